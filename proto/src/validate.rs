@@ -1,0 +1,154 @@
+//! Cleans a request's text and checks it against the limits written beside its fields.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    cross_checks::CrossCheck,
+    faults::{Faults, Path},
+    time::Timestamp,
+};
+
+include!(concat!(env!("OUT_DIR"), "/validators.rs"));
+
+/// The limits of one field. `options.proto` explains each.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    pub required: bool,
+    pub id: bool,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub max_chars: Option<u32>,
+    pub max_items: Option<u32>,
+}
+
+impl Limits {
+    /// The problem with a number that is outside these limits, or too large to hold.
+    pub fn range_problem(&self) -> String {
+        match (self.min, self.max) {
+            (Some(min), Some(max)) => format!("must be from {min} to {max}"),
+            (Some(min), None) => format!("must be a finite number, at least {min}"),
+            (None, Some(max)) => format!("must be a finite number, at most {max}"),
+            (None, None) => "must be a finite number".into(),
+        }
+    }
+}
+
+pub trait Validate {
+    fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults);
+}
+
+/// Cleans a whole request, and adds what is wrong with it to `faults`.
+pub fn request(message: &mut impl Validate, faults: &mut Faults) {
+    message.validate(&Limits::default(), &Path::Root, faults);
+}
+
+const REQUIRED: &str = "is required";
+
+impl Validate for String {
+    fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+        if limits.id {
+            if self.trim().len() != self.len() {
+                *self = self.trim().to_owned();
+            }
+            if self.chars().any(char::is_control) {
+                faults.add(at, "must not hold control characters");
+            }
+        } else if self.contains('\0') {
+            // Postgres cannot store it.
+            *self = self.replace('\0', "\u{fffd}");
+        }
+        if (limits.required || limits.id) && self.trim().is_empty() {
+            faults.add(at, if limits.required { "is required, and must not be blank" } else { "must not be blank" });
+        }
+        if let Some(max) = limits.max_chars.filter(|&max| self.len() > max as usize) {
+            let chars = self.chars().count();
+            if chars > max as usize {
+                faults.add(at, format_args!("must be at most {max} characters long, not {chars}"));
+            }
+        }
+    }
+}
+
+impl Validate for f64 {
+    fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+        if !(limits.min.unwrap_or(f64::MIN)..=limits.max.unwrap_or(f64::MAX)).contains(self) {
+            faults.add(at, limits.range_problem());
+        }
+    }
+}
+
+impl Validate for i32 {
+    fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+        f64::from(*self).validate(limits, at, faults);
+    }
+}
+
+impl Validate for i64 {
+    fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+        (*self as f64).validate(limits, at, faults);
+    }
+}
+
+impl Validate for bool {
+    fn validate(&mut self, _: &Limits, _: &Path<'_>, _: &mut Faults) {}
+}
+
+impl Validate for Vec<u8> {
+    fn validate(&mut self, _: &Limits, _: &Path<'_>, _: &mut Faults) {}
+}
+
+impl Validate for Timestamp {
+    fn validate(&mut self, _: &Limits, at: &Path<'_>, faults: &mut Faults) {
+        const START_OF_9999: i64 = 253_370_764_800;
+        if !(0..START_OF_9999).contains(&self.seconds) || !(0..1_000_000_000).contains(&self.nanos) {
+            faults.add(at, "must be a time from 1970 to 9998");
+        }
+        // Postgres keeps microseconds, and a time must read the same wherever it was stored.
+        self.nanos -= self.nanos % 1000;
+    }
+}
+
+fn optional(value: &mut Option<impl Validate>, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+    match value {
+        Some(value) => value.validate(limits, at, faults),
+        None if limits.required => faults.add(at, REQUIRED),
+        None => {}
+    }
+}
+
+fn enumeration<E: TryFrom<i32>>(value: &mut i32, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+    if *value == 0 && limits.required {
+        faults.add(at, REQUIRED);
+    } else if E::try_from(*value).is_err() {
+        faults.add(at, format_args!("has no value numbered {value}"));
+    }
+}
+
+fn list(values: &mut [impl Validate], limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+    for (index, value) in values.iter_mut().enumerate() {
+        value.validate(limits, &at.index(index), faults);
+    }
+    length(values.len(), limits, at, faults);
+}
+
+fn map(entries: &mut BTreeMap<String, impl Validate>, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+    for (mut key, mut value) in std::mem::take(entries) {
+        let sent = key.clone();
+        let at = at.field(&sent);
+        key.validate(limits, &at, faults);
+        value.validate(&Limits::default(), &at, faults);
+        if entries.insert(key, value).is_some() {
+            faults.add(at, "is given twice");
+        }
+    }
+    length(entries.len(), limits, at, faults);
+}
+
+fn length(len: usize, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+    if limits.required && len == 0 {
+        faults.add(at, "is required, with at least one entry");
+    }
+    if let Some(max) = limits.max_items.filter(|&max| len > max as usize) {
+        faults.add(at, format_args!("must have at most {max} entries, not {len}"));
+    }
+}

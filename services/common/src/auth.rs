@@ -1,0 +1,95 @@
+//! Keys, and whose they are.
+
+use std::{
+    fmt::Write,
+    time::{Duration, Instant},
+};
+
+use moka::sync::Cache;
+use muster_proto::ingest::v1::{AuthenticateRequest, key_service_client::KeyServiceClient};
+pub use muster_proto::options::v1::Role;
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use crate::{Error, Result, client::Peer};
+
+pub type KeyHash = [u8; 32];
+
+/// Keys are long and random, so a fast hash is enough to make a stolen table useless.
+pub fn hash(key: &str) -> KeyHash {
+    Sha256::digest(key).into()
+}
+
+/// 256 random bits after a prefix that tells people and secret scanners what they have found.
+pub fn generate(prefix: &str) -> String {
+    rand::random::<[u8; 32]>().iter().fold(format!("{prefix}_"), |mut key, byte| {
+        let _ = write!(key, "{byte:02x}");
+        key
+    })
+}
+
+/// A role as JSON and the database spell it.
+pub fn role_name(role: Role) -> String {
+    role.as_str_name().trim_start_matches("ROLE_").to_lowercase()
+}
+
+/// The holder of a valid key.
+#[derive(Clone, Copy, Debug)]
+pub struct Actor {
+    pub id: Uuid,
+    pub role: Role,
+    pub key_id: Uuid,
+}
+
+/// Ingest answers from its tables. Every other service asks ingest.
+#[tonic::async_trait]
+pub trait KeyDirectory: Send + Sync {
+    async fn find(&self, hash: KeyHash) -> Result<Option<Actor>>;
+}
+
+#[tonic::async_trait]
+impl KeyDirectory for Peer {
+    async fn find(&self, hash: KeyHash) -> Result<Option<Actor>> {
+        let request = self.request(AuthenticateRequest { key_hash: hash.into() }, Duration::from_secs(5));
+        let reply = KeyServiceClient::new(self.channel()).authenticate(request).await;
+        let found = reply.map_err(|status| self.failure(&status))?.into_inner();
+        if found.actor_id.is_empty() {
+            return Ok(None);
+        }
+        let id = |text: &str| text.parse().map_err(Error::internal);
+        Ok(Some(Actor { id: id(&found.actor_id)?, role: found.role(), key_id: id(&found.key_id)? }))
+    }
+}
+
+/// Remembers valid keys briefly, so that most requests need no lookup.
+#[derive(Clone)]
+pub struct KeyCache(Cache<KeyHash, (Actor, Instant)>);
+
+impl Default for KeyCache {
+    fn default() -> Self {
+        KeyCache(Cache::builder().max_capacity(100_000).time_to_live(Self::TRUSTED_FOR).build())
+    }
+}
+
+impl KeyCache {
+    /// Under the five seconds within which a revoked key must stop working.
+    const TRUSTED_FOR: Duration = Duration::from_secs(4);
+
+    pub async fn find(&self, hash: KeyHash, directory: &dyn KeyDirectory) -> Result<Option<Actor>> {
+        // Age counts from before the lookup, so a slow answer does not extend a revoked key's life.
+        let asked = Instant::now();
+        if let Some((actor, _)) = self.0.get(&hash).filter(|(_, since)| asked - *since < Self::TRUSTED_FOR) {
+            return Ok(Some(actor));
+        }
+        let found = directory.find(hash).await?;
+        if let Some(actor) = found {
+            self.0.insert(hash, (actor, asked));
+        }
+        Ok(found)
+    }
+
+    /// Makes a revocation take effect at once in this process.
+    pub fn forget(&self, hashes: impl IntoIterator<Item = KeyHash>) {
+        hashes.into_iter().for_each(|hash| self.0.invalidate(&hash));
+    }
+}

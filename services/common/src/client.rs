@@ -1,0 +1,71 @@
+//! Calls from one service to another.
+
+use std::time::Duration;
+
+use tonic::{
+    Code, Request, Status,
+    metadata::{AsciiMetadataValue, MetadataMap},
+    transport::{Channel, Endpoint},
+};
+
+use crate::{Error, settings::Secret, telemetry};
+
+/// Another service. It is dialled on first use, and again whenever the connection is lost.
+#[derive(Clone)]
+pub struct Peer {
+    name: &'static str,
+    channel: Channel,
+    credential: AsciiMetadataValue,
+}
+
+impl Peer {
+    pub fn new(name: &'static str, endpoint: Endpoint, service_key: &Secret) -> Result<Self, Error> {
+        let endpoint = endpoint
+            .connect_timeout(Duration::from_secs(2))
+            .http2_keep_alive_interval(Duration::from_secs(10))
+            .keep_alive_timeout(Duration::from_secs(10));
+        let mut credential: AsciiMetadataValue =
+            format!("Bearer {}", service_key.expose()).parse().map_err(Error::internal)?;
+        credential.set_sensitive(true);
+        Ok(Peer { name, channel: endpoint.connect_lazy(), credential })
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn channel(&self) -> Channel {
+        self.channel.clone()
+    }
+
+    /// The service credential, as an `authorization` header spells it.
+    pub fn credential(&self) -> AsciiMetadataValue {
+        self.credential.clone()
+    }
+
+    /// A request in this service's own name, within the current trace.
+    pub fn request<T>(&self, message: T, deadline: Duration) -> Request<T> {
+        let mut request = traced(message, deadline);
+        request.metadata_mut().insert("authorization", self.credential());
+        request
+    }
+
+    /// What to tell our own caller when such a request failed. It was not the caller's key that was refused.
+    pub fn failure(&self, status: &Status) -> Error {
+        match status.code() {
+            Code::Unauthenticated | Code::PermissionDenied => {
+                Error::unavailable(self.name, "it refused our credential; is MUSTER_SERVICE_KEY the same everywhere?")
+            }
+            _ => Error::from_status(self.name, status),
+        }
+    }
+}
+
+/// A request with a deadline, within the current trace.
+pub fn traced<T>(message: T, deadline: Duration) -> Request<T> {
+    let mut headers = http::HeaderMap::new();
+    telemetry::propagate(&mut headers);
+    let mut request = Request::from_parts(MetadataMap::from_headers(headers), http::Extensions::new(), message);
+    request.set_timeout(deadline);
+    request
+}

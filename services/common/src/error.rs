@@ -1,0 +1,138 @@
+//! Every refusal and failure, mapped in one place to a gRPC status with a stable reason.
+
+use std::{borrow::Cow, collections::HashMap, fmt, time::Duration};
+
+use muster_proto::faults::{Fault, Faults};
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub const PAYLOAD_TOO_LARGE: &str = "payload_too_large";
+pub const REQUEST_TIMEOUT: &str = "request_timeout";
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub code: Code,
+    /// Stable. It is `code` in JSON, and the `ErrorInfo` reason over gRPC.
+    pub reason: Cow<'static, str>,
+    pub message: String,
+    pub fields: Vec<Fault>,
+    pub retry_after: Option<Duration>,
+}
+
+impl Error {
+    pub fn new(code: Code, reason: &'static str, message: impl Into<String>) -> Self {
+        Error { code, reason: reason.into(), message: message.into(), fields: Vec::new(), retry_after: None }
+    }
+
+    pub fn invalid(path: impl fmt::Display, problem: impl fmt::Display) -> Self {
+        Faults::one(path, problem).into()
+    }
+
+    pub fn unauthenticated(message: impl Into<String>) -> Self {
+        Error::new(Code::Unauthenticated, "unauthenticated", message)
+    }
+
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Error::new(Code::PermissionDenied, "permission_denied", message)
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Error::new(Code::NotFound, "not_found", message)
+    }
+
+    pub fn too_large(limit: usize) -> Self {
+        Error::new(Code::ResourceExhausted, PAYLOAD_TOO_LARGE, format!("the request is over {} KiB", limit >> 10))
+    }
+
+    pub fn too_slow() -> Self {
+        Error::new(Code::DeadlineExceeded, REQUEST_TIMEOUT, "the request took too long to arrive")
+    }
+
+    pub fn overloaded() -> Self {
+        Error::new(Code::Unavailable, "overloaded", "the server is busy; try again shortly").retry_in(Duration::from_secs(1))
+    }
+
+    /// Logs the cause, which callers never see.
+    pub fn unavailable(what: &str, cause: impl fmt::Display) -> Self {
+        tracing::warn!(%cause, "{what} is unavailable");
+        let message = format!("{what} is unavailable; try again shortly");
+        Error::new(Code::Unavailable, "unavailable", message).retry_in(Duration::from_secs(1))
+    }
+
+    /// Logs the cause, which callers never see.
+    pub fn internal(cause: impl fmt::Display) -> Self {
+        tracing::error!(%cause, "internal error");
+        Error::new(Code::Internal, "internal", "something went wrong in the server; its log has the cause")
+    }
+
+    pub fn retry_in(self, wait: Duration) -> Self {
+        Error { retry_after: Some(wait), ..self }
+    }
+
+    /// The same error with another status and reason.
+    pub fn recast(self, code: Code, reason: &'static str) -> Self {
+        Error { code, reason: reason.into(), ..self }
+    }
+
+    /// Reads another service's answer. A status that is not one of ours means that the call did not get through.
+    pub fn from_status(service: &str, status: &Status) -> Self {
+        let details = status.get_error_details();
+        let Some(info) = details.error_info() else { return Error::unavailable(service, status) };
+        let violations = details.bad_request().into_iter().flat_map(|bad| &bad.field_violations);
+        Error {
+            code: status.code(),
+            reason: info.reason.clone().into(),
+            message: status.message().into(),
+            fields: violations.map(|bad| Fault { path: bad.field.clone(), problem: bad.description.clone() }).collect(),
+            retry_after: details.retry_info().and_then(|retry| retry.retry_delay),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.reason, self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Faults> for Error {
+    fn from(faults: Faults) -> Self {
+        Error { fields: faults.listed().to_vec(), ..Error::new(Code::InvalidArgument, "invalid_argument", faults.to_string()) }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
+        // A lost connection, a read-only standby, a deadlock, exhausted resources, a shutdown.
+        let passing = |state: Cow<'_, str>| ["08", "25006", "40", "53", "57"].iter().any(|class| state.starts_with(class));
+        match &error {
+            Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Error::unavailable("the database", error),
+            Database(refusal) if refusal.code().is_some_and(passing) => Error::unavailable("the database", error),
+            _ => Error::internal(error),
+        }
+    }
+}
+
+impl From<prost::DecodeError> for Error {
+    fn from(error: prost::DecodeError) -> Self {
+        Error::internal(error)
+    }
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        let mut details = ErrorDetails::with_error_info(error.reason, "muster", HashMap::new());
+        for fault in error.fields {
+            details.add_bad_request_violation(fault.path, fault.problem);
+        }
+        if error.retry_after.is_some() {
+            details.set_retry_info(error.retry_after);
+        }
+        Status::with_error_details(error.code, error.message, details)
+    }
+}

@@ -1,0 +1,25 @@
+//! Plumbing shared by Muster's services: serving, authentication, rate limits, errors, telemetry and pools.
+
+pub mod auth;
+pub mod call;
+pub mod client;
+pub mod db;
+pub mod error;
+pub mod gate;
+pub mod headers;
+pub mod limiter;
+pub mod load;
+pub mod paging;
+pub mod redis;
+pub mod server;
+pub mod settings;
+pub mod telemetry;
+
+use chrono::{DateTime, SubsecRound, Utc};
+
+pub use self::error::{Error, Result};
+
+/// The present, cut to the microseconds that Postgres keeps.
+pub fn now() -> DateTime<Utc> {
+    Utc::now().trunc_subsecs(6)
+}

@@ -1,0 +1,100 @@
+//! `AgentService`.
+
+use std::time::Duration;
+
+use muster_common::{
+    Error, Result,
+    auth::Role,
+    call::{Reply, accept, with_http_status},
+    paging::Page,
+};
+use muster_proto::{
+    ingest::v1::{agent_service_server::AgentService, *},
+    rules::v1::Health,
+};
+use tokio::time::timeout;
+use tonic::{Request, Response};
+use uuid::Uuid;
+
+use crate::{
+    Ingest, Registration,
+    store::{agents, states},
+};
+
+/// How much a read does of the sweeper's work. What is left shows as `health_stale`.
+const CATCH_UP_AGENTS: i64 = 200;
+const CATCH_UP_TIME: Duration = Duration::from_secs(2);
+
+#[tonic::async_trait]
+impl AgentService for Ingest {
+    async fn register_agent(&self, request: Request<RegisterAgentRequest>) -> Reply<RegisterAgentResponse> {
+        let call = accept(request)?;
+        let registrar = call.caller.actor.filter(|actor| matches!(actor.role, Role::Admin | Role::Person | Role::Platform));
+        if registrar.is_none() && self.registration == Registration::Closed {
+            let message = "registration is closed: it takes an admin's, person's or platform's key";
+            let refusal = if call.caller.actor.is_some() { Error::forbidden } else { Error::unauthenticated };
+            return Err(refusal(message).into());
+        }
+        let (agent, key) = agents::register(&self.db, &call.message, registrar.map(|actor| actor.id)).await?;
+        let existing = key.is_none();
+        Ok(with_http_status(RegisterAgentResponse { agent_id: agent.to_string(), key, existing }, existing.then_some(200)))
+    }
+
+    async fn list_agents(&self, request: Request<ListAgentsRequest>) -> Reply<ListAgentsResponse> {
+        let call = accept(request)?;
+        let (caller, asked) = (call.actor()?, &call.message);
+        let page = Page::new(asked.page_size, &asked.page_token)?;
+        let filter = agents::Filter {
+            registrar: (caller.role == Role::Platform).then_some(caller.id),
+            health: Some(asked.health()).filter(|health| *health != Health::Unspecified),
+            query: asked.query.as_deref().map(str::trim).filter(|query| !query.is_empty()),
+        };
+        self.catch_up(states::due(&self.db, CATCH_UP_AGENTS).await?).await;
+        let (agents, next_page_token) = agents::list(&self.db, &filter, &page).await?;
+        Ok(Response::new(ListAgentsResponse { agents, next_page_token }))
+    }
+
+    async fn get_agent(&self, request: Request<GetAgentRequest>) -> Reply<GetAgentResponse> {
+        let (agent, _) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        Ok(Response::new(GetAgentResponse { agent: Some(self.agent_now(agent).await?) }))
+    }
+
+    async fn update_agent(&self, request: Request<UpdateAgentRequest>) -> Reply<UpdateAgentResponse> {
+        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        agents::update(&self.db, agent, &call.message).await?;
+        Ok(Response::new(UpdateAgentResponse { agent: Some(self.agent_now(agent).await?) }))
+    }
+
+    async fn delete_agent(&self, request: Request<DeleteAgentRequest>) -> Reply<DeleteAgentResponse> {
+        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        if call.message.confirm.parse() != Ok(agent) {
+            return Err(Error::invalid("confirm", "must be the id of the agent to delete").into());
+        }
+        self.keys.forget(agents::delete(&self.db, agent).await?);
+        Ok(Response::new(DeleteAgentResponse {}))
+    }
+
+    async fn rotate_agent_key(&self, request: Request<RotateAgentKeyRequest>) -> Reply<RotateAgentKeyResponse> {
+        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        // The id must be an agent's, not just any actor's.
+        agents::registrar(&self.db, agent).await?;
+        let key = self.rotate(agent, &call.actor()?, call.message.overlap_seconds).await?;
+        Ok(Response::new(RotateAgentKeyResponse { agent_id: agent.to_string(), key: Some(key) }))
+    }
+}
+
+impl Ingest {
+    async fn agent_now(&self, id: Uuid) -> Result<Agent> {
+        let agent = agents::get(&self.db, id).await?;
+        if !agent.health_stale {
+            return Ok(agent);
+        }
+        self.catch_up(vec![id]).await;
+        agents::get(&self.db, id).await
+    }
+
+    /// The last known health is worth showing when the rules are away, so a failure here fails nothing.
+    async fn catch_up(&self, agents: Vec<Uuid>) {
+        let _ = timeout(CATCH_UP_TIME, self.assessor.refresh_all(agents)).await;
+    }
+}

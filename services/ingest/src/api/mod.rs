@@ -1,0 +1,6 @@
+//! The gRPC handlers.
+
+mod agents;
+mod check_ins;
+mod keys;
+mod merged;

@@ -1,0 +1,91 @@
+//! The ingest service: keys, agents, and each agent's history.
+
+mod access;
+mod api;
+mod assessor;
+mod directory;
+mod journal;
+mod store;
+mod sweeper;
+
+use std::{str::FromStr, sync::Arc};
+
+use muster_common::{
+    auth::{KeyCache, KeyDirectory},
+    client::Peer,
+    db, mount,
+    server::Services,
+    settings::Secret,
+};
+use muster_proto::ingest::v1::{
+    agent_service_server::AgentServiceServer, check_in_service_server::CheckInServiceServer,
+    key_service_server::KeyServiceServer,
+};
+use sqlx::{PgConnection, PgPool, migrate::MigrateError};
+use tokio_util::sync::CancellationToken;
+
+use self::{assessor::Assessor, directory::Directory};
+
+pub struct Settings {
+    pub admin_key: Secret,
+    pub registration: Registration,
+}
+
+/// Whether an agent may register without a key.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Registration {
+    Open,
+    Closed,
+}
+
+impl FromStr for Registration {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "open" => Ok(Registration::Open),
+            "closed" => Ok(Registration::Closed),
+            _ => Err("use open or closed"),
+        }
+    }
+}
+
+pub struct Ingest {
+    db: PgPool,
+    assessor: Assessor,
+    directory: Arc<Directory>,
+    keys: KeyCache,
+    registration: Registration,
+}
+
+impl Ingest {
+    /// `keys` is the cache of this process's gate, which is told of revocations.
+    pub fn new(settings: &Settings, db: PgPool, rules: Peer, keys: KeyCache) -> Arc<Self> {
+        Arc::new(Ingest {
+            assessor: Assessor::new(db.clone(), rules),
+            directory: Arc::new(Directory::new(db.clone(), &settings.admin_key)),
+            registration: settings.registration,
+            db,
+            keys,
+        })
+    }
+
+    pub fn mount(self: &Arc<Self>, services: &mut Services) {
+        mount!(services, KeyServiceServer::from_arc(self.clone()));
+        mount!(services, AgentServiceServer::from_arc(self.clone()));
+        mount!(services, CheckInServiceServer::from_arc(self.clone()));
+    }
+
+    pub fn directory(&self) -> Arc<dyn KeyDirectory> {
+        self.directory.clone()
+    }
+
+    /// Does the background work until `stop`.
+    pub async fn run(self: Arc<Self>, stop: CancellationToken) {
+        stop.run_until_cancelled(sweeper::run(&self.db, &self.assessor)).await;
+    }
+}
+
+pub async fn migrate(connection: &mut PgConnection) -> Result<(), MigrateError> {
+    db::migrate(connection, "ingest", sqlx::migrate!()).await
+}
