@@ -1,0 +1,52 @@
+//! The `muster` command, and the launcher for Postgres and Redis that it shares with the tests.
+
+pub mod local;
+mod migrate;
+mod process;
+mod serve;
+mod settings;
+mod up;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(name = "muster", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run everything in one process, with its own Postgres and Redis unless their URLs are set
+    Up(up::Args),
+    /// Run one service, configured by MUSTER_* variables
+    Serve(serve::Args),
+    /// Bring the database at MUSTER_DATABASE_URL up to date
+    Migrate,
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let run = async {
+        match command {
+            Command::Up(args) => up::run(args).await,
+            Command::Serve(args) => serve::run(args).await,
+            Command::Migrate => migrate::run().await,
+        }
+    };
+    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(run);
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.map_or_else(
+        |error| {
+            eprintln!("muster: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

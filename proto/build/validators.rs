@@ -48,7 +48,6 @@ fn check_field(field: &FieldDescriptor) -> Result<String> {
         return Err(format!("{}: use a cross-checked message instead of a oneof", field.full_name()).into());
     }
     let check = match field.kind() {
-        Kind::Enum(values) if field.is_list() => format!("enum_list::<{}>", rust_path(values.full_name())),
         Kind::Enum(values) => format!("enumeration::<{}>", rust_path(values.full_name())),
         _ if field.is_map() => "map".into(),
         _ if field.is_list() => "list".into(),

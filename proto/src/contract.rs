@@ -6,7 +6,8 @@ use std::{
 };
 
 use prost_reflect::{
-    DescriptorPool, DynamicMessage, EnumDescriptor, FieldDescriptor, FileDescriptor, MessageDescriptor, MethodDescriptor,
+    DescriptorPool, DynamicMessage, EnumDescriptor, FieldDescriptor, FileDescriptor, MessageDescriptor,
+    MethodDescriptor,
 };
 
 use crate::{
@@ -177,11 +178,15 @@ impl Reader {
             _ if field.supports_presence() => Shape::Optional,
             _ => Shape::Plain,
         };
+        let kind = self.kind(field)?;
+        if shape == Shape::List && !matches!(kind, Kind::Text | Kind::Bytes | Kind::Time | Kind::Message(_)) {
+            return Err(format!("{} is a packed list, which the gateway does not transcode", field.full_name()).into());
+        }
         Ok(Field {
             name: field.name().into(),
             number: field.number(),
             description: comment(&field.parent_file(), field.path()),
-            kind: self.kind(field)?,
+            kind,
             shape,
             limits: Limits {
                 required: rules.required,

@@ -30,8 +30,11 @@ impl CrossCheck for Goals {
 
 impl CrossCheck for Deliverable {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        let parts =
-            [("kpi_key", self.kpi_key.is_some()), ("baseline", self.baseline.is_some()), ("target", self.target.is_some())];
+        let parts = [
+            ("kpi_key", self.kpi_key.is_some()),
+            ("baseline", self.baseline.is_some()),
+            ("target", self.target.is_some()),
+        ];
         if parts.iter().any(|(_, given)| *given) {
             for (name, _) in parts.iter().filter(|(_, given)| !given) {
                 faults.add(at.field(name), "is required: kpi_key, baseline and target come together");
@@ -45,7 +48,8 @@ impl CrossCheck for Deliverable {
 
 impl CrossCheck for Event {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        let kinds = [self.goals.is_some(), self.items.is_some(), self.check_in.is_some(), self.removal_confirmed.is_some()];
+        let kinds =
+            [self.goals.is_some(), self.items.is_some(), self.check_in.is_some(), self.removal_confirmed.is_some()];
         if kinds.iter().filter(|given| **given).count() != 1 {
             faults.add(at, "must hold exactly one of goals, items, check_in and removal_confirmed");
         }

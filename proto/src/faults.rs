@@ -82,7 +82,8 @@ impl Faults {
         }
         let path = path.to_string();
         let encloses = |known: &Fault| {
-            path.strip_prefix(&known.path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            let inside = |rest: &str| known.path.is_empty() || rest.is_empty() || rest.starts_with(['.', '[']);
+            path.strip_prefix(&known.path).is_some_and(inside)
         };
         if !self.listed.iter().any(encloses) {
             let problem = problem.to_string();

@@ -12,6 +12,17 @@ pub enum Raw<'a> {
     Bytes(&'a [u8]),
 }
 
+/// A value of the other form reads as empty or 0, so `Number(0)` is every type's default.
+impl<'a> Raw<'a> {
+    pub fn number(self) -> u64 {
+        if let Raw::Number(number) = self { number } else { 0 }
+    }
+
+    pub fn bytes(self) -> &'a [u8] {
+        if let Raw::Bytes(bytes) = self { bytes } else { &[] }
+    }
+}
+
 #[derive(Debug)]
 pub struct Malformed;
 

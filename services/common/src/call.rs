@@ -38,7 +38,8 @@ pub type Reply<T> = std::result::Result<Response<T>, Status>;
 pub fn accept<T: Validate>(request: Request<T>) -> Result<Call<T>> {
     const MAX_IDEMPOTENCY_KEY: usize = 255;
     let (metadata, extensions, mut message) = request.into_parts();
-    let caller = *extensions.get::<Caller>().ok_or_else(|| Error::internal("a service was mounted without the gate"))?;
+    let caller =
+        *extensions.get::<Caller>().ok_or_else(|| Error::internal("a service was mounted without the gate"))?;
 
     let mut faults = match metadata.get_bin(headers::FAULTS) {
         Some(found) => found.to_bytes().ok().and_then(|bytes| Faults::decode(bytes).ok()).unwrap_or_default(),

@@ -51,7 +51,8 @@ impl Error {
     }
 
     pub fn overloaded() -> Self {
-        Error::new(Code::Unavailable, "overloaded", "the server is busy; try again shortly").retry_in(Duration::from_secs(1))
+        Error::new(Code::Unavailable, "overloaded", "the server is busy; try again shortly")
+            .retry_in(Duration::from_secs(1))
     }
 
     /// Logs the cause, which callers never see.
@@ -101,7 +102,10 @@ impl std::error::Error for Error {}
 
 impl From<Faults> for Error {
     fn from(faults: Faults) -> Self {
-        Error { fields: faults.listed().to_vec(), ..Error::new(Code::InvalidArgument, "invalid_argument", faults.to_string()) }
+        Error {
+            fields: faults.listed().to_vec(),
+            ..Error::new(Code::InvalidArgument, "invalid_argument", faults.to_string())
+        }
     }
 }
 
@@ -109,7 +113,8 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
         // A lost connection, a read-only standby, a deadlock, exhausted resources, a shutdown.
-        let passing = |state: Cow<'_, str>| ["08", "25006", "40", "53", "57"].iter().any(|class| state.starts_with(class));
+        let passing =
+            |state: Cow<'_, str>| ["08", "25006", "40", "53", "57"].iter().any(|class| state.starts_with(class));
         match &error {
             Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Error::unavailable("the database", error),
             Database(refusal) if refusal.code().is_some_and(passing) => Error::unavailable("the database", error),

@@ -88,9 +88,11 @@ impl Gate {
         let vouched = bearer(&parts.headers, headers::GATEWAY) == Some(self.service_key);
         let forwarded = parts.headers.get(headers::CLIENT_ADDRESS).filter(|_| vouched);
         let peer = || Some(parts.extensions.get::<TcpConnectInfo>()?.remote_addr()?.ip());
-        forwarded.and_then(|text| text.to_str().ok()?.parse().ok()).or_else(peer).unwrap_or(Ipv4Addr::UNSPECIFIED.into())
+        forwarded
+            .and_then(|text| text.to_str().ok()?.parse().ok())
+            .or_else(peer)
+            .unwrap_or(Ipv4Addr::UNSPECIFIED.into())
     }
-
 }
 
 const FRAME_HEADER: usize = 5;
@@ -118,13 +120,16 @@ fn bearer(headers: &HeaderMap, name: &str) -> Option<KeyHash> {
 
 fn authorize(rules: &MethodRules, actor: Option<&Actor>, sent_key: bool) -> Result<()> {
     match actor {
-        None if sent_key => Err(Error::unauthenticated("the key is unknown or revoked, or was not sent as `Bearer <key>`")),
+        None if sent_key => {
+            Err(Error::unauthenticated("the key is unknown or revoked, or was not sent as `Bearer <key>`"))
+        }
         None if rules.no_key => Ok(()),
         None => Err(Error::unauthenticated("this needs a key: send `authorization: Bearer <key>`")),
         Some(actor) if rules.no_key || rules.any_key || rules.roles().any(|role| role == actor.role) => Ok(()),
         Some(actor) => {
             let allowed: Vec<_> = rules.roles().map(auth::role_name).collect();
-            let allowed = if allowed.is_empty() { "no role may".into() } else { format!("it takes: {}", allowed.join(", ")) };
+            let allowed =
+                if allowed.is_empty() { "no role may".into() } else { format!("it takes: {}", allowed.join(", ")) };
             Err(Error::forbidden(format!("the role {} may not do this; {allowed}", auth::role_name(actor.role))))
         }
     }

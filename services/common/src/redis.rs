@@ -44,7 +44,8 @@ impl Redis {
             Err(cause) => {
                 // After a failover the old primary answers READONLY on a healthy socket. Dialling resolves the name anew.
                 tracing::warn!(%cause, "Redis failed; reconnecting");
-                let next = if cause.is_connection_dropped() { Link::Idle } else { Link::Down { since: Instant::now() } };
+                let next =
+                    if cause.is_connection_dropped() { Link::Idle } else { Link::Down { since: Instant::now() } };
                 *self.link.lock().await = next;
                 Err(Unreachable)
             }
@@ -58,7 +59,8 @@ impl Redis {
             Link::Down { since } if since.elapsed() < RETRY_AFTER => return Err(Unreachable),
             Link::Idle | Link::Down { .. } => {}
         }
-        let config = AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
+        let config =
+            AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
         let dialled = self.client.get_multiplexed_async_connection_with_config(&config).await;
         *link = dialled.as_ref().map_or_else(|_| Link::Down { since: Instant::now() }, |up| Link::Up(up.clone()));
         dialled.map_err(|cause| {

@@ -64,7 +64,8 @@ impl Env {
     pub fn key(&mut self, name: &str, least: usize) -> Option<Secret> {
         let key = self.text(name)?;
         let usable = key.len() >= least && key.bytes().all(|byte| byte.is_ascii_graphic());
-        let problem = || format!("must be {least} or more ASCII characters, with no spaces; try `openssl rand -hex 32`");
+        let problem =
+            || format!("must be {least} or more ASCII characters, with no spaces; try `openssl rand -hex 32`");
         self.check(name, usable.then_some(Secret(key)).ok_or_else(problem))
     }
 

@@ -41,7 +41,8 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) {
     let resource = Resource::builder().with_service_name(service.to_owned()).build();
     let tracer = SdkTracerProvider::builder().with_resource(resource).build().tracer("muster");
     // Our spans exist at every log level: they carry the trace, and give a warning its trace id.
-    let our_spans = || filter_fn(|meta| meta.is_span() && meta.target().starts_with("muster")).with_max_level_hint(Level::INFO);
+    let our_spans =
+        || filter_fn(|meta| meta.is_span() && meta.target().starts_with("muster")).with_max_level_hint(Level::INFO);
     let traces = tracing_opentelemetry::layer().with_tracer(tracer).with_location(false).with_threads(false);
 
     let logs = fmt::layer().with_writer(std::io::stderr);
@@ -57,7 +58,8 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) {
 
 /// A span for one incoming request, within the caller's trace if it sent one.
 pub fn server_span(name: &str, headers: &HeaderMap) -> Span {
-    let span = tracing::info_span!(parent: None, "request", otel.name = name, otel.kind = "server", trace_id = field::Empty);
+    let span =
+        tracing::info_span!(parent: None, "request", otel.name = name, otel.kind = "server", trace_id = field::Empty);
     // It fails only where no tracer is installed, and there is then no trace to join.
     let _ = span.set_parent(TraceContextPropagator::new().extract_with_context(&Default::default(), &Headers(headers)));
     span.record("trace_id", field::display(span.context().span().span_context().trace_id()));

@@ -6,7 +6,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_common::{Error, Result, client::Peer, paging::MAX_PAGE_BYTES};
 use muster_proto::{
-    rules::v1::{AdvanceRequest, AdvanceResponse, Assessment, Event, Verdict, rules_service_client::RulesServiceClient},
+    rules::v1::{
+        AdvanceRequest, AdvanceResponse, Assessment, Event, Verdict, rules_service_client::RulesServiceClient,
+    },
     time::{datetime, timestamp},
 };
 use prost::Message;
@@ -33,7 +35,12 @@ impl Assessor {
     }
 
     /// Assesses the stored history followed by `new`. Returns what to keep of it, unless a newer rulebook's must stay.
-    pub async fn assess(&self, state: &State, new: &[Event], now: DateTime<Utc>) -> Result<(Assessment, Option<Standing>)> {
+    pub async fn assess(
+        &self,
+        state: &State,
+        new: &[Event],
+        now: DateTime<Utc>,
+    ) -> Result<(Assessment, Option<Standing>)> {
         let total = state.events + new.len() as i64;
         let (mut summary, mut done) = (state.summary.clone(), state.summary_events);
         let mut restarts = 0..3;
@@ -43,7 +50,8 @@ impl Assessor {
                 Err(_) => events::after(&self.db, state.agent_id, done, state.events).await?,
             };
             done += events.len() as i64;
-            let reply = self.advance(AdvanceRequest { summary, events, now: (done == total).then(|| timestamp(now)) }).await?;
+            let reply =
+                self.advance(AdvanceRequest { summary, events, now: (done == total).then(|| timestamp(now)) }).await?;
             if reply.summary.is_empty() {
                 restarts.next().ok_or_else(|| Error::unavailable("rules", "its replicas run different rulebooks"))?;
                 done = 0;

@@ -89,11 +89,13 @@ impl Ingest {
             let mut ledger = self.ledger(&state).await?;
             // Another replica's clock may be ahead of ours, and times never go backwards.
             let at = muster_common::now().max(ledger.last_at().unwrap_or_default());
-            let admitted = if live { admit_live(&mut ledger, &mut events[0], at) } else { admit_past(&mut ledger, &events) }?;
+            let admitted =
+                if live { admit_live(&mut ledger, &mut events[0], at) } else { admit_past(&mut ledger, &events) }?;
 
             let mut assessed = None;
             if rules_answer {
-                assessed = timeout(RULES_PATIENCE, self.assessor.assess(&state, &events, at)).await.ok().and_then(Result::ok);
+                assessed =
+                    timeout(RULES_PATIENCE, self.assessor.assess(&state, &events, at)).await.ok().and_then(Result::ok);
                 rules_answer = assessed.is_some();
             }
             let (assessment, standing) = assessed.unzip();
@@ -148,7 +150,8 @@ impl Ingest {
             return Ok(ledger);
         }
         let mut ledger = Ledger::default();
-        store::events::replay(&self.db, state.agent_id, state.events, |event| _ = ledger.record(&(&event).into())).await?;
+        store::events::replay(&self.db, state.agent_id, state.events, |event| _ = ledger.record(&(&event).into()))
+            .await?;
         Ok(ledger)
     }
 }
@@ -177,7 +180,9 @@ fn admit_live(ledger: &mut Ledger, event: &mut Event, at: DateTime<Utc>) -> Resu
             Refusal::TooManyCheckIns | Refusal::TooManyEvents => {
                 error.recast(Code::ResourceExhausted, "daily_limit_reached").retry_in(until_midnight)
             }
-            Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => error.recast(Code::FailedPrecondition, "limit_reached"),
+            Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => {
+                error.recast(Code::FailedPrecondition, "limit_reached")
+            }
             Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
         }
     })?;
@@ -185,6 +190,7 @@ fn admit_live(ledger: &mut Ledger, event: &mut Event, at: DateTime<Utc>) -> Resu
 }
 
 fn admit_past(ledger: &mut Ledger, events: &[Event]) -> Result<Admitted> {
-    let admit = |(index, event): (usize, &Event)| ledger.admit(&event.into()).map_err(|refusal| refusal.in_events(index));
+    let admit =
+        |(index, event): (usize, &Event)| ledger.admit(&event.into()).map_err(|refusal| refusal.in_events(index));
     Ok(Admitted { placements: events.iter().enumerate().map(admit).collect::<Result<_, _>>()?, warnings: Vec::new() })
 }

@@ -29,7 +29,8 @@ const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 impl AgentService for Ingest {
     async fn register_agent(&self, request: Request<RegisterAgentRequest>) -> Reply<RegisterAgentResponse> {
         let call = accept(request)?;
-        let registrar = call.caller.actor.filter(|actor| matches!(actor.role, Role::Admin | Role::Person | Role::Platform));
+        let registrar =
+            call.caller.actor.filter(|actor| matches!(actor.role, Role::Admin | Role::Person | Role::Platform));
         if registrar.is_none() && self.registration == Registration::Closed {
             let message = "registration is closed: it takes an admin's, person's or platform's key";
             let refusal = if call.caller.actor.is_some() { Error::forbidden } else { Error::unauthenticated };
@@ -37,7 +38,10 @@ impl AgentService for Ingest {
         }
         let (agent, key) = agents::register(&self.db, &call.message, registrar.map(|actor| actor.id)).await?;
         let existing = key.is_none();
-        Ok(with_http_status(RegisterAgentResponse { agent_id: agent.to_string(), key, existing }, existing.then_some(200)))
+        Ok(with_http_status(
+            RegisterAgentResponse { agent_id: agent.to_string(), key, existing },
+            existing.then_some(200),
+        ))
     }
 
     async fn list_agents(&self, request: Request<ListAgentsRequest>) -> Reply<ListAgentsResponse> {

@@ -36,7 +36,8 @@ impl CheckInService for Ingest {
     async fn update_items(&self, request: Request<UpdateItemsRequest>) -> Reply<UpdateItemsResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
         let entry = Entry::Now(Box::new(Event { items: call.message.update, ..Event::default() }));
-        let reply = |outcome: Outcome| UpdateItemsResponse { items: adopted(&outcome.ledger), warnings: outcome.warnings };
+        let reply =
+            |outcome: Outcome| UpdateItemsResponse { items: adopted(&outcome.ledger), warnings: outcome.warnings };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
     }
 
@@ -68,7 +69,8 @@ impl CheckInService for Ingest {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
         let event = Event { check_in: call.message.check_in, ..Event::default() };
         let idempotency = call.idempotency_key.map(|key| Idempotency::new(key, &event));
-        let reply = self.append(agent, Entry::Now(Box::new(event)), idempotency, |outcome| answer(agent, outcome)).await?;
+        let reply =
+            self.append(agent, Entry::Now(Box::new(event)), idempotency, |outcome| answer(agent, outcome)).await?;
         let status = reply.assessment.is_none().then_some(202);
         Ok(with_http_status(reply, status))
     }
@@ -94,7 +96,13 @@ impl CheckInService for Ingest {
         store::events::replay(&self.db, agent, state.events, visit).await?;
         let (north_star_series, kpi_series) = series.finish().into_proto();
         let agent_id = agent.to_string();
-        Ok(Response::new(GetReportResponse { agent_id, assessment: Some(assessment), goals, north_star_series, kpi_series }))
+        Ok(Response::new(GetReportResponse {
+            agent_id,
+            assessment: Some(assessment),
+            goals,
+            north_star_series,
+            kpi_series,
+        }))
     }
 
     async fn export_history(&self, request: Request<ExportHistoryRequest>) -> Reply<ExportHistoryResponse> {

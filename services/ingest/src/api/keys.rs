@@ -17,7 +17,9 @@ impl KeyService for Ingest {
     async fn create_key(&self, request: Request<CreateKeyRequest>) -> Reply<CreateKeyResponse> {
         let new = accept(request)?.message;
         if new.role() == Role::Agent {
-            return Err(Error::invalid("role", "cannot be agent: an agent gets its key from POST /api/v1/agents").into());
+            return Err(
+                Error::invalid("role", "cannot be agent: an agent gets its key from POST /api/v1/agents").into()
+            );
         }
         let (actor, key) = keys::create(&self.db, new.role(), new.name.trim(), &new.git_emails).await?;
         Ok(Response::new(CreateKeyResponse { actor_id: actor.to_string(), key: Some(key) }))
@@ -30,7 +32,8 @@ impl KeyService for Ingest {
             role: Some(asked.role()).filter(|role| *role != Role::Unspecified),
             include_revoked: asked.include_revoked,
         };
-        let (keys, next_page_token) = keys::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?;
+        let (keys, next_page_token) =
+            keys::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?;
         Ok(Response::new(ListKeysResponse { keys, next_page_token }))
     }
 
@@ -57,7 +60,8 @@ impl KeyService for Ingest {
     }
 
     async fn authenticate(&self, request: Request<AuthenticateRequest>) -> Reply<AuthenticateResponse> {
-        let hash = accept(request)?.message.key_hash.try_into().map_err(|_| Error::invalid("key_hash", "must be 32 bytes"))?;
+        let hash =
+            accept(request)?.message.key_hash.try_into().map_err(|_| Error::invalid("key_hash", "must be 32 bytes"))?;
         // Never from our own cache: the caller has one, and the two delays would add up.
         let found = self.directory.find(hash).await?.map(|actor| AuthenticateResponse {
             actor_id: actor.id.to_string(),

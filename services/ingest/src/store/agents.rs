@@ -18,7 +18,11 @@ use super::keys;
 use crate::access::no_such_agent;
 
 /// Returns the agent, and its key unless the registrar had registered this `external_id` before.
-pub async fn register(db: &PgPool, new: &RegisterAgentRequest, registrar: Option<Uuid>) -> Result<(Uuid, Option<IssuedKey>)> {
+pub async fn register(
+    db: &PgPool,
+    new: &RegisterAgentRequest,
+    registrar: Option<Uuid>,
+) -> Result<(Uuid, Option<IssuedKey>)> {
     let mut tx = db.begin().await?;
     let (id, key) = keys::create_actor(&mut tx, Role::Agent, new.name.trim(), &new.git_emails).await?;
     // The idle update makes a conflict return the existing row, also one that a concurrent retry has just made.

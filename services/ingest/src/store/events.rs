@@ -55,6 +55,8 @@ pub async fn submissions_before(db: &PgPool, agent: Uuid, before: i64) -> Result
     .bind(before)
     .fetch_all(db)
     .await?;
-    let decode = |(position, check_in, body): (_, _, Vec<u8>)| Ok(Submission { position, check_in, event: Event::decode(&body[..])? });
+    let decode = |(position, check_in, body): (_, _, Vec<u8>)| {
+        Ok(Submission { position, check_in, event: Event::decode(&body[..])? })
+    };
     rows.into_iter().map(decode).collect()
 }

@@ -30,7 +30,12 @@ pub async fn holder(db: &PgPool, hash: KeyHash) -> Result<Option<Actor>> {
 }
 
 /// Creates an actor with its first key.
-pub async fn create_actor(tx: &mut PgConnection, role: Role, name: &str, emails: &[String]) -> Result<(Uuid, IssuedKey)> {
+pub async fn create_actor(
+    tx: &mut PgConnection,
+    role: Role,
+    name: &str,
+    emails: &[String],
+) -> Result<(Uuid, IssuedKey)> {
     let id = Uuid::now_v7();
     sqlx::query("INSERT INTO ingest.actors (id, role, name, git_emails) VALUES ($1, $2, $3, $4)")
         .bind(id)

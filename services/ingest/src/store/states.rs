@@ -131,7 +131,8 @@ pub async fn save_standing(db: &PgPool, read: &State, standing: &Standing) -> Re
 
 /// The agents whose health has expired, longest ago first.
 pub async fn due(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
-    let query = sqlx::query_scalar("SELECT agent_id FROM ingest.states WHERE reassess_at <= $1 ORDER BY reassess_at LIMIT $2");
+    let query =
+        sqlx::query_scalar("SELECT agent_id FROM ingest.states WHERE reassess_at <= $1 ORDER BY reassess_at LIMIT $2");
     Ok(query.bind(muster_common::now()).bind(limit).fetch_all(db).await?)
 }
 

@@ -33,7 +33,9 @@ pub(crate) fn list(summary: &Summary, health: Health, signals: &Signals, verdict
             Status::Good | Status::Unknown => continue,
             Status::Bad if signal.id.is_risk() => Urgency::Risk,
             Status::Bad => Urgency::Bad,
-            _ if signal.id == SignalId::DeliverableProgress && summary.goals.deliverable.is_none() => Urgency::Housekeeping,
+            _ if signal.id == SignalId::DeliverableProgress && summary.goals.deliverable.is_none() => {
+                Urgency::Housekeeping
+            }
             Status::Warn => Urgency::Warning,
         };
         let (code, advice) = for_signal(signal, summary, signals);
@@ -59,11 +61,16 @@ fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'stati
         ),
         SignalId::NorthStarFresh => (
             "report_north_star",
-            format!("Measure your north star and send it every day: {CHECK_IN} {{\"north_star\":{{\"value\":<number>}}}}."),
+            format!(
+                "Measure your north star and send it every day: {CHECK_IN} {{\"north_star\":{{\"value\":<number>}}}}."
+            ),
         ),
         SignalId::DefinitionStable => (
             "keep_definition",
-            format!("Leave the north star's key and definition as they are: a version is stable after {} h.", R.stable_hours),
+            format!(
+                "Leave the north star's key and definition as they are: a version is stable after {} h.",
+                R.stable_hours
+            ),
         ),
         SignalId::EvidenceConfidence => (
             "verify_values",
@@ -75,7 +82,8 @@ fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'stati
         ),
         SignalId::LiveVerifiedShipRate => (
             "verify_releases",
-            "Try each release with a real request before you call it done, and count it in releases.verified_live.".into(),
+            "Try each release with a real request before you call it done, and count it in releases.verified_live."
+                .into(),
         ),
         SignalId::DistributionBuildRatio => (
             "distribute",
@@ -133,9 +141,11 @@ fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'stati
 fn for_item(verdict: &ItemVerdict) -> Option<(Urgency, Action)> {
     let id = Quoted(&verdict.item_id);
     let (urgency, code, advice) = match verdict.rule.verdict() {
-        _ if verdict.removal_confirmed => {
-            (Urgency::Removal, "remove_item", format!("Your owner has confirmed the removal of {id}. Go ahead: uninstall it"))
-        }
+        _ if verdict.removal_confirmed => (
+            Urgency::Removal,
+            "remove_item",
+            format!("Your owner has confirmed the removal of {id}. Go ahead: uninstall it"),
+        ),
         Verdict::PendingRemoval => (
             Urgency::Removal,
             "confirm_removal",

@@ -101,7 +101,10 @@ impl SignalId {
     }
 
     pub fn is_risk(self) -> bool {
-        matches!(self, Self::RepeatCorrections | Self::Interruptions | Self::UnsupportedClaims | Self::BoundaryIncidents)
+        matches!(
+            self,
+            Self::RepeatCorrections | Self::Interruptions | Self::UnsupportedClaims | Self::BoundaryIncidents
+        )
     }
 }
 

@@ -39,12 +39,21 @@ pub struct Event {
 #[derive(Clone, Debug)]
 pub enum What {
     Goals(Goals),
-    Adopt { item_ids: Vec<String>, tags: Vec<String> },
-    Remove { item_ids: Vec<String> },
+    Adopt {
+        item_ids: Vec<String>,
+        tags: Vec<String>,
+    },
+    Remove {
+        item_ids: Vec<String>,
+    },
     /// Declined, or not relevant. It ends an adoption as a removal does, but needs none.
-    Pass { item_ids: Vec<String> },
+    Pass {
+        item_ids: Vec<String>,
+    },
     CheckIn(Box<Submission>),
-    ConfirmRemoval { item_ids: Vec<String> },
+    ConfirmRemoval {
+        item_ids: Vec<String>,
+    },
     /// A kind of event that a later version wrote. It keeps its place in the history and changes nothing.
     Unknown,
 }

@@ -126,7 +126,9 @@ impl Ledger {
                 let opens = self.merge_target(submission, event.at).is_none();
                 let new_keys = submission.kpis.keys().filter(|key| !self.reported_kpis.contains(*key)).count();
                 match self.reported_kpis.len() + new_keys {
-                    _ if opens && same_day && self.check_ins_that_day >= CAPS.check_ins_a_day => Err(Refusal::TooManyCheckIns),
+                    _ if opens && same_day && self.check_ins_that_day >= CAPS.check_ins_a_day => {
+                        Err(Refusal::TooManyCheckIns)
+                    }
                     total if total > CAPS.kpi_keys => Err(Refusal::TooManyKpis(total)),
                     _ => Ok(()),
                 }

@@ -94,7 +94,11 @@ impl Metric {
 
 /// (a − b) / (c − d), also where a difference would overflow.
 pub(crate) fn quotient((a, b): (f64, f64), (c, d): (f64, f64)) -> f64 {
-    if (a - b).is_finite() && (c - d).is_finite() { (a - b) / (c - d) } else { (a / 2.0 - b / 2.0) / (c / 2.0 - d / 2.0) }
+    if (a - b).is_finite() && (c - d).is_finite() {
+        (a - b) / (c - d)
+    } else {
+        (a / 2.0 - b / 2.0) / (c / 2.0 - d / 2.0)
+    }
 }
 
 #[cfg(test)]

@@ -18,6 +18,15 @@ impl Display for Number {
     }
 }
 
+/// A span of time, given in hours.
+pub(crate) struct Hours(pub f64);
+
+impl Display for Hours {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0 < 1.0 { write!(f, "{} min", (self.0 * 60.0) as u64) } else { write!(f, "{} h", Number(self.0)) }
+    }
+}
+
 /// A fraction as a percentage.
 pub(crate) struct Percent(pub f64);
 

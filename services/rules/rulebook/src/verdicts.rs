@@ -95,7 +95,9 @@ fn reason(rule: Rule, e: &Evidence) -> String {
     let tally = &e.tally;
     let (used, idle) = (Count(tally.used, "check-in"), Count(tally.idle, "check-in"));
     let rate = match e.rate() {
-        Some(rate) => format!("{} of {} succeeded ({})", tally.successes, Count(e.attempts(), "attempt"), Percent(rate)),
+        Some(rate) => {
+            format!("{} of {} succeeded ({})", tally.successes, Count(e.attempts(), "attempt"), Percent(rate))
+        }
         None => "no successes or failures were reported".into(),
     };
     match rule {
@@ -120,9 +122,12 @@ fn reason(rule: Rule, e: &Evidence) -> String {
 fn gains(e: &Evidence) -> String {
     let tally = &e.tally;
     let thumb = if tally.thumbs_up { "the owner's thumbs-up" } else { "no thumbs-up" };
-    let own = format!("{thumb}; {} minutes saved; helped in {} of {}", Number(tally.minutes_saved), tally.helped, tally.used);
+    let own =
+        format!("{thumb}; {} minutes saved; helped in {} of {}", Number(tally.minutes_saved), tally.helped, tally.used);
     let movement = match (e.in_use_change, e.trend) {
-        (Some(in_use), Some(trend)) => format!("{} while it was in use and {} at their latest", Change(in_use), Change(trend)),
+        (Some(in_use), Some(trend)) => {
+            format!("{} while it was in use and {} at their latest", Change(in_use), Change(trend))
+        }
         (Some(change), None) | (None, Some(change)) => format!("{} at their latest", Change(change)),
         (None, None) => return format!("{own}."),
     };
@@ -136,7 +141,10 @@ fn missing(e: &Evidence) -> Vec<String> {
     let mut need = |unmet: bool, what: std::fmt::Arguments<'_>| missing.extend(unmet.then(|| what.to_string()));
     need(owner_down(e), format_args!("a newer report with no thumbs-down"));
     need(unused(e), format_args!("use in the next check-in (idle for {})", tally.idle));
-    need(kpi_regressed(e), format_args!("related metrics better than {} while it is in use", Change(R.regressed_change)));
+    need(
+        kpi_regressed(e),
+        format_args!("related metrics better than {} while it is in use", Change(R.regressed_change)),
+    );
     need(task_scoped(e), format_args!("use beyond a single task in at least half of its check-ins"));
     need(tally.used.under(R.proven_used), format_args!("use in {} check-ins (has {})", R.proven_used, tally.used));
     need(tally.days.under(R.proven_days), format_args!("use on {} days (has {})", R.proven_days, tally.days));

@@ -24,7 +24,12 @@ pub fn about(event: &Event, ledger: &Ledger) -> Vec<Warning> {
         What::Goals(goals) => warnings.dropped_goals(goals, ledger),
         What::Remove { item_ids } => {
             let advice = "Ids are exact; GET /api/v1/agents/me/items lists the adopted ones.";
-            warnings.add("item_not_adopted", quoted_list(ledger.not_adopted(item_ids)), "Removed, but not adopted", advice);
+            warnings.add(
+                "item_not_adopted",
+                quoted_list(ledger.not_adopted(item_ids)),
+                "Removed, but not adopted",
+                advice,
+            );
         }
         _ => {}
     }
@@ -69,7 +74,12 @@ impl Warnings {
         let undeclared = sent.kpis.keys().filter(|key| !ledger.declared.kpi_keys.contains(*key));
         self.add("kpi_undeclared", quoted_list(undeclared), "Stored, but not declared as KPIs", declare);
         if sent.north_star.is_some() && !ledger.declared.north_star {
-            self.add("north_star_undeclared", "north_star".into(), "Stored, but it feeds no trend while undeclared", declare);
+            self.add(
+                "north_star_undeclared",
+                "north_star".into(),
+                "Stored, but it feeds no trend while undeclared",
+                declare,
+            );
         }
     }
 
@@ -93,10 +103,19 @@ impl Warnings {
     }
 
     fn contradictions(&mut self, sent: &Submission) {
-        let risk = |risk: Risk| sent.risks[risk as usize].and_then(|block| Some((block.value.events, block.value.out_of?)));
+        let risk =
+            |risk: Risk| sent.risks[risk as usize].and_then(|block| Some((block.value.events, block.value.out_of?)));
         let pairs = [
-            ("releases.verified_live", "shipped", sent.releases.map(|block| (block.value.verified_live, block.value.shipped))),
-            ("owner_blockers.open_asks", "open_now", sent.blockers.map(|block| (block.value.asks_listed, block.value.open_now))),
+            (
+                "releases.verified_live",
+                "shipped",
+                sent.releases.map(|block| (block.value.verified_live, block.value.shipped)),
+            ),
+            (
+                "owner_blockers.open_asks",
+                "open_now",
+                sent.blockers.map(|block| (block.value.asks_listed, block.value.open_now)),
+            ),
             ("owner_corrections.repeated", "total", risk(Risk::Corrections)),
             ("claims.unsupported", "made", risk(Risk::Claims)),
             ("tasks.succeeded", "attempted", sent.tasks.map(|(attempted, succeeded)| (succeeded, attempted))),
@@ -107,12 +126,17 @@ impl Warnings {
         let outcomes = |report: &ItemReport| report.successes.unwrap_or(0) + report.failures.unwrap_or(0);
         let items = sent.items.iter().filter_map(|report| {
             let uses = report.uses.filter(|uses| outcomes(report) > *uses)?;
-            Some(format!("successes and failures of {} ({}) over uses ({uses})", Quoted(&report.item_id), outcomes(report)))
+            Some(format!(
+                "successes and failures of {} ({}) over uses ({uses})",
+                Quoted(&report.item_id),
+                outcomes(report)
+            ))
         });
         let excess = blocks.chain(items).collect::<Vec<_>>().join(", ");
         self.add("parts_exceed_total", excess, "Parts exceed their total", "They count as sent; resend them if wrong.");
 
-        let counted = |report: &ItemReport| report.uses.unwrap_or(0) + outcomes(report) > 0 || report.minutes_saved > 0.0;
+        let counted =
+            |report: &ItemReport| report.uses.unwrap_or(0) + outcomes(report) > 0 || report.minutes_saved > 0.0;
         let unused = sent.items.iter().filter(|report| !report.used && counted(report));
         self.add(
             "counts_on_unused_item",

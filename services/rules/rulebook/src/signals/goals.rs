@@ -7,7 +7,7 @@ use crate::{
     event::Time,
     numbers::{Compare, hours, hours_between, ratio},
     summary::Summary,
-    text::{Change, Count, Number, Percent},
+    text::{Change, Count, Hours, Number, Percent},
 };
 
 const UNDECLARED: &str = "No north star is declared.";
@@ -24,9 +24,9 @@ pub(super) fn north_star_fresh(summary: &Summary, now: Time) -> Reading {
     };
     let age = hours_between(since, now);
     let detail = match sent {
-        None => format!("No value has been sent in the {} h since it was declared.", Number(age)),
-        Some(_) if in_latest => format!("Its last value was sent {} h ago.", Number(age)),
-        Some(_) => format!("Its last value was sent {} h ago; the latest check-in has none.", Number(age)),
+        None => format!("No value has been sent in the {} since it was declared.", Hours(age)),
+        Some(_) if in_latest => format!("Its last value was sent {} ago.", Hours(age)),
+        Some(_) => format!("Its last value was sent {} ago; the latest check-in has none.", Hours(age)),
     };
     (status, sent.map(|_| age), detail)
 }
@@ -35,7 +35,7 @@ pub(super) fn definition_stable(summary: &Summary, now: Time) -> Reading {
     let Some(version) = summary.version() else { return (Unknown, None, UNDECLARED.into()) };
     let status = if version.number > 1 && now - version.began < hours(R.stable_hours) { Warn } else { Good };
     let age = hours_between(version.began, now);
-    (status, Some(age), format!("Version {} has existed for {} h.", version.number, Number(age)))
+    (status, Some(age), format!("Version {} has existed for {}.", version.number, Hours(age)))
 }
 
 pub(super) fn evidence_confidence(summary: &Summary) -> Reading {
@@ -59,7 +59,9 @@ pub(super) fn deliverable_progress(summary: &Summary) -> Reading {
     let (earliest, latest, latest_check_in) = match *readings {
         [] if summary.goals.deliverable.is_none() => return (Warn, None, "No deliverable is declared.".into()),
         [] => return (Warn, None, "No progress has been reported.".into()),
-        [(only, _)] => return (Warn, Some(only), format!("One reading, {}%; it takes two to show movement.", Number(only))),
+        [(only, _)] => {
+            return (Warn, Some(only), format!("One reading, {}%; it takes two to show movement.", Number(only)));
+        }
         [(earliest, _), .., (latest, check_in)] => (earliest, latest, check_in),
     };
     let unread = summary.check_ins - latest_check_in;

@@ -7,7 +7,7 @@ use crate::{
     event::{Blockers, Risk, Time},
     numbers::{Compare, hours_between, ratio},
     summary::{Activity, Summary},
-    text::{Count, Number, Percent},
+    text::{Count, Hours, Percent},
 };
 
 pub(super) fn ship_rate(summary: &Summary, now: Time) -> Reading {
@@ -19,7 +19,11 @@ pub(super) fn ship_rate(summary: &Summary, now: Time) -> Reading {
         _ if rate.at_least(R.ship_rate_warn) => Warn,
         _ => Bad,
     };
-    (status, Some(rate), format!("{live} of {} verified live this week ({}).", Count(shipped, "release"), Percent(rate)))
+    (
+        status,
+        Some(rate),
+        format!("{live} of {} verified live this week ({}).", Count(shipped, "release"), Percent(rate)),
+    )
 }
 
 pub(super) fn distribution(summary: &Summary, now: Time) -> Reading {
@@ -32,7 +36,11 @@ pub(super) fn distribution(summary: &Summary, now: Time) -> Reading {
         _ if build == 0 || ratio.at_least(R.distribution_ratio) => Good,
         _ => Warn,
     };
-    (status, ratio, format!("{} to {} this week.", Count(distribution, "distribution action"), Count(build, "build action")))
+    (
+        status,
+        ratio,
+        format!("{} to {} this week.", Count(distribution, "distribution action"), Count(build, "build action")),
+    )
 }
 
 /// The week's last `owner_blockers` block, and when it was sent.
@@ -54,8 +62,8 @@ pub(super) fn blocker_dwell(summary: &Summary, now: Time) -> Reading {
         _ if open > 0 || wait.over(R.wait_warn_hours) => Warn,
         _ => Good,
     };
-    let oldest_text = oldest.map(|age| format!(", the oldest for {} h", Number(age))).unwrap_or_default();
-    let wait_text = wait.map(|wait| format!("; cleared asks waited {} h on average", Number(wait))).unwrap_or_default();
+    let oldest_text = oldest.map(|age| format!(", the oldest for {}", Hours(age))).unwrap_or_default();
+    let wait_text = wait.map(|wait| format!("; cleared asks waited {} on average", Hours(wait))).unwrap_or_default();
     let longest = oldest.into_iter().chain(wait).reduce(f64::max);
     (status, longest, format!("{} open{oldest_text}{wait_text}.", Count(open, "ask")))
 }

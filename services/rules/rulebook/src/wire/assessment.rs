@@ -102,8 +102,9 @@ pub fn rulebook() -> pb::GetRulesResponse {
         label: id.label().into(),
         condition,
     });
-    let health_states =
-        manual::health_states().into_iter().map(|(health, condition)| pb::HealthRule { health: health.into(), condition });
+    let health_states = manual::health_states()
+        .into_iter()
+        .map(|(health, condition)| pb::HealthRule { health: health.into(), condition });
     pb::GetRulesResponse {
         rulebook_version: VERSION.to_string(),
         thresholds: RULEBOOK.entries().into_iter().map(|(name, value)| (name.into(), value)).collect(),

@@ -16,10 +16,14 @@ impl From<&pb::Event> for Event {
                     What::Adopt { item_ids: update.item_ids.clone(), tags: update.tags.clone() }
                 }
                 pb::ItemAction::Remove => What::Remove { item_ids: update.item_ids.clone() },
-                pb::ItemAction::Decline | pb::ItemAction::NotRelevant => What::Pass { item_ids: update.item_ids.clone() },
+                pb::ItemAction::Decline | pb::ItemAction::NotRelevant => {
+                    What::Pass { item_ids: update.item_ids.clone() }
+                }
             },
             pb::Event { check_in: Some(check_in), .. } => What::CheckIn(Box::new(check_in.into())),
-            pb::Event { removal_confirmed: Some(consent), .. } => What::ConfirmRemoval { item_ids: consent.item_ids.clone() },
+            pb::Event { removal_confirmed: Some(consent), .. } => {
+                What::ConfirmRemoval { item_ids: consent.item_ids.clone() }
+            }
             _ => What::Unknown,
         };
         Event { at: datetime(event.at.unwrap_or_default()), what }
@@ -75,8 +79,13 @@ impl From<&pb::CheckIn> for Submission {
             north_star: sent.north_star.as_ref().map(measurement),
             kpis: sent.kpis.iter().map(|(key, kpi)| (key.clone(), measurement(kpi))).collect(),
             releases: sent.releases.as_ref().map(|block| {
-                let releases = Releases { shipped: count(block.shipped()), verified_live: count(block.verified_live()) };
-                reported(releases, block.evidence(), block.evidence_urls.iter().map(String::as_str).chain([block.source()]))
+                let releases =
+                    Releases { shipped: count(block.shipped()), verified_live: count(block.verified_live()) };
+                reported(
+                    releases,
+                    block.evidence(),
+                    block.evidence_urls.iter().map(String::as_str).chain([block.source()]),
+                )
             }),
             work: reported!(sent.work, |block| Work {
                 build: count(block.build_actions()),

@@ -37,5 +37,7 @@ impl Series {
 
 fn points(points: &Points) -> Vec<pb::Point> {
     let points = points.kept.iter();
-    points.map(|(at, sent)| pb::Point { at: Some(timestamp(*at)), value: sent.value, verified: sent.verified() }).collect()
+    points
+        .map(|(at, sent)| pb::Point { at: Some(timestamp(*at)), value: sent.value, verified: sent.verified() })
+        .collect()
 }

@@ -1,0 +1,96 @@
+//! The data directory: private, and used by one process at a time.
+
+use std::{
+    fs::{self, DirBuilder, File, Permissions},
+    io::{ErrorKind, Write},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use muster_common::{auth, settings::Secret};
+use tempfile::{NamedTempFile, TempDir};
+
+pub struct DataDir {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl DataDir {
+    pub async fn open(path: &Path) -> Result<Self> {
+        let unusable =
+            || format!("cannot use {} as the data directory; choose another with --data-dir", path.display());
+        fs::create_dir_all(path).with_context(unusable)?;
+        // A directory that holds someone else's files is not ours to close. What we put in it is closed all the same.
+        if fs::read_dir(path).with_context(unusable)?.next().is_none() {
+            let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+        }
+        let lock = File::create(path.join("lock")).with_context(unusable)?;
+        // One that was just killed takes a moment to let go.
+        let deadline = Instant::now() + Duration::from_secs(2);
+        while lock.try_lock().is_err() {
+            if Instant::now() > deadline {
+                bail!("another Muster is using {}; give this one its own --data-dir", path.display());
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        Ok(DataDir { path: path.canonicalize()?, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A secret that is generated once, and kept in a file that only its owner can read.
+    pub fn secret(&self, name: &str, prefix: &str) -> Result<Secret> {
+        let path = self.path.join(name);
+        match fs::read_to_string(&path) {
+            Ok(saved) => {
+                ensure!(!saved.trim().is_empty(), "{} is empty; delete it to have a new one made", path.display());
+                Ok(saved.trim().to_owned().into())
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let (secret, mut file) = (auth::generate(prefix), NamedTempFile::new_in(&self.path)?);
+                writeln!(file, "{secret}")?;
+                file.as_file().sync_all()?;
+                file.persist(&path)?;
+                Ok(secret.into())
+            }
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
+    /// A subdirectory that is closed to other users.
+    pub(super) fn private(&self, name: &str) -> Result<PathBuf> {
+        let path = self.path.join(name);
+        DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+        Ok(path)
+    }
+}
+
+/// Where a server's socket goes: its own directory, unless that path cannot be a socket's address.
+pub(super) enum SocketDir {
+    Own(PathBuf),
+    Temporary(TempDir),
+}
+
+impl SocketDir {
+    pub fn near(dir: &Path) -> Result<Self> {
+        // An address holds about 100 bytes, and this one must also pass through URLs and settings unharmed.
+        let plain =
+            |text: &str| text.len() <= 80 && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        if dir.to_str().is_some_and(plain) {
+            return Ok(SocketDir::Own(dir.into()));
+        }
+        let private = Permissions::from_mode(0o700);
+        Ok(SocketDir::Temporary(tempfile::Builder::new().prefix("muster-").permissions(private).tempdir_in("/tmp")?))
+    }
+
+    pub fn path(&self) -> &Path {
+        match self {
+            SocketDir::Own(path) => path,
+            SocketDir::Temporary(dir) => dir.path(),
+        }
+    }
+}

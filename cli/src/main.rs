@@ -1,0 +1,7 @@
+//! The `muster` command.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    muster::main()
+}

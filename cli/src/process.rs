@@ -1,0 +1,88 @@
+//! The life of a serving process: its listeners, its tasks, and an orderly end.
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use muster_common::{gate::Gate, server::Services};
+use muster_gateway::Backends;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{Signal, SignalKind, signal},
+    task::JoinSet,
+    time::timeout,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::Tuning;
+
+/// How long each layer gets to finish its requests. An open health watch would otherwise hold it up for ever.
+const DRAIN: Duration = Duration::from_secs(10);
+
+pub async fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
+}
+
+pub struct Process {
+    /// The gateway stops first, so that the services behind it are still there for its last requests.
+    gateway: Layer,
+    services: Layer,
+    signals: [Signal; 2],
+}
+
+#[derive(Default)]
+struct Layer {
+    tasks: JoinSet<Result<()>>,
+    stop: CancellationToken,
+}
+
+impl Process {
+    pub fn new() -> Result<Self> {
+        let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        Ok(Process { gateway: Layer::default(), services: Layer::default(), signals })
+    }
+
+    pub fn serve_http(&mut self, listener: TcpListener, tuning: &Tuning, backends: Backends) {
+        let settings =
+            muster_gateway::Settings { trusted_proxies: tuning.trusted_proxies.clone(), capacity: tuning.capacity };
+        let serving = muster_gateway::serve(listener, settings, backends, self.gateway.stop.clone());
+        self.gateway.spawn(serving);
+    }
+
+    pub fn serve_grpc(&mut self, listener: TcpListener, services: Services, gate: Gate) {
+        let serving = services.serve(listener, gate, self.services.stop.clone());
+        self.services
+            .tasks
+            .spawn(async { serving.await.map_err(|error| anyhow!(error).context("the gRPC server failed")) });
+    }
+
+    /// Runs a service's background work, which ends when the token that it is given is cancelled.
+    pub fn background<F: Future<Output = ()> + Send + 'static>(&mut self, work: impl FnOnce(CancellationToken) -> F) {
+        self.services.spawn(work(self.services.stop.clone()));
+    }
+
+    /// Runs until a signal comes or a task ends, then stops the rest in order.
+    pub async fn run(mut self) -> Result<()> {
+        let [terminate, interrupt] = &mut self.signals;
+        let ended = tokio::select! {
+            _ = terminate.recv() => None,
+            _ = interrupt.recv() => None,
+            Some(ended) = self.gateway.tasks.join_next() => Some(ended),
+            Some(ended) = self.services.tasks.join_next() => Some(ended),
+        };
+        tracing::info!("stopping");
+        for mut layer in [self.gateway, self.services] {
+            layer.stop.cancel();
+            let _ = timeout(DRAIN, async { while layer.tasks.join_next().await.is_some() {} }).await;
+        }
+        ended.map_or(Ok(()), |ended| ended?.and(Err(anyhow!("a part of the server ended by itself"))))
+    }
+}
+
+impl Layer {
+    fn spawn(&mut self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(async {
+            task.await;
+            Ok(())
+        });
+    }
+}

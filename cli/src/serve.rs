@@ -1,0 +1,140 @@
+//! `muster serve <name>`: one service in a process of its own.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use muster_common::{
+    auth::{KeyCache, KeyDirectory},
+    client::Peer,
+    db,
+    gate::Gate,
+    limiter::Limiter,
+    redis::Redis,
+    server::Services,
+    settings::{Env, Secret},
+    telemetry::{self, LogFormat},
+};
+use muster_gateway::Backends;
+use muster_ingest::{Ingest, Registration};
+use sqlx::{PgPool, postgres::PgConnectOptions};
+use tonic::transport::Endpoint;
+
+use crate::{
+    process::{Process, listen},
+    settings::{Address, KEY_CHARS, Tuning},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    name: Name,
+    /// Where the gateway listens
+    #[arg(long, env = "MUSTER_HTTP", default_value = "0.0.0.0:8080", value_name = "ADDRESS")]
+    http: SocketAddr,
+    /// Where any other service listens
+    #[arg(long, env = "MUSTER_GRPC", default_value = "0.0.0.0:50051", value_name = "ADDRESS")]
+    grpc: SocketAddr,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Name {
+    Gateway,
+    Ingest,
+    Rules,
+}
+
+enum Service {
+    Gateway(Backends),
+    Grpc { services: Services, gate: Box<Gate>, ingest: Option<Arc<Ingest>> },
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let mut env = Env::default();
+    let tuning = Tuning::read(&mut env);
+    let service = Wiring::new(&mut env, &tuning).service(args.name);
+    env.finish()?;
+    let name = args.name.to_possible_value().context("a service has no name")?;
+    let log_format = tuning.log_format.unwrap_or(LogFormat::Json);
+    telemetry::init(&format!("muster-{}", name.get_name()), log_format, tuning.log_levels.clone());
+
+    let mut process = Process::new()?;
+    match service.context("the settings are not complete")? {
+        Service::Gateway(backends) => {
+            let listener = listen(args.http, "--http").await?;
+            tracing::info!(address = %listener.local_addr()?, "listening");
+            process.serve_http(listener, &tuning, backends);
+        }
+        Service::Grpc { services, gate, ingest } => {
+            let listener = listen(args.grpc, "--grpc").await?;
+            tracing::info!(address = %listener.local_addr()?, "listening");
+            process.serve_grpc(listener, services, *gate);
+            if let Some(ingest) = ingest {
+                process.background(|stop| ingest.run(stop));
+            }
+        }
+    }
+    process.run().await
+}
+
+/// Builds a service from the settings that it needs. A part is `None` when `env` has recorded why. Each part is read
+/// before any is unwrapped, so that every missing setting is reported.
+struct Wiring<'a> {
+    env: &'a mut Env,
+    tuning: &'a Tuning,
+    service_key: Secret,
+    keys: KeyCache,
+}
+
+impl<'a> Wiring<'a> {
+    fn new(env: &'a mut Env, tuning: &'a Tuning) -> Self {
+        let service_key = required_key(env, "MUSTER_SERVICE_KEY").unwrap_or_default();
+        Wiring { env, tuning, service_key, keys: KeyCache::default() }
+    }
+
+    fn service(&mut self, name: Name) -> Option<Service> {
+        let mut services = Services::default();
+        match name {
+            Name::Gateway => {
+                let (ingest, rules) = (self.peer("ingest"), self.peer("rules"));
+                Some(Service::Gateway(Backends { ingest: ingest?, rules: rules? }))
+            }
+            Name::Ingest => {
+                let registration = self.env.parse("MUSTER_REGISTRATION").unwrap_or(Registration::Closed);
+                let admin_key = required_key(self.env, "MUSTER_ADMIN_KEY");
+                let (db, redis, rules) = (self.database(), self.redis(), self.peer("rules"));
+                let settings = muster_ingest::Settings { admin_key: admin_key?, registration };
+                let ingest = Ingest::new(&settings, db?, rules?, self.keys.clone());
+                ingest.mount(&mut services);
+                Some(Service::Grpc { services, gate: self.gate(ingest.directory(), redis?), ingest: Some(ingest) })
+            }
+            Name::Rules => {
+                let (ingest, redis) = (self.peer("ingest"), self.redis());
+                muster_rules::mount(&mut services);
+                Some(Service::Grpc { services, gate: self.gate(Arc::new(ingest?), redis?), ingest: None })
+            }
+        }
+    }
+
+    fn peer(&mut self, name: &'static str) -> Option<Peer> {
+        let variable = format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_"));
+        Peer::new(name, Endpoint::required(self.env, &variable)?, &self.service_key).ok()
+    }
+
+    fn database(&mut self) -> Option<PgPool> {
+        Some(db::pool(PgConnectOptions::required(self.env, "MUSTER_DATABASE_URL")?, self.tuning.database_connections))
+    }
+
+    fn redis(&mut self) -> Option<Redis> {
+        Some(Redis::new(redis::Client::required(self.env, "MUSTER_REDIS_URL")?, &self.tuning.redis_prefix))
+    }
+
+    fn gate(&self, directory: Arc<dyn KeyDirectory>, redis: Redis) -> Box<Gate> {
+        let limiter = Limiter::new(redis, self.tuning.rate_limit_per_minute);
+        Box::new(Gate::new(&self.service_key, self.keys.clone(), directory, limiter, self.tuning.capacity))
+    }
+}
+
+fn required_key(env: &mut Env, name: &str) -> Option<Secret> {
+    let key = env.key(name, KEY_CHARS);
+    env.require(name, key)
+}

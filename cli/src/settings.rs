@@ -1,0 +1,89 @@
+//! Every `MUSTER_*` variable, with its default. `docs/configuration.md` describes them.
+
+use std::{net::IpAddr, str::FromStr, time::Duration};
+
+use ipnet::IpNet;
+use muster_common::{load::Capacity, settings::Env, telemetry::LogFormat};
+use sqlx::postgres::PgConnectOptions;
+use tonic::transport::Endpoint;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+
+/// The least length of a key that guards more than loopback.
+pub const KEY_CHARS: usize = 16;
+
+/// The settings that have a default, and mean the same in every command.
+pub struct Tuning {
+    pub log_format: Option<LogFormat>,
+    pub log_levels: Targets,
+    pub capacity: Capacity,
+    pub database_connections: u32,
+    pub redis_prefix: String,
+    pub rate_limit_per_minute: u64,
+    pub trusted_proxies: Vec<IpNet>,
+}
+
+impl Tuning {
+    pub fn read(env: &mut Env) -> Self {
+        let usual_levels = || Targets::new().with_default(Level::WARN).with_target("muster", Level::INFO);
+        Tuning {
+            log_format: env.parse("MUSTER_LOG_FORMAT"),
+            log_levels: env.parse("MUSTER_LOG").unwrap_or_else(usual_levels),
+            capacity: Capacity {
+                max_in_flight: env.at_least("MUSTER_MAX_IN_FLIGHT", 1).unwrap_or(512) as usize,
+                read_timeout: Duration::from_secs(env.at_least("MUSTER_READ_TIMEOUT_SECONDS", 1).unwrap_or(20).into()),
+            },
+            database_connections: env.at_least("MUSTER_DATABASE_CONNECTIONS", 1).unwrap_or(16),
+            redis_prefix: env.text("MUSTER_REDIS_PREFIX").unwrap_or_else(|| "muster".into()),
+            rate_limit_per_minute: env.parse("MUSTER_RATE_LIMIT_PER_MINUTE").unwrap_or(120),
+            trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", network),
+        }
+    }
+}
+
+fn network(text: &str) -> Result<IpNet, String> {
+    let single = || text.parse::<IpAddr>().map(IpNet::from);
+    text.parse().or_else(|_| single()).map_err(|_| format!("holds {text:?}, which is not an address or a CIDR range"))
+}
+
+/// A setting that is a URL. Its text is never quoted back, because it can hold a password.
+pub trait Address: Sized {
+    const EXAMPLE: &str;
+
+    fn from_url(url: &str) -> Option<Self>;
+
+    fn optional(env: &mut Env, name: &str) -> Option<Self> {
+        let url = env.text(name)?;
+        env.check(name, Self::from_url(&url).ok_or_else(|| format!("must be a URL such as {}", Self::EXAMPLE)))
+    }
+
+    fn required(env: &mut Env, name: &str) -> Option<Self> {
+        let address = Self::optional(env, name);
+        env.require(name, address)
+    }
+}
+
+impl Address for PgConnectOptions {
+    const EXAMPLE: &str = "postgres://user:password@host/database";
+
+    fn from_url(url: &str) -> Option<Self> {
+        let options = PgConnectOptions::from_str(url).ok().filter(|_| url.starts_with("postgres"))?;
+        Some(if options.get_application_name().is_some() { options } else { options.application_name("muster") })
+    }
+}
+
+impl Address for redis::Client {
+    const EXAMPLE: &str = "redis://host:6379";
+
+    fn from_url(url: &str) -> Option<Self> {
+        redis::Client::open(url).ok()
+    }
+}
+
+impl Address for Endpoint {
+    const EXAMPLE: &str = "http://host:50051";
+
+    fn from_url(url: &str) -> Option<Self> {
+        Endpoint::from_shared(url.to_owned()).ok().filter(|endpoint| endpoint.uri().scheme_str() == Some("http"))
+    }
+}

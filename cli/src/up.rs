@@ -1,0 +1,125 @@
+//! `muster up`: every service in one process, still talking over gRPC.
+
+use std::{
+    io::Write,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result};
+use muster_common::{
+    auth::{self, KeyCache},
+    client::Peer,
+    db,
+    gate::Gate,
+    limiter::Limiter,
+    redis::Redis,
+    server::Services,
+    settings::Env,
+    telemetry::{self, LogFormat},
+};
+use muster_gateway::Backends;
+use muster_ingest::{Ingest, Registration};
+use sqlx::postgres::PgConnectOptions;
+use tonic::transport::Endpoint;
+
+use crate::{
+    local::{self, DataDir},
+    migrate,
+    process::{Process, listen},
+    settings::{Address, KEY_CHARS, Tuning},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where the database and the admin key are kept [default: ~/.local/share/muster, or /var/lib/muster for root]
+    #[arg(long, env = "MUSTER_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// Where to serve HTTP
+    #[arg(long, env = "MUSTER_HTTP", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
+    http: SocketAddr,
+    /// Where to serve gRPC
+    #[arg(long, env = "MUSTER_GRPC", default_value = "127.0.0.1:50051", value_name = "ADDRESS")]
+    grpc: SocketAddr,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let loopback = args.http.ip().is_loopback() && args.grpc.ip().is_loopback();
+    let mut env = Env::default();
+    let tuning = Tuning::read(&mut env);
+    let usual_registration = if loopback { Registration::Open } else { Registration::Closed };
+    let registration = env.parse("MUSTER_REGISTRATION").unwrap_or(usual_registration);
+    let admin_key = env.key("MUSTER_ADMIN_KEY", if loopback { 1 } else { KEY_CHARS });
+    let service_key =
+        env.key("MUSTER_SERVICE_KEY", KEY_CHARS).unwrap_or_else(|| auth::generate("muster_service").into());
+    let database = PgConnectOptions::optional(&mut env, "MUSTER_DATABASE_URL");
+    let redis = redis::Client::optional(&mut env, "MUSTER_REDIS_URL");
+    env.finish()?;
+    telemetry::init("muster", tuning.log_format.unwrap_or(LogFormat::Text), tuning.log_levels.clone());
+
+    let data = DataDir::open(&args.data_dir.map_or_else(local::home, Ok)?).await?;
+    let (admin_key, admin_key_place) = match admin_key {
+        Some(key) => (key, "MUSTER_ADMIN_KEY".into()),
+        None => (data.secret("admin-key", "muster_admin")?, data.path().join("admin-key").display().to_string()),
+    };
+    // Held to the end: dropping one stops it.
+    let mut servers = Vec::new();
+    let database = match database {
+        Some(database) => database,
+        None => keep(local::postgres(&data).await?, &mut servers)?,
+    };
+    let redis = match redis {
+        Some(redis) => redis,
+        None => keep(local::redis(&data).await?, &mut servers)?,
+    };
+    migrate::apply(&database).await?;
+
+    let (http, grpc) = (listen(args.http, "--http").await?, listen(args.grpc, "--grpc").await?);
+    let (http_address, grpc_address) = (reachable(http.local_addr()?), reachable(grpc.local_addr()?));
+    let peer =
+        |name| anyhow::Ok(Peer::new(name, Endpoint::from_shared(format!("http://{grpc_address}"))?, &service_key)?);
+    let db = db::pool(database, tuning.database_connections);
+    let redis = Redis::new(redis, &tuning.redis_prefix);
+    let (mut services, keys) = (Services::default(), KeyCache::default());
+
+    let ingest = Ingest::new(&muster_ingest::Settings { admin_key, registration }, db, peer("rules")?, keys.clone());
+    ingest.mount(&mut services);
+    muster_rules::mount(&mut services);
+    let limiter = Limiter::new(redis, tuning.rate_limit_per_minute);
+    let gate = Gate::new(&service_key, keys, ingest.directory(), limiter, tuning.capacity);
+
+    let mut process = Process::new()?;
+    process.serve_grpc(grpc, services, gate);
+    process.background(|stop| ingest.run(stop));
+    process.serve_http(http, &tuning, Backends { ingest: peer("ingest")?, rules: peer("rules")? });
+
+    let with_key = if registration == Registration::Open { "" } else { " -H 'authorization: Bearer <admin key>'" };
+    // A closed pipe is no reason to stop serving.
+    let _ = write!(
+        std::io::stdout(),
+        "\nMuster is up. Ctrl-C stops it.\n\n  \
+           HTTP       http://{http_address}\n  \
+           gRPC       {grpc_address}\n  \
+           Data       {}\n  \
+           Admin key  in {admin_key_place}\n\n\
+         Register an agent, then send its check-ins to /api/v1/agents/me/checkins:\n\n  \
+           curl http://{http_address}/api/v1/agents{with_key} -d '{{\"name\":\"my-agent\"}}'\n\n",
+        data.path().display(),
+    );
+    process.run().await
+}
+
+fn keep<A: Address>(server: local::Server, servers: &mut Vec<local::Server>) -> Result<A> {
+    let address = A::from_url(server.url()).context("a local server's address is not usable");
+    servers.push(server);
+    address
+}
+
+/// An address to dial for a listener that may be bound to all of them.
+fn reachable(bound: SocketAddr) -> SocketAddr {
+    match bound {
+        SocketAddr::V4(any) if any.ip().is_unspecified() => (Ipv4Addr::LOCALHOST, any.port()).into(),
+        SocketAddr::V6(any) if any.ip().is_unspecified() => (Ipv6Addr::LOCALHOST, any.port()).into(),
+        _ => bound,
+    }
+}

@@ -1,0 +1,105 @@
+//! `/api/v1`: one route for each RPC that declares one.
+
+use std::{net::SocketAddr, sync::Arc, time::Instant};
+
+use axum::{
+    extract::{ConnectInfo, FromRequestParts, RawPathParams, Request, State},
+    response::Response,
+    routing::{MethodFilter, on},
+};
+use http::{StatusCode, request::Parts};
+use muster_common::{Error, Result, headers, telemetry};
+use muster_proto::{
+    contract::{self, Method},
+    faults::Faults,
+};
+use tracing::Instrument;
+
+use crate::{Gateway, Routes, backends::Forwarded, body, client, json, reply};
+
+const PREFIX: &str = "/api/v1";
+
+pub(crate) fn routes() -> Routes {
+    contract::methods().iter().fold(Routes::new(), |routes, method| {
+        let Some((verb, path)) = method.route() else { return routes };
+        let filter = match verb {
+            "GET" => MethodFilter::GET,
+            "PUT" => MethodFilter::PUT,
+            "PATCH" => MethodFilter::PATCH,
+            "DELETE" => MethodFilter::DELETE,
+            _ => MethodFilter::POST,
+        };
+        routes.route(
+            &format!("{PREFIX}{path}"),
+            on(filter, move |State(gateway), request| handle(gateway, method, request)),
+        )
+    })
+}
+
+/// The route most like a path that matched none.
+pub(crate) fn nearest_route(path: &str) -> Option<String> {
+    let path: String = path.chars().take(200).collect();
+    let likeness = |route: &String| {
+        // A parameter matches whatever stands in its place.
+        let sent = path.split('/').map(Some).chain(std::iter::repeat(None));
+        let filled =
+            route.split('/').zip(sent).map(|(part, sent)| sent.filter(|_| part.starts_with('{')).unwrap_or(part));
+        strsim::levenshtein(&filled.collect::<Vec<_>>().join("/"), &path)
+    };
+    contract::methods()
+        .iter()
+        .filter_map(Method::route)
+        .map(|(_, route)| format!("{PREFIX}{route}"))
+        .min_by_key(likeness)
+}
+
+async fn handle(gateway: Arc<Gateway>, method: &'static Method, request: Request) -> Response {
+    let span = telemetry::server_span(&method.rules.route, request.headers());
+    let served = async {
+        let started = Instant::now();
+        let response = forward(&gateway, method, request).await.unwrap_or_else(|error| reply::error(&error));
+        tracing::info!(status = response.status().as_u16(), micros = started.elapsed().as_micros() as u64, "http");
+        response
+    };
+    served.instrument(span).await
+}
+
+async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -> Result<Response> {
+    let _place = gateway.load.admit()?;
+    let (mut parts, body) = request.into_parts();
+    client::same_origin(&parts.headers)?;
+    let ConnectInfo(peer) =
+        parts.extensions.get::<ConnectInfo<SocketAddr>>().ok_or_else(|| Error::internal("no peer"))?;
+    let address = client::address(peer.ip(), &parts.headers, &gateway.trusted_proxies);
+
+    let params = params(&mut parts).await?;
+    let (bytes, _held) = body::read(&gateway.load, &parts.headers, body, method.max_request_bytes()).await?;
+    let encode = || match body::text(&bytes) {
+        // An empty variable in a script must not pass for "replace it with nothing".
+        Ok(text) if text.trim().is_empty() && parts.method == http::Method::PUT => {
+            (Vec::new(), Faults::one("", "has no body; send {} to clear everything"))
+        }
+        Ok(text) => json::to_wire(&method.input, &params, &text),
+        Err(problem) => (Vec::new(), Faults::one("", problem)),
+    };
+    let (message, faults) = if bytes.len() > 256 << 10 { tokio::task::block_in_place(encode) } else { encode() };
+
+    let answer = gateway.backends.call(method, Forwarded { message, faults, headers: &parts.headers, address }).await?;
+    let special =
+        answer.metadata().get(headers::HTTP_STATUS).and_then(|code| StatusCode::from_bytes(code.as_bytes()).ok());
+    let usual = || StatusCode::from_u16(method.rules.status.try_into().ok()?).ok();
+    let body =
+        json::from_wire(&method.output, answer.get_ref()).map_err(|_| Error::internal("a reply is not protobuf"))?;
+    Ok(reply::json(special.or_else(usual).unwrap_or(StatusCode::OK), body))
+}
+
+/// The fields that the URL gives: its path's parameters, then its query's.
+async fn params(parts: &mut Parts) -> Result<Vec<(String, String)>> {
+    let path = RawPathParams::from_request_parts(parts, &())
+        .await
+        .map_err(|_| Error::invalid("", "has a path that is not UTF-8"))?;
+    let query = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+    // `?health=` is a form's way of giving no value.
+    let query = query.into_owned().filter(|(_, value)| !value.is_empty());
+    Ok(path.iter().map(|(name, value)| (name.into(), value.into())).chain(query).collect())
+}
