@@ -73,7 +73,7 @@ impl Backends {
 }
 
 /// A codec that passes bytes through.
-struct Encoded;
+pub struct Encoded;
 
 impl Codec for Encoded {
     type Encode = Bytes;

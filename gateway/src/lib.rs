@@ -20,7 +20,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 
-pub use self::backends::Backends;
+pub use self::backends::{Backends, Encoded};
 
 pub struct Settings {
     /// The proxies whose `X-Forwarded-For` is believed.

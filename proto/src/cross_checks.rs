@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     faults::{Faults, Path, excerpt},
+    ingest::v1::SubmitCheckInRequest,
     rules::v1::{CheckIn, Deliverable, Event, Goals},
 };
 
@@ -15,8 +16,15 @@ pub(crate) trait CrossCheck {
 impl CrossCheck for CheckIn {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
         unique(self.items.iter().map(|item| &item.item_id), &at.field("items"), "item_id", faults);
+    }
+}
+
+/// A history may hold a check-in with no block, since it still counts as one. A live one is surely a mistake.
+impl CrossCheck for SubmitCheckInRequest {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        let empty = |sent: &CheckIn| *sent == CheckIn { mode: sent.mode, ..CheckIn::default() };
         // A block that could not be read has been reported already, and is not also missing.
-        if faults.is_empty() && *self == (CheckIn { mode: self.mode, ..CheckIn::default() }) {
+        if faults.is_empty() && self.check_in.as_ref().is_some_and(empty) {
             faults.add(at, "must hold at least one block, such as north_star, kpis, items or notes");
         }
     }

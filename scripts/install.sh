@@ -1,0 +1,82 @@
+#!/bin/sh
+# Installs what `make run`, `make test` or `make lint` needs and this machine lacks.
+set -eu
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+apt_install() {
+    have apt-get || return 1
+    sudo=
+    if [ "$(id -u)" != 0 ]; then
+        have sudo || return 1
+        sudo=sudo
+    fi
+    echo "Installing $* with apt."
+    $sudo apt-get update -qq && $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+}
+
+brew_install() {
+    have brew || return 1
+    echo "Installing $1 with Homebrew."
+    brew install "$1"
+}
+
+# Into .tools/, which the Makefile puts on PATH.
+conda_install() {
+    if have micromamba; then
+        echo "Installing $1 from conda-forge in $tools."
+        rm -rf "${tools:?}/$1"
+        micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$tools/$1" "$1" &&
+            mkdir -p "$tools/bin" && ln -sf "$tools/$1/bin/$1" "$tools/bin/$1"
+    elif have pixi; then
+        echo "Installing $1 from conda-forge in $tools."
+        PIXI_HOME="$tools" pixi global install --channel conda-forge "$1"
+    else
+        return 1
+    fi
+}
+
+missing() {
+    echo "$1 is missing, and could not be installed. Install it, or install micromamba or pixi, and try again." >&2
+    exit 1
+}
+
+tool() {
+    have "$1" || conda_install "$1" || brew_install "$1" || apt_install "$1" || missing "$1"
+}
+
+exists() {
+    for path; do [ ! -x "$path" ] || return 0; done
+    return 1
+}
+
+servers() {
+    # With either of these, Muster installs the servers for itself and leaves the system as it is.
+    if have micromamba || have pixi; then return; fi
+    installed="${XDG_DATA_HOME:-$HOME/.local/share}/muster-programs"
+    have postgres ||
+        exists /usr/lib/postgresql/*/bin/postgres /usr/pgsql-*/bin/postgres /opt/homebrew/opt/postgresql*/bin/postgres \
+            /usr/local/opt/postgresql*/bin/postgres "$installed"/*/bin/postgres ||
+        brew_install postgresql@17 || apt_install postgresql || missing Postgres
+    have redis-server || have valkey-server || exists "$installed"/*/bin/redis-server ||
+        brew_install redis || apt_install redis-server || missing Redis
+}
+
+have cc || apt_install build-essential || missing "A C compiler"
+
+case "$1" in
+run)
+    [ -n "${MUSTER_DATABASE_URL:-}" ] && [ -n "${MUSTER_REDIS_URL:-}" ] || servers
+    ;;
+test)
+    servers
+    tool curl
+    ;;
+lint)
+    cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+    cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+    tool buf
+    tool shellcheck
+    ;;
+esac

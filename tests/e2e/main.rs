@@ -1,0 +1,17 @@
+//! End-to-end tests: the real binary on real Postgres and Redis, each test with a database and key prefix of its own.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod access;
+mod cases;
+mod check_ins;
+mod docs;
+mod durability;
+mod fleet;
+mod history;
+mod input;
+mod journey;
+mod keys;
+mod launcher;
+mod limits;
+mod support;
