@@ -75,9 +75,9 @@ async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -
     let params = params(&mut parts).await?;
     let (bytes, _held) = body::read(&gateway.load, &parts.headers, body, method.max_request_bytes()).await?;
     let encode = || match body::text(&bytes) {
-        // An empty variable in a script must not pass for "replace it with nothing".
-        Ok(text) if text.trim().is_empty() && parts.method == http::Method::PUT => {
-            (Vec::new(), Faults::one("", "has no body; send {} to clear everything"))
+        // An empty variable in a script must not pass for empty goals, or an empty history.
+        Ok(text) if text.trim().is_empty() && (parts.method == http::Method::PUT || method.rules.large) => {
+            (Vec::new(), Faults::one("", "has no body; send {} if it is meant to be empty"))
         }
         Ok(text) => json::to_wire(&method.input, &params, &text),
         Err(problem) => (Vec::new(), Faults::one("", problem)),

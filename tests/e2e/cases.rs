@@ -136,3 +136,15 @@ async fn a_history_that_could_not_have_happened_is_refused() {
         assert_eq!(faulty(json!({"events": vec![event(1); 25]})).await, ["events[24].check_in.mode"]);
     }
 }
+
+#[tokio::test]
+async fn advice_asks_for_what_would_really_help() {
+    let muster = Muster::up().await;
+    let at = "2026-03-01T10:00:00+0100";
+    let goals = json!({"deliverable": {"name": "d", "kpi_key": "customers", "baseline": 0, "target": 10}});
+    let blockers = json!({"asked": 0, "cleared": 1, "open_now": 0, "total_wait_hours": 80});
+    let events = json!([{"at": at, "goals": goals}, {"at": at, "check_in": {"owner_blockers": blockers}}]);
+    let actions = muster.admin().ok("POST /rules/evaluate", json!({"events": events})).await["actions"].take();
+    assert_eq!(each(&actions, "code"), ["declare_north_star", "ask_earlier", "verify_values", "advance_deliverable"]);
+    assert!(text(&actions[3]["text"]).ends_with(r#"with "kpis":{"customers":<number>}."#), "{actions}");
+}

@@ -133,7 +133,9 @@ async fn a_value_with_no_one_meaning_is_refused_with_its_path_and_the_rule() {
     refused(&agent, r#"{"items":[{"item_id":"a\u0007","used":true}]}"#, "items[0].item_id", "control").await;
     refused(&agent, r#"{"kpis":{"a\nb":1}}"#, r#"kpis["a\nb"]"#, "control").await;
     refused(&agent, r#"{"items":[null]}"#, "items[0]", "must be an object").await;
-    refused(&agent, "{'notes': 1}", "", "line 1 column 2").await;
+    refused(&agent, "{'notes': 1}", "", "line 1 column 2; strings take straight double quotes").await;
+    refused(&agent, "{\n\"notes\": \"é\",\n}", "", "trailing comma").await;
+    refused(&agent, "```json\n{}\n```", "", "Markdown fence").await;
 
     refused(&agent, json!({"notes": "é".repeat(2001)}).to_string(), "notes", "at most 2000 characters").await;
     agent.check_in(json!({"notes": "🙂".repeat(2000)})).await;
@@ -146,6 +148,9 @@ async fn an_unknown_name_gets_the_nearest_valid_one_and_a_repeated_key_is_refuse
     refused(&agent, r#"{"nort_star":{"value":1}}"#, "nort_star", "did you mean north_star?").await;
     refused(&agent, r#"{"north_star":{"value":1,"evidence":"verifed"}}"#, "north_star.evidence", "mean verified?")
         .await;
+    refused(&agent, r#"{"summary":"n"}"#, "summary", "those are agent_id, north_star, kpis").await;
+    let opposite = agent.raw(CHECK_IN, r#"{"north_star":{"value":1,"evidence":"unverified"}}"#).await;
+    assert!(text(&opposite.body["error"]["message"]).ends_with(r#"self_reported, verified, not "unverified""#));
     refused(&agent, r#"{"notes":"a","notes":"b"}"#, "notes", "twice").await;
     refused(&agent, r#"{"north_star":{"value":1},"northStar":{"value":2}}"#, "north_star", "twice").await;
     refused(&agent, r#"{"kpis":{"k":1,"k":2}}"#, "kpis.k", "twice").await;
@@ -169,7 +174,10 @@ async fn a_check_in_with_no_block_is_refused() {
     for empty in ["", "{}", r#"{"mode":"new"}"#, r#"{"notes":null,"items":[],"kpis":{}}"#] {
         refused(&agent, empty, "", "at least one block").await;
     }
-    assert_eq!(agent.raw("PUT /agents/me/goals", "").await.faulty(), [""]);
+    for route in ["PUT /agents/me/goals", "POST /rules/evaluate"] {
+        assert_eq!(agent.raw(route, "").await.faulty(), [""]);
+    }
+    agent.check_in(json!({"agent_id": "me", "notes": "the body may repeat the path"})).await;
 }
 
 #[tokio::test]

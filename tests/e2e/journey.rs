@@ -42,7 +42,7 @@ async fn journey(muster: &Muster, door: Door) {
     assert_eq!(report["verdicts"], json!([]));
     assert_eq!(each(&report["north_star_series"][0]["points"], "value"), [15]);
     let history = agent.get("/agents/me/history").await;
-    assert_eq!(agent.ok("POST /rules/evaluate", json!({"events": history["events"]})).await["health"], "on_track");
+    assert_eq!(agent.ok("POST /rules/evaluate", history).await["health"], "on_track");
     assert!(each(&person.get("/agents?health=on_track").await["agents"], "agent_id").contains(&json!(agent.id)));
 
     agent.ok(&format!("DELETE /agents/me?confirm={}", agent.id), Value::Null).await;

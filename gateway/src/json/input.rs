@@ -1,6 +1,6 @@
 //! From JSON to protobuf's wire format.
 
-use std::{collections::HashSet, ptr};
+use std::{cell::Cell, collections::HashSet, ptr};
 
 use muster_proto::{
     contract::{Field, Kind, Message, Shape},
@@ -21,8 +21,12 @@ pub fn to_wire(message: &Message, params: &[(String, String)], body: &str) -> (V
     let body = if body.trim().is_empty() { "{}" } else { body };
     let parsed = syntax::parse(body, |root| {
         encoder.with_entries(root, &Path::Root, |encoder, sent| {
+            // A body may repeat what the URL says.
+            let echoed =
+                |(name, value): &Entry<'_>| sent.iter().any(|entry| entry.0 == *name && entry.1.get() == value.get());
             let params = params.iter().map(|(name, value)| (name.as_str().into(), &**value));
-            encoder.object(message, params.chain(sent).collect(), &Path::Root, &mut out);
+            let params: Vec<_> = params.filter(|param| !echoed(param)).collect();
+            encoder.object(message, [params, sent].concat(), &Path::Root, &mut out);
         });
     });
     if let Err(problem) = parsed {
@@ -39,6 +43,7 @@ impl Encoder {
     fn object(&mut self, message: &Message, entries: Vec<Entry<'_>>, at: &Path<'_>, out: &mut Vec<u8>) {
         let fields = message.json_fields();
         let mut given: Vec<(&Field, &RawValue)> = Vec::with_capacity(fields.len());
+        let listed = Cell::new(false);
         for (name, value) in entries {
             let exact = fields.iter().find(|field| field.name == name);
             match exact.or_else(|| fields.iter().find(|field| names::same(&name, &field.name))) {
@@ -46,7 +51,9 @@ impl Encoder {
                     self.faults.add(at.field(&field.name), "is given twice");
                 }
                 Some(field) => given.push((field, value)),
-                None => self.faults.add(at.field(&name), UnknownField { name: &name, fields: &fields }),
+                None => {
+                    self.faults.add(at.field(&name), UnknownField { name: &name, fields: &fields, listed: &listed })
+                }
             }
         }
         self.fields(message, &given, at, out);
@@ -146,13 +153,18 @@ fn nested(number: u32, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
 struct UnknownField<'a> {
     name: &'a str,
     fields: &'a [&'a Field],
+    /// The object's fields were listed by an earlier fault, and the room is better spent on other faults.
+    listed: &'a Cell<bool>,
 }
 
 impl std::fmt::Display for UnknownField<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match names::nearest(self.name, self.fields.iter().map(|field| field.name.as_str())) {
+        let known: Vec<_> = self.fields.iter().map(|field| field.name.as_str()).collect();
+        match names::nearest(self.name, known.iter().copied()) {
             Some(nearest) => write!(f, "is not a known field; did you mean {nearest}?"),
-            None => write!(f, "is not a known field; this request has none"),
+            None if known.is_empty() => write!(f, "is not a known field; this request has none"),
+            None if self.listed.replace(true) => write!(f, "is not a known field"),
+            None => write!(f, "is not a known field; those are {}", known.join(", ")),
         }
     }
 }

@@ -4,7 +4,7 @@ use base64::{
     Engine,
     engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD},
 };
-use chrono::DateTime;
+use chrono::{DateTime, FixedOffset};
 use muster_proto::{
     contract::{EnumValue, Field, Kind},
     time::timestamp,
@@ -34,7 +34,8 @@ pub fn write(field: &Field, number: u32, node: &Node<'_>, out: &mut Vec<u8>) -> 
         },
         Kind::Bytes => length_delimited(number, &base64(node).ok_or_else(|| wanted("base64"))?, out),
         Kind::Time => {
-            let time = text(node).and_then(|text| DateTime::parse_from_rfc3339(text).ok());
+            // Unlike the strict parser, this takes the `+0000` that `date +%z` writes.
+            let time = text(node).and_then(|text| text.parse::<DateTime<FixedOffset>>().ok());
             let time = time.ok_or_else(|| wanted("an RFC 3339 time with its zone, such as 2026-03-01T09:00:00Z"))?;
             wire::message::encode(number, &timestamp(time.to_utc()), out);
         }

@@ -57,8 +57,22 @@ const NOT_FINITE: &str = "1e9999";
 /// Checks a whole document and shows its root to `read`. An error is the problem with the document.
 pub fn parse<T>(text: &str, read: impl FnOnce(Node<'_>) -> T) -> Result<T, String> {
     let text = scan(text)?;
-    let root = serde_json::from_str(&text).map_err(|error| format!("is not valid JSON: {error}"))?;
+    let root =
+        serde_json::from_str(&text).map_err(|error| format!("is not valid JSON: {error}{}", slip(&text, &error)))?;
     Ok(read(Node::open(root)))
+}
+
+/// Names the usual causes of a syntax error, which the parser describes only by what it expected.
+fn slip(text: &str, error: &serde_json::Error) -> &'static str {
+    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let (before, rest) = text.split_at_checked(line_start + error.column().saturating_sub(1)).unwrap_or_default();
+    match rest.chars().next() {
+        Some('}' | ']') if before.trim_end().ends_with(',') => "; remove the trailing comma",
+        Some('`') => "; remove the Markdown fence around it",
+        Some('/' | '#') => "; JSON has no comments",
+        Some('\'' | '“' | '”') => "; strings take straight double quotes",
+        _ => "",
+    }
 }
 
 /// Limits the nesting, and replaces what [`NOT_FINITE`] stands for.

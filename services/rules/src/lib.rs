@@ -46,6 +46,9 @@ async fn compute<T: Send + 'static>(events: usize, work: impl FnOnce() -> T + Se
 }
 
 fn evaluate(request: EvaluateRequest) -> Result<EvaluateResponse> {
+    if !request.next_page_token.is_empty() {
+        return Err(Error::invalid("next_page_token", "shows that the history goes on; send the events of every page"));
+    }
     let (mut ledger, mut summary) = (Ledger::default(), Summary::default());
     for (index, event) in request.events.iter().map(Event::from).enumerate() {
         ledger.admit(&event).map_err(|refusal| refusal.in_events(index))?;

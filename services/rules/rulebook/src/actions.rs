@@ -3,6 +3,7 @@
 use crate::{
     RULEBOOK as R,
     assessment::{Action, Health, ItemVerdict, Signal, SignalId, Status, Verdict},
+    numbers::Compare,
     signals::Signals,
     summary::Summary,
     text::{Percent, Quoted},
@@ -93,6 +94,10 @@ fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'stati
                 R.distribution_ratio
             ),
         ),
+        SignalId::OwnerBlockerDwell if signals.open_asks == 0 => (
+            "ask_earlier",
+            "Raise what you need from your owner sooner, in questions that can be answered in a word.".into(),
+        ),
         SignalId::OwnerBlockerDwell => (
             "unblock_asks",
             "Send your owner one message with every open ask, each answerable in a word, and meanwhile do work that \
@@ -124,13 +129,21 @@ fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'stati
                  beside your present goals, which the request replaces whole."
             ),
         ),
-        SignalId::DeliverableProgress => (
-            "advance_deliverable",
-            format!(
-                "Finish the deliverable's next step, or tell your owner what blocks it, and send its progress every \
-                 day: {CHECK_IN} {{\"deliverable_progress_pct\":<0 to 100>}}."
-            ),
-        ),
+        SignalId::DeliverableProgress => {
+            let step = match signal.value.at_least(100.0) {
+                true => "Confirm that the deliverable is still complete",
+                false => "Finish the deliverable's next step, or tell your owner what blocks it",
+            };
+            // A percentage would override the measured reading, so it is asked for only where there is none.
+            let block = match summary.gauge() {
+                Some(gauge) if summary.goals.north_star.as_ref().is_some_and(|metric| metric.key == gauge.kpi_key) => {
+                    "\"north_star\":{\"value\":<number>}".into()
+                }
+                Some(gauge) => format!("\"kpis\":{{{}:<number>}}", Quoted(&gauge.kpi_key)),
+                None => "\"deliverable_progress_pct\":<0 to 100>".into(),
+            };
+            ("advance_deliverable", format!("{step}, and send its progress every day: {CHECK_IN} with {block}."))
+        }
         SignalId::NorthStarTrend => (
             "move_north_star",
             "Start with the work most likely to move the north star, and leave its baseline as it is.".into(),
@@ -144,7 +157,7 @@ fn for_item(verdict: &ItemVerdict) -> Option<(Urgency, Action)> {
         _ if verdict.removal_confirmed => (
             Urgency::Removal,
             "remove_item",
-            format!("Your owner has confirmed the removal of {id}. Go ahead: uninstall it"),
+            format!("Your owner has confirmed the removal of {id}, whatever its verdict. Go ahead: uninstall it"),
         ),
         Verdict::PendingRemoval => (
             Urgency::Removal,

@@ -181,6 +181,12 @@ pub struct Blockers {
     pub total_wait_hours: Option<f64>,
 }
 
+impl Blockers {
+    pub(crate) fn open(&self) -> u64 {
+        self.open_now.max(self.asks_listed)
+    }
+}
+
 /// The four blocks that count risk events.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Risk {

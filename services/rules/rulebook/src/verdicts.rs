@@ -114,7 +114,10 @@ fn reason(rule: Rule, e: &Evidence) -> String {
         Rule::OneOff if e.rate().is_none() => format!("Used in {used}, where it helped, and not in the {idle} since."),
         Rule::OneOff => format!("Used in {used}, where {rate}, and not in the {idle} since."),
         Rule::TooEarly => format!("Used in {used} so far; it takes {} to judge it.", R.trial_used),
-        Rule::Mixed => format!("The evidence is mixed. Used in {used}; {rate}; {}", gains(e)),
+        Rule::Mixed if e.rate().is_none() => {
+            format!("Used in {used}, but with no success rate: report its successes and failures. It has {}", gains(e))
+        }
+        Rule::Mixed => format!("Nothing decides it yet. Used in {used}; {rate}; {}", gains(e)),
     }
 }
 
@@ -150,7 +153,8 @@ fn missing(e: &Evidence) -> Vec<String> {
     need(tally.days.under(R.proven_days), format_args!("use on {} days (has {})", R.proven_days, tally.days));
     let (needed, rate) = (Percent(rate_to_prove(e)), Percent(e.rate().unwrap_or(0.0)));
     need(!reliable(e), format_args!("a success rate of {needed} (has {rate})"));
-    let trend = e.trend.map_or("not yet known".into(), |trend| format!("now {}", Change(trend)));
+    let unknown = if tally.used.under(R.linked_used) { "not yet known" } else { "no declared metric has a value" };
+    let trend = e.trend.map_or(unknown.into(), |trend| format!("now {}", Change(trend)));
     need(!e.trend.over(0.0), format_args!("metrics better than their baselines ({trend})"));
     need(!vouched_for(e), format_args!("a verified value or the owner's thumbs-up"));
     missing

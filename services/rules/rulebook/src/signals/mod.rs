@@ -18,6 +18,7 @@ pub(crate) struct Signals {
     pub all: Vec<Signal>,
     /// The risk signals that were risky in the week, and are clean in the latest check-in.
     pub cleared: Vec<SignalId>,
+    pub open_asks: u64,
 }
 
 /// A signal's status, the figure that was tested, and the detail.
@@ -44,7 +45,12 @@ pub(crate) fn read(summary: &Summary, now: Time) -> Signals {
         (SignalId::DeliverableProgress, goals::deliverable_progress(summary)),
         (SignalId::NorthStarTrend, goals::north_star_trend(summary)),
     ];
-    Signals { all: readings.map(|(id, (status, value, detail))| Signal { id, status, value, detail }).into(), cleared }
+    let open_asks = weekly::latest_blockers(summary, now).map_or(0, |(blockers, _)| blockers.open());
+    Signals {
+        open_asks,
+        all: readings.map(|(id, (status, value, detail))| Signal { id, status, value, detail }).into(),
+        cleared,
+    }
 }
 
 /// The first moment after `now` at which time alone could change a signal or the health.

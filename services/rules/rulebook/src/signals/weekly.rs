@@ -50,7 +50,7 @@ pub(super) fn latest_blockers(summary: &Summary, now: Time) -> Option<(Blockers,
 
 pub(super) fn blocker_dwell(summary: &Summary, now: Time) -> Reading {
     let Some((latest, sent)) = latest_blockers(summary, now) else { return not_reported("owner_blockers") };
-    let open = latest.open_now.max(latest.asks_listed);
+    let open = latest.open();
     let oldest = latest.oldest_ask_hours.map(|age| age + hours_between(sent, now));
     let (waited, cleared) = sums(summary, now, |check_in| {
         let block = check_in.blockers?.value;

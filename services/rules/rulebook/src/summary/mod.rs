@@ -197,7 +197,7 @@ impl Summary {
         self.goals.north_star.as_ref().map(|_| self.newest_version)
     }
 
-    fn gauge(&self) -> Option<&Gauge> {
+    pub(crate) fn gauge(&self) -> Option<&Gauge> {
         self.goals.deliverable.as_ref()?.gauge.as_ref()
     }
 
