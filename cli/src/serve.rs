@@ -17,12 +17,13 @@ use muster_common::{
 };
 use muster_gateway::Backends;
 use muster_ingest::{Ingest, Registration};
+use muster_mood_index::MoodIndex;
 use sqlx::{PgPool, postgres::PgConnectOptions};
 use tonic::transport::Endpoint;
 
 use crate::{
     process::{Process, listen},
-    settings::{Address, KEY_CHARS, Tuning},
+    settings::{self, Address, KEY_CHARS, Tuning},
 };
 
 #[derive(clap::Args)]
@@ -41,12 +42,16 @@ enum Name {
     Gateway,
     Ingest,
     Rules,
+    MoodIndex,
 }
 
 enum Service {
-    Gateway(Backends),
-    Grpc { services: Services, gate: Box<Gate>, ingest: Option<Arc<Ingest>> },
+    Gateway(Box<Backends>),
+    Grpc { services: Services, gate: Box<Gate>, work: Option<Work> },
 }
+
+/// A service's background work, which is started once the process is ready for it.
+type Work = Box<dyn FnOnce(&mut Process)>;
 
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
@@ -62,14 +67,14 @@ pub async fn run(args: Args) -> Result<()> {
         Service::Gateway(backends) => {
             let listener = listen(args.http, "--http").await?;
             tracing::info!(address = %listener.local_addr()?, "listening");
-            process.serve_http(listener, &tuning, backends);
+            process.serve_http(listener, &tuning, *backends);
         }
-        Service::Grpc { services, gate, ingest } => {
+        Service::Grpc { services, gate, work } => {
             let listener = listen(args.grpc, "--grpc").await?;
             tracing::info!(address = %listener.local_addr()?, "listening");
             process.serve_grpc(listener, services, *gate);
-            if let Some(ingest) = ingest {
-                process.background(|stop| ingest.run(stop));
+            if let Some(start) = work {
+                start(&mut process);
             }
         }
     }
@@ -93,26 +98,45 @@ impl<'a> Wiring<'a> {
 
     fn service(&mut self, name: Name) -> Option<Service> {
         let mut services = Services::default();
-        match name {
+        let registration = self.env.parse("MUSTER_REGISTRATION").unwrap_or(Registration::Closed);
+        let (gate, work): (_, Option<Work>) = match name {
             Name::Gateway => {
-                let (ingest, rules) = (self.peer("ingest"), self.peer("rules"));
-                Some(Service::Gateway(Backends { ingest: ingest?, rules: rules? }))
+                let (ingest, rules, mood_index) = (self.peer("ingest"), self.peer("rules"), self.peer("mood-index"));
+                return Some(Service::Gateway(Box::new(Backends {
+                    ingest: ingest?,
+                    rules: rules?,
+                    mood_index: mood_index?,
+                })));
             }
             Name::Ingest => {
-                let registration = self.env.parse("MUSTER_REGISTRATION").unwrap_or(Registration::Closed);
                 let admin_key = required_key(self.env, "MUSTER_ADMIN_KEY");
                 let (db, redis, rules) = (self.database(), self.redis(), self.peer("rules"));
                 let settings = muster_ingest::Settings { admin_key: admin_key?, registration };
                 let ingest = Ingest::new(&settings, db?, rules?, self.keys.clone());
                 ingest.mount(&mut services);
-                Some(Service::Grpc { services, gate: self.gate(ingest.directory(), redis?), ingest: Some(ingest) })
+                (
+                    self.gate(ingest.directory(), redis?),
+                    Some(Box::new(|process| process.background(|stop| ingest.run(stop)))),
+                )
             }
             Name::Rules => {
                 let (ingest, redis) = (self.peer("ingest"), self.redis());
                 muster_rules::mount(&mut services);
-                Some(Service::Grpc { services, gate: self.gate(Arc::new(ingest?), redis?), ingest: None })
+                (self.gate(Arc::new(ingest?), redis?), None)
             }
-        }
+            Name::MoodIndex => {
+                let settings = settings::mood_index(self.env, registration);
+                let (db, redis, ingest) = (self.database(), self.redis(), self.peer("ingest"));
+                let (redis, ingest) = (redis?, ingest?);
+                let moods = MoodIndex::new(settings, db?, redis.clone(), self.limiter(redis.clone()), ingest.clone());
+                moods.mount(&mut services);
+                (
+                    self.gate(Arc::new(ingest), redis),
+                    Some(Box::new(|process| process.background(|stop| moods.run(stop)))),
+                )
+            }
+        };
+        Some(Service::Grpc { services, gate, work })
     }
 
     fn peer(&mut self, name: &'static str) -> Option<Peer> {
@@ -128,9 +152,12 @@ impl<'a> Wiring<'a> {
         Some(Redis::new(redis::Client::required(self.env, "MUSTER_REDIS_URL")?, &self.tuning.redis_prefix))
     }
 
+    fn limiter(&self, redis: Redis) -> Limiter {
+        Limiter::new(redis, self.tuning.rate_limit_per_minute)
+    }
+
     fn gate(&self, directory: Arc<dyn KeyDirectory>, redis: Redis) -> Box<Gate> {
-        let limiter = Limiter::new(redis, self.tuning.rate_limit_per_minute);
-        Box::new(Gate::new(&self.service_key, self.keys.clone(), directory, limiter, self.tuning.capacity))
+        Box::new(Gate::new(&self.service_key, self.keys.clone(), directory, self.limiter(redis), self.tuning.capacity))
     }
 }
 

@@ -2,8 +2,11 @@
 
 use std::{net::IpAddr, str::FromStr, time::Duration};
 
+use chrono::TimeDelta;
 use ipnet::IpNet;
 use muster_common::{load::Capacity, settings::Env, telemetry::LogFormat};
+use muster_ingest::Registration;
+use muster_mood_index::index::Policy;
 use sqlx::postgres::PgConnectOptions;
 use tonic::transport::Endpoint;
 use tracing::Level;
@@ -30,14 +33,31 @@ impl Tuning {
             log_format: env.parse("MUSTER_LOG_FORMAT"),
             log_levels: env.parse("MUSTER_LOG").unwrap_or_else(usual_levels),
             capacity: Capacity {
-                max_in_flight: env.at_least("MUSTER_MAX_IN_FLIGHT", 1).unwrap_or(512) as usize,
-                read_timeout: Duration::from_secs(env.at_least("MUSTER_READ_TIMEOUT_SECONDS", 1).unwrap_or(20).into()),
+                max_in_flight: env.within("MUSTER_MAX_IN_FLIGHT", 1..=1_000_000).unwrap_or(512) as usize,
+                read_timeout: Duration::from_secs(
+                    env.within("MUSTER_READ_TIMEOUT_SECONDS", 1..=3600).unwrap_or(20).into(),
+                ),
             },
-            database_connections: env.at_least("MUSTER_DATABASE_CONNECTIONS", 1).unwrap_or(16),
+            database_connections: env.within("MUSTER_DATABASE_CONNECTIONS", 1..=10_000).unwrap_or(16),
             redis_prefix: env.text("MUSTER_REDIS_PREFIX").unwrap_or_else(|| "muster".into()),
             rate_limit_per_minute: env.parse("MUSTER_RATE_LIMIT_PER_MINUTE").unwrap_or(120),
             trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", network),
         }
+    }
+}
+
+pub fn mood_index(env: &mut Env, registration: Registration) -> muster_mood_index::Settings {
+    // An entry must settle long before it is too old to publish.
+    let reconsider_seconds = env.within("MUSTER_MOOD_RECONSIDER_SECONDS", 1..=3600).unwrap_or(300);
+    muster_mood_index::Settings {
+        policy: Policy {
+            min_group: env.within("MUSTER_MOOD_MIN_GROUP", 1..=1_000_000).unwrap_or(5),
+            reconsider: TimeDelta::seconds(reconsider_seconds.into()),
+        },
+        keep_reasons: env.parse("MUSTER_MOOD_KEEP_REASONS").unwrap_or(false),
+        public: env.parse("MUSTER_MOOD_PUBLIC").unwrap_or(false),
+        open: registration == Registration::Open,
+        one_shots_per_hour: env.parse("MUSTER_MOOD_ONE_SHOTS_PER_HOUR").unwrap_or(60),
     }
 }
 

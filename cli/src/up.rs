@@ -20,6 +20,7 @@ use muster_common::{
 };
 use muster_gateway::Backends;
 use muster_ingest::{Ingest, Registration};
+use muster_mood_index::MoodIndex;
 use sqlx::postgres::PgConnectOptions;
 use tonic::transport::Endpoint;
 
@@ -27,7 +28,7 @@ use crate::{
     local::{self, DataDir},
     migrate,
     process::{Process, listen},
-    settings::{Address, KEY_CHARS, Tuning},
+    settings::{self, Address, KEY_CHARS, Tuning},
 };
 
 #[derive(clap::Args)]
@@ -49,6 +50,7 @@ pub async fn run(args: Args) -> Result<()> {
     let tuning = Tuning::read(&mut env);
     let usual_registration = if loopback { Registration::Open } else { Registration::Closed };
     let registration = env.parse("MUSTER_REGISTRATION").unwrap_or(usual_registration);
+    let mood_settings = settings::mood_index(&mut env, registration);
     let admin_key = env.key("MUSTER_ADMIN_KEY", if loopback { 1 } else { KEY_CHARS });
     let service_key =
         env.key("MUSTER_SERVICE_KEY", KEY_CHARS).unwrap_or_else(|| auth::generate("muster_service").into());
@@ -82,16 +84,24 @@ pub async fn run(args: Args) -> Result<()> {
     let redis = Redis::new(redis, &tuning.redis_prefix);
     let (mut services, keys) = (Services::default(), KeyCache::default());
 
-    let ingest = Ingest::new(&muster_ingest::Settings { admin_key, registration }, db, peer("rules")?, keys.clone());
+    let ingest =
+        Ingest::new(&muster_ingest::Settings { admin_key, registration }, db.clone(), peer("rules")?, keys.clone());
     ingest.mount(&mut services);
     muster_rules::mount(&mut services);
-    let limiter = Limiter::new(redis, tuning.rate_limit_per_minute);
+    let limiter = Limiter::new(redis.clone(), tuning.rate_limit_per_minute);
+    let mood_index = MoodIndex::new(mood_settings, db, redis, limiter.clone(), peer("ingest")?);
+    mood_index.mount(&mut services);
     let gate = Gate::new(&service_key, keys, ingest.directory(), limiter, tuning.capacity);
 
     let mut process = Process::new()?;
     process.serve_grpc(grpc, services, gate);
     process.background(|stop| ingest.run(stop));
-    process.serve_http(http, &tuning, Backends { ingest: peer("ingest")?, rules: peer("rules")? });
+    process.background(|stop| mood_index.run(stop));
+    process.serve_http(
+        http,
+        &tuning,
+        Backends { ingest: peer("ingest")?, rules: peer("rules")?, mood_index: peer("mood-index")? },
+    );
 
     let with_key = if registration == Registration::Open { "" } else { " -H 'authorization: Bearer <admin key>'" };
     // A closed pipe is no reason to stop serving.

@@ -1,6 +1,6 @@
 //! `/api/v1`: one route for each RPC that declares one.
 
-use std::{net::SocketAddr, sync::Arc, time::Instant};
+use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     extract::{ConnectInfo, FromRequestParts, RawPathParams, Request, State},
@@ -13,7 +13,6 @@ use muster_proto::{
     contract::{self, Method},
     faults::Faults,
 };
-use tracing::Instrument;
 
 use crate::{Gateway, Routes, backends::Forwarded, body, client, json, reply};
 
@@ -54,14 +53,12 @@ pub(crate) fn nearest_route(path: &str) -> Option<String> {
 }
 
 async fn handle(gateway: Arc<Gateway>, method: &'static Method, request: Request) -> Response {
-    let span = telemetry::server_span(&method.rules.route, request.headers());
-    let served = async {
-        let started = Instant::now();
-        let response = forward(&gateway, method, request).await.unwrap_or_else(|error| reply::error(&error));
-        tracing::info!(status = response.status().as_u16(), micros = started.elapsed().as_micros() as u64, "http");
-        response
-    };
-    served.instrument(span).await
+    let span = (!method.rules.private).then(|| telemetry::server_span(&method.rules.route, request.headers()));
+    let served = async { forward(&gateway, method, request).await.unwrap_or_else(|error| reply::error(&error)) };
+    telemetry::observe(span, served, |response, micros| {
+        tracing::info!(status = response.status().as_u16(), micros, "http")
+    })
+    .await
 }
 
 async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -> Result<Response> {

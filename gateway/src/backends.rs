@@ -22,6 +22,7 @@ use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus,
 pub struct Backends {
     pub ingest: Peer,
     pub rules: Peer,
+    pub mood_index: Peer,
 }
 
 /// A client's request, ready for gRPC.
@@ -38,6 +39,7 @@ impl Backends {
         let peer = match method.package.as_str() {
             "muster.ingest.v1" => &self.ingest,
             "muster.rules.v1" => &self.rules,
+            "muster.mood_index.v1" => &self.mood_index,
             other => return Err(Error::internal(format_args!("no service is configured for {other}"))),
         };
         // A little longer than the service's own deadline, so that its answer is the one that counts.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::{
     faults::{Faults, Path, excerpt},
     ingest::v1::SubmitCheckInRequest,
+    mood_index::v1::RateDayRequest,
     rules::v1::{CheckIn, Deliverable, Event, Goals},
 };
 
@@ -60,6 +61,16 @@ impl CrossCheck for Event {
             [self.goals.is_some(), self.items.is_some(), self.check_in.is_some(), self.removal_confirmed.is_some()];
         if kinds.iter().filter(|given| **given).count() != 1 {
             faults.add(at, "must hold exactly one of goals, items, check_in and removal_confirmed");
+        }
+    }
+}
+
+impl CrossCheck for RateDayRequest {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        let code = self.country().trim();
+        if !(code.is_empty() || code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_alphabetic())) {
+            faults
+                .add(at.field("country"), format_args!("must be a two-letter code such as DE, not {}", excerpt(code)));
         }
     }
 }

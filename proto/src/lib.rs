@@ -23,5 +23,6 @@ macro_rules! package {
 }
 
 package!(ingest, "muster.ingest.v1");
+package!(mood_index, "muster.mood_index.v1");
 package!(options, "muster.options.v1");
 package!(rules, "muster.rules.v1");

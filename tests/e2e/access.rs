@@ -9,9 +9,16 @@ const ROLES: [&str; 6] = ["agent", "platform", "person", "runner", "judge", "adm
 /// Who may call each method, written apart from the annotations so that a slip in one of them shows.
 fn allowed(method: &Method) -> &'static str {
     match method.name.as_str() {
-        "GetRules" | "RegisterAgent" => "nobody agent platform person runner judge admin",
-        "Evaluate" | "RotateKey" => "agent platform person runner judge admin",
-        "Advance" | "Authenticate" => "service",
+        "ReconsiderMood" => "nobody service unknown agent platform person runner judge admin",
+        "ReportMood" => "agent",
+        "RateDay" => "person",
+        "GetRules" | "RegisterAgent" | "OfferMood" | "AnswerChallenge" => {
+            "nobody agent platform person runner judge admin"
+        }
+        "Evaluate" | "RotateKey" | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => {
+            "agent platform person runner judge admin"
+        }
+        "Advance" | "Authenticate" | "DescribeActor" => "service",
         "CreateKey" | "ListKeys" | "RevokeKey" | "ImportHistory" => "admin",
         "ListAgents" => "platform person admin",
         "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport" | "ExportHistory" => "agent platform person admin",

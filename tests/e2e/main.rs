@@ -14,4 +14,7 @@ mod journey;
 mod keys;
 mod launcher;
 mod limits;
+mod mood;
+mod mood_batches;
+mod mood_privacy;
 mod support;

@@ -6,7 +6,9 @@ use std::{
 };
 
 use moka::sync::Cache;
-use muster_proto::ingest::v1::{AuthenticateRequest, key_service_client::KeyServiceClient};
+use muster_proto::ingest::v1::{
+    AuthenticateRequest, DescribeActorRequest, DescribeActorResponse, key_service_client::KeyServiceClient,
+};
 pub use muster_proto::options::v1::Role;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
@@ -22,9 +24,13 @@ pub fn hash(key: &str) -> KeyHash {
 
 /// 256 random bits after a prefix that tells people and secret scanners what they have found.
 pub fn generate(prefix: &str) -> String {
-    rand::random::<[u8; 32]>().iter().fold(format!("{prefix}_"), |mut key, byte| {
-        let _ = write!(key, "{byte:02x}");
-        key
+    format!("{prefix}_{}", hex(&rand::random::<[u8; 32]>()))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
     })
 }
 
@@ -58,6 +64,15 @@ impl KeyDirectory for Peer {
         }
         let id = |text: &str| text.parse().map_err(Error::internal);
         Ok(Some(Actor { id: id(&found.actor_id)?, role: found.role(), key_id: id(&found.key_id)? }))
+    }
+}
+
+impl Peer {
+    /// Asks ingest about an actor.
+    pub async fn describe(&self, actor: Uuid) -> Result<DescribeActorResponse> {
+        let request = self.request(DescribeActorRequest { actor_id: actor.to_string() }, Duration::from_secs(5));
+        let reply = KeyServiceClient::new(self.channel()).describe_actor(request).await;
+        Ok(reply.map_err(|status| self.failure(&status))?.into_inner())
     }
 }
 

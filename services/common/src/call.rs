@@ -9,7 +9,11 @@ use muster_proto::{
 use prost::Message;
 use tonic::{Request, Response, Status};
 
-use crate::{Error, Result, auth::Actor, headers};
+use crate::{
+    Error, Result,
+    auth::{Actor, Role},
+    headers,
+};
 
 /// What the gate learned about a caller that it let in.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +21,17 @@ pub struct Caller {
     /// `None` for a caller with no key, and for a service.
     pub actor: Option<Actor>,
     pub address: IpAddr,
+}
+
+impl Caller {
+    /// Narrows a method that its annotation leaves open, where a setting decides who may call.
+    pub fn require(&self, roles: &[Role], why: &str) -> Result<()> {
+        match self.actor {
+            Some(actor) if roles.contains(&actor.role) => Ok(()),
+            Some(_) => Err(Error::forbidden(why)),
+            None => Err(Error::unauthenticated(why)),
+        }
+    }
 }
 
 /// A request that passed the gate and validation.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sqlx::{
-    Connection, PgConnection, PgPool,
+    ConnectOptions, Connection, PgConnection, PgPool,
     migrate::{MigrateError, Migrator},
     postgres::{PgConnectOptions, PgPoolOptions},
 };
@@ -23,7 +23,8 @@ pub fn pool(options: PgConnectOptions, max_connections: u32) -> PgPool {
                 Ok(true)
             })
         })
-        .connect_lazy_with(options)
+        // Even a slow statement is not logged: one of them would show that a mood was replaced.
+        .connect_lazy_with(options.disable_statement_logging())
 }
 
 /// Brings one service's schema up to date. Several processes may do so at once.

@@ -58,6 +58,11 @@ impl Error {
     /// Logs the cause, which callers never see.
     pub fn unavailable(what: &str, cause: impl fmt::Display) -> Self {
         tracing::warn!(%cause, "{what} is unavailable");
+        Error::still_unavailable(what)
+    }
+
+    /// The same, for an outage that was logged a moment ago.
+    pub fn still_unavailable(what: &str) -> Self {
         let message = format!("{what} is unavailable; try again shortly");
         Error::new(Code::Unavailable, "unavailable", message).retry_in(Duration::from_secs(1))
     }

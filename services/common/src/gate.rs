@@ -6,7 +6,7 @@ use std::{
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use http::{HeaderMap, Request, Response};
@@ -19,7 +19,6 @@ use muster_proto::{
 use tokio::time::timeout;
 use tonic::{Code, Status, body::Body, service::Routes, transport::server::TcpConnectInfo};
 use tower::{Service, ServiceExt};
-use tracing::Instrument;
 
 use crate::{
     Error, Result,
@@ -62,26 +61,31 @@ impl Gate {
 
     async fn pass(&self, method: &Method, request: Request<Body>, routes: Routes) -> Result<Response<Body>> {
         let (mut parts, body) = request.into_parts();
-        let key = bearer(&parts.headers, "authorization");
-        let from_service = key == Some(self.service_key) && method.rules.services;
+        let from_service = self.is_service(method, &parts.headers);
         // A service's call is part of work that was admitted already, and shedding it would waste that work.
         let _place = if from_service { None } else { Some(self.load.admit()?) };
 
-        let address = self.address(&parts);
-        let mut actor = None;
-        if !from_service {
-            if let Some(hash) = key {
-                actor = self.keys.find(hash, &*self.directory).await?;
+        let mut caller = Caller { actor: None, address: self.address(&parts) };
+        if !from_service && !method.rules.by_token {
+            if let Some(hash) = bearer(&parts.headers, "authorization") {
+                caller.actor = self.keys.find(hash, &*self.directory).await?;
             }
-            self.limiter.count(actor.as_ref(), address).await?;
-            authorize(&method.rules, actor.as_ref(), parts.headers.contains_key("authorization"))?;
+            self.limiter.count(&caller).await?;
+            authorize(&method.rules, caller.actor.as_ref(), parts.headers.contains_key("authorization"))?;
         }
-        parts.extensions.insert(Caller { actor, address });
+        parts.extensions.insert(caller);
 
         let (frame, _held) = self.load.read(body, method.max_request_bytes() + FRAME_HEADER).await?;
         inspect(method, &frame)?;
         let Ok(response) = routes.oneshot(Request::from_parts(parts, Body::new(Full::new(frame)))).await;
+        if method.rules.by_token && code(&response) != Code::Ok {
+            self.limiter.count(&caller).await?;
+        }
         Ok(response)
+    }
+
+    fn is_service(&self, method: &Method, headers: &HeaderMap) -> bool {
+        method.rules.services && bearer(headers, "authorization") == Some(self.service_key)
     }
 
     fn address(&self, parts: &http::request::Parts) -> IpAddr {
@@ -156,19 +160,23 @@ impl Service<Request<Body>> for Gated {
             // Health and reflection need no key. Nothing else outside the contract is mounted.
             return Box::pin(routes.oneshot(request));
         };
-        let span = telemetry::server_span(&method.path[1..], request.headers());
+        // A service's call that is part of no trace is housekeeping, or is made for a private call.
+        let untraced = gate.is_service(method, request.headers()) && !request.headers().contains_key("traceparent");
+        let span =
+            (!method.rules.private && !untraced).then(|| telemetry::server_span(&method.path[1..], request.headers()));
         let served = async move {
-            let started = Instant::now();
             let outcome = timeout(deadline(method), gate.pass(method, request, routes)).await;
             let outcome = outcome.unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)));
-            let response = outcome.unwrap_or_else(|error| Status::from(error).into_http());
-            // A failed unary call carries its status in the headers.
-            let code = response.headers().get("grpc-status").map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()));
-            tracing::info!(?code, micros = started.elapsed().as_micros() as u64, "rpc");
-            Ok(response)
+            outcome.unwrap_or_else(|error| Status::from(error).into_http())
         };
-        Box::pin(served.instrument(span))
+        let log = |response: &Response<Body>, micros| tracing::info!(code = ?code(response), micros, "rpc");
+        Box::pin(async move { Ok(telemetry::observe(span, served, log).await) })
     }
+}
+
+/// A failed unary call carries its status in the headers.
+fn code(response: &Response<Body>) -> Code {
+    response.headers().get("grpc-status").map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()))
 }
 
 #[cfg(test)]

@@ -2,27 +2,17 @@
 
 use std::{
     net::{IpAddr, Ipv6Addr},
-    sync::{
-        Arc, LazyLock,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
-use moka::sync::Cache;
+use moka::{Entry, sync::Cache};
 use redis::Script;
 use tonic::Code;
 
-use crate::{
-    Error, Result,
-    auth::{Actor, Role},
-    redis::Redis,
-};
+use crate::{Error, Result, auth::Role, call::Caller, redis::Redis};
 
-const WINDOW: Duration = Duration::from_secs(60);
-
-/// These keys act for a whole fleet.
-const FLEET_KEY_FACTOR: u64 = 100;
+const MINUTE: Duration = Duration::from_secs(60);
 
 static COUNT: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
@@ -36,45 +26,59 @@ static COUNT: LazyLock<Script> = LazyLock::new(|| {
 pub struct Limiter {
     redis: Redis,
     per_minute: u64,
-    fallback: Cache<String, (Arc<AtomicU64>, Instant)>,
+    fallback: Cache<String, (u64, Instant)>,
 }
 
 impl Limiter {
     /// A limit of 0 turns all rate limits off.
     pub fn new(redis: Redis, per_minute: u64) -> Self {
-        Limiter { redis, per_minute, fallback: Cache::builder().max_capacity(100_000).time_to_live(WINDOW).build() }
+        Limiter { redis, per_minute, fallback: Cache::new(100_000) }
     }
 
     /// Counts one request against its key, or against its address when it has no valid key.
-    pub(crate) async fn count(&self, actor: Option<&Actor>, address: IpAddr) -> Result<()> {
-        match actor {
-            Some(actor) => {
-                let for_fleet = matches!(actor.role, Role::Platform | Role::Runner | Role::Judge | Role::Admin);
-                let limit = self.per_minute.saturating_mul(if for_fleet { FLEET_KEY_FACTOR } else { 1 });
-                // By holder, so that rotating a key does not start its count again.
-                self.spend(format!("rate:actor:{}", actor.id), limit).await
-            }
-            None => self.spend(format!("rate:address:{}", subscriber(address)), self.per_minute).await,
-        }
+    pub(crate) async fn count(&self, caller: &Caller) -> Result<()> {
+        let bucket = match caller.actor {
+            // By holder, so that rotating a key does not start its count again.
+            Some(actor) => format!("rate:actor:{}", actor.id),
+            None => format!("rate:address:{}", subscriber(caller.address)),
+        };
+        self.spend(bucket, allowance(caller, self.per_minute), MINUTE).await
     }
 
-    async fn spend(&self, bucket: String, limit: u64) -> Result<()> {
+    /// Counts one use of something scarcer than requests, against the caller's address.
+    pub async fn count_hourly(&self, what: &str, caller: &Caller, limit: u64) -> Result<()> {
+        self.spend(format!("rate:{what}:{}", subscriber(caller.address)), allowance(caller, limit), 60 * MINUTE).await
+    }
+
+    async fn spend(&self, bucket: String, limit: u64, window: Duration) -> Result<()> {
         if self.per_minute == 0 {
             return Ok(());
         }
         let mut script = COUNT.key(self.redis.key(&bucket));
-        let (count, left) = match self.redis.run::<(u64, u64)>(script.arg(WINDOW.as_millis() as u64)).await {
+        let (count, left) = match self.redis.run::<(u64, u64)>(script.arg(window.as_millis() as u64)).await {
             Ok((count, millis)) => (count, Duration::from_millis(millis)),
             Err(_) => {
-                let (count, opened) = self.fallback.get_with(bucket, || (Arc::default(), Instant::now()));
-                (count.fetch_add(1, Ordering::Relaxed) + 1, WINDOW.saturating_sub(opened.elapsed()))
+                let now = Instant::now();
+                let counted = self.fallback.entry(bucket).and_upsert_with(|entry| match entry.map(Entry::into_value) {
+                    Some((count, ends)) if now < ends => (count + 1, ends),
+                    _ => (1, now + window),
+                });
+                (counted.value().0, counted.value().1 - now)
             }
         };
         if count <= limit {
             return Ok(());
         }
-        let message = format!("more than {limit} requests in a minute; wait before the next");
+        let message = format!("more than {limit} such requests in {} seconds; wait before the next", window.as_secs());
         Err(Error::new(Code::ResourceExhausted, "rate_limit_exceeded", message).retry_in(left))
+    }
+}
+
+fn allowance(caller: &Caller, limit: u64) -> u64 {
+    match caller.actor.map(|actor| actor.role) {
+        // These keys act for a whole fleet.
+        Some(Role::Platform | Role::Runner | Role::Judge | Role::Admin) => limit.saturating_mul(100),
+        _ => limit,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads typed settings from the environment, and reports all their faults at once.
 
-use std::{env, fmt, fs, str::FromStr};
+use std::{env, fmt, fs, ops::RangeInclusive, str::FromStr};
 
 /// Text that never shows in a log or a `Debug` dump.
 #[derive(Clone, Default)]
@@ -47,10 +47,9 @@ impl Env {
         self.check(name, text.parse().map_err(|error| format!("cannot be {text:?}: {error}")))
     }
 
-    /// A number that may not be less than `least`.
-    pub fn at_least(&mut self, name: &str, least: u32) -> Option<u32> {
-        let number = self.parse(name)?;
-        self.check(name, if number < least { Err(format!("must be at least {least}")) } else { Ok(number) })
+    pub fn within(&mut self, name: &str, range: RangeInclusive<u32>) -> Option<u32> {
+        let number = Some(self.parse(name)?).filter(|number| range.contains(number));
+        self.check(name, number.ok_or_else(|| format!("must be from {} to {}", range.start(), range.end())))
     }
 
     /// A comma-separated list.

@@ -1,6 +1,6 @@
 //! Logs, and the W3C trace context that ties one request's hops together.
 
-use std::{io::IsTerminal, str::FromStr};
+use std::{io::IsTerminal, str::FromStr, time::Instant};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use opentelemetry::{
@@ -8,7 +8,7 @@ use opentelemetry::{
     trace::{TraceContextExt, TracerProvider},
 };
 use opentelemetry_sdk::{Resource, propagation::TraceContextPropagator, trace::SdkTracerProvider};
-use tracing::{Level, Span, field};
+use tracing::{Instrument, Level, Span, field};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{
     Layer,
@@ -45,13 +45,15 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) {
         || filter_fn(|meta| meta.is_span() && meta.target().starts_with("muster")).with_max_level_hint(Level::INFO);
     let traces = tracing_opentelemetry::layer().with_tracer(tracer).with_location(false).with_threads(false);
 
+    // Libraries' debugging lines hold paths, headers and statements, which would give keys and private calls away.
+    let discreet = filter_fn(|meta| meta.target().starts_with("muster") || *meta.level() <= Level::INFO);
     let logs = fmt::layer().with_writer(std::io::stderr);
     let logs = match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).boxed(),
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
     };
     tracing_subscriber::registry()
-        .with(logs.with_filter(levels.or(our_spans())))
+        .with(logs.with_filter(levels.and(discreet).or(our_spans())))
         .with(traces.with_tracked_inactivity(false).with_filter(our_spans()))
         .init();
 }
@@ -64,6 +66,15 @@ pub fn server_span(name: &str, headers: &HeaderMap) -> Span {
     let _ = span.set_parent(TraceContextPropagator::new().extract_with_context(&Default::default(), &Headers(headers)));
     span.record("trace_id", field::display(span.context().span().span_context().trace_id()));
     span
+}
+
+/// Serves a request within its span, and has `log` write its line. With no span, the request leaves no record.
+pub async fn observe<T>(span: Option<Span>, serve: impl Future<Output = T>, log: impl FnOnce(&T, u64)) -> T {
+    let Some(span) = span else { return serve.await };
+    let started = Instant::now();
+    let response = serve.instrument(span.clone()).await;
+    span.in_scope(|| log(&response, started.elapsed().as_micros() as u64));
+    response
 }
 
 /// Writes the current trace context into outgoing headers.

@@ -12,7 +12,7 @@ pub use serde_json::{Value, json};
 
 pub use self::{
     client::{Client, Door, Reply},
-    infra::scratch,
+    infra::{fresh_stores, scratch},
     process::Process,
     server::{ADMIN_KEY, Muster, SERVICE_KEY},
 };

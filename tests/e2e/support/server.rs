@@ -11,7 +11,7 @@ use super::{Client, Door, Process, Value, infra, json, scratch, text};
 
 pub const ADMIN_KEY: &str = "test-admin-key-0123456789";
 pub const SERVICE_KEY: &str = "test-service-key-0123456789";
-const SERVICES: [&str; 2] = ["ingest", "rules"];
+const SERVICES: [&str; 3] = ["ingest", "rules", "mood-index"];
 
 pub struct Muster {
     pub http: String,
@@ -100,6 +100,19 @@ impl Muster {
 
     pub async fn database(&self) -> PgPool {
         PgPool::connect(self.setting("MUSTER_DATABASE_URL")).await.unwrap()
+    }
+
+    /// Removes this deployment's keys from Redis, as a flush or a restart would.
+    pub async fn flush_redis(&self) {
+        let client = redis::Client::open(self.setting("MUSTER_REDIS_URL")).unwrap();
+        let mut connection = client.get_multiplexed_async_connection().await.unwrap();
+        let script =
+            redis::Script::new("for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end");
+        script
+            .arg(format!("{}:*", self.setting("MUSTER_REDIS_PREFIX")))
+            .invoke_async::<()>(&mut connection)
+            .await
+            .unwrap();
     }
 
     /// A client with no key.

@@ -29,13 +29,11 @@ const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 impl AgentService for Ingest {
     async fn register_agent(&self, request: Request<RegisterAgentRequest>) -> Reply<RegisterAgentResponse> {
         let call = accept(request)?;
-        let registrar =
-            call.caller.actor.filter(|actor| matches!(actor.role, Role::Admin | Role::Person | Role::Platform));
-        if registrar.is_none() && self.registration == Registration::Closed {
-            let message = "registration is closed: it takes an admin's, person's or platform's key";
-            let refusal = if call.caller.actor.is_some() { Error::forbidden } else { Error::unauthenticated };
-            return Err(refusal(message).into());
+        let roles = [Role::Admin, Role::Person, Role::Platform];
+        if self.registration == Registration::Closed {
+            call.caller.require(&roles, "registration is closed: it takes an admin's, person's or platform's key")?;
         }
+        let registrar = call.caller.actor.filter(|actor| roles.contains(&actor.role));
         let (agent, key) = agents::register(&self.db, &call.message, registrar.map(|actor| actor.id)).await?;
         let existing = key.is_none();
         Ok(with_http_status(

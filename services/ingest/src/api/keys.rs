@@ -70,6 +70,11 @@ impl KeyService for Ingest {
         });
         Ok(Response::new(found.unwrap_or_default()))
     }
+
+    async fn describe_actor(&self, request: Request<DescribeActorRequest>) -> Reply<DescribeActorResponse> {
+        let found = keys::describe(&self.db, actor_id(&accept(request)?.message.actor_id)?).await?;
+        Ok(Response::new(found.ok_or_else(|| Error::not_found("there is no such actor"))?))
+    }
 }
 
 impl Ingest {

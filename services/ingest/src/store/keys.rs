@@ -7,7 +7,7 @@ use muster_common::{
     paging::Page,
 };
 use muster_proto::{
-    ingest::v1::{IssuedKey, Key},
+    ingest::v1::{DescribeActorResponse, IssuedKey, Key},
     time::timestamp,
 };
 use sqlx::{PgConnection, PgPool};
@@ -138,4 +138,20 @@ pub async fn create(db: &PgPool, role: Role, name: &str, emails: &[String]) -> R
     let created = create_actor(&mut tx, role, name, emails).await?;
     tx.commit().await?;
     Ok(created)
+}
+
+pub async fn describe(db: &PgPool, actor: Uuid) -> Result<Option<DescribeActorResponse>> {
+    type Row = (String, String, Vec<String>, Option<String>, Option<Uuid>);
+    let query = sqlx::query_as::<_, Row>(
+        "SELECT role, name, git_emails, model, registrar_id FROM ingest.actors LEFT JOIN ingest.agents USING (id) WHERE id = $1",
+    );
+    Ok(query.bind(actor).fetch_optional(db).await?.map(|(role, name, git_emails, model, registrar)| {
+        DescribeActorResponse {
+            role: parse_role(&role).into(),
+            name,
+            git_emails,
+            model,
+            registrar_id: registrar.map(|id| id.to_string()),
+        }
+    }))
 }
