@@ -19,6 +19,9 @@ lint:
 	buf lint proto
 	buf format --diff --exit-code proto
 	shellcheck .ci/run scripts/*.sh
+	.tools/python/bin/ruff check .
+	.tools/python/bin/ruff format --check tests/peers
+	.tools/python/bin/mypy --strict --follow-untyped-imports --cache-dir target/mypy tests/peers
 
 # Rewrites the tables that the manual takes from the proto files and the rulebook.
 docs:

@@ -63,6 +63,17 @@ servers() {
         brew_install redis || apt_install redis-server || missing Redis
 }
 
+# The tests hold Muster's signatures to other people's implementations, which are in Python.
+python_peers() {
+    requirements="$tools/../tests/peers/requirements.txt"
+    if cmp -s "$requirements" "$tools/python/requirements.txt"; then return; fi
+    echo "Installing the tests' Python packages in $tools/python."
+    python3 -c 'import ensurepip' 2>/dev/null || brew_install python || apt_install python3-venv || missing "Python 3"
+    python3 -m venv --clear "$tools/python"
+    "$tools/python/bin/pip" install --quiet --requirement "$requirements"
+    cp "$requirements" "$tools/python/"
+}
+
 have cc || apt_install build-essential || missing "A C compiler"
 
 case "$1" in
@@ -72,11 +83,13 @@ run)
 test)
     servers
     tool curl
+    python_peers
     ;;
 lint)
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
     tool buf
     tool shellcheck
+    python_peers
     ;;
 esac

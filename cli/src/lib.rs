@@ -1,5 +1,6 @@
 //! The `muster` command, and the launcher for Postgres and Redis that it shares with the tests.
 
+mod client;
 pub mod local;
 mod migrate;
 mod process;
@@ -26,15 +27,24 @@ enum Command {
     Serve(serve::Args),
     /// Bring the database at MUSTER_DATABASE_URL up to date
     Migrate,
+    /// Work with receipts
+    #[command(subcommand)]
+    Receipt(client::receipt::Command),
+    /// Work with the log of receipts
+    #[command(subcommand)]
+    Log(client::log::Command),
 }
 
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
+    let done = |()| ExitCode::SUCCESS;
     let run = async {
         match command {
-            Command::Up(args) => up::run(args).await,
-            Command::Serve(args) => serve::run(args).await,
-            Command::Migrate => migrate::run().await,
+            Command::Up(args) => up::run(args).await.map(done),
+            Command::Serve(args) => serve::run(args).await.map(done),
+            Command::Migrate => migrate::run().await.map(done),
+            Command::Receipt(command) => client::receipt::run(command),
+            Command::Log(command) => client::log::run(command).await,
         }
     };
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
@@ -42,11 +52,8 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     });
-    outcome.map_or_else(
-        |error| {
-            eprintln!("muster: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    outcome.unwrap_or_else(|error| {
+        eprintln!("muster: {}", client::printable(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
 }

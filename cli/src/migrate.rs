@@ -20,5 +20,6 @@ pub async fn apply(database: &PgConnectOptions) -> Result<()> {
     let mut connection = database.connect().await.context("cannot connect to the database")?;
     muster_ingest::migrate(&mut connection).await.context("cannot migrate ingest's schema")?;
     muster_mood_index::migrate(&mut connection).await.context("cannot migrate the mood index's schema")?;
+    muster_verification::migrate(&mut connection).await.context("cannot migrate verification's schema")?;
     Ok(connection.close().await?)
 }

@@ -60,6 +60,11 @@ impl Process {
         self.services.spawn(work(self.services.stop.clone()));
     }
 
+    /// Cancelled as soon as the process begins to stop.
+    pub fn draining(&self) -> CancellationToken {
+        self.gateway.stop.clone()
+    }
+
     /// Runs until a signal comes or a task ends, then stops the rest in order.
     pub async fn run(mut self) -> Result<()> {
         let [terminate, interrupt] = &mut self.signals;

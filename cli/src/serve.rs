@@ -43,6 +43,7 @@ enum Name {
     Ingest,
     Rules,
     MoodIndex,
+    Verification,
 }
 
 enum Service {
@@ -56,13 +57,13 @@ type Work = Box<dyn FnOnce(&mut Process)>;
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
     let tuning = Tuning::read(&mut env);
-    let service = Wiring::new(&mut env, &tuning).service(args.name);
+    let mut process = Process::new()?;
+    let service = Wiring::new(&mut env, &tuning).service(args.name, &process);
     env.finish()?;
     let name = args.name.to_possible_value().context("a service has no name")?;
     let log_format = tuning.log_format.unwrap_or(LogFormat::Json);
     telemetry::init(&format!("muster-{}", name.get_name()), log_format, tuning.log_levels.clone());
 
-    let mut process = Process::new()?;
     match service.context("the settings are not complete")? {
         Service::Gateway(backends) => {
             let listener = listen(args.http, "--http").await?;
@@ -96,22 +97,22 @@ impl<'a> Wiring<'a> {
         Wiring { env, tuning, service_key, keys: KeyCache::default() }
     }
 
-    fn service(&mut self, name: Name) -> Option<Service> {
+    fn service(&mut self, name: Name, process: &Process) -> Option<Service> {
         let mut services = Services::default();
         let registration = self.env.parse("MUSTER_REGISTRATION").unwrap_or(Registration::Closed);
         let (gate, work): (_, Option<Work>) = match name {
             Name::Gateway => {
-                let (ingest, rules, mood_index) = (self.peer("ingest"), self.peer("rules"), self.peer("mood-index"));
-                return Some(Service::Gateway(Box::new(Backends {
-                    ingest: ingest?,
-                    rules: rules?,
-                    mood_index: mood_index?,
-                })));
+                let [ingest, rules, mood_index, verification] =
+                    ["ingest", "rules", "mood-index", "verification"].map(|name| self.peer(name));
+                let backends =
+                    Backends { ingest: ingest?, rules: rules?, mood_index: mood_index?, verification: verification? };
+                return Some(Service::Gateway(Box::new(backends)));
             }
             Name::Ingest => {
                 let admin_key = required_key(self.env, "MUSTER_ADMIN_KEY");
                 let (db, redis, rules) = (self.database(), self.redis(), self.peer("rules"));
-                let settings = muster_ingest::Settings { admin_key: admin_key?, registration };
+                let outbound = settings::outbound(self.env, &[]);
+                let settings = settings::ingest(self.env, admin_key.unwrap_or_default(), registration, outbound);
                 let ingest = Ingest::new(&settings, db?, rules?, self.keys.clone());
                 ingest.mount(&mut services);
                 (
@@ -123,6 +124,17 @@ impl<'a> Wiring<'a> {
                 let (ingest, redis) = (self.peer("ingest"), self.redis());
                 muster_rules::mount(&mut services);
                 (self.gate(Arc::new(ingest?), redis?), None)
+            }
+            Name::Verification => {
+                let settings = settings::verification(self.env);
+                self.env.require("MUSTER_SIGNING_SECRET", settings.signing_secrets.first());
+                let (db, redis, ingest) = (self.database(), self.redis(), self.peer("ingest"));
+                let service = muster_verification::Service::new(settings, db?, ingest.clone()?, process.draining());
+                service.mount(&mut services);
+                (
+                    self.gate(Arc::new(ingest?), redis?),
+                    Some(Box::new(|process| process.background(|stop| service.run(stop)))),
+                )
             }
             Name::MoodIndex => {
                 let settings = settings::mood_index(self.env, registration);

@@ -4,7 +4,12 @@ use std::{net::IpAddr, str::FromStr, time::Duration};
 
 use chrono::TimeDelta;
 use ipnet::IpNet;
-use muster_common::{load::Capacity, settings::Env, telemetry::LogFormat};
+use muster_common::{
+    load::Capacity,
+    outbound::Guard,
+    settings::{Env, Secret},
+    telemetry::LogFormat,
+};
 use muster_ingest::Registration;
 use muster_mood_index::index::Policy;
 use sqlx::postgres::PgConnectOptions;
@@ -44,6 +49,32 @@ impl Tuning {
             trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", network),
         }
     }
+}
+
+pub fn ingest(
+    env: &mut Env,
+    admin_key: Secret,
+    registration: Registration,
+    outbound: Guard,
+) -> muster_ingest::Settings {
+    let receipts_required = env.parse("MUSTER_REQUIRE_RECEIPTS").unwrap_or(false);
+    muster_ingest::Settings { admin_key, registration, receipts_required, outbound }
+}
+
+/// `usual` applies when the operator lists nothing.
+pub fn outbound(env: &mut Env, usual: &[&str]) -> Guard {
+    let listed = env.list("MUSTER_OUTBOUND_ALLOW", network);
+    Guard::allowing(if listed.is_empty() { usual.iter().flat_map(|range| network(range)).collect() } else { listed })
+}
+
+pub fn verification(env: &mut Env) -> muster_verification::Settings {
+    let secret = |text: &str| match text.len() {
+        32.. => Ok(text.to_owned().into()),
+        _ => Err("must be 32 characters or more; try `openssl rand -hex 32`".into()),
+    };
+    // Longer than any deadline, so that no open verification loses its evidence.
+    let evidence_days = env.within("MUSTER_EVIDENCE_DAYS", 31..=36_500);
+    muster_verification::Settings { signing_secrets: env.list("MUSTER_SIGNING_SECRET", secret), evidence_days }
 }
 
 pub fn mood_index(env: &mut Env, registration: Registration) -> muster_mood_index::Settings {

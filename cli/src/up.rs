@@ -15,7 +15,7 @@ use muster_common::{
     limiter::Limiter,
     redis::Redis,
     server::Services,
-    settings::Env,
+    settings::{Env, Secret},
     telemetry::{self, LogFormat},
 };
 use muster_gateway::Backends;
@@ -54,18 +54,25 @@ pub async fn run(args: Args) -> Result<()> {
     let admin_key = env.key("MUSTER_ADMIN_KEY", if loopback { 1 } else { KEY_CHARS });
     let service_key =
         env.key("MUSTER_SERVICE_KEY", KEY_CHARS).unwrap_or_else(|| auth::generate("muster_service").into());
+    let outbound = settings::outbound(&mut env, &["127.0.0.0/8", "::1"]);
+    let mut ingest_settings = settings::ingest(&mut env, Secret::default(), registration, outbound);
+    let mut verification_settings = settings::verification(&mut env);
     let database = PgConnectOptions::optional(&mut env, "MUSTER_DATABASE_URL");
     let redis = redis::Client::optional(&mut env, "MUSTER_REDIS_URL");
     env.finish()?;
     telemetry::init("muster", tuning.log_format.unwrap_or(LogFormat::Text), tuning.log_levels.clone());
 
-    let data = DataDir::open(&args.data_dir.map_or_else(local::home, Ok)?).await?;
+    let data = DataDir::open(&args.data_dir.map_or_else(local::home, Ok)?)?;
     let (admin_key, admin_key_place) = match admin_key {
         Some(key) => (key, "MUSTER_ADMIN_KEY".into()),
         None => (data.secret("admin-key", "muster_admin")?, data.path().join("admin-key").display().to_string()),
     };
+    ingest_settings.admin_key = admin_key;
     // Held to the end: dropping one stops it.
     let mut servers = Vec::new();
+    if database.is_none() || redis.is_none() {
+        data.claim().await?;
+    }
     let database = match database {
         Some(database) => database,
         None => keep(local::postgres(&data).await?, &mut servers)?,
@@ -82,25 +89,35 @@ pub async fn run(args: Args) -> Result<()> {
         |name| anyhow::Ok(Peer::new(name, Endpoint::from_shared(format!("http://{grpc_address}"))?, &service_key)?);
     let db = db::pool(database, tuning.database_connections);
     let redis = Redis::new(redis, &tuning.redis_prefix);
-    let (mut services, keys) = (Services::default(), KeyCache::default());
+    let (mut process, mut services, keys) = (Process::new()?, Services::default(), KeyCache::default());
 
-    let ingest =
-        Ingest::new(&muster_ingest::Settings { admin_key, registration }, db.clone(), peer("rules")?, keys.clone());
+    let ingest = Ingest::new(&ingest_settings, db.clone(), peer("rules")?, keys.clone());
     ingest.mount(&mut services);
     muster_rules::mount(&mut services);
     let limiter = Limiter::new(redis.clone(), tuning.rate_limit_per_minute);
-    let mood_index = MoodIndex::new(mood_settings, db, redis, limiter.clone(), peer("ingest")?);
+    let mood_index = MoodIndex::new(mood_settings, db.clone(), redis, limiter.clone(), peer("ingest")?);
     mood_index.mount(&mut services);
+    // In the database, so that copies of `up` that share one agree, and a backup of it restores whole.
+    let secrets = &mut verification_settings.signing_secrets;
+    secrets.extend(muster_verification::store::log::kept_secret(&db, secrets.is_empty()).await?);
+    let verification =
+        muster_verification::Service::new(verification_settings, db, peer("ingest")?, process.draining());
+    verification.mount(&mut services);
     let gate = Gate::new(&service_key, keys, ingest.directory(), limiter, tuning.capacity);
 
-    let mut process = Process::new()?;
     process.serve_grpc(grpc, services, gate);
     process.background(|stop| ingest.run(stop));
     process.background(|stop| mood_index.run(stop));
+    process.background(|stop| verification.run(stop));
     process.serve_http(
         http,
         &tuning,
-        Backends { ingest: peer("ingest")?, rules: peer("rules")?, mood_index: peer("mood-index")? },
+        Backends {
+            ingest: peer("ingest")?,
+            rules: peer("rules")?,
+            mood_index: peer("mood-index")?,
+            verification: peer("verification")?,
+        },
     );
 
     let with_key = if registration == Registration::Open { "" } else { " -H 'authorization: Bearer <admin key>'" };

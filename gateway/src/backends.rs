@@ -23,6 +23,7 @@ pub struct Backends {
     pub ingest: Peer,
     pub rules: Peer,
     pub mood_index: Peer,
+    pub verification: Peer,
 }
 
 /// A client's request, ready for gRPC.
@@ -40,6 +41,7 @@ impl Backends {
             "muster.ingest.v1" => &self.ingest,
             "muster.rules.v1" => &self.rules,
             "muster.mood_index.v1" => &self.mood_index,
+            "muster.verification.v1" => &self.verification,
             other => return Err(Error::internal(format_args!("no service is configured for {other}"))),
         };
         // A little longer than the service's own deadline, so that its answer is the one that counts.

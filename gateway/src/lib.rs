@@ -20,7 +20,10 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 
-pub use self::backends::{Backends, Encoded};
+pub use self::{
+    backends::{Backends, Encoded},
+    body::text,
+};
 
 pub struct Settings {
     /// The proxies whose `X-Forwarded-For` is believed.

@@ -103,6 +103,8 @@ pub enum Kind {
     Text,
     Bytes,
     Time,
+    /// A boolean, a number or a text.
+    Scalar,
     /// The real values only: an enum's zero means absent.
     Enum(Vec<EnumValue>),
     Message(Arc<Message>),
@@ -183,7 +185,7 @@ impl Reader {
             return Err(format!("{} is a packed list, which the gateway does not transcode", field.full_name()).into());
         }
         Ok(Field {
-            name: field.name().into(),
+            name: if rules.spelling.is_empty() { field.name().into() } else { rules.spelling },
             number: field.number(),
             description: comment(&field.parent_file(), field.path()),
             kind,
@@ -212,6 +214,7 @@ impl Reader {
             Proto::Enum(values) => Kind::Enum(self.enum_values(&values)?),
             Proto::Message(entry) if entry.is_map_entry() => self.kind(&entry.map_entry_value_field())?,
             Proto::Message(time) if time.full_name() == "google.protobuf.Timestamp" => Kind::Time,
+            Proto::Message(value) if value.full_name() == "google.protobuf.Value" => Kind::Scalar,
             Proto::Message(message) => Kind::Message(self.message(&message)?),
             other => return Err(format!("{} has type {other:?}, which has no JSON form", field.full_name()).into()),
         })

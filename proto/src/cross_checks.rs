@@ -7,6 +7,7 @@ use crate::{
     ingest::v1::SubmitCheckInRequest,
     mood_index::v1::RateDayRequest,
     rules::v1::{CheckIn, Deliverable, Event, Goals},
+    verification::v1::{Authority, Claim, Evidence, ExternalCheck, Finding, Obligation, Policy},
 };
 
 /// Runs after the message's own fields were cleaned and checked.
@@ -57,10 +58,19 @@ impl CrossCheck for Deliverable {
 
 impl CrossCheck for Event {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        let kinds =
-            [self.goals.is_some(), self.items.is_some(), self.check_in.is_some(), self.removal_confirmed.is_some()];
-        if kinds.iter().filter(|given| **given).count() != 1 {
-            faults.add(at, "must hold exactly one of goals, items, check_in and removal_confirmed");
+        let kinds = [
+            self.goals.is_some(),
+            self.items.is_some(),
+            self.check_in.is_some(),
+            self.removal_confirmed.is_some(),
+            self.mismatch.is_some(),
+            self.mismatch_cleared.is_some(),
+        ];
+        if given(&kinds) != 1 {
+            faults.add(
+                at,
+                "must hold exactly one of goals, items, check_in, removal_confirmed, mismatch and mismatch_cleared",
+            );
         }
     }
 }
@@ -73,6 +83,83 @@ impl CrossCheck for RateDayRequest {
                 .add(at.field("country"), format_args!("must be a two-letter code such as DE, not {}", excerpt(code)));
         }
     }
+}
+
+impl CrossCheck for Policy {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        unique(self.obligations.iter().map(|obligation| &obligation.id), &at.field("obligations"), "id", faults);
+        let (repo, reference) = (self.repo(), self.r#ref());
+        let authority = repo.split_once("://").and_then(|(_, rest)| rest.split('/').next()).unwrap_or_default();
+        if authority.split_once('@').is_some_and(|(user, _)| user.contains(':') || repo.starts_with("http")) {
+            faults.add(
+                at.field("repo"),
+                "must hold no credentials, which receipts would publish; the runner has its own",
+            );
+        }
+        let remote = ["https://", "http://", "file:///", "/"].iter().any(|start| repo.starts_with(start));
+        if self.repo.is_some() && !remote {
+            faults.add(at.field("repo"), "must be an http, https or file URL, or an absolute path");
+        }
+        if self.r#ref.is_some() && self.repo.is_none() {
+            faults.add(at.field("ref"), "needs a repo");
+        }
+        if reference.starts_with('-') || reference.contains(|c: char| c.is_whitespace() || ":^~*?[\\".contains(c)) {
+            faults.add(at.field("ref"), "must be the name of a branch or a tag, or a commit in full");
+        }
+    }
+}
+
+/// One with no check at all is left to the rail against obligations that cannot fail.
+impl CrossCheck for Obligation {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        let run = [
+            self.tests.is_some(),
+            self.command.is_some(),
+            self.diff.is_some(),
+            self.http.is_some(),
+            self.sql.is_some(),
+        ];
+        let rest = [self.browser.is_some(), self.judgment.is_some(), self.review.is_some(), self.external.is_some()];
+        if given(&run) + given(&rest) > 1 {
+            faults.add(at, "must hold one kind of check; make an obligation for each");
+        }
+    }
+}
+
+impl CrossCheck for ExternalCheck {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        if matches!(self.floor(), Authority::Semantic | Authority::Imported) {
+            faults.add(at.field("floor"), "must be human or deterministic: nothing lower can pass a check");
+        }
+    }
+}
+
+impl CrossCheck for Claim {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        if !self.commit().bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            faults.add(at.field("commit"), "must be a commit's hash, as `git rev-parse HEAD` gives it");
+        }
+    }
+}
+
+impl CrossCheck for Finding {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        if given(&[self.outcome != 0, self.judgment.is_some(), self.nothing_to_run]) != 1 {
+            faults.add(at, "must hold exactly one of outcome, judgment and nothing_to_run");
+        }
+    }
+}
+
+impl CrossCheck for Evidence {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        if given(&[self.content.is_some(), self.data.is_some()]) != 1 || self.content().len() + self.data().len() == 0 {
+            faults.add(at, "must hold either content or data, and not be empty");
+        }
+    }
+}
+
+fn given(fields: &[bool]) -> usize {
+    fields.iter().filter(|given| **given).count()
 }
 
 fn unique<'a>(ids: impl Iterator<Item = &'a String>, list: &Path<'_>, field: &str, faults: &mut Faults) {

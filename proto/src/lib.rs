@@ -3,6 +3,7 @@
 pub mod contract;
 mod cross_checks;
 pub mod faults;
+pub mod scalar;
 pub mod time;
 pub mod validate;
 pub mod wire;
@@ -26,3 +27,4 @@ package!(ingest, "muster.ingest.v1");
 package!(mood_index, "muster.mood_index.v1");
 package!(options, "muster.options.v1");
 package!(rules, "muster.rules.v1");
+package!(verification, "muster.verification.v1");

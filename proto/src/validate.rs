@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     cross_checks::CrossCheck,
     faults::{Faults, Path},
+    scalar,
     time::Timestamp,
 };
 
@@ -105,6 +106,20 @@ impl Validate for Timestamp {
         }
         // Postgres keeps microseconds, and a time must read the same wherever it was stored.
         self.nanos -= self.nanos % 1000;
+    }
+}
+
+impl Validate for scalar::Value {
+    fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+        match &mut self.kind {
+            Some(scalar::Kind::BoolValue(_)) => {}
+            Some(scalar::Kind::NumberValue(number)) => number.validate(limits, at, faults),
+            // As a map's value it has no limits of its own.
+            Some(scalar::Kind::StringValue(text)) => {
+                text.validate(&Limits { max_chars: limits.max_chars.or(Some(2000)), ..*limits }, at, faults);
+            }
+            _ => faults.add(at, "must be true, false, a number or text"),
+        }
     }
 }
 

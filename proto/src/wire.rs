@@ -61,6 +61,8 @@ pub fn decoded_size(message: &Message, bytes: &[u8]) -> Result<usize, Malformed>
         let Some(field) = message.fields.iter().find(|field| field.number == number) else { continue };
         size += match (&field.kind, field.shape) {
             (_, Shape::Map) => 96 + bytes.len(),
+            // It can hold a list of values, which is refused only after it was decoded.
+            (Kind::Scalar, _) => 32 * bytes.len(),
             (Kind::Message(inner), Shape::List) => struct_size(inner) + decoded_size(inner, bytes)?,
             (Kind::Message(inner), _) => decoded_size(inner, bytes)?,
             _ => 24 + bytes.len(),

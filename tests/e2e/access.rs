@@ -12,17 +12,20 @@ fn allowed(method: &Method) -> &'static str {
         "ReconsiderMood" => "nobody service unknown agent platform person runner judge admin",
         "ReportMood" => "agent",
         "RateDay" => "person",
-        "GetRules" | "RegisterAgent" | "OfferMood" | "AnswerChallenge" => {
-            "nobody agent platform person runner judge admin"
-        }
-        "Evaluate" | "RotateKey" | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => {
+        "GetLogKey" | "GetCheckpoint" | "GetConsistency" | "GetRules" | "RegisterAgent" | "OfferMood"
+        | "AnswerChallenge" => "nobody agent platform person runner judge admin",
+        // Who may decide and who may find depends on the task, so `verdicts` tests those.
+        "DecideTask" | "PostFindings" | "ListTasks" | "GetTask" | "GetVerification" | "GetEvidence" | "GetReceipt"
+        | "Evaluate" | "RotateKey" | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => {
             "agent platform person runner judge admin"
         }
-        "Advance" | "Authenticate" | "DescribeActor" => "service",
-        "CreateKey" | "ListKeys" | "RevokeKey" | "ImportHistory" => "admin",
-        "ListAgents" => "platform person admin",
+        "TellNews" | "Advance" | "Authenticate" | "DescribeActor" => "service",
+        "CreateWebhook" | "ListWebhooks" | "DeleteWebhook" | "ListDeliveries" | "ResendDelivery"
+        | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys" | "RevokeKey" | "ImportHistory" => "admin",
+        "ListCalibrations" | "ListLogEntries" => "person admin",
+        "CreateTask" | "ListAgents" => "platform person admin",
         "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport" | "ExportHistory" => "agent platform person admin",
-        "UpdateAgent" | "SetGoals" | "UpdateItems" | "SubmitCheckIn" => "agent platform",
+        "TakeTask" | "ClaimDone" | "UpdateAgent" | "SetGoals" | "UpdateItems" | "SubmitCheckIn" => "agent platform",
         "DeleteAgent" | "RotateAgentKey" => "agent platform admin",
         "ConfirmRemoval" => "person",
         other => panic!("say who may call {other}"),

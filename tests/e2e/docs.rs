@@ -129,6 +129,7 @@ fn kind(field: &Field) -> String {
         Kind::Double => "number".into(),
         Kind::Text => "text".into(),
         Kind::Bytes => "base64".into(),
+        Kind::Scalar => "boolean, number or text".into(),
         Kind::Time => "time".into(),
         Kind::Enum(values) => values.iter().map(|value| format!("`{}`", value.spelling)).collect::<Vec<_>>().join(", "),
         Kind::Message(message) => match message.wrapped() {

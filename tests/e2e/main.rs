@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod access;
+mod attestation;
 mod cases;
 mod check_ins;
 mod docs;
@@ -17,4 +18,8 @@ mod limits;
 mod mood;
 mod mood_batches;
 mod mood_privacy;
+mod receipts;
 mod support;
+mod tasks;
+mod verdicts;
+mod webhooks;

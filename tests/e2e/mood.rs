@@ -128,7 +128,7 @@ async fn bad_input_and_failed_writes_spend_neither_the_day_nor_the_token() {
 
 #[tokio::test]
 async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
-    let data = muster::local::DataDir::open(&scratch()).await.unwrap();
+    let data = muster::local::DataDir::open(&scratch()).unwrap();
     let redis = muster::local::redis(&data).await.unwrap();
     let muster = Muster::up_with(&[("MUSTER_REDIS_URL", redis.url())]).await;
     let agent = muster.agent().await;

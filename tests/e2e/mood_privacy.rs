@@ -8,13 +8,15 @@ use crate::{
     support::*,
 };
 
-const PROCESSES: [&str; 4] = ["gateway", "ingest", "rules", "mood-index"];
+const PROCESSES: [&str; 5] = ["gateway", "ingest", "rules", "mood-index", "verification"];
 
 /// Blanks what differs between any two runs: ids and times.
 fn blanked(value: Value) -> Value {
     match value {
         Value::String(text) if text.parse::<uuid::Uuid>().is_ok() => "<id>".into(),
         Value::String(text) if text.parse::<chrono::DateTime<chrono::Utc>>().is_ok() => "<time>".into(),
+        // The log is empty, and its key and name are random.
+        Value::Object(log) if log.contains_key("public_key") || log.contains_key("checkpoint") => "<key>".into(),
         Value::Array(values) => values.into_iter().map(blanked).collect(),
         Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, blanked(value))).collect(),
         other => other,

@@ -1,4 +1,4 @@
-//! The data directory: private, and used by one process at a time.
+//! The data directory: private, and used for servers by one process at a time.
 
 use std::{
     fs::{self, DirBuilder, File, Permissions},
@@ -14,11 +14,11 @@ use tempfile::{NamedTempFile, TempDir};
 
 pub struct DataDir {
     path: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 impl DataDir {
-    pub async fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
         let unusable =
             || format!("cannot use {} as the data directory; choose another with --data-dir", path.display());
         fs::create_dir_all(path).with_context(unusable)?;
@@ -27,15 +27,20 @@ impl DataDir {
             let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
         }
         let lock = File::create(path.join("lock")).with_context(unusable)?;
+        Ok(DataDir { path: path.canonicalize()?, lock })
+    }
+
+    /// Takes the directory for this process's servers.
+    pub async fn claim(&self) -> Result<()> {
         // One that was just killed takes a moment to let go.
         let deadline = Instant::now() + Duration::from_secs(2);
-        while lock.try_lock().is_err() {
+        while self.lock.try_lock().is_err() {
             if Instant::now() > deadline {
-                bail!("another Muster is using {}; give this one its own --data-dir", path.display());
+                bail!("another Muster is using {}; give this one its own --data-dir", self.path.display());
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        Ok(DataDir { path: path.canonicalize()?, _lock: lock })
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {
@@ -54,8 +59,10 @@ impl DataDir {
                 let (secret, mut file) = (auth::generate(prefix), NamedTempFile::new_in(&self.path)?);
                 writeln!(file, "{secret}")?;
                 file.as_file().sync_all()?;
-                file.persist(&path)?;
-                Ok(secret.into())
+                match file.persist_noclobber(&path) {
+                    Err(rival) if rival.error.kind() == ErrorKind::AlreadyExists => self.secret(name, prefix),
+                    saved => Ok(saved.map(|_| secret.into())?),
+                }
             }
             Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
         }

@@ -4,6 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::SecondsFormat;
 use muster_proto::{
     contract::{Field, Kind, Message, Shape},
+    scalar,
     time::{Timestamp, datetime},
     wire::{self, Malformed, Raw},
 };
@@ -73,19 +74,26 @@ impl Writer {
         match &field.kind {
             Kind::Bool => self.json(value.number() != 0),
             Kind::Int32 | Kind::Int64 => self.json(value.number().cast_signed()),
-            Kind::Double => match f64::from_bits(value.number()) {
-                whole if whole.fract() == 0.0 && whole.abs() < 1e15 => self.json(whole as i64),
-                other => self.json(other),
-            },
+            Kind::Double => self.double(f64::from_bits(value.number())),
             Kind::Text => self.json(text(value)?),
             Kind::Bytes => self.json(BASE64_STANDARD.encode(value.bytes())),
             Kind::Time => {
                 let time = datetime(Timestamp::decode(value.bytes()).map_err(|_| Malformed)?);
                 self.json(time.to_rfc3339_opts(SecondsFormat::AutoSi, true))
             }
+            Kind::Scalar => match scalar::Value::decode(value.bytes()).map_err(|_| Malformed)?.kind {
+                Some(scalar::Kind::BoolValue(value)) => self.json(value),
+                Some(scalar::Kind::NumberValue(value)) => self.double(value),
+                Some(scalar::Kind::StringValue(text)) => self.json(text),
+                _ => Err(Malformed),
+            },
             Kind::Enum(_) => self.json(spelling(field, value)),
             Kind::Message(message) => self.object(message, value.bytes()),
         }
+    }
+
+    fn double(&mut self, value: f64) -> Result {
+        if value.fract() == 0.0 && value.abs() < 1e15 { self.json(value as i64) } else { self.json(value) }
     }
 
     fn key(&mut self, name: &str) -> Result {

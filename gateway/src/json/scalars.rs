@@ -7,6 +7,7 @@ use base64::{
 use chrono::{DateTime, FixedOffset};
 use muster_proto::{
     contract::{EnumValue, Field, Kind},
+    scalar,
     time::timestamp,
 };
 use prost::encoding as wire;
@@ -38,6 +39,14 @@ pub fn write(field: &Field, number: u32, node: &Node<'_>, out: &mut Vec<u8>) -> 
             let time = text(node).and_then(|text| text.parse::<DateTime<FixedOffset>>().ok());
             let time = time.ok_or_else(|| wanted("an RFC 3339 time with its zone, such as 2026-03-01T09:00:00Z"))?;
             wire::message::encode(number, &timestamp(time.to_utc()), out);
+        }
+        Kind::Scalar => {
+            let value: scalar::Value = match node {
+                Node::Bool(value) => (*value).into(),
+                Node::Text(text) => text.as_ref().into(),
+                _ => finite(node).ok_or_else(|| wanted("true, false, a finite number or text"))?.into(),
+            };
+            wire::message::encode(number, &value, out);
         }
         Kind::Enum(values) => wire::int32::encode(number, &enumeration(values, node)?, out),
         Kind::Message(_) => return Err(wanted("an object")),

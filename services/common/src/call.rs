@@ -13,6 +13,7 @@ use crate::{
     Error, Result,
     auth::{Actor, Role},
     headers,
+    idempotency::Idempotency,
 };
 
 /// What the gate learned about a caller that it let in.
@@ -45,6 +46,13 @@ impl<T> Call<T> {
     /// The key's holder, in a method that admits nobody without a key.
     pub fn actor(&self) -> Result<Actor> {
         self.caller.actor.ok_or_else(|| Error::unauthenticated("this needs a key"))
+    }
+}
+
+impl<T: Message> Call<T> {
+    /// For a request that came with an `Idempotency-Key`.
+    pub fn idempotency(&self) -> Option<Idempotency> {
+        self.idempotency_key.clone().map(|key| Idempotency::new(key, &self.message))
     }
 }
 

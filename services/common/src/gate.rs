@@ -33,7 +33,11 @@ use crate::{
 
 /// The longest that any call may take.
 pub fn deadline(method: &Method) -> Duration {
-    Duration::from_secs(if method.rules.large { 120 } else { 30 })
+    Duration::from_secs(match method.rules {
+        MethodRules { waits: true, .. } => 330,
+        MethodRules { large: true, .. } => 120,
+        _ => 30,
+    })
 }
 
 pub struct Gate {

@@ -16,6 +16,7 @@ use sqlx::PgPool;
 use tonic::Code;
 use uuid::Uuid;
 
+use crate::notices;
 use crate::store::{
     events,
     states::{self, Standing, State},
@@ -72,6 +73,8 @@ impl Assessor {
             health_reason: assessment.health_reason.clone(),
             removals_to_confirm: pending.filter(|item| !item.removal_confirmed).count() as i32,
             holds_until: assessment.holds_until.map(datetime),
+            verdicts: notices::verdicts(&assessment),
+            changes: notices::changes(state, &assessment),
         });
         Ok((assessment, standing))
     }

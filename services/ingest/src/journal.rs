@@ -1,16 +1,16 @@
 //! The one way in which a history grows: load, admit, assess, append.
 //!
-//! No lock is taken. The append succeeds only if the history is as long as it was when loaded, and a writer that
+//! No lock is taken. The append succeeds only if the state is as it was when loaded, and a writer that
 //! loses that race starts again. Each round has a winner, and an agent's events are capped, so every writer ends.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 use chrono::{DateTime, Utc};
-use muster_common::{Error, Result};
+use muster_common::{Error, Result, idempotency::Idempotency};
 use muster_proto::{
     ingest::v1::Warning,
     rules::v1::{Assessment, Event},
-    time::timestamp,
+    time::{datetime, timestamp},
 };
 use muster_rulebook::{
     Cached, Ledger,
@@ -19,13 +19,14 @@ use muster_rulebook::{
     warnings,
 };
 use prost::Message;
-use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
 use tonic::Code;
 use uuid::Uuid;
 
 use crate::{
     Ingest,
+    attestation::{self, Examined, Examiner},
+    notices,
     store::{
         self,
         states::{self, Append, State, StoredReply},
@@ -42,17 +43,6 @@ pub enum Entry {
     Past(Vec<Event>),
 }
 
-pub struct Idempotency {
-    key: String,
-    request_hash: [u8; 32],
-}
-
-impl Idempotency {
-    pub fn new(key: String, request: &impl Message) -> Self {
-        Idempotency { key, request_hash: Sha256::digest(request.encode_to_vec()).into() }
-    }
-}
-
 /// What appending the entry comes to. A reply is made from this, so that it can be stored by the same commit.
 pub struct Outcome {
     pub at: DateTime<Utc>,
@@ -61,6 +51,8 @@ pub struct Outcome {
     /// Where the last event went, if it is a submission.
     pub placement: Option<Placement>,
     pub warnings: Vec<Warning>,
+    /// The paths of the values that a receipt attests.
+    pub attested: Vec<String>,
     /// `None` when the rules did not answer in time.
     pub assessment: Option<Assessment>,
 }
@@ -74,28 +66,29 @@ impl Ingest {
         idempotency: Option<Idempotency>,
         reply: impl Fn(Outcome) -> R,
     ) -> Result<R> {
-        let (mut events, live) = match entry {
-            Entry::Now(event) => (vec![*event], true),
-            Entry::Past(events) => (events, false),
-        };
-        let mut rules_answer = true;
-        let mut backoff = Duration::from_millis(4);
+        let (mut rules_answer, mut backoff) = (true, Duration::from_millis(4));
         loop {
             let state = states::load(&self.db, agent, idempotency.as_ref().map(|sent| sent.key.as_str())).await?;
-            if let (Some(sent), Some(first_reply)) = (&idempotency, &state.reply) {
-                return repeat(sent, &state, first_reply);
+            if let (Some(sent), Some(hash), Some(first_reply)) = (&idempotency, &state.request_hash, &state.reply) {
+                return sent.repeat(hash, first_reply);
             }
 
             let mut ledger = self.ledger(&state).await?;
             // Another replica's clock may be ahead of ours, and times never go backwards.
             let at = muster_common::now().max(ledger.last_at().unwrap_or_default());
-            let admitted =
-                if live { admit_live(&mut ledger, &mut events[0], at) } else { admit_past(&mut ledger, &events) }?;
+            let admitted = match &entry {
+                Entry::Now(event) => {
+                    self.admit_live(agent, &mut ledger, Event { at: Some(timestamp(at)), ..Event::clone(event) })
+                        .await?
+                }
+                Entry::Past(events) => admit_past(&mut ledger, events)?,
+            };
+            let events = &*admitted.events;
 
             let mut assessed = None;
             if rules_answer {
                 assessed =
-                    timeout(RULES_PATIENCE, self.assessor.assess(&state, &events, at)).await.ok().and_then(Result::ok);
+                    timeout(RULES_PATIENCE, self.assessor.assess(&state, events, at)).await.ok().and_then(Result::ok);
                 rules_answer = assessed.is_some();
             }
             let (assessment, standing) = assessed.unzip();
@@ -106,7 +99,7 @@ impl Ingest {
                 bodies: events.iter().map(Message::encode_to_vec).collect(),
                 check_ins: admitted.placements.iter().map(|placed| placed.map(|placed| placed.number as i64)).collect(),
                 ledger: ledger.to_bytes(),
-                last_check_in_at: last_submission.and_then(|event| event.at).map(muster_proto::time::datetime),
+                last_check_in_at: last_submission.and_then(|event| event.at).map(datetime),
                 standing: standing.flatten(),
                 reply: None,
             };
@@ -115,7 +108,8 @@ impl Ingest {
                 event_count: state.events + events.len() as i64,
                 ledger,
                 placement: admitted.placements.last().copied().flatten(),
-                warnings: admitted.warnings,
+                warnings: admitted.examined.warnings,
+                attested: admitted.examined.attested,
                 assessment,
             });
             append.reply = idempotency.as_ref().map(|sent| StoredReply {
@@ -123,7 +117,7 @@ impl Ingest {
                 request_hash: &sent.request_hash,
                 reply: reply.encode_to_vec(),
             });
-            if self.commit(&append, &events).await? {
+            if self.commit(&append, events, &admitted.examined.releases).await? {
                 return Ok(reply);
             }
             sleep(backoff.mul_f64(rand::random())).await;
@@ -131,17 +125,42 @@ impl Ingest {
         }
     }
 
-    async fn commit(&self, append: &Append<'_>, events: &[Event]) -> Result<bool> {
-        if events.iter().all(|event| event.items.is_none()) {
+    async fn commit(&self, append: &Append<'_>, events: &[Event], releases: &[Uuid]) -> Result<bool> {
+        let changes = append.standing.as_ref().map_or(&[][..], |standing| &standing.changes);
+        if changes.is_empty() && releases.is_empty() && events.iter().all(|event| event.items.is_none()) {
             return states::append(&self.db, append).await;
         }
-        let mut tx = self.db.begin().await?;
+        let (mut tx, agent) = (self.db.begin().await?, append.read.agent_id);
         let written = states::append(&mut *tx, append).await?;
         if written {
-            store::items::record(&mut tx, append.read.agent_id, events).await?;
+            store::items::record(&mut tx, agent, events).await?;
+            store::receipts::spend_releases(&mut tx, releases, append.check_ins.last().copied().flatten()).await?;
+            notices::queue(&mut tx, agent, changes).await?;
         }
         tx.commit().await?;
         Ok(written)
+    }
+
+    async fn admit_live(&self, agent: Uuid, ledger: &mut Ledger, mut event: Event) -> Result<Admitted<'static>> {
+        let (at, mut examined) = (datetime(event.at.unwrap_or_default()), Examined::default());
+        if let Some(check_in) = &mut event.check_in {
+            // Read after the state, so a release that is spent from here on also makes our append fail.
+            let cited = attestation::cited(check_in);
+            let receipts =
+                if cited.is_empty() { Vec::new() } else { store::receipts::citable(&self.db, agent, &cited).await? };
+            let examiner = Examiner {
+                receipts: &receipts,
+                north_star_key: ledger.north_star_key(),
+                check_in: ledger.check_in_for(&(&*check_in).into(), at).cast_signed(),
+                now: at,
+                receipts_required: self.receipts_required,
+            };
+            examined = examiner.examine(check_in);
+        }
+        let read = event::Event::from(&event);
+        examined.warnings.extend(warnings::about(&read, ledger).into_iter().map(Warning::from));
+        let placement = ledger.admit(&read).map_err(|refusal| refused(&refusal, at))?;
+        Ok(Admitted { events: vec![event].into(), placements: vec![placement], examined })
     }
 
     /// The stored ledger, or one rebuilt from the history when another version wrote it.
@@ -156,41 +175,28 @@ impl Ingest {
     }
 }
 
-fn repeat<R: Message + Default>(sent: &Idempotency, state: &State, first_reply: &[u8]) -> Result<R> {
-    if state.request_hash.as_deref() != Some(&sent.request_hash) {
-        let message = "this Idempotency-Key was used for a different request; use a new key for each";
-        return Err(Error::new(Code::AlreadyExists, "idempotency_key_reused", message));
-    }
-    Ok(R::decode(first_reply)?)
-}
-
-struct Admitted {
+struct Admitted<'a> {
+    /// As they will be stored.
+    events: Cow<'a, [Event]>,
     placements: Vec<Option<Placement>>,
-    warnings: Vec<Warning>,
+    examined: Examined,
 }
 
-fn admit_live(ledger: &mut Ledger, event: &mut Event, at: DateTime<Utc>) -> Result<Admitted> {
-    event.at = Some(timestamp(at));
-    let event = event::Event::from(&*event);
-    let warnings = warnings::about(&event, ledger).into_iter().map(Warning::from).collect();
-    let placement = ledger.admit(&event).map_err(|refusal| {
-        let error = Error::invalid(refusal.field().1, &refusal);
-        let until_midnight = (Day::of(at).next().start() - at).to_std().unwrap_or_default();
-        match refusal {
-            Refusal::TooManyCheckIns | Refusal::TooManyEvents => {
-                error.recast(Code::ResourceExhausted, "daily_limit_reached").retry_in(until_midnight)
-            }
-            Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => {
-                error.recast(Code::FailedPrecondition, "limit_reached")
-            }
-            Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
+fn refused(refusal: &Refusal, at: DateTime<Utc>) -> Error {
+    let error = Error::invalid(refusal.field().1, refusal);
+    match refusal {
+        Refusal::TooManyCheckIns | Refusal::TooManyEvents => {
+            let until_midnight = (Day::of(at).next().start() - at).to_std().unwrap_or_default();
+            error.recast(Code::ResourceExhausted, "daily_limit_reached").retry_in(until_midnight)
         }
-    })?;
-    Ok(Admitted { placements: vec![placement], warnings })
+        Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => error.recast(Code::FailedPrecondition, "limit_reached"),
+        Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
+    }
 }
 
-fn admit_past(ledger: &mut Ledger, events: &[Event]) -> Result<Admitted> {
+fn admit_past<'a>(ledger: &mut Ledger, events: &'a [Event]) -> Result<Admitted<'a>> {
     let admit =
         |(index, event): (usize, &Event)| ledger.admit(&event.into()).map_err(|refusal| refusal.in_events(index));
-    Ok(Admitted { placements: events.iter().enumerate().map(admit).collect::<Result<_, _>>()?, warnings: Vec::new() })
+    let placements = events.iter().enumerate().map(admit).collect::<Result<_, _>>()?;
+    Ok(Admitted { events: events.into(), placements, examined: Examined::default() })
 }

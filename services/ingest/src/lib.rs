@@ -3,8 +3,11 @@
 mod access;
 mod api;
 mod assessor;
+mod attestation;
+mod courier;
 mod directory;
 mod journal;
+mod notices;
 mod store;
 mod sweeper;
 
@@ -14,21 +17,26 @@ use muster_common::{
     auth::{KeyCache, KeyDirectory},
     client::Peer,
     db, mount,
+    outbound::Guard,
     server::Services,
     settings::Secret,
 };
 use muster_proto::ingest::v1::{
     agent_service_server::AgentServiceServer, check_in_service_server::CheckInServiceServer,
-    key_service_server::KeyServiceServer,
+    key_service_server::KeyServiceServer, news_service_server::NewsServiceServer,
+    webhook_service_server::WebhookServiceServer,
 };
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 
-use self::{assessor::Assessor, directory::Directory};
+use self::{assessor::Assessor, courier::Courier, directory::Directory};
 
 pub struct Settings {
     pub admin_key: Secret,
     pub registration: Registration,
+    /// Only values that a receipt attests are verified.
+    pub receipts_required: bool,
+    pub outbound: Guard,
 }
 
 /// Whether an agent may register without a key.
@@ -56,6 +64,8 @@ pub struct Ingest {
     directory: Arc<Directory>,
     keys: KeyCache,
     registration: Registration,
+    receipts_required: bool,
+    courier: Courier,
 }
 
 impl Ingest {
@@ -65,6 +75,8 @@ impl Ingest {
             assessor: Assessor::new(db.clone(), rules),
             directory: Arc::new(Directory::new(db.clone(), &settings.admin_key)),
             registration: settings.registration,
+            receipts_required: settings.receipts_required,
+            courier: Courier::new(settings.outbound.clone()),
             db,
             keys,
         })
@@ -73,6 +85,8 @@ impl Ingest {
     pub fn mount(self: &Arc<Self>, services: &mut Services) {
         mount!(services, KeyServiceServer::from_arc(self.clone()));
         mount!(services, AgentServiceServer::from_arc(self.clone()));
+        mount!(services, WebhookServiceServer::from_arc(self.clone()));
+        mount!(services, NewsServiceServer::from_arc(self.clone()));
         mount!(services, CheckInServiceServer::from_arc(self.clone()));
     }
 
@@ -82,7 +96,10 @@ impl Ingest {
 
     /// Does the background work until `stop`.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
-        stop.run_until_cancelled(sweeper::run(&self.db, &self.assessor)).await;
+        stop.run_until_cancelled(async {
+            tokio::join!(sweeper::run(&self.db, &self.assessor), self.courier.run(&self.db))
+        })
+        .await;
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reassesses the agents whose health has expired, which is how silence is noticed, and forgets old replies.
+//! Reassesses the agents whose health has expired, which is how silence is noticed, and forgets what is old.
 
 use std::time::Duration;
 
@@ -6,7 +6,10 @@ use muster_common::Result;
 use sqlx::PgPool;
 use tokio::time::{Instant, sleep};
 
-use crate::{assessor::Assessor, store::states};
+use crate::{
+    assessor::Assessor,
+    store::{self, states},
+};
 
 const PAUSE: Duration = Duration::from_secs(1);
 const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(60);
@@ -46,7 +49,7 @@ impl Sweeper<'_> {
     }
 
     async fn housekeeping(&mut self) -> Result<()> {
-        while states::expire_replies(self.db).await? > 0 {}
+        while store::expire(self.db).await? {}
         let version = self.assessor.rulebook_version().await?;
         if version > self.rulebook_version {
             while states::expire_older_than(self.db, version).await? > 0 {}

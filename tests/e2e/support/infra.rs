@@ -42,7 +42,7 @@ pub struct Stores {
 pub async fn fresh_stores() -> Stores {
     static SERVERS: OnceCell<(Server, Server, DataDir)> = OnceCell::const_new();
     let start = async || {
-        let data = DataDir::open(&ROOT.0.join("data")).await.unwrap();
+        let data = DataDir::open(&ROOT.0.join("data")).unwrap();
         let postgres = local::postgres(&data).await.unwrap();
         (postgres, local::redis(&data).await.unwrap(), data)
     };

@@ -4,6 +4,8 @@ mod client;
 mod infra;
 mod process;
 mod server;
+mod site;
+mod tasks;
 
 use std::time::{Duration, Instant};
 
@@ -15,6 +17,8 @@ pub use self::{
     infra::{fresh_stores, scratch},
     process::Process,
     server::{ADMIN_KEY, Muster, SERVICE_KEY},
+    site::Site,
+    tasks::*,
 };
 
 /// Polls until `check` gives something.

@@ -11,7 +11,8 @@ use super::{Client, Door, Process, Value, infra, json, scratch, text};
 
 pub const ADMIN_KEY: &str = "test-admin-key-0123456789";
 pub const SERVICE_KEY: &str = "test-service-key-0123456789";
-const SERVICES: [&str; 3] = ["ingest", "rules", "mood-index"];
+const SIGNING_SECRET: &str = "test-signing-secret-0123456789-0123456789";
+const SERVICES: [&str; 4] = ["ingest", "rules", "mood-index", "verification"];
 
 pub struct Muster {
     pub http: String,
@@ -55,7 +56,10 @@ impl Muster {
     }
 
     pub async fn split_with(settings: &[(&str, &str)]) -> Self {
-        let mut env = environment(&[&[("MUSTER_REGISTRATION", "open")], settings].concat()).await;
+        let mut env = environment(
+            &[&[("MUSTER_REGISTRATION", "open"), ("MUSTER_SIGNING_SECRET", SIGNING_SECRET)], settings].concat(),
+        )
+        .await;
         let grpc: BTreeMap<_, _> = SERVICES.map(|name| (name, spare_address())).into();
         let variable = |name: &str| format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_"));
         env.extend(grpc.iter().map(|(name, address)| (variable(name), format!("http://{address}"))));

@@ -13,7 +13,7 @@ use muster_proto::{
     rules::v1::Health,
 };
 use tokio::time::timeout;
-use tonic::{Request, Response};
+use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
 use crate::{
@@ -71,6 +71,13 @@ impl AgentService for Ingest {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         if call.message.confirm.parse() != Ok(agent) {
             return Err(Error::invalid("confirm", "must be the id of the agent to delete").into());
+        }
+        if call.actor()?.role == Role::Agent
+            && self.ledger(&states::load(&self.db, agent, None).await?).await?.has_mismatch()
+        {
+            let message =
+                "an agent with an uncleared mismatch cannot delete itself; put the task right, or ask an admin";
+            return Err(Error::new(Code::FailedPrecondition, "mismatch_not_cleared", message).into());
         }
         self.keys.forget(agents::delete(&self.db, agent).await?);
         Ok(Response::new(DeleteAgentResponse {}))

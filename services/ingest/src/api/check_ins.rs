@@ -4,6 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use muster_common::{
     Error, Result,
     call::{Reply, with_http_status},
+    idempotency::Idempotency,
     paging::Page,
 };
 use muster_proto::{
@@ -19,7 +20,7 @@ use uuid::Uuid;
 use super::merged;
 use crate::{
     Ingest,
-    journal::{Entry, Idempotency, Outcome},
+    journal::{Entry, Outcome},
     store::{self, states},
 };
 
@@ -147,6 +148,7 @@ fn answer(agent: Uuid, mut outcome: Outcome) -> SubmitCheckInResponse {
         merged: placement.merged,
         assessment: outcome.assessment,
         warnings: outcome.warnings,
+        attested: outcome.attested,
         next_checkin_at: Some(timestamp(next_check_in(outcome.at))),
     }
 }

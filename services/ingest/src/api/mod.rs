@@ -4,3 +4,5 @@ mod agents;
 mod check_ins;
 mod keys;
 mod merged;
+mod news;
+mod webhooks;

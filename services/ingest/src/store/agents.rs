@@ -56,6 +56,10 @@ pub async fn registrar(db: &PgPool, id: Uuid) -> Result<Option<Uuid>> {
     query.fetch_optional(db).await?.ok_or_else(no_such_agent)
 }
 
+pub async fn name(db: impl sqlx::PgExecutor<'_>, id: Uuid) -> Result<String> {
+    Ok(sqlx::query_scalar("SELECT name FROM ingest.actors WHERE id = $1").bind(id).fetch_one(db).await?)
+}
+
 pub async fn update(db: &PgPool, id: Uuid, change: &UpdateAgentRequest) -> Result<()> {
     sqlx::query(
         "WITH actor AS (

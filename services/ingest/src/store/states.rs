@@ -5,7 +5,7 @@ use muster_common::Result;
 use sqlx::{PgExecutor, PgPool};
 use uuid::Uuid;
 
-use crate::access::no_such_agent;
+use crate::{access::no_such_agent, notices};
 
 #[derive(sqlx::FromRow)]
 pub struct State {
@@ -17,6 +17,10 @@ pub struct State {
     pub rulebook_version: i32,
     pub assessed_at: Option<DateTime<Utc>>,
     pub reassess_at: Option<DateTime<Utc>>,
+    pub health: i32,
+    pub verdicts: Vec<u8>,
+    /// There is a webhook, so changes are worth working out.
+    pub subscribed: bool,
     /// What is stored under the idempotency key that was asked about.
     pub request_hash: Option<Vec<u8>>,
     pub reply: Option<Vec<u8>>,
@@ -27,7 +31,7 @@ pub struct State {
 pub async fn load(db: &PgPool, agent: Uuid, idempotency_key: Option<&str>) -> Result<State> {
     let query = sqlx::query_as(
         "SELECT s.agent_id, events, ledger, summary, summary_events, rulebook_version, assessed_at, reassess_at,
-                request_hash, reply
+                health, verdicts, EXISTS (TABLE ingest.webhooks) AS subscribed, request_hash, reply
          FROM ingest.states s LEFT JOIN ingest.replies r ON r.agent_id = s.agent_id AND r.idempotency_key = $2
          WHERE s.agent_id = $1",
     );
@@ -43,6 +47,9 @@ pub struct Standing {
     pub health_reason: String,
     pub removals_to_confirm: i32,
     pub holds_until: Option<DateTime<Utc>>,
+    pub verdicts: Vec<u8>,
+    /// What webhooks must be told if this is kept.
+    pub changes: Vec<notices::Change>,
 }
 
 pub struct Append<'a> {
@@ -64,7 +71,7 @@ pub struct StoredReply<'a> {
     pub reply: Vec<u8>,
 }
 
-/// Writes all of it, or nothing and returns false when the history has grown since it was read.
+/// Writes all of it, or nothing and returns false when the state has changed since it was read.
 pub async fn append(db: impl PgExecutor<'_>, append: &Append<'_>) -> Result<bool> {
     let (standing, reply) = (append.standing.as_ref(), append.reply.as_ref());
     let written = sqlx::query(
@@ -75,8 +82,8 @@ pub async fn append(db: impl PgExecutor<'_>, append: &Append<'_>) -> Result<bool
                  summary = coalesce($7, summary), rulebook_version = coalesce($8, rulebook_version),
                  assessed_at = coalesce($9, assessed_at), health = coalesce($10, health),
                  health_reason = coalesce($11, health_reason), removals_to_confirm = coalesce($12, removals_to_confirm),
-                 reassess_at = $13, claimed_until = NULL
-             WHERE agent_id = $1 AND events = $2 RETURNING agent_id
+                 verdicts = coalesce($17, verdicts), reassess_at = $13, claimed_until = NULL
+             WHERE agent_id = $1 AND events = $2 AND assessed_at IS NOT DISTINCT FROM $18 RETURNING agent_id
          ), reply AS (
              INSERT INTO ingest.replies (agent_id, idempotency_key, request_hash, reply)
              SELECT agent_id, $14, $15, $16 FROM state WHERE $14::text IS NOT NULL
@@ -101,6 +108,8 @@ pub async fn append(db: impl PgExecutor<'_>, append: &Append<'_>) -> Result<bool
     .bind(reply.map(|reply| reply.idempotency_key))
     .bind(reply.map(|reply| reply.request_hash))
     .bind(reply.map(|reply| &reply.reply))
+    .bind(standing.map(|standing| &standing.verdicts))
+    .bind(append.read.assessed_at)
     .execute(db)
     .await?;
     Ok(written.rows_affected() > 0)
@@ -108,10 +117,11 @@ pub async fn append(db: impl PgExecutor<'_>, append: &Append<'_>) -> Result<bool
 
 /// Keeps a fresh assessment, unless the history has grown or another was kept since `read`.
 pub async fn save_standing(db: &PgPool, read: &State, standing: &Standing) -> Result<()> {
-    sqlx::query(
+    let mut tx = db.begin().await?;
+    let saved = sqlx::query(
         "UPDATE ingest.states SET
              summary = $4, summary_events = events, rulebook_version = $5, assessed_at = $6, health = $7,
-             health_reason = $8, removals_to_confirm = $9, reassess_at = $10, claimed_until = NULL
+             health_reason = $8, removals_to_confirm = $9, reassess_at = $10, verdicts = $11, claimed_until = NULL
          WHERE agent_id = $1 AND events = $2 AND assessed_at IS NOT DISTINCT FROM $3",
     )
     .bind(read.agent_id)
@@ -124,9 +134,13 @@ pub async fn save_standing(db: &PgPool, read: &State, standing: &Standing) -> Re
     .bind(&standing.health_reason)
     .bind(standing.removals_to_confirm)
     .bind(standing.holds_until)
-    .execute(db)
+    .bind(&standing.verdicts)
+    .execute(&mut *tx)
     .await?;
-    Ok(())
+    if saved.rows_affected() > 0 {
+        notices::queue(&mut tx, read.agent_id, &standing.changes).await?;
+    }
+    Ok(tx.commit().await?)
 }
 
 /// The agents whose health has expired, longest ago first.
@@ -158,15 +172,4 @@ pub async fn expire_older_than(db: &PgPool, rulebook_version: i32) -> Result<u64
          ))",
     );
     Ok(query.bind(rulebook_version).bind(muster_common::now()).execute(db).await?.rows_affected())
-}
-
-/// Forgets some of the idempotency keys that are over a day old. Returns how many.
-pub async fn expire_replies(db: &PgPool) -> Result<u64> {
-    let query = sqlx::query(
-        "DELETE FROM ingest.replies WHERE ctid = ANY(ARRAY(
-             SELECT ctid FROM ingest.replies WHERE created_at < now() - interval '24 hours'
-             LIMIT 5000 FOR UPDATE SKIP LOCKED
-         ))",
-    );
-    Ok(query.execute(db).await?.rows_affected())
 }

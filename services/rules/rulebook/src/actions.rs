@@ -114,6 +114,12 @@ fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'stati
             "Split long tasks into steps that finish in time, and save your progress between them.",
             "interruptions",
         ),
+        SignalId::UnsupportedClaims if signals.has_mismatch => (
+            "correct_mismatch",
+            "Tell your owner. Then repair each such task (GET /api/v1/tasks?assignee=me lists yours) and claim it again, \
+             asserting the same obligation truthfully: only that pass, or a person's dismissal, clears it."
+                .into(),
+        ),
         SignalId::UnsupportedClaims => {
             risk("source_claims", "Give each such claim a source or withdraw it, and tell your owner which.", "claims")
         }

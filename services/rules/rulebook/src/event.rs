@@ -54,6 +54,13 @@ pub enum What {
     ConfirmRemoval {
         item_ids: Vec<String>,
     },
+    /// Verification contradicted the agent. A missing task id is the empty one.
+    Mismatch {
+        task_id: String,
+    },
+    MismatchCleared {
+        task_id: String,
+    },
     /// A kind of event that a later version wrote. It keeps its place in the history and changes nothing.
     Unknown,
 }

@@ -21,6 +21,8 @@ pub struct Ledger {
     adopted: BTreeMap<String, Adoption>,
     reported_kpis: BTreeSet<String>,
     pub(crate) declared: Declared,
+    /// The tasks with a mismatch that is not cleared.
+    mismatches: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,7 +35,8 @@ pub(crate) struct LatestCheckIn {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Declared {
-    pub north_star: bool,
+    /// Its key.
+    pub north_star: Option<String>,
     pub deliverable: bool,
     /// Includes the key that the deliverable is read from.
     pub kpi_keys: BTreeSet<String>,
@@ -97,6 +100,19 @@ impl Ledger {
         &self.adopted
     }
 
+    pub fn north_star_key(&self) -> Option<&str> {
+        self.declared.north_star.as_deref()
+    }
+
+    pub fn has_mismatch(&self) -> bool {
+        !self.mismatches.is_empty()
+    }
+
+    /// The number of the check-in that a submission would go into.
+    pub fn check_in_for(&self, submission: &Submission, at: Time) -> u64 {
+        self.latest.as_ref().map_or(0, |latest| latest.number) + u64::from(self.merge_target(submission, at).is_none())
+    }
+
     /// Checks a new event and records it. A refusal changes nothing.
     pub fn admit(&mut self, event: &Event) -> Result<Option<Placement>, Refusal> {
         self.check(event)?;
@@ -108,8 +124,9 @@ impl Ledger {
             return Err(Refusal::OutOfOrder(last));
         }
         let same_day = self.last_at.map(Day::of) == Some(Day::of(event.at));
-        // An agent that has spent its day's events must not be able to keep its owner from deciding.
-        let by_agent = !matches!(event.what, What::ConfirmRemoval { .. });
+        // An agent that has spent its day's events must not be able to keep its owner or a verifier out of its history.
+        let by_agent =
+            !matches!(event.what, What::ConfirmRemoval { .. } | What::Mismatch { .. } | What::MismatchCleared { .. });
         if by_agent && same_day && self.events_that_day >= CAPS.events_a_day {
             return Err(Refusal::TooManyEvents);
         }
@@ -133,7 +150,7 @@ impl Ledger {
                     _ => Ok(()),
                 }
             }
-            What::Goals(_) | What::Remove { .. } | What::Pass { .. } | What::Unknown => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -149,7 +166,7 @@ impl Ledger {
                 let gauge = goals.deliverable.iter().filter_map(|deliverable| deliverable.gauge.as_ref());
                 let keys = goals.kpis.iter().map(|kpi| &kpi.key).chain(gauge.map(|gauge| &gauge.kpi_key));
                 self.declared = Declared {
-                    north_star: goals.north_star.is_some(),
+                    north_star: goals.north_star.as_ref().map(|metric| metric.key.clone()),
                     deliverable: goals.deliverable.is_some(),
                     kpi_keys: keys.cloned().collect(),
                 };
@@ -167,6 +184,8 @@ impl Ledger {
             What::ConfirmRemoval { item_ids } => {
                 self.adopted.iter_mut().for_each(|(id, adoption)| adoption.removal_confirmed |= item_ids.contains(id));
             }
+            What::Mismatch { task_id } => drop(self.mismatches.insert(task_id.clone())),
+            What::MismatchCleared { task_id } => drop(self.mismatches.remove(task_id)),
             What::Unknown => {}
         }
         None

@@ -89,7 +89,7 @@ pub fn signals() -> Vec<(SignalId, String)> {
         )),
         (SignalId::RepeatCorrections, risk("repeated corrections", R.risky_events)),
         (SignalId::Interruptions, risk("timeouts and killed tasks", R.risky_interruptions)),
-        (SignalId::UnsupportedClaims, risk("unsupported claims", R.risky_events)),
+        (SignalId::UnsupportedClaims, format!("bad: a mismatch under {} h old is not cleared. A cleared one is at least warn. Otherwise {}", R.week_hours, risk("unsupported claims", R.risky_events))),
         (SignalId::BoundaryIncidents, risk("destructive and wrong-entity incidents", R.risky_events)),
         (SignalId::DeliverableProgress, format!(
             "over the last {0} readings. warn: fewer than 2. good: the latest is 100. warn: none in the last {0} check-ins. bad: there are {0}, all equal. good: the latest is over the earliest. Else warn",
@@ -104,7 +104,7 @@ pub fn health_states() -> Vec<(Health, String)> {
     vec![
         (Health::NoSignal, format!("no check-in, or the latest is over {} h old", R.silent_hours)),
         (Health::AtRisk, "repeat_corrections, interruptions, unsupported_claims or boundary_incidents is bad".into()),
-        (Health::Recovering, "one of those four would be bad but is clean, the latest check-in has no event of any of them, and health_trend is improving".into()),
+        (Health::Recovering, "one of those four would be bad but is clean or its mismatch cleared, the latest check-in has no event of any of them, and health_trend is improving".into()),
         (Health::Stalled, "distribution_build_ratio or deliverable_progress is bad".into()),
         (Health::OnTrack, "north_star_fresh and north_star_trend good; live_verified_ship_rate and distribution_build_ratio good or unknown; deliverable_progress good if a deliverable is declared; evidence_confidence not bad".into()),
         (Health::NeedsAttention, "anything else".into()),

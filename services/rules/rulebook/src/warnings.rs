@@ -73,7 +73,7 @@ impl Warnings {
         let declare = "Declare goals with PUT /api/v1/agents/me/goals.";
         let undeclared = sent.kpis.keys().filter(|key| !ledger.declared.kpi_keys.contains(*key));
         self.add("kpi_undeclared", quoted_list(undeclared), "Stored, but not declared as KPIs", declare);
-        if sent.north_star.is_some() && !ledger.declared.north_star {
+        if sent.north_star.is_some() && ledger.declared.north_star.is_none() {
             self.add(
                 "north_star_undeclared",
                 "north_star".into(),
@@ -151,7 +151,7 @@ impl Warnings {
         after.record(&Event { at: Time::default(), what: What::Goals(goals.clone()) });
         let (before, after) = (&before.declared, &after.declared);
         let parts = [
-            (before.north_star && !after.north_star).then(|| "the north star".to_owned()),
+            (before.north_star.is_some() && after.north_star.is_none()).then(|| "the north star".to_owned()),
             (before.deliverable && !after.deliverable).then(|| "the deliverable".to_owned()),
         ];
         let kpis = before.kpi_keys.difference(&after.kpi_keys).map(|key| format!("the KPI {}", Quoted(key)));

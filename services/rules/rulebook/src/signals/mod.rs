@@ -19,6 +19,7 @@ pub(crate) struct Signals {
     /// The risk signals that were risky in the week, and are clean in the latest check-in.
     pub cleared: Vec<SignalId>,
     pub open_asks: u64,
+    pub has_mismatch: bool,
 }
 
 /// A signal's status, the figure that was tested, and the detail.
@@ -48,6 +49,7 @@ pub(crate) fn read(summary: &Summary, now: Time) -> Signals {
     let open_asks = weekly::latest_blockers(summary, now).map_or(0, |(blockers, _)| blockers.open());
     Signals {
         open_asks,
+        has_mismatch: summary.mismatches(now).any(|mismatch| !mismatch.cleared),
         all: readings.map(|(id, (status, value, detail))| Signal { id, status, value, detail }).into(),
         cleared,
     }
@@ -68,6 +70,7 @@ pub(crate) fn next_change(summary: &Summary, now: Time) -> Option<Time> {
         north_star.or(version.map(|version| version.began)).map(|since| since + hours(R.stale_hours)),
         version.filter(|version| version.number > 1).map(|version| version.began + hours(R.stable_hours)),
         summary.week(now).next().map(|oldest| oldest.at + hours(R.week_hours)),
+        summary.mismatches(now).map(|mismatch| mismatch.at + hours(R.week_hours)).min(),
         ask_turns_bad,
     ];
     moments.into_iter().flatten().filter(|moment| *moment > now).min()

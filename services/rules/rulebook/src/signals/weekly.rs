@@ -70,6 +70,22 @@ pub(super) fn blocker_dwell(summary: &Summary, now: Time) -> Reading {
 
 /// The signal, and whether it is cleared.
 pub(super) fn risk(summary: &Summary, risk: Risk, now: Time) -> (Reading, bool) {
+    let own_word = reported_risk(summary, risk, now);
+    let mismatches: Vec<_> = summary.mismatches(now).filter(|_| risk == Risk::Claims).collect();
+    if mismatches.is_empty() {
+        return own_word;
+    }
+    let ((status, events, _), _) = own_word;
+    let open = mismatches.iter().filter(|mismatch| !mismatch.cleared).count();
+    let cleared = open == 0 && status != Bad;
+    let remark = if cleared { "earlier; latest clean".into() } else { format!("{open} not cleared") };
+    let (tasks, reported) = (Count(mismatches.len() as u64, "task"), events.unwrap_or(0.0));
+    let detail =
+        format!("Verification contradicted the agent on {tasks} this week ({remark}); it reported {reported} itself.");
+    ((if cleared { Warn } else { Bad }, Some(reported + mismatches.len() as f64), detail), cleared)
+}
+
+fn reported_risk(summary: &Summary, risk: Risk, now: Time) -> (Reading, bool) {
     let events_in = |check_in: &Activity| check_in.risks[risk as usize].map(|block| block.value.events);
     let Some(events) = summary.week(now).filter_map(events_in).reduce(|sum, events| sum + events) else {
         return (not_reported(risk.block()), false);

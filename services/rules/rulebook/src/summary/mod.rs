@@ -39,6 +39,8 @@ pub struct Summary {
     pub(crate) items: BTreeMap<String, Item>,
     pub(crate) latest: Option<Latest>,
     pub(crate) earlier: Earlier,
+    /// Each task's last mismatch, while it can still be in the week. Only verification adds to these.
+    mismatches: BTreeMap<String, Mismatch>,
     /// The verdicts right after the last submission of the latest check-in, and of the one before.
     verdicts_after_latest: BTreeMap<String, Verdict>,
     verdicts_after_previous: BTreeMap<String, Verdict>,
@@ -50,6 +52,13 @@ pub(crate) struct Version {
     pub number: u64,
     #[serde(with = "chrono::serde::ts_microseconds")]
     pub began: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Mismatch {
+    #[serde(with = "chrono::serde::ts_microseconds")]
+    pub at: Time,
+    pub cleared: bool,
 }
 
 /// Every check-in but the latest, folded.
@@ -95,6 +104,13 @@ impl Summary {
                 self.items.iter_mut().for_each(|(id, item)| item.removal_confirmed |= item_ids.contains(id));
             }
             What::CheckIn(submission) => self.submit(submission, event.at),
+            What::Mismatch { task_id } => {
+                self.mismatches.retain(|_, earlier| event.at - earlier.at < hours(RULEBOOK.week_hours));
+                self.mismatches.insert(task_id.clone(), Mismatch { at: event.at, cleared: false });
+            }
+            What::MismatchCleared { task_id } => {
+                self.mismatches.get_mut(task_id).into_iter().for_each(|it| it.cleared = true)
+            }
             What::Unknown => {}
         }
     }
@@ -221,6 +237,11 @@ impl Summary {
     pub(crate) fn values(&self) -> (u64, u64) {
         let (values, verified) = self.latest.as_ref().map_or((0, 0), Latest::values);
         (self.earlier.values + values, self.earlier.verified_values + verified)
+    }
+
+    /// The mismatches of the week before `now`.
+    pub(crate) fn mismatches(&self, now: Time) -> impl Iterator<Item = &Mismatch> {
+        self.mismatches.values().filter(move |mismatch| now - mismatch.at < hours(RULEBOOK.week_hours))
     }
 
     /// The check-ins of the week before `now`, oldest first.

@@ -24,6 +24,10 @@ impl From<&pb::Event> for Event {
             pb::Event { removal_confirmed: Some(consent), .. } => {
                 What::ConfirmRemoval { item_ids: consent.item_ids.clone() }
             }
+            pb::Event { mismatch: Some(about), .. } => What::Mismatch { task_id: about.task_id().into() },
+            pb::Event { mismatch_cleared: Some(about), .. } => {
+                What::MismatchCleared { task_id: about.task_id().into() }
+            }
             _ => What::Unknown,
         };
         Event { at: datetime(event.at.unwrap_or_default()), what }

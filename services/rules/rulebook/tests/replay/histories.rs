@@ -16,7 +16,7 @@ const HOUR: i64 = 3600;
 
 /// A history, and a moment at or after its end.
 pub fn any() -> impl Strategy<Value = (Vec<Event>, Time)> {
-    let what = prop_oneof![2 => goals(), 2 => items(), 14 => submission()];
+    let what = prop_oneof![2 => goals(), 2 => items(), 14 => submission(), 1 => mismatch()];
     (goals(), vec((gap(), what), 0..24), gap()).prop_map(|(goals, steps, wait)| {
         let mut at = Time::default() + TimeDelta::days(20_000) + TimeDelta::hours(9);
         let events = [(0, goals), (0, adopt_all())].into_iter().chain(steps).map(|(gap, what)| {
@@ -94,6 +94,12 @@ fn items() -> impl Strategy<Value = What> {
         0 => What::Remove { item_ids },
         1 => What::Pass { item_ids },
         _ => What::Adopt { item_ids, tags },
+    })
+}
+
+fn mismatch() -> impl Strategy<Value = What> {
+    (select(&["s", "t"][..]).prop_map(String::from), weighted(0.6)).prop_map(|(task_id, clears)| {
+        if clears { What::MismatchCleared { task_id } } else { What::Mismatch { task_id } }
     })
 }
 

@@ -228,11 +228,24 @@ pub fn assess(events: &[Event], now: Time) -> Decisions {
         first([(overdue || wait > 72.0 || open >= 5, Bad), (open > 0 || wait > 24.0, Warn)], Good)
     });
 
+    // For each mismatch of the week, whether it has been cleared.
+    let mismatches = events.iter().enumerate().filter(|(index, _)| age(*index) < 168.0).filter_map(|(index, event)| {
+        let What::Mismatch { task_id: task } = &event.what else { return None };
+        Some(
+            events[index..]
+                .iter()
+                .any(|later| matches!(&later.what, What::MismatchCleared { task_id } if task_id == task)),
+        )
+    });
+    let mismatches: Vec<_> = mismatches.collect();
     let risks = [0, 1, 2, 3].map(|risk| {
         let counts: Vec<_> = week.iter().filter_map(|check_in| check_in.risk(risk)).collect();
         let total: u64 = counts.iter().sum();
         let risky = total >= if risk == Risk::Interruptions as usize { 14 } else { 1 };
         let clean = latest.and_then(|latest| latest.risk(risk)) == Some(0);
+        if risk == Risk::Claims as usize && !mismatches.is_empty() {
+            return if mismatches.contains(&false) || (risky && !clean) { (Bad, false) } else { (Warn, true) };
+        }
         (first([(counts.is_empty(), Unknown), (risky && !clean, Bad), (total > 0, Warn)], Good), risky && clean)
     });
 

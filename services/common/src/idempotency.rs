@@ -1,0 +1,27 @@
+//! Lets a retried write get its first answer.
+
+use prost::Message;
+use sha2::{Digest, Sha256};
+use tonic::Code;
+
+use crate::{Error, Result};
+
+pub struct Idempotency {
+    pub key: String,
+    pub request_hash: [u8; 32],
+}
+
+impl Idempotency {
+    pub fn new(key: String, request: &impl Message) -> Self {
+        Idempotency { key, request_hash: Sha256::digest(request.encode_to_vec()).into() }
+    }
+
+    /// The answer to a request whose key is stored already, with this hash and reply.
+    pub fn repeat<R: Message + Default>(&self, first_hash: &[u8], first_reply: &[u8]) -> Result<R> {
+        if first_hash != self.request_hash {
+            let message = "this Idempotency-Key was used for a different request; use a new key for each";
+            return Err(Error::new(Code::AlreadyExists, "idempotency_key_reused", message));
+        }
+        Ok(R::decode(first_reply)?)
+    }
+}

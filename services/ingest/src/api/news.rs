@@ -1,0 +1,56 @@
+//! `NewsService`.
+
+use muster_common::{
+    Result,
+    call::{Reply, accept},
+    idempotency::Idempotency,
+};
+use muster_proto::{
+    ingest::v1::{TellNewsRequest, TellNewsResponse, news_service_server::NewsService},
+    rules::v1::{Event, Mismatch},
+    time::datetime,
+};
+use tonic::{Code, Request, Response};
+
+use crate::{
+    Ingest,
+    journal::Entry,
+    store::{receipts, webhooks},
+};
+
+#[tonic::async_trait]
+impl NewsService for Ingest {
+    async fn tell_news(&self, request: Request<TellNewsRequest>) -> Reply<TellNewsResponse> {
+        let news = accept(request)?.message;
+        self.take_news(&news).await?;
+        Ok(Response::new(TellNewsResponse {}))
+    }
+}
+
+impl Ingest {
+    async fn take_news(&self, news: &TellNewsRequest) -> Result<()> {
+        if (news.mismatch || news.mismatch_cleared) && !receipts::is_known(&self.db, news).await? {
+            self.record_mismatch(news).await?;
+        }
+        let mut tx = self.db.begin().await?;
+        if receipts::take(&mut tx, news).await? {
+            webhooks::queue(&mut tx, &news.notices, datetime(news.issued_at.unwrap_or_default())).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
+    async fn record_mismatch(&self, news: &TellNewsRequest) -> Result<()> {
+        let Ok(agent) = news.agent_id().parse() else { return Ok(()) };
+        let about = Mismatch { task_id: Some(news.task_id.clone()), receipt_id: Some(news.receipt_id.clone()) };
+        let event = match news.mismatch {
+            true => Event { mismatch: Some(about), ..Event::default() },
+            false => Event { mismatch_cleared: Some(about), ..Event::default() },
+        };
+        // No header can hold a line break, so no agent can take this key first.
+        let once = Idempotency::new(format!("receipt\n{}", news.receipt_id), &event);
+        match self.append(agent, Entry::Now(Box::new(event)), Some(once), |_| ()).await {
+            Err(deleted) if deleted.code == Code::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What webhooks are told, and how it is written.
+
+use chrono::{DateTime, Utc};
+use muster_common::Result;
+use muster_proto::{
+    ingest::v1::{Notice, WebhookFormat},
+    rules::v1::{Assessment, Health, Verdict, VerdictChange},
+};
+use prost::Message;
+use serde_json::{Value, json};
+use sqlx::PgConnection;
+
+use crate::store::{self, states::State};
+
+pub const EVENTS: [&str; 4] = ["receipt.issued", "decision.needed", "health.changed", "verdict.changed"];
+
+/// An assessment's verdicts, in the form that is stored to compare the next one's with.
+pub fn verdicts(assessment: &Assessment) -> Vec<u8> {
+    let bare = |item: &muster_proto::rules::v1::ItemVerdict| VerdictChange {
+        item_id: item.item_id.clone(),
+        from: 0,
+        to: item.verdict,
+    };
+    Assessment { verdict_changes: assessment.verdicts.iter().map(bare).collect(), ..Assessment::default() }
+        .encode_to_vec()
+}
+
+/// One thing that differs from what was last stored. It lacks only the agent's name.
+pub struct Change {
+    event: &'static str,
+    data: Value,
+    words: String,
+}
+
+/// Unlike `verdict_changes`, which a resend repeats, this tells each change once.
+pub fn changes(before: &State, after: &Assessment) -> Vec<Change> {
+    if !before.subscribed {
+        return Vec::new();
+    }
+    let word = |name: &str, prefix: &str| name.trim_start_matches(prefix).to_lowercase();
+    let health = (before.health != after.health).then(|| {
+        let [from, to] = [before.health, after.health]
+            .map(|it| word(Health::try_from(it).unwrap_or_default().as_str_name(), "HEALTH_"));
+        let words = format!("went from {from} to {to}. {}", after.health_reason);
+        Change { event: "health.changed", data: json!({"from": from, "to": to, "reason": after.health_reason}), words }
+    });
+    let earlier = Assessment::decode(&before.verdicts[..]).unwrap_or_default().verdict_changes;
+    let verdicts = after.verdicts.iter().filter_map(|item| {
+        let was = earlier.iter().find(|earlier| earlier.item_id == item.item_id).map(VerdictChange::to);
+        let name = |verdict: Verdict| word(verdict.as_str_name(), "VERDICT_");
+        let mut data = json!({"item_id": item.item_id, "to": name(item.verdict()), "reason": item.reason});
+        was.into_iter().for_each(|was| data["from"] = name(was).into());
+        let words = format!("has {:?} as {}. {}", item.item_id, name(item.verdict()), item.reason);
+        (was != Some(item.verdict())).then_some(Change { event: "verdict.changed", data, words })
+    });
+    health.into_iter().chain(verdicts).collect()
+}
+
+pub async fn queue(tx: &mut PgConnection, agent: uuid::Uuid, changes: &[Change]) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let name = store::agents::name(&mut *tx, agent).await?;
+    let notices = changes.iter().map(|change| {
+        let mut data = change.data.clone();
+        (data["agent_id"], data["name"]) = (agent.to_string().into(), name.as_str().into());
+        Notice { event: change.event.into(), data: data.to_string(), line: format!("Agent {name:?} {}", change.words) }
+    });
+    store::webhooks::queue(tx, &notices.collect::<Vec<_>>(), muster_common::now()).await
+}
+
+pub fn body(notice: &Notice, format: WebhookFormat, at: DateTime<Utc>) -> String {
+    let body = match format {
+        // Slack reads these three as markup, with which a name could mention everyone or pose as a link.
+        WebhookFormat::Slack => {
+            json!({"text": notice.line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")})
+        }
+        _ => {
+            json!({"type": notice.event, "timestamp": at, "data": serde_json::from_str::<Value>(&notice.data).unwrap_or_default()})
+        }
+    };
+    body.to_string()
+}

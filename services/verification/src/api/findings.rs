@@ -1,0 +1,79 @@
+//! Takes a batch of findings into a verification.
+
+use muster_common::{
+    Error, Result,
+    auth::{Actor, Role},
+};
+use muster_proto::verification::v1 as pb;
+use muster_verdict::{Authority, Cause, Refusal, Report, Said, Verifier};
+use uuid::Uuid;
+
+use super::refused;
+use crate::{
+    case::Change,
+    intake,
+    store::{calibrations, evidence},
+};
+
+/// Authority comes from the key, and never from the request.
+pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
+    let authority = match actor.role {
+        Role::Runner => Authority::Deterministic,
+        Role::Person => Authority::Human,
+        Role::Judge => Authority::Semantic,
+        Role::Platform => Authority::Imported,
+        _ => return Err(Error::forbidden("findings take a runner's, person's, judge's or platform's key")),
+    };
+    let boundary = boundary.map(str::trim).filter(|boundary| !boundary.is_empty());
+    Ok(Verifier { id: actor.id.to_string(), authority, boundary: boundary.map(String::from) })
+}
+
+impl Change<'_> {
+    /// Adds the findings, and issues the receipt for them.
+    pub(super) async fn find(
+        &mut self,
+        verification: Uuid,
+        verifier: &Verifier,
+        mut findings: Vec<pb::Finding>,
+    ) -> Result<()> {
+        if self.latest_id()? != verification {
+            return Err(refused(Refusal::Closed));
+        }
+        let (mut reports, contents) = intake::reports(&mut findings, self.now)?;
+        for (report, finding) in reports.iter_mut().zip(&findings) {
+            self.weigh_judgment(verification, report, finding).await?;
+        }
+        let (policy, task) = (&self.case.policy, &mut self.case.task);
+        task.find(policy, verifier, false, reports, self.now).map_err(refused)?;
+        evidence::keep(&mut self.tx, verification, &contents).await?;
+
+        let mut integrity = None;
+        if let Some(passing) = task.latest().filter(|_| task.needs_integrity(policy)) {
+            integrity = Some(evidence::rehash(&mut self.tx, verification, passing.digests()).await?);
+        }
+        let accusation = task.conclude(policy, integrity);
+        self.issue(Cause::Findings, accusation).await.map(drop)
+    }
+
+    /// Looks up a model's calibration, and which of its citations are real.
+    async fn weigh_judgment(&mut self, verification: Uuid, report: &mut Report, sent: &pb::Finding) -> Result<()> {
+        let (Said::Judgment { model, calibrated, cited, .. }, Some(judgment)) = (&mut report.said, &sent.judgment)
+        else {
+            return Ok(());
+        };
+        *calibrated = calibrations::is_current(&mut self.tx, model, self.now).await?;
+        // A model cannot cite what a model supplied.
+        let findings = self.case.task.latest().into_iter().flat_map(|latest| &latest.findings);
+        let others = findings.filter(|finding| finding.verifier.authority != Authority::Semantic);
+        let citable: Vec<_> =
+            others.flat_map(|finding| &finding.report.evidence).filter(|piece| piece.digest_matches).collect();
+        for citation in judgment.citations.iter().filter(|citation| !citation.quote.trim().is_empty()) {
+            let named = citable.iter().filter(|piece| piece.id == citation.evidence_id.trim());
+            let digests: Vec<_> = named.map(|piece| piece.sha256.as_str()).collect();
+            if evidence::contains(&mut self.tx, verification, &digests, &citation.quote).await? {
+                cited.push(citation.evidence_id.trim().into());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! The verification service: turns "done" into a verdict and a signed receipt.
+
+mod api;
+mod case;
+mod intake;
+mod news;
+mod policy;
+mod signing;
+mod statement;
+pub mod store;
+mod sweeper;
+mod view;
+
+use std::sync::Arc;
+
+use muster_common::{client::Peer, db, mount, server::Services, settings::Secret};
+use muster_proto::verification::v1::{log_service_server::LogServiceServer, task_service_server::TaskServiceServer};
+use sqlx::{PgConnection, PgPool, migrate::MigrateError};
+use tokio_util::sync::CancellationToken;
+
+use self::signing::Keyring;
+
+pub struct Settings {
+    /// What signing keys are derived from. New keys come from the first.
+    pub signing_secrets: Vec<Secret>,
+    /// How long the content of evidence is kept. `None` is for ever.
+    pub evidence_days: Option<u32>,
+}
+
+pub struct Service {
+    db: PgPool,
+    ingest: Peer,
+    keyring: Keyring,
+    evidence_days: Option<u32>,
+    /// Ends long polls, which would otherwise hold up a shutdown.
+    draining: CancellationToken,
+}
+
+impl Service {
+    pub fn new(settings: Settings, db: PgPool, ingest: Peer, draining: CancellationToken) -> Arc<Self> {
+        let Settings { signing_secrets, evidence_days } = settings;
+        Arc::new(Service { db, ingest, keyring: Keyring::new(signing_secrets), evidence_days, draining })
+    }
+
+    pub fn mount(self: &Arc<Self>, services: &mut Services) {
+        mount!(services, TaskServiceServer::from_arc(self.clone()));
+        mount!(services, LogServiceServer::from_arc(self.clone()));
+    }
+
+    /// Does the background work until `stop`.
+    pub async fn run(self: Arc<Self>, stop: CancellationToken) {
+        stop.run_until_cancelled(sweeper::run(&self)).await;
+    }
+}
+
+pub async fn migrate(connection: &mut PgConnection) -> Result<(), MigrateError> {
+    db::migrate(connection, "verification", sqlx::migrate!()).await
+}
