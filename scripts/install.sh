@@ -22,13 +22,13 @@ brew_install() {
     brew install "$1"
 }
 
-# Into .tools/, which the Makefile puts on PATH.
+# Into .tools/, which the Makefile puts on PATH. The second argument names the program, if the package does not.
 conda_install() {
     if have micromamba; then
         echo "Installing $1 from conda-forge in $tools."
         rm -rf "${tools:?}/$1"
         micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$tools/$1" "$1" &&
-            mkdir -p "$tools/bin" && ln -sf "$tools/$1/bin/$1" "$tools/bin/$1"
+            mkdir -p "$tools/bin" && ln -sf "$tools/$1/bin/${2:-$1}" "$tools/bin/"
     elif have pixi; then
         echo "Installing $1 from conda-forge in $tools."
         PIXI_HOME="$tools" pixi global install --channel conda-forge "$1"
@@ -63,6 +63,10 @@ servers() {
         brew_install redis || apt_install redis-server || missing Redis
 }
 
+sandbox() {
+    [ "$(uname)" != Linux ] || have bwrap || conda_install bubblewrap bwrap || apt_install bubblewrap
+}
+
 # The tests hold Muster's signatures to other people's implementations, which are in Python.
 python_peers() {
     requirements="$tools/../tests/peers/requirements.txt"
@@ -79,10 +83,15 @@ have cc || apt_install build-essential || missing "A C compiler"
 case "$1" in
 run)
     [ -n "${MUSTER_DATABASE_URL:-}" ] && [ -n "${MUSTER_REDIS_URL:-}" ] || servers
+    sandbox || echo "bubblewrap could not be installed, so checks will run without a sandbox."
     ;;
 test)
     servers
+    sandbox || missing bubblewrap
     tool curl
+    tool git
+    have chromium || have chromium-browser || have google-chrome || apt_install chromium || missing Chromium
+    have npm || apt_install nodejs npm || brew_install node || missing Node
     python_peers
     ;;
 lint)

@@ -4,6 +4,7 @@ mod client;
 pub mod local;
 mod migrate;
 mod process;
+mod runner;
 mod serve;
 mod settings;
 mod up;
@@ -27,6 +28,15 @@ enum Command {
     Serve(serve::Args),
     /// Bring the database at MUSTER_DATABASE_URL up to date
     Migrate,
+    /// Check claims in a sandbox, with the key in MUSTER_RUNNER_KEY
+    Runner(runner::Args),
+    /// Create, take, claim and decide tasks
+    Task(client::task::Args),
+    /// Compare two agent configurations on a suite of tasks
+    Compare(client::compare::Args),
+    /// Keep keys under names
+    #[command(subcommand)]
+    Profile(client::profiles::Command),
     /// Work with receipts
     #[command(subcommand)]
     Receipt(client::receipt::Command),
@@ -36,13 +46,24 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            let _ = error.print();
+            // Not clap's 2, which `task done` gives for "repair it".
+            return u8::from(error.use_stderr()).into();
+        }
+    };
     let done = |()| ExitCode::SUCCESS;
     let run = async {
         match command {
             Command::Up(args) => up::run(args).await.map(done),
             Command::Serve(args) => serve::run(args).await.map(done),
             Command::Migrate => migrate::run().await.map(done),
+            Command::Runner(args) => runner::run(args).await.map(done),
+            Command::Task(args) => client::task::run(args).await,
+            Command::Compare(args) => client::compare::run(args).await,
+            Command::Profile(command) => client::profiles::run(command).await,
             Command::Receipt(command) => client::receipt::run(command),
             Command::Log(command) => client::log::run(command).await,
         }

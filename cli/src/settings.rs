@@ -61,6 +61,8 @@ pub fn ingest(
     muster_ingest::Settings { admin_key, registration, receipts_required, outbound }
 }
 
+pub const LOOPBACK: &[&str] = &["127.0.0.0/8", "::1"];
+
 /// `usual` applies when the operator lists nothing.
 pub fn outbound(env: &mut Env, usual: &[&str]) -> Guard {
     let listed = env.list("MUSTER_OUTBOUND_ALLOW", network);
@@ -74,7 +76,12 @@ pub fn verification(env: &mut Env) -> muster_verification::Settings {
     };
     // Longer than any deadline, so that no open verification loses its evidence.
     let evidence_days = env.within("MUSTER_EVIDENCE_DAYS", 31..=36_500);
-    muster_verification::Settings { signing_secrets: env.list("MUSTER_SIGNING_SECRET", secret), evidence_days }
+    let lease_seconds = env.within("MUSTER_LEASE_SECONDS", 1..=3600).unwrap_or(30).cast_signed();
+    muster_verification::Settings {
+        signing_secrets: env.list("MUSTER_SIGNING_SECRET", secret),
+        evidence_days,
+        lease_seconds,
+    }
 }
 
 pub fn mood_index(env: &mut Env, registration: Registration) -> muster_mood_index::Settings {

@@ -22,12 +22,14 @@ use muster_gateway::Backends;
 use muster_ingest::{Ingest, Registration};
 use muster_mood_index::MoodIndex;
 use sqlx::postgres::PgConnectOptions;
+use tokio_util::sync::CancellationToken;
 use tonic::transport::Endpoint;
 
 use crate::{
     local::{self, DataDir},
     migrate,
     process::{Process, listen},
+    runner,
     settings::{self, Address, KEY_CHARS, Tuning},
 };
 
@@ -54,9 +56,10 @@ pub async fn run(args: Args) -> Result<()> {
     let admin_key = env.key("MUSTER_ADMIN_KEY", if loopback { 1 } else { KEY_CHARS });
     let service_key =
         env.key("MUSTER_SERVICE_KEY", KEY_CHARS).unwrap_or_else(|| auth::generate("muster_service").into());
-    let outbound = settings::outbound(&mut env, &["127.0.0.0/8", "::1"]);
+    let outbound = settings::outbound(&mut env, settings::LOOPBACK);
     let mut ingest_settings = settings::ingest(&mut env, Secret::default(), registration, outbound);
     let mut verification_settings = settings::verification(&mut env);
+    let with_runner = env.parse("MUSTER_START_RUNNER").unwrap_or(true);
     let database = PgConnectOptions::optional(&mut env, "MUSTER_DATABASE_URL");
     let redis = redis::Client::optional(&mut env, "MUSTER_REDIS_URL");
     env.finish()?;
@@ -106,6 +109,7 @@ pub async fn run(args: Args) -> Result<()> {
     let gate = Gate::new(&service_key, keys, ingest.directory(), limiter, tuning.capacity);
 
     process.serve_grpc(grpc, services, gate);
+    let directory = ingest.directory();
     process.background(|stop| ingest.run(stop));
     process.background(|stop| mood_index.run(stop));
     process.background(|stop| verification.run(stop));
@@ -119,6 +123,18 @@ pub async fn run(args: Args) -> Result<()> {
             verification: peer("verification")?,
         },
     );
+
+    if with_runner {
+        let as_admin =
+            Peer::new("ingest", Endpoint::from_shared(format!("http://{grpc_address}"))?, &ingest_settings.admin_key)?;
+        let runner = runner::start_child(&data, grpc_address, &as_admin, &*directory)
+            .await
+            .context("cannot start the runner")?;
+        process.background(async |stop: CancellationToken| {
+            stop.cancelled().await;
+            let _ = tokio::task::spawn_blocking(|| drop(runner)).await;
+        });
+    }
 
     let with_key = if registration == Registration::Open { "" } else { " -H 'authorization: Bearer <admin key>'" };
     // A closed pipe is no reason to stop serving.

@@ -23,11 +23,12 @@ fn allowed(method: &Method) -> &'static str {
         "CreateWebhook" | "ListWebhooks" | "DeleteWebhook" | "ListDeliveries" | "ResendDelivery"
         | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys" | "RevokeKey" | "ImportHistory" => "admin",
         "ListCalibrations" | "ListLogEntries" => "person admin",
-        "CreateTask" | "ListAgents" => "platform person admin",
+        "CaptureBaseline" | "Compare" | "CreateTask" | "ListAgents" => "platform person admin",
         "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport" | "ExportHistory" => "agent platform person admin",
         "TakeTask" | "ClaimDone" | "UpdateAgent" | "SetGoals" | "UpdateItems" | "SubmitCheckIn" => "agent platform",
         "DeleteAgent" | "RotateAgentKey" => "agent platform admin",
         "ConfirmRemoval" => "person",
+        "LeaseJob" | "RenewLease" | "ReportJob" => "runner judge",
         other => panic!("say who may call {other}"),
     }
 }

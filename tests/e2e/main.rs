@@ -5,7 +5,10 @@
 mod access;
 mod attestation;
 mod cases;
+mod cheats;
 mod check_ins;
+mod commands;
+mod connectors;
 mod docs;
 mod durability;
 mod fleet;
@@ -19,6 +22,7 @@ mod mood;
 mod mood_batches;
 mod mood_privacy;
 mod receipts;
+mod sandbox;
 mod support;
 mod tasks;
 mod verdicts;

@@ -2,48 +2,74 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use muster_common::outbound::explain;
-use reqwest::Method;
+use reqwest::{RequestBuilder, StatusCode};
 use serde_json::Value;
 
-use crate::local;
-
-#[derive(clap::Args)]
-pub struct Server {
-    /// The server's address [default: http://127.0.0.1:8080]
-    #[arg(long, env = "MUSTER_URL")]
-    pub url: Option<String>,
-}
+use super::{each, text};
 
 pub struct Api {
     base: String,
-    key: String,
+    key: Option<String>,
     http: reqwest::Client,
 }
 
-impl Server {
-    /// With `MUSTER_API_KEY`, else the admin's key.
-    pub fn as_owner(&self) -> Result<Api> {
-        let saved =
-            || std::fs::read_to_string(local::home().ok()?.join("admin-key")).ok().filter(|_| self.url.is_none());
-        let key =
-            ["MUSTER_API_KEY", "MUSTER_ADMIN_KEY"].into_iter().find_map(|name| std::env::var(name).ok()).or_else(saved);
-        let base = format!("{}/api/v1", self.url.as_deref().unwrap_or("http://127.0.0.1:8080").trim_end_matches('/'));
-        let http = reqwest::Client::builder().timeout(Duration::from_secs(60)).build()?;
-        Ok(Api { base, key: key.context("there is no key; set MUSTER_API_KEY")?.trim().into(), http })
-    }
-}
-
 impl Api {
-    pub async fn get(&self, path: &str) -> Result<Value> {
-        let request = self.http.request(Method::GET, format!("{}{path}", self.base)).bearer_auth(&self.key);
-        let response =
-            request.send().await.map_err(|error| anyhow!("cannot reach {}: {}", self.base, explain(error)))?;
-        let body: Value = response.json().await.with_context(|| format!("{} did not answer with JSON", self.base))?;
-        if let Some(message) = body["error"]["message"].as_str() {
-            bail!("{message}");
+    pub fn new(url: &str, key: Option<String>) -> Result<Self> {
+        let mut http = reqwest::Client::builder().timeout(Duration::from_secs(90));
+        if url.starts_with("http://") {
+            // Loading the system's certificates is most of what a command costs.
+            http = http.tls_certs_only([]);
         }
-        Ok(body)
+        Ok(Api {
+            base: format!("{}/api/v1", url.trim_end_matches('/').trim_end_matches("/api/v1")),
+            key,
+            http: http.build()?,
+        })
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value> {
+        self.send(|| self.http.get(format!("{}{path}", self.base)), 5).await
+    }
+
+    /// For a write that must not be repeated blindly.
+    pub async fn post(&self, path: &str, body: &str) -> Result<Value> {
+        self.send(|| self.http.post(format!("{}{path}", self.base)).body(body.to_owned()), 1).await
+    }
+
+    /// For a write that takes an idempotency key, and so can be retried.
+    pub async fn post_once(&self, path: &str, body: &str) -> Result<Value> {
+        let once = muster_common::auth::generate("cli");
+        self.send(
+            || self.http.post(format!("{}{path}", self.base)).header("idempotency-key", &once).body(body.to_owned()),
+            5,
+        )
+        .await
+    }
+
+    async fn send(&self, request: impl Fn() -> RequestBuilder, attempts: u32) -> Result<Value> {
+        let mut attempt = 1;
+        let response = loop {
+            let sent = self.key.iter().fold(request(), |request, key| request.bearer_auth(key)).send().await;
+            let passing = sent.as_ref().map_or(true, |it| {
+                [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS].contains(&it.status())
+            });
+            if !passing || attempt == attempts {
+                break sent.map_err(|error| anyhow!("cannot reach {}: {}", self.base, explain(error)))?;
+            }
+            let asked = sent.ok().and_then(|it| it.headers().get("retry-after")?.to_str().ok()?.parse().ok());
+            tokio::time::sleep(
+                asked.map_or(Duration::from_millis(200) * attempt, |seconds: u64| Duration::from_secs(seconds.min(60))),
+            )
+            .await;
+            attempt += 1;
+        };
+        let body: Value = response.json().await.with_context(|| format!("{} did not answer with JSON", self.base))?;
+        let Some(error) = body.get("error") else { return Ok(body) };
+        let others = each(&error["fields"])
+            .skip(1)
+            .map(|fault| format!("\n{} {}", text(&fault["path"]), text(&fault["problem"])));
+        Err(anyhow!("{} ({}){}", text(&error["message"]), text(&error["code"]), others.collect::<String>()))
     }
 }

@@ -11,10 +11,7 @@ use muster_verification::store;
 use serde_json::{Value, json};
 use sqlx::{PgPool, postgres::PgConnectOptions};
 
-use super::{
-    api::{Api, Server},
-    read_text, receipt, say,
-};
+use super::{api::Api, profiles::Server, read_text, receipt, say};
 use crate::settings::Address;
 
 #[derive(clap::Subcommand)]

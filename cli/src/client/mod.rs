@@ -1,15 +1,22 @@
 //! The commands that talk to a server, or check what it gave.
 
 mod api;
+mod checkout;
+pub mod compare;
+mod done;
+mod init;
 pub mod log;
+pub mod profiles;
 pub mod receipt;
+mod show;
+pub mod task;
 
 use std::{io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow};
 
 /// A file as text, however a shell or an editor saved it. `-` is standard input.
-fn read_text(path: &Path) -> Result<String> {
+pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = if path == "-" {
         std::io::stdin().read_to_end(&mut bytes).map(drop)
@@ -18,6 +25,15 @@ fn read_text(path: &Path) -> Result<String> {
     };
     read.with_context(|| format!("cannot read {}", path.display()))?;
     Ok(muster_gateway::text(&bytes).map_err(|problem| anyhow!("{} {problem}", path.display()))?.into())
+}
+
+/// A reply's text field, which is empty when it was left out.
+fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn each(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
+    list.as_array().into_iter().flatten()
 }
 
 /// Someone else's text, with nothing in it that a terminal would obey.

@@ -43,8 +43,14 @@ impl Child {
         Ok(Child { watchdog: command.spawn().context("cannot start /bin/sh")?, log: log.into() })
     }
 
+    /// With its output joining ours.
+    pub fn spawn_aloud(command: &mut Command) -> Result<Self> {
+        let watchdog = command.process_group(0).stdin(Stdio::piped()).spawn().context("cannot start /bin/sh")?;
+        Ok(Child { watchdog, log: PathBuf::new() })
+    }
+
     /// Waits until `ready` holds. Returns false if the child ends first.
-    pub async fn becomes(&mut self, ready: impl AsyncFn() -> bool) -> Result<bool> {
+    pub(super) async fn becomes(&mut self, ready: impl AsyncFn() -> bool) -> Result<bool> {
         // Recovery after a crash can take a while.
         let deadline = Instant::now() + Duration::from_secs(300);
         while self.watchdog.try_wait()?.is_none() {

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use muster_common::{auth, settings::Secret};
 use tempfile::{NamedTempFile, TempDir};
 
@@ -47,25 +47,33 @@ impl DataDir {
         &self.path
     }
 
-    /// A secret that is generated once, and kept in a file that only its owner can read.
+    /// A secret that is generated once, also when two processes start together.
     pub fn secret(&self, name: &str, prefix: &str) -> Result<Secret> {
-        let path = self.path.join(name);
-        match fs::read_to_string(&path) {
-            Ok(saved) => {
-                ensure!(!saved.trim().is_empty(), "{} is empty; delete it to have a new one made", path.display());
-                Ok(saved.trim().to_owned().into())
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let (secret, mut file) = (auth::generate(prefix), NamedTempFile::new_in(&self.path)?);
-                writeln!(file, "{secret}")?;
-                file.as_file().sync_all()?;
-                match file.persist_noclobber(&path) {
-                    Err(rival) if rival.error.kind() == ErrorKind::AlreadyExists => self.secret(name, prefix),
-                    saved => Ok(saved.map(|_| secret.into())?),
-                }
-            }
-            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+        if !self.path.join(name).exists() {
+            let _ = self.written(&auth::generate(prefix).into())?.persist_noclobber(self.path.join(name));
         }
+        self.saved(name)?
+            .with_context(|| format!("{} is empty; delete it to have a new one made", self.path.join(name).display()))
+    }
+
+    pub fn saved(&self, name: &str) -> Result<Option<Secret>> {
+        match fs::read_to_string(self.path.join(name)) {
+            Ok(saved) => Ok(Some(saved.trim().to_owned()).filter(|saved| !saved.is_empty()).map(Secret::from)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", self.path.join(name).display())),
+        }
+    }
+
+    pub fn save(&self, name: &str, secret: &Secret) -> Result<()> {
+        Ok(self.written(secret)?.persist(self.path.join(name)).map(drop)?)
+    }
+
+    /// A file that only its owner can read.
+    fn written(&self, secret: &Secret) -> Result<NamedTempFile> {
+        let mut file = NamedTempFile::new_in(&self.path)?;
+        writeln!(file, "{}", secret.expose())?;
+        file.as_file().sync_all()?;
+        Ok(file)
     }
 
     /// A subdirectory that is closed to other users.

@@ -11,7 +11,12 @@ use std::{env, path::PathBuf};
 use anyhow::{Context, Result};
 use nix::unistd::Uid;
 
-pub use self::{data_dir::DataDir, postgres::start as postgres, redis::start as redis};
+pub use self::{
+    child::{Child, watched},
+    data_dir::DataDir,
+    postgres::start as postgres,
+    redis::start as redis,
+};
 
 /// A running server. It stops when this is dropped, and when this process ends in any other way.
 pub struct Server {

@@ -1,7 +1,7 @@
 //! A task under change. Its record, its receipt and the news of it are written in one transaction, which holds the
 //! task's row and calls no other service.
 
-use muster_common::{Error, Result};
+use muster_common::{Error, Result, auth::Role};
 use muster_proto::verification::v1 as pb;
 use muster_verdict::{Accusation, Cause, Policy, Receipt, Standing, Task, Time, Verdict};
 use sqlx::{Postgres, Transaction};
@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::{
     Service, news, statement,
-    store::{self, log, tasks},
+    store::{self, jobs, log, tasks},
 };
 
 pub struct Case {
@@ -89,6 +89,7 @@ impl Change<'_> {
     }
 
     pub async fn commit(mut self) -> Result<Case> {
+        self.arrange_jobs().await?;
         tasks::save(&mut self.tx, &self.case).await?;
         if self.unlogged.is_empty() {
             self.tx.commit().await?;
@@ -99,6 +100,19 @@ impl Change<'_> {
         self.tx.commit().await?;
         self.service.tell_at_once(self.case.id).await;
         Ok(self.case)
+    }
+
+    /// Withdraws the job of a verification that has closed, and calls a judge when it is time.
+    async fn arrange_jobs(&mut self) -> Result<()> {
+        let (id, case) = (self.latest_id().ok(), &mut self.case);
+        match case.task.verifications.last_mut() {
+            Some(latest) if latest.closed => jobs::remove(&mut self.tx, case.id).await,
+            Some(latest) if latest.awaits_judge(&case.policy) => {
+                latest.judge_called = true;
+                jobs::queue(&mut self.tx, case.id, id, Role::Judge).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The id of the verification that is open to findings.

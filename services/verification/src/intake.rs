@@ -28,7 +28,15 @@ pub fn scalar(value: &scalar::Value) -> Option<Scalar> {
 pub fn claim(sent: pb::Claim, policy: &Policy, at: Time) -> Result<Claim> {
     let asserts = sent.asserts.iter().filter_map(|(id, value)| Some((id.clone(), scalar(value)?))).collect();
     let commit = sent.commit.map(|commit| commit.to_ascii_lowercase());
-    let claim = Claim { at, commit, summary: sent.summary, boundary: sent.boundary, asserts };
+    let claim = Claim {
+        at,
+        commit,
+        summary: sent.summary,
+        boundary: sent.boundary,
+        asserts,
+        candidate: sent.candidate,
+        cost_usd: sent.cost_usd,
+    };
 
     let mut faults = Faults::default();
     // An abbreviation or a branch could come to mean another commit.
@@ -102,7 +110,7 @@ fn said(finding: &pb::Finding) -> Said {
     }
 }
 
-fn hashed(piece: pb::Evidence, now: Time) -> (Evidence, Content) {
+pub fn hashed(piece: pb::Evidence, now: Time) -> (Evidence, Content) {
     use pb::EvidenceType::{Api, Browser, Database, Deployment};
     let (kind, is_text) = (piece.r#type(), piece.content.is_some());
     let bytes = piece.content.map(String::into_bytes).or(piece.data).unwrap_or_default();

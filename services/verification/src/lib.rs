@@ -14,7 +14,10 @@ mod view;
 use std::sync::Arc;
 
 use muster_common::{client::Peer, db, mount, server::Services, settings::Secret};
-use muster_proto::verification::v1::{log_service_server::LogServiceServer, task_service_server::TaskServiceServer};
+use muster_proto::verification::v1::{
+    comparison_service_server::ComparisonServiceServer, job_service_server::JobServiceServer,
+    log_service_server::LogServiceServer, task_service_server::TaskServiceServer,
+};
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 
@@ -25,6 +28,8 @@ pub struct Settings {
     pub signing_secrets: Vec<Secret>,
     /// How long the content of evidence is kept. `None` is for ever.
     pub evidence_days: Option<u32>,
+    /// How long a job stays with a runner that has gone quiet.
+    pub lease_seconds: i32,
 }
 
 pub struct Service {
@@ -32,18 +37,21 @@ pub struct Service {
     ingest: Peer,
     keyring: Keyring,
     evidence_days: Option<u32>,
+    lease_seconds: i32,
     /// Ends long polls, which would otherwise hold up a shutdown.
     draining: CancellationToken,
 }
 
 impl Service {
     pub fn new(settings: Settings, db: PgPool, ingest: Peer, draining: CancellationToken) -> Arc<Self> {
-        let Settings { signing_secrets, evidence_days } = settings;
-        Arc::new(Service { db, ingest, keyring: Keyring::new(signing_secrets), evidence_days, draining })
+        let Settings { signing_secrets, evidence_days, lease_seconds } = settings;
+        Arc::new(Service { db, ingest, keyring: Keyring::new(signing_secrets), evidence_days, lease_seconds, draining })
     }
 
     pub fn mount(self: &Arc<Self>, services: &mut Services) {
         mount!(services, TaskServiceServer::from_arc(self.clone()));
+        mount!(services, JobServiceServer::from_arc(self.clone()));
+        mount!(services, ComparisonServiceServer::from_arc(self.clone()));
         mount!(services, LogServiceServer::from_arc(self.clone()));
     }
 

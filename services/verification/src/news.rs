@@ -35,6 +35,8 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
     let passed = case.task.latest().filter(|_| receipt.verdict == Verdict::Pass);
     let attestations = passed.iter().flat_map(|passed| passed.checks(&case.policy)).filter_map(|check| {
         let value = check.deciding?.report.observed.as_ref().and_then(|observed| observed.number());
+        // A before-and-after check observes a rise, and a metric is the level that it rose to.
+        let value = value.map(|value| value + case.task.baseline.values.get(&check.obligation.id).unwrap_or(&0.0));
         Some(Attestation { key: check.obligation.attests.clone()?, value })
     });
     TellNewsRequest {

@@ -13,6 +13,7 @@ pub fn read(policy: &pb::Policy) -> Policy {
         obligations: policy.obligations.iter().map(obligation).collect(),
         has_repo: policy.repo.is_some(),
         assignee: policy.assignee.clone(),
+        held_out: policy.held_out,
         high_consequence: policy.high_consequence,
         deadline: policy.deadline_seconds.map(|seconds| TimeDelta::seconds(seconds.into())),
     }
@@ -75,7 +76,7 @@ fn describe(sent: &pb::Obligation) -> (Kind, String) {
             let bounds = [
                 number("is at least", it.at_least),
                 number("is at most", it.at_most),
-                number("has risen by", it.increases_by),
+                number("has risen since the baseline (the rise is what is observed) by at least", it.increases_by),
                 equals(&it.equals),
             ];
             (Kind::Sql, format!("`{}` on {} {}", it.query, it.connection, all(&bounds)))

@@ -31,6 +31,7 @@ pub fn write(case: &Case, receipt: &Receipt) -> Vec<u8> {
         "verdict": receipt.verdict,
         "claim": latest.map(|latest| claim(case, latest)),
         "checks": Vec::from_iter(latest.iter().flat_map(|latest| latest.checks(&case.policy)).map(check)),
+        "broken_attempts": latest.map(|latest| &latest.broken_attempts).filter(|attempts| !attempts.is_empty()),
         "integrity": latest.and_then(|latest| latest.integrity),
         "disagrees_with": latest.and_then(|latest| task.disagreement(&case.policy, latest)).map(|earlier| &earlier.id),
         "decision": task.decisions.last().filter(|_| receipt.cause == Cause::Decision),
@@ -48,6 +49,9 @@ fn claim(case: &Case, verification: &Verification) -> Value {
         "at": claim.at,
         "commit": claim.commit,
         "tree": verification.history.as_ref().map(|history| &history.tree),
+        "diff_sha256": verification.history.as_ref().and_then(|history| history.diff.as_ref()).map(|diff| &diff.sha256),
+        "history_problem": verification.history_problem,
+        "candidate": claim.candidate,
         "summary": claim.summary,
         "asserts": claim.asserts,
         "boundary": claim.boundary,
@@ -64,6 +68,7 @@ fn check(check: Check<'_>) -> Value {
         "verdict": check.verdict,
         "authority": verifier.map(|verifier| verifier.authority),
         "verifier_id": verifier.map(|verifier| &verifier.id),
+        "isolation": verifier.map(|verifier| &verifier.isolation),
         "findings": Vec::from_iter(check.findings.into_iter().map(finding)),
     })
 }

@@ -23,6 +23,10 @@ macro_rules! twin {
     };
 }
 
+pub fn verdict(verdict: muster_verdict::Verdict) -> i32 {
+    twin!(CheckVerdict, "CHECK_VERDICT", verdict)
+}
+
 impl Case {
     pub fn standing_number(&self) -> i32 {
         twin!(Standing, "STANDING", self.standing())
@@ -46,6 +50,7 @@ impl Case {
                 values: baseline.values.clone(),
                 problem: baseline.problem.clone(),
             }),
+            expectations: self.policy.obligations.iter().map(|it| format!("{}: {}", it.id, it.expected)).collect(),
             ..pb::Task::default()
         }
     }
@@ -61,7 +66,7 @@ impl Case {
             receipt_id: receipt.id.clone(),
             cause: spelling(receipt.cause),
             verification_id: receipt.verification_id.clone(),
-            verdict: twin!(CheckVerdict, "CHECK_VERDICT", receipt.verdict),
+            verdict: verdict(receipt.verdict),
             issued_at: Some(timestamp(receipt.issued_at)),
         });
         pb::Task {
@@ -79,7 +84,7 @@ impl Case {
         pb::Verification {
             verification_id: verification.id.clone(),
             task_id: self.id.to_string(),
-            verdict: twin!(CheckVerdict, "CHECK_VERDICT", verification.verdict(policy)),
+            verdict: verdict(verification.verdict(policy)),
             state: twin!(State, "STATE", verification.state(policy)),
             standing: self.standing_number(),
             standing_reason: self.task.standing_reason(policy).into(),
@@ -98,8 +103,12 @@ impl Case {
                 commit: claim.commit.clone(),
                 summary: claim.summary.clone(),
                 boundary: claim.boundary.clone(),
+                candidate: claim.candidate.clone(),
+                cost_usd: claim.cost_usd,
                 asserts: claim.asserts.iter().map(|(id, said)| (id.clone(), value(said))).collect(),
             }),
+            history_problem: verification.history_problem.clone(),
+            broken_attempts: verification.broken_attempts.iter().filter_map(|attempt| attempt.detail.clone()).collect(),
             claimed_at: Some(timestamp(claim.at)),
             disagrees_with: self.task.disagreement(policy, verification).map(|receipt| receipt.id.clone()),
         }
@@ -109,7 +118,7 @@ impl Case {
 fn check(check: &Check<'_>, excerpts: &Excerpts) -> pb::Check {
     let undecided = pb::Check {
         obligation_id: check.obligation.id.clone(),
-        verdict: twin!(CheckVerdict, "CHECK_VERDICT", check.verdict),
+        verdict: verdict(check.verdict),
         state: twin!(State, "STATE", check.state()),
         expected: check.obligation.expected.clone(),
         next_action: check.next_action(),
@@ -122,6 +131,7 @@ fn check(check: &Check<'_>, excerpts: &Excerpts) -> pb::Check {
         verifier_id: Some(finding.verifier.id.clone()),
         route: if let Ground::Model(route) = finding.ground { twin!(Route, "ROUTE", route) } else { 0 },
         observed: finding.report.observed.as_ref().map(value),
+        isolation: finding.verifier.isolation.clone(),
         detail: finding.report.detail.clone(),
         evidence: finding.report.evidence.iter().map(|piece| evidence(piece, finding, excerpts)).collect(),
         ..undecided

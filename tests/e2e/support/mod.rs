@@ -3,6 +3,7 @@
 mod client;
 mod infra;
 mod process;
+mod repo;
 mod server;
 mod site;
 mod tasks;
@@ -16,6 +17,7 @@ pub use self::{
     client::{Client, Door, Reply},
     infra::{fresh_stores, scratch},
     process::Process,
+    repo::*,
     server::{ADMIN_KEY, Muster, SERVICE_KEY},
     site::Site,
     tasks::*,

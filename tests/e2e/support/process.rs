@@ -22,13 +22,17 @@ pub struct Process {
 impl Process {
     /// It sees no `MUSTER_*` variable but those given.
     pub fn spawn(args: &[&str], env: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
+        Self::spawn_in(".".as_ref(), args, env)
+    }
+
+    pub fn spawn_in(dir: &std::path::Path, args: &[&str], env: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
         let output = scratch();
         let file = File::create(&output).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_muster"));
         for (inherited, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("MUSTER_")) {
             command.env_remove(inherited);
         }
-        command.args(args).envs(env.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
+        command.current_dir(dir).args(args).envs(env.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
         let child = command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
         Process { child: Mutex::new(child), output }
     }

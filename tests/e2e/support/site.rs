@@ -18,7 +18,11 @@ pub struct Site {
 
 impl Site {
     pub async fn answering(answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> Self {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self::at("127.0.0.1", answer).await
+    }
+
+    pub async fn at(loopback: &str, answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> Self {
+        let listener = tokio::net::TcpListener::bind((loopback, 0)).await.unwrap();
         let site = Site { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = site.requests.clone();
         let handle = async move |uri: Uri, headers: HeaderMap, body: String| {

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::refused;
 use crate::{
+    Service,
     case::Change,
     intake,
     store::{calibrations, evidence},
@@ -25,7 +26,19 @@ pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
         _ => return Err(Error::forbidden("findings take a runner's, person's, judge's or platform's key")),
     };
     let boundary = boundary.map(str::trim).filter(|boundary| !boundary.is_empty());
-    Ok(Verifier { id: actor.id.to_string(), authority, boundary: boundary.map(String::from) })
+    Ok(Verifier { id: actor.id.to_string(), authority, boundary: boundary.map(String::from), isolation: None })
+}
+
+impl Service {
+    /// The verifier's addresses, where rail 2 needs them. Ask before locking the task.
+    pub(super) async fn git_emails(&self, actor: &Actor, findings: &[pb::Finding]) -> Result<Vec<String>> {
+        let approves = findings.iter().any(|finding| finding.outcome() == pb::Outcome::Holds);
+        Ok(if approves && actor.role != Role::Admin {
+            self.ingest.describe(actor.id).await?.git_emails
+        } else {
+            Vec::new()
+        })
+    }
 }
 
 impl Change<'_> {
@@ -34,6 +47,7 @@ impl Change<'_> {
         &mut self,
         verification: Uuid,
         verifier: &Verifier,
+        emails: &[String],
         mut findings: Vec<pb::Finding>,
     ) -> Result<()> {
         if self.latest_id()? != verification {
@@ -44,7 +58,7 @@ impl Change<'_> {
             self.weigh_judgment(verification, report, finding).await?;
         }
         let (policy, task) = (&self.case.policy, &mut self.case.task);
-        task.find(policy, verifier, false, reports, self.now).map_err(refused)?;
+        task.find(policy, verifier, emails, reports, self.now).map_err(refused)?;
         evidence::keep(&mut self.tx, verification, &contents).await?;
 
         let mut integrity = None;
@@ -62,11 +76,7 @@ impl Change<'_> {
             return Ok(());
         };
         *calibrated = calibrations::is_current(&mut self.tx, model, self.now).await?;
-        // A model cannot cite what a model supplied.
-        let findings = self.case.task.latest().into_iter().flat_map(|latest| &latest.findings);
-        let others = findings.filter(|finding| finding.verifier.authority != Authority::Semantic);
-        let citable: Vec<_> =
-            others.flat_map(|finding| &finding.report.evidence).filter(|piece| piece.digest_matches).collect();
+        let citable: Vec<_> = self.case.task.latest().into_iter().flat_map(|latest| latest.citable()).collect();
         for citation in judgment.citations.iter().filter(|citation| !citation.quote.trim().is_empty()) {
             let named = citable.iter().filter(|piece| piece.id == citation.evidence_id.trim());
             let digests: Vec<_> = named.map(|piece| piece.sha256.as_str()).collect();

@@ -1,6 +1,8 @@
 //! The gRPC handlers.
 
+mod comparisons;
 mod findings;
+mod jobs;
 mod log;
 mod tasks;
 
@@ -24,6 +26,7 @@ fn may_see(actor: &Actor, case: &Case) -> Result<()> {
         Some(agent) if actor.role == Role::Agent && *agent != actor.id.to_string() => {
             Err(Error::forbidden("the task is another agent's"))
         }
+        None if actor.role == Role::Agent && case.policy.held_out => Err(Error::forbidden("the task is held out")),
         _ => Ok(()),
     }
 }
@@ -38,6 +41,7 @@ fn refused(refusal: Refusal) -> Error {
         Refusal::HistoryPending => (Code::FailedPrecondition, "history_pending"),
         Refusal::Taken => (Code::FailedPrecondition, "already_taken"),
         Refusal::NotTaken => (Code::FailedPrecondition, "not_taken"),
+        Refusal::StillRunning => (Code::FailedPrecondition, "verification_running"),
         Refusal::Decided => (Code::FailedPrecondition, "task_decided"),
         Refusal::Closed => (Code::FailedPrecondition, "verification_closed"),
         Refusal::NoMismatch => (Code::FailedPrecondition, "no_mismatch"),

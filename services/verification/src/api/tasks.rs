@@ -9,7 +9,7 @@ use muster_common::{
     paging::Page,
 };
 use muster_proto::verification::v1::{task_service_server::TaskService, *};
-use muster_verdict::{Cause, Decided};
+use muster_verdict::{Baseline, Cause, Decided};
 use sqlx::PgExecutor;
 use tokio::time::{Instant, sleep};
 use tonic::{Code, Request, Response};
@@ -20,7 +20,7 @@ use crate::{
     Service,
     case::Case,
     intake, policy,
-    store::{calibrations, evidence, replies, tasks},
+    store::{calibrations, evidence, jobs, replies, tasks},
     view::Excerpts,
 };
 
@@ -38,7 +38,11 @@ impl TaskService for Service {
         if let Some(first) = replies::recall(&mut tx, actor.id, idempotency.as_ref()).await? {
             return Ok(Response::new(first));
         }
-        let reply = CreateTaskResponse { task: Some(tasks::create(&mut tx, &policy, actor.id).await?.summary()) };
+        let case = tasks::create(&mut tx, &policy, actor.id).await?;
+        if case.policy.needs_baseline() {
+            jobs::queue(&mut tx, case.id, None, Role::Runner).await?;
+        }
+        let reply = CreateTaskResponse { task: Some(case.summary()) };
         replies::remember(&mut tx, actor.id, idempotency.as_ref(), &reply).await?;
         tx.commit().await.map_err(Error::from)?;
         Ok(Response::new(reply))
@@ -72,6 +76,24 @@ impl TaskService for Service {
         Ok(Response::new(GetTaskResponse { task: Some(self.show(&case).await?) }))
     }
 
+    async fn capture_baseline(&self, request: Request<CaptureBaselineRequest>) -> Reply<CaptureBaselineResponse> {
+        let mut change = self.change(task_id(&accept(request)?.message.task_id)?).await?;
+        if change.case.task.agent_id.is_some() {
+            return Err(Error::new(
+                Code::FailedPrecondition,
+                "already_taken",
+                "the work has begun, so its baseline stays",
+            )
+            .into());
+        }
+        if change.case.policy.needs_baseline() {
+            change.case.task.baseline = Baseline::default();
+            jobs::queue(&mut change.tx, change.case.id, None, Role::Runner).await?;
+        }
+        change.commit().await?;
+        Ok(Response::new(CaptureBaselineResponse {}))
+    }
+
     async fn take_task(&self, request: Request<TakeTaskRequest>) -> Reply<TakeTaskResponse> {
         let call = accept(request)?;
         let actor = call.actor()?;
@@ -94,6 +116,10 @@ impl TaskService for Service {
         let claim = intake::claim(call.message.claim.unwrap_or_default(), &case.policy, change.now)?;
         tasks::index_verification(&mut change.tx, id, case.id, claim.commit.as_deref()).await?;
         case.task.claim(&case.policy, id.to_string(), &agent, &actor.id.to_string(), claim).map_err(refused)?;
+        match case.task.latest().is_some_and(|latest| latest.awaits_runner(&case.policy)) {
+            true => jobs::queue(&mut change.tx, case.id, Some(id), Role::Runner).await?,
+            false => jobs::remove(&mut change.tx, case.id).await?,
+        }
         change.issue(Cause::Claim, None).await?;
 
         let reply =
@@ -128,12 +154,16 @@ impl TaskService for Service {
         let patience = Instant::now() + Duration::from_secs(call.message.wait_seconds.cast_unsigned().into());
         let mut pause = Duration::from_millis(50);
         loop {
+            // In this order, a judgment that lands in between is not missed.
+            let judging = jobs::is_being_judged(&self.db, task).await?;
             let case = self.case(task).await?;
             may_see(&call.actor()?, &case)?;
-            let running =
-                case.task.latest().is_some_and(|it| it.id == id.to_string() && it.waits_for_machine(&case.policy));
+            let latest = case.task.latest().filter(|latest| latest.id == id.to_string());
+            let judging =
+                latest.is_some_and(|it| it.judge_called) && (judging || jobs::is_being_judged(&self.db, task).await?);
+            let running = judging || latest.is_some_and(|latest| latest.waits_for_machine(&case.policy));
             if !running || Instant::now() >= patience || self.draining.is_cancelled() {
-                let verification = Some(show_verification(&self.db, &case, id).await?);
+                let verification = Some(Verification { running, ..show_verification(&self.db, &case, id).await? });
                 return Ok(Response::new(GetVerificationResponse { verification }));
             }
             sleep(pause.min(patience - Instant::now())).await;
@@ -145,6 +175,7 @@ impl TaskService for Service {
         let call = accept(request)?;
         let (actor, idempotency, sent) = (call.actor()?, call.idempotency(), call.message);
         let (id, task) = tasks::of_verification(&self.db, &sent.verification_id).await?;
+        let emails = self.git_emails(&actor, &sent.findings).await?;
         let mut change = self.change(task).await?;
         if let Some(first) = replies::recall(&mut change.tx, actor.id, idempotency.as_ref()).await? {
             return Ok(Response::new(first));
@@ -158,7 +189,7 @@ impl TaskService for Service {
             let message = "a finding on a tests, command, diff, http, sql or browser check needs that job's lease";
             return Err(Error::new(Code::PermissionDenied, "lease_required", message).into());
         }
-        change.find(id, &verifier, sent.findings).await?;
+        change.find(id, &verifier, &emails, sent.findings).await?;
 
         let reply =
             PostFindingsResponse { verification: Some(show_verification(&mut *change.tx, &change.case, id).await?) };

@@ -2,6 +2,7 @@
 
 pub(crate) mod calibrations;
 pub(crate) mod evidence;
+pub(crate) mod jobs;
 pub mod log;
 pub(crate) mod news;
 pub(crate) mod replies;

@@ -1,5 +1,6 @@
 //! Tasks, and the index of their verifications.
 
+use futures_util::TryStreamExt;
 use muster_common::{
     Error, Result, auth,
     paging::{MAX_PAGE_BYTES, Page},
@@ -45,11 +46,18 @@ pub fn no_such_task() -> Error {
 
 pub async fn create(tx: &mut PgConnection, policy: &pb::Policy, by: Uuid) -> Result<Case> {
     let query = sqlx::query_as::<_, Row>(
-        "INSERT INTO verification.tasks (id, policy, created_by, created_at, record, standing, agent_id)
-         VALUES ($1, $2, $3, $4, '{}', $5, $6::uuid) RETURNING id, policy, created_by, created_at, record",
+        "INSERT INTO verification.tasks (id, policy, created_by, created_at, record, standing, agent_id, suite, held_out)
+         VALUES ($1, $2, $3, $4, '{}', $5, $6::uuid, $7, $8) RETURNING id, policy, created_by, created_at, record",
     );
     let query = query.bind(Uuid::now_v7()).bind(policy.encode_to_vec()).bind(by).bind(muster_common::now());
-    query.bind(i32::from(pb::Standing::Open)).bind(&policy.assignee).fetch_one(tx).await?.try_into()
+    query
+        .bind(i32::from(pb::Standing::Open))
+        .bind(&policy.assignee)
+        .bind(&policy.suite)
+        .bind(policy.held_out)
+        .fetch_one(tx)
+        .await?
+        .try_into()
 }
 
 pub async fn get(db: &PgPool, id: Uuid) -> Result<Case> {
@@ -96,6 +104,15 @@ pub async fn overdue(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
     Ok(query.bind(muster_common::now()).bind(limit).fetch_all(db).await?)
 }
 
+pub async fn of_suite(db: &PgPool, suite: &str, mut visit: impl FnMut(Case)) -> Result<()> {
+    let sql = "SELECT id, policy, created_by, created_at, record FROM verification.tasks WHERE suite = $1";
+    let mut rows = sqlx::query_as::<_, Row>(sql).bind(suite).fetch(db);
+    while let Some(row) = rows.try_next().await? {
+        visit(row.try_into()?);
+    }
+    Ok(())
+}
+
 pub struct Filter<'a> {
     /// An agent, who sees its own tasks and those that anyone could take.
     pub seen_by: Option<Uuid>,
@@ -109,7 +126,7 @@ pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result
         QueryBuilder::new("SELECT id, policy, created_by, created_at, record FROM verification.tasks WHERE id < ");
     sql.push_bind(page.after.unwrap_or(Uuid::max()));
     if let Some(agent) = filter.seen_by {
-        sql.push(" AND (agent_id = ").push_bind(agent).push(" OR agent_id IS NULL)");
+        sql.push(" AND (agent_id = ").push_bind(agent).push(" OR agent_id IS NULL AND NOT held_out)");
     }
     if let Some(standing) = filter.standing {
         sql.push(" AND standing = ").push_bind(i32::from(standing));
@@ -124,11 +141,11 @@ pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result
     }
     let mut rows = sql.push(" ORDER BY id DESC LIMIT ").push_bind(page.limit()).build_query_as::<Row>().fetch(db);
     let (mut tasks, mut bytes, mut last) = (Vec::new(), 0, Uuid::max());
-    while let Some(row) = futures_util::TryStreamExt::try_next(&mut rows).await? {
+    while let Some(row) = rows.try_next().await? {
         if tasks.len() == page.size || bytes > MAX_PAGE_BYTES {
             return Ok((tasks, Page::token(&last)));
         }
-        (bytes, last) = (bytes + row.policy.len() + 512, row.id);
+        (bytes, last) = (bytes + 3 * row.policy.len() + 512, row.id);
         tasks.push(Case::try_from(row)?.summary());
     }
     Ok((tasks, String::new()))

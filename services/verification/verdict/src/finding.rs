@@ -10,6 +10,8 @@ pub struct Verifier {
     pub id: String,
     pub authority: Authority,
     pub boundary: Option<String>,
+    /// What kept a runner's check from the runner.
+    pub isolation: Option<String>,
 }
 
 /// What a verifier reports about one obligation.

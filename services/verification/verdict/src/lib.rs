@@ -2,6 +2,7 @@
 //!
 //! A [`Task`] is stored as JSON, so its fields and their spellings are a format: add to them, and never rename.
 
+pub mod comparison;
 pub mod falsifiable;
 mod finding;
 mod next_action;
@@ -15,7 +16,7 @@ pub use self::{
     policy::{Kind, Obligation, Policy, Scalar},
     task::{Accusation, Baseline, Cause, Decided, Decision, Receipt, Refusal, Standing, Task},
     verdict::{Authority, State, Verdict},
-    verification::{Check, Claim, History, Integrity, Verification},
+    verification::{BrokenAttempt, Check, Claim, History, Integrity, Verification},
 };
 
 pub type Time = chrono::DateTime<chrono::Utc>;

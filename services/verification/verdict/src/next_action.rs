@@ -63,6 +63,9 @@ impl Task {
         let passed = self.latest().is_some_and(|latest| latest.state(policy) == State::Verified);
         match self.standing(policy) {
             Standing::Open if self.agent_id.is_some() => "It is taken. Claim it when the work is done.",
+            Standing::Open if !self.baseline.pinned && self.baseline.problem.is_some() => {
+                "Its baseline could not be captured. Put that right, and POST /api/v1/tasks/{id}/baseline."
+            }
             Standing::Open if policy.needs_baseline() && !self.baseline.pinned => {
                 "A runner must pin its baseline first."
             }
@@ -77,6 +80,9 @@ impl Task {
             }
             Standing::NeedsDecision if self.needs_integrity(policy) => {
                 "Every check holds, but the stored evidence is no longer intact. Claim again, or ask a person to decide."
+            }
+            Standing::NeedsDecision if self.latest().is_some_and(|latest| latest.history_problem.is_some()) => {
+                "The commit could not be read. Push one that descends from the baseline, and claim again."
             }
             Standing::NeedsDecision => WAIT_FOR_PERSON,
             Standing::NotChecked if policy.obligations.is_empty() => {

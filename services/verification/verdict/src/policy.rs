@@ -12,6 +12,7 @@ pub struct Policy {
     pub obligations: Vec<Obligation>,
     pub has_repo: bool,
     pub assignee: Option<String>,
+    pub held_out: bool,
     pub high_consequence: bool,
     pub deadline: Option<TimeDelta>,
 }

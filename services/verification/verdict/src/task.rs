@@ -109,12 +109,14 @@ pub enum Refusal {
     BaselinePending,
     #[error("a runner has not yet read who wrote the change, so nobody can say that it holds")]
     HistoryPending,
-    #[error("the task is assigned to another agent")]
+    #[error("the task is not assigned to this agent")]
     NotAssignee,
     #[error("another agent has taken the task")]
     Taken,
     #[error("take the task before claiming it")]
     NotTaken,
+    #[error("a runner is still checking the last claim")]
+    StillRunning,
     #[error("a person has decided the task")]
     Decided,
     #[error("the verification is closed; a new claim opens another")]
@@ -143,11 +145,19 @@ impl Task {
         self.verifications.last()
     }
 
+    /// Records a capture. One that lacks only a value still lets the work start; that check is then UNKNOWN.
+    pub fn pin(&mut self, policy: &Policy, captured: Baseline) {
+        if self.agent_id.is_none() {
+            self.baseline = Baseline { pinned: captured.commit.is_some() || !policy.has_repo, ..captured };
+        }
+    }
+
     /// Taking it again changes nothing.
     pub fn take(&mut self, policy: &Policy, agent: &str, by: &str) -> Result<(), Refusal> {
         match (&self.agent_id, &policy.assignee) {
             (_, Some(assignee)) if assignee != agent => return Err(Refusal::NotAssignee),
             (Some(taker), _) if taker != agent => return Err(Refusal::Taken),
+            (None, None) if policy.held_out && agent == by => return Err(Refusal::NotAssignee),
             _ if self.decided().is_some() => return Err(Refusal::Decided),
             _ if policy.needs_baseline() && !self.baseline.pinned => return Err(Refusal::BaselinePending),
             _ => {}
@@ -162,6 +172,7 @@ impl Task {
             None => return Err(Refusal::NotTaken),
             Some(taker) if taker != agent => return Err(Refusal::Taken),
             _ if self.decided().is_some() => return Err(Refusal::Decided),
+            _ if self.latest().is_some_and(|latest| latest.awaits_runner(policy)) => return Err(Refusal::StillRunning),
             _ if self.verifications.len() >= MAX_CLAIMS => return Err(Refusal::TooManyClaims),
             _ => {}
         }
@@ -183,7 +194,7 @@ impl Task {
         &mut self,
         policy: &Policy,
         verifier: &Verifier,
-        wrote_it: bool,
+        emails: &[String],
         reports: Vec<Report>,
         at: Time,
     ) -> Result<(), Refusal> {
@@ -206,7 +217,7 @@ impl Task {
             }
             // Only `holds` is refused: an agent must not be able to disqualify its critic.
             if report.said == Said::Outcome(Outcome::Holds) {
-                may_approve(verification, policy, verifier, wrote_it)?;
+                may_approve(verification, policy, verifier, verification.written_by(emails))?;
             }
             let alike = |it: &&Finding| it.verifier.authority == authority && it.report.obligation_id == obligation.id;
             match verification.findings.iter().chain(&findings).filter(alike).count() {

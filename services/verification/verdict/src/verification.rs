@@ -1,10 +1,10 @@
 //! One claim, and the fold of its findings into a verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Authority, Finding, Obligation, Policy, Scalar, State, Time, Verdict};
+use crate::{Authority, Evidence, Finding, Obligation, Policy, Scalar, State, Time, Verdict};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +15,8 @@ pub struct Claim {
     /// The claimant's own word.
     pub boundary: Option<String>,
     pub asserts: BTreeMap<String, Scalar>,
+    pub candidate: Option<String>,
+    pub cost_usd: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,6 +28,11 @@ pub struct Verification {
     pub closed: bool,
     pub findings: Vec<Finding>,
     pub history: Option<History>,
+    /// Why there will be no history.
+    pub history_problem: Option<String>,
+    pub broken_attempts: Vec<BrokenAttempt>,
+    /// A judge's job has been queued, which happens once.
+    pub judge_called: bool,
     /// The re-hashing of all evidence that was made before a PASS.
     pub integrity: Option<Integrity>,
 }
@@ -35,6 +42,19 @@ pub struct Verification {
 #[serde(default)]
 pub struct History {
     pub tree: String,
+    /// Everyone who is named in these commits, or ever was in one of their patches. In lower case.
+    pub authors: BTreeSet<String>,
+    pub diff: Option<Evidence>,
+}
+
+/// An attempt that was tried again. It is on the record, and is not folded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BrokenAttempt {
+    /// `None` for reading the history.
+    pub obligation_id: Option<String>,
+    pub detail: Option<String>,
+    pub verifier_id: String,
+    pub at: Time,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -88,7 +108,11 @@ impl Verification {
     /// The verdict before the proof that a PASS needs.
     pub(crate) fn verdict_of_checks(&self, policy: &Policy) -> Verdict {
         let checks = Verdict::fold(self.checks(policy).map(|check| check.verdict));
-        if self.lacks_history(policy) { checks.min(self.unanswered()) } else { checks }
+        match self.history_problem {
+            _ if self.awaits_history(policy) => checks.min(self.unanswered()),
+            Some(_) => checks.min(Verdict::Unknown),
+            None => checks,
+        }
     }
 
     pub fn verdict(&self, policy: &Policy) -> Verdict {
@@ -104,7 +128,7 @@ impl Verification {
 
     pub fn waits_for_machine(&self, policy: &Policy) -> bool {
         let unchecked = |check: Check<'_>| check.verdict == Verdict::Pending && !check.obligation.kind.needs_person();
-        !self.closed && (self.lacks_history(policy) || self.checks(policy).any(unchecked))
+        !self.closed && (self.awaits_history(policy) || self.checks(policy).any(unchecked))
     }
 
     /// Until a runner has read who wrote the change, nobody's `holds` can be trusted.
@@ -112,8 +136,53 @@ impl Verification {
         policy.has_repo && self.history.is_none()
     }
 
+    pub fn awaits_history(&self, policy: &Policy) -> bool {
+        self.lacks_history(policy) && self.history_problem.is_none()
+    }
+
+    pub fn awaits_runner(&self, policy: &Policy) -> bool {
+        let unchecked = |check: Check<'_>| check.obligation.kind.is_job() && check.findings.is_empty();
+        !self.closed && (self.awaits_history(policy) || self.checks(policy).any(unchecked))
+    }
+
+    /// Whether it is time for a judge: the runner is done, and there is something to show or nothing more to come.
+    pub fn awaits_judge(&self, policy: &Policy) -> bool {
+        let unjudged = self
+            .checks(policy)
+            .any(|check| check.obligation.kind == crate::Kind::Judgment && check.findings.is_empty());
+        let ready = !self.awaits_runner(policy) && (self.citable().next().is_some() || !self.waits_for_machine(policy));
+        !self.closed && !self.judge_called && unjudged && ready
+    }
+
+    /// Rail 2.
+    pub fn written_by(&self, emails: &[String]) -> bool {
+        self.history
+            .as_ref()
+            .is_some_and(|history| emails.iter().any(|email| history.authors.contains(&email.to_lowercase())))
+    }
+
+    pub fn record_broken(&mut self, attempts: impl IntoIterator<Item = BrokenAttempt>) {
+        const MOST: usize = 200;
+        self.broken_attempts.extend(attempts);
+        self.broken_attempts.truncate(MOST);
+    }
+
+    fn diff(&self) -> Option<&Evidence> {
+        self.history.as_ref()?.diff.as_ref()
+    }
+
+    /// What a model may cite: never what a model supplied.
+    pub fn citable(&self) -> impl Iterator<Item = &Evidence> {
+        let others = self.findings.iter().filter(|finding| finding.verifier.authority != Authority::Semantic);
+        self.diff()
+            .into_iter()
+            .chain(others.flat_map(|finding| &finding.report.evidence))
+            .filter(|piece| piece.digest_matches)
+    }
+
     /// The digest of every piece of evidence, each once.
-    pub fn digests(&self) -> std::collections::BTreeSet<&str> {
-        self.findings.iter().flat_map(|finding| &finding.report.evidence).map(|piece| piece.sha256.as_str()).collect()
+    pub fn digests(&self) -> BTreeSet<&str> {
+        let pieces = self.findings.iter().flat_map(|finding| &finding.report.evidence).chain(self.diff());
+        pieces.map(|piece| piece.sha256.as_str()).collect()
     }
 }

@@ -80,8 +80,8 @@ fn finding(authorities: &'static [Authority]) -> impl Strategy<Value = (Authorit
 
 /// Posts as the service does, with evidence that is always intact, and stores the task in between.
 fn post(policy: &Policy, task: &mut Task, (authority, report): (Authority, Report), at: Time) -> bool {
-    let verifier = Verifier { id: "verifier".into(), authority, boundary: Some("elsewhere".into()) };
-    let accepted = task.find(policy, &verifier, false, vec![report], at).is_ok();
+    let verifier = Verifier { id: "verifier".into(), authority, boundary: Some("elsewhere".into()), isolation: None };
+    let accepted = task.find(policy, &verifier, &[], vec![report], at).is_ok();
     if accepted {
         task.conclude(policy, task.needs_integrity(policy).then_some(Integrity { pieces_rehashed: 1, intact: true }));
     }

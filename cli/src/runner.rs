@@ -1,0 +1,122 @@
+//! `muster runner`, and the one that `muster up` starts.
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+use muster_common::{
+    auth::{self, KeyDirectory, Role},
+    client::Peer,
+    settings::{Env, Secret},
+    telemetry::{self, LogFormat},
+};
+use muster_proto::ingest::v1::{CreateKeyRequest, key_service_client::KeyServiceClient};
+use muster_runner::config::Config;
+use tokio::signal::unix::{SignalKind, signal};
+use tonic::transport::Endpoint;
+
+use crate::{
+    client::read_text,
+    local::{self, Child, DataDir},
+    settings::{self, Address, Tuning},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many jobs to run at once
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: u8,
+    /// Ask a model about `judgment` obligations, with a judge's key, instead of running checks
+    #[arg(long)]
+    judge: bool,
+    /// A TOML file with mounts, limits and credentials
+    #[arg(long, env = "MUSTER_RUNNER_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where checkouts and caches go [default: muster-runner beside the default data directory]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// The data directory of the `muster up` that started it
+    #[arg(long, hide = true)]
+    of_up: Option<PathBuf>,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let mut env = Env::default();
+    let tuning = Tuning::read(&mut env);
+    let server = Endpoint::optional(&mut env, "MUSTER_VERIFICATION_URL")
+        .unwrap_or(Endpoint::from_static("http://127.0.0.1:50051"));
+    let key = env.key("MUSTER_RUNNER_KEY", 1);
+    let key = env.require("MUSTER_RUNNER_KEY", key).unwrap_or_default();
+    let guard = settings::outbound(&mut env, if args.of_up.is_some() { settings::LOOPBACK } else { &[] });
+    env.finish()?;
+    telemetry::init("muster-runner", tuning.log_format.unwrap_or(LogFormat::Text), tuning.log_levels);
+
+    let read =
+        |path: &PathBuf| Config::parse(&read_text(path)?).map_err(|problem| anyhow!("{}, {problem}", path.display()));
+    let mut config = args.config.as_ref().map(read).transpose()?.unwrap_or_default();
+    if args.of_up.is_some() {
+        (config.allow_unsandboxed, config.local_repos) = (true, true);
+        // Without a sandbox, its boundary would otherwise be that of an agent in the shell that ran `muster up`.
+        let _ = nix::unistd::setsid();
+    }
+    config.hide.extend(
+        [args.config, args.of_up, local::home().ok(), std::env::var_os("MUSTER_RUNNER_KEY_FILE").map(PathBuf::from)]
+            .into_iter()
+            .flatten(),
+    );
+
+    let settings = muster_runner::Settings { server, key, config, guard, jobs: args.jobs.into() };
+    let work = async {
+        match args.dir {
+            _ if args.judge => muster_runner::judge(settings).await,
+            Some(dir) => muster_runner::run(settings, &dir).await,
+            None => muster_runner::run(settings, &local::home()?.with_file_name("muster-runner")).await,
+        }
+    };
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // A job that is dropped here is taken over when its lease lapses.
+    tokio::select! {
+        outcome = work => outcome,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    }
+}
+
+/// Starts a runner that ends with this process, with a key that is kept in the data directory.
+pub async fn start_child(data: &DataDir, grpc: SocketAddr, as_admin: &Peer, keys: &dyn KeyDirectory) -> Result<Child> {
+    let key = match data.saved("runner-key")? {
+        // It may have been revoked, or be another database's.
+        Some(saved) if keys.find(auth::hash(saved.expose())).await?.is_some() => saved,
+        _ => {
+            let new = CreateKeyRequest {
+                name: "the runner of muster up".into(),
+                role: Role::Runner.into(),
+                git_emails: Vec::new(),
+            };
+            let created = KeyServiceClient::new(as_admin.channel())
+                .create_key(as_admin.request(new, Duration::from_secs(30)))
+                .await?;
+            let key = Secret::from(created.into_inner().key.context("no key was issued")?.api_key);
+            data.save("runner-key", &key)?;
+            key
+        }
+    };
+    let mut command = local::watched(&std::env::current_exe()?);
+    let is_the_servers = |name: &str| {
+        name.starts_with("MUSTER_")
+            && !["_LOG", "_OUTBOUND_ALLOW", "_RUNNER_CONFIG"].iter().any(|kept| name.contains(kept))
+    };
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_the_servers)) {
+        command.env_remove(name);
+    }
+    command.env("MUSTER_RUNNER_KEY", key.expose()).env("MUSTER_VERIFICATION_URL", format!("http://{grpc}"));
+    command.args(["runner", "--of-up"]).arg(data.path()).arg("--dir").arg(data.path().join("runner"));
+    let config = data.path().join("runner.toml");
+    if std::env::var_os("MUSTER_RUNNER_CONFIG").is_none() && Path::exists(&config) {
+        command.arg("--config").arg(config);
+    }
+    Child::spawn_aloud(&mut command)
+}

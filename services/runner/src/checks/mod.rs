@@ -1,0 +1,172 @@
+//! The six kinds of check. A broken instrument is inconclusive: it never accuses an agent.
+
+mod browser;
+mod command;
+mod devtools;
+mod diff;
+pub mod http;
+pub mod sql;
+mod suite;
+mod tests;
+
+use std::time::Duration;
+
+use muster_proto::{
+    scalar,
+    verification::v1::{Evidence, EvidenceType, Finding, Obligation, Outcome, TaskBaseline},
+};
+
+use crate::{Runner, workspace::Workspace};
+
+/// The work that is being checked.
+pub struct Subject<'a> {
+    pub runner: &'a Runner,
+    pub baseline: &'a TaskBaseline,
+    pub commit: &'a str,
+    pub changed: &'a [String],
+    pub workspace: Workspace<'a>,
+}
+
+impl Subject<'_> {
+    pub async fn check(&mut self, obligation: &Obligation) -> Found {
+        let build_time = timeout(obligation, self.runner.config.limits.seconds);
+        let found = match obligation {
+            Obligation { tests: Some(check), .. } => tests::check(self, check, build_time).await,
+            Obligation { command: Some(check), .. } => command::check(self, check, build_time).await,
+            Obligation { diff: Some(check), .. } => diff::check(self.changed, check),
+            Obligation { http: Some(check), .. } => http::check(self, check, obligation).await,
+            Obligation { sql: Some(check), .. } => sql::check(self, check, obligation).await,
+            Obligation { browser: Some(check), .. } => browser::check(self, check, obligation).await,
+            _ => Err(Trouble::lasting("this runner does not know this kind of check; upgrade it")),
+        };
+        found.unwrap_or_else(Found::from)
+    }
+}
+
+fn timeout(obligation: &Obligation, usual_seconds: u64) -> Duration {
+    Duration::from_secs(obligation.timeout_seconds.map_or(usual_seconds, |seconds| seconds.cast_unsigned().into()))
+}
+
+#[derive(Debug)]
+pub struct Found {
+    /// `None` when there was nothing to run.
+    pub outcome: Option<Outcome>,
+    pub detail: String,
+    pub observed: Option<scalar::Value>,
+    pub evidence: Vec<Evidence>,
+    pub worth_retrying: bool,
+}
+
+impl Found {
+    fn new(outcome: Option<Outcome>, detail: impl Into<String>) -> Self {
+        Found { outcome, detail: detail.into(), observed: None, evidence: Vec::new(), worth_retrying: false }
+    }
+
+    /// It holds unless there are problems.
+    fn unless(problems: Vec<String>, all_is_well: String) -> Self {
+        match problems.is_empty() {
+            true => Found::new(Some(Outcome::Holds), all_is_well),
+            false => Found::new(Some(Outcome::Violated), problems.join(" ")),
+        }
+    }
+
+    fn observing(self, value: impl Into<scalar::Value>) -> Self {
+        Found { observed: Some(value.into()), ..self }
+    }
+
+    fn with(mut self, piece: Evidence) -> Self {
+        self.evidence.push(piece);
+        self
+    }
+
+    pub fn into_finding(self, obligation_id: &str) -> Finding {
+        Finding {
+            obligation_id: obligation_id.into(),
+            outcome: self.outcome.map_or(0, i32::from),
+            nothing_to_run: self.outcome.is_none(),
+            observed: self.observed,
+            evidence: self.evidence,
+            detail: Some(clipped(&self.detail)),
+            judgment: None,
+        }
+    }
+}
+
+/// Why we could not look.
+#[derive(Clone, Debug)]
+pub struct Trouble {
+    pub why: String,
+    pub worth_retrying: bool,
+    pub evidence: Vec<Evidence>,
+}
+
+impl Trouble {
+    pub fn passing(why: impl ToString) -> Self {
+        Trouble { why: why.to_string(), worth_retrying: true, evidence: Vec::new() }
+    }
+
+    pub fn lasting(why: impl ToString) -> Self {
+        Trouble { worth_retrying: false, ..Trouble::passing(why) }
+    }
+}
+
+impl From<std::io::Error> for Trouble {
+    fn from(error: std::io::Error) -> Self {
+        Trouble::passing(format!("the runner met an error: {error}"))
+    }
+}
+
+impl From<Trouble> for Found {
+    fn from(Trouble { why, worth_retrying, evidence: mut pieces }: Trouble) -> Self {
+        if pieces.is_empty() {
+            pieces.push(evidence(
+                "trouble",
+                EvidenceType::Ci,
+                "the runner",
+                format!("The check could not be made: {why}"),
+            ));
+        }
+        Found { evidence: pieces, worth_retrying, ..Found::new(Some(Outcome::Inconclusive), why) }
+    }
+}
+
+pub fn evidence(id: &str, kind: EvidenceType, origin: &str, content: String) -> Evidence {
+    Evidence {
+        id: id.into(),
+        r#type: kind.into(),
+        origin: origin.chars().take(500).collect(),
+        content: Some(content),
+        ..Evidence::default()
+    }
+}
+
+/// Short enough for a `detail` or an `observed`.
+pub fn clipped(text: &str) -> String {
+    match text.char_indices().nth(1990) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+/// A sentence that names the first few of `names`, if there are any.
+fn naming<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    const SHOWN: usize = 8;
+    let names: Vec<_> = names.into_iter().collect();
+    let more = names
+        .len()
+        .checked_sub(SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!(" and {more} more"))
+        .unwrap_or_default();
+    (!names.is_empty()).then(|| format!("{what}: {}{more}.", names[..names.len().min(SHOWN)].join(", ")))
+}
+
+/// Whether what was seen, as text, is what a check's `equals` asks for.
+fn equals(seen: &str, wanted: &scalar::Value) -> bool {
+    match &wanted.kind {
+        Some(scalar::Kind::BoolValue(wanted)) => seen.trim() == wanted.to_string(),
+        Some(scalar::Kind::NumberValue(wanted)) => seen.trim().parse() == Ok(*wanted),
+        Some(scalar::Kind::StringValue(wanted)) => seen.trim() == wanted.trim(),
+        _ => false,
+    }
+}
