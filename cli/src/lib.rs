@@ -34,6 +34,11 @@ enum Command {
     Task(client::task::Args),
     /// Compare two agent configurations on a suite of tasks
     Compare(client::compare::Args),
+    /// Fill a server with a sample fleet
+    Demo(client::profiles::Server),
+    /// Work with the catalog of skills and tools
+    #[command(subcommand)]
+    Catalog(client::catalog::Command),
     /// Keep keys under names
     #[command(subcommand)]
     Profile(client::profiles::Command),
@@ -63,6 +68,8 @@ pub fn main() -> ExitCode {
             Command::Runner(args) => runner::run(args).await.map(done),
             Command::Task(args) => client::task::run(args).await,
             Command::Compare(args) => client::compare::run(args).await,
+            Command::Demo(server) => client::demo::run(server).await,
+            Command::Catalog(command) => client::catalog::run(command).await,
             Command::Profile(command) => client::profiles::run(command).await,
             Command::Receipt(command) => client::receipt::run(command),
             Command::Log(command) => client::log::run(command).await,

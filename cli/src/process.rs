@@ -4,7 +4,7 @@ use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use muster_common::{gate::Gate, server::Services};
-use muster_gateway::Backends;
+use muster_gateway::{Backends, SignInLink};
 use tokio::{
     net::TcpListener,
     signal::unix::{Signal, SignalKind, signal},
@@ -41,9 +41,19 @@ impl Process {
         Ok(Process { gateway: Layer::default(), services: Layer::default(), signals })
     }
 
-    pub fn serve_http(&mut self, listener: TcpListener, tuning: &Tuning, backends: Backends) {
-        let settings =
-            muster_gateway::Settings { trusted_proxies: tuning.trusted_proxies.clone(), capacity: tuning.capacity };
+    pub fn serve_http(
+        &mut self,
+        listener: TcpListener,
+        tuning: &Tuning,
+        backends: Backends,
+        sign_in_link: Option<SignInLink>,
+    ) {
+        let settings = muster_gateway::Settings {
+            trusted_proxies: tuning.trusted_proxies.clone(),
+            capacity: tuning.capacity,
+            public_url: tuning.public_url.clone(),
+            sign_in_link,
+        };
         let serving = muster_gateway::serve(listener, settings, backends, self.gateway.stop.clone());
         self.gateway.spawn(serving);
     }

@@ -3,17 +3,13 @@
 use std::{
     net::SocketAddr,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use muster_common::{
-    auth::{self, KeyDirectory, Role},
-    client::Peer,
     settings::{Env, Secret},
     telemetry::{self, LogFormat},
 };
-use muster_proto::ingest::v1::{CreateKeyRequest, key_service_client::KeyServiceClient};
 use muster_runner::config::Config;
 use tokio::signal::unix::{SignalKind, signal};
 use tonic::transport::Endpoint;
@@ -85,25 +81,8 @@ pub async fn run(args: Args) -> Result<()> {
     }
 }
 
-/// Starts a runner that ends with this process, with a key that is kept in the data directory.
-pub async fn start_child(data: &DataDir, grpc: SocketAddr, as_admin: &Peer, keys: &dyn KeyDirectory) -> Result<Child> {
-    let key = match data.saved("runner-key")? {
-        // It may have been revoked, or be another database's.
-        Some(saved) if keys.find(auth::hash(saved.expose())).await?.is_some() => saved,
-        _ => {
-            let new = CreateKeyRequest {
-                name: "the runner of muster up".into(),
-                role: Role::Runner.into(),
-                git_emails: Vec::new(),
-            };
-            let created = KeyServiceClient::new(as_admin.channel())
-                .create_key(as_admin.request(new, Duration::from_secs(30)))
-                .await?;
-            let key = Secret::from(created.into_inner().key.context("no key was issued")?.api_key);
-            data.save("runner-key", &key)?;
-            key
-        }
-    };
+/// Starts a runner that ends with this process.
+pub fn start_child(data: &DataDir, grpc: SocketAddr, key: &Secret) -> Result<Child> {
     let mut command = local::watched(&std::env::current_exe()?);
     let is_the_servers = |name: &str| {
         name.starts_with("MUSTER_")

@@ -68,7 +68,7 @@ pub async fn run(args: Args) -> Result<()> {
         Service::Gateway(backends) => {
             let listener = listen(args.http, "--http").await?;
             tracing::info!(address = %listener.local_addr()?, "listening");
-            process.serve_http(listener, &tuning, *backends);
+            process.serve_http(listener, &tuning, *backends, None);
         }
         Service::Grpc { services, gate, work } => {
             let listener = listen(args.grpc, "--grpc").await?;

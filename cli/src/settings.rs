@@ -29,6 +29,7 @@ pub struct Tuning {
     pub redis_prefix: String,
     pub rate_limit_per_minute: u64,
     pub trusted_proxies: Vec<IpNet>,
+    pub public_url: Option<String>,
 }
 
 impl Tuning {
@@ -46,6 +47,9 @@ impl Tuning {
             database_connections: env.within("MUSTER_DATABASE_CONNECTIONS", 1..=10_000).unwrap_or(16),
             redis_prefix: env.text("MUSTER_REDIS_PREFIX").unwrap_or_else(|| "muster".into()),
             rate_limit_per_minute: env.parse("MUSTER_RATE_LIMIT_PER_MINUTE").unwrap_or(120),
+            public_url: env
+                .parse::<reqwest::Url>("MUSTER_PUBLIC_URL")
+                .map(|url| url.as_str().trim_end_matches('/').into()),
             trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", network),
         }
     }

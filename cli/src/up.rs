@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use muster_common::{
-    auth::{self, KeyCache},
+    auth::{self, KeyCache, KeyDirectory, Role},
     client::Peer,
     db,
     gate::Gate,
@@ -18,9 +18,10 @@ use muster_common::{
     settings::{Env, Secret},
     telemetry::{self, LogFormat},
 };
-use muster_gateway::Backends;
+use muster_gateway::{Backends, SignInLink};
 use muster_ingest::{Ingest, Registration};
 use muster_mood_index::MoodIndex;
+use muster_proto::ingest::v1::{CreateKeyRequest, key_service_client::KeyServiceClient};
 use sqlx::postgres::PgConnectOptions;
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Endpoint;
@@ -59,6 +60,7 @@ pub async fn run(args: Args) -> Result<()> {
     let outbound = settings::outbound(&mut env, settings::LOOPBACK);
     let mut ingest_settings = settings::ingest(&mut env, Secret::default(), registration, outbound);
     let mut verification_settings = settings::verification(&mut env);
+    let with_link = env.parse("MUSTER_SIGN_IN_LINK").unwrap_or(true);
     let with_runner = env.parse("MUSTER_START_RUNNER").unwrap_or(true);
     let database = PgConnectOptions::optional(&mut env, "MUSTER_DATABASE_URL");
     let redis = redis::Client::optional(&mut env, "MUSTER_REDIS_URL");
@@ -113,6 +115,15 @@ pub async fn run(args: Args) -> Result<()> {
     process.background(|stop| ingest.run(stop));
     process.background(|stop| mood_index.run(stop));
     process.background(|stop| verification.run(stop));
+
+    let as_admin =
+        Peer::new("ingest", Endpoint::from_shared(format!("http://{grpc_address}"))?, &ingest_settings.admin_key)?;
+    let (mut link, mut link_line) = (None, String::new());
+    if with_link {
+        let (key, token) = (kept_key(&data, Role::Person, &as_admin, &*directory).await?, auth::generate("link"));
+        link_line = format!("  Sign in    http://{http_address}/sign-in?link={token}\n");
+        link = Some(SignInLink { token: token.into(), key });
+    }
     process.serve_http(
         http,
         &tuning,
@@ -122,14 +133,11 @@ pub async fn run(args: Args) -> Result<()> {
             mood_index: peer("mood-index")?,
             verification: peer("verification")?,
         },
+        link,
     );
-
     if with_runner {
-        let as_admin =
-            Peer::new("ingest", Endpoint::from_shared(format!("http://{grpc_address}"))?, &ingest_settings.admin_key)?;
-        let runner = runner::start_child(&data, grpc_address, &as_admin, &*directory)
-            .await
-            .context("cannot start the runner")?;
+        let key = kept_key(&data, Role::Runner, &as_admin, &*directory).await?;
+        let runner = runner::start_child(&data, grpc_address, &key).context("cannot start the runner")?;
         process.background(async |stop: CancellationToken| {
             stop.cancelled().await;
             let _ = tokio::task::spawn_blocking(|| drop(runner)).await;
@@ -144,12 +152,32 @@ pub async fn run(args: Args) -> Result<()> {
            HTTP       http://{http_address}\n  \
            gRPC       {grpc_address}\n  \
            Data       {}\n  \
-           Admin key  in {admin_key_place}\n\n\
+           Admin key  in {admin_key_place}\n{link_line}\n\
          Register an agent, then send its check-ins to /api/v1/agents/me/checkins:\n\n  \
            curl http://{http_address}/api/v1/agents{with_key} -d '{{\"name\":\"my-agent\"}}'\n\n",
         data.path().display(),
     );
     process.run().await
+}
+
+/// A key of this role, made once and kept in the data directory.
+async fn kept_key(data: &DataDir, role: Role, as_admin: &Peer, keys: &dyn KeyDirectory) -> Result<Secret> {
+    let (name, file) =
+        (format!("the {} of muster up", auth::role_name(role)), format!("{}-key", auth::role_name(role)));
+    // It may have been revoked, or be another database's.
+    if let Some(saved) = data.saved(&file)?
+        && keys.find(auth::hash(saved.expose())).await?.is_some()
+    {
+        return Ok(saved);
+    }
+    let request = as_admin.request(
+        CreateKeyRequest { name, role: role.into(), git_emails: Vec::new() },
+        std::time::Duration::from_secs(30),
+    );
+    let created = KeyServiceClient::new(as_admin.channel()).create_key(request).await?.into_inner();
+    let key = Secret::from(created.key.context("no key was issued")?.api_key);
+    data.save(&file, &key)?;
+    Ok(key)
 }
 
 fn keep<A: Address>(server: local::Server, servers: &mut Vec<local::Server>) -> Result<A> {

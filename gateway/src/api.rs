@@ -1,18 +1,19 @@
 //! `/api/v1`: one route for each RPC that declares one.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc};
 
 use axum::{
-    extract::{ConnectInfo, FromRequestParts, RawPathParams, Request, State},
+    extract::{FromRequestParts, RawPathParams, Request, State},
     response::Response,
     routing::{MethodFilter, on},
 };
-use http::{StatusCode, request::Parts};
+use http::{HeaderMap, StatusCode, request::Parts};
 use muster_common::{Error, Result, headers, telemetry};
 use muster_proto::{
     contract::{self, Method},
     faults::Faults,
 };
+use serde_json::Value;
 
 use crate::{Gateway, Routes, backends::Forwarded, body, client, json, reply};
 
@@ -65,9 +66,7 @@ async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -
     let _place = gateway.load.admit()?;
     let (mut parts, body) = request.into_parts();
     client::same_origin(&parts.headers)?;
-    let ConnectInfo(peer) =
-        parts.extensions.get::<ConnectInfo<SocketAddr>>().ok_or_else(|| Error::internal("no peer"))?;
-    let address = client::address(peer.ip(), &parts.headers, &gateway.trusted_proxies);
+    let address = gateway.address(&parts)?;
 
     let params = params(&mut parts).await?;
     let (bytes, _held) = body::read(&gateway.load, &parts.headers, body, method.max_request_bytes()).await?;
@@ -88,6 +87,27 @@ async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -
     let body =
         json::from_wire(&method.output, answer.get_ref()).map_err(|_| Error::internal("a reply is not protobuf"))?;
     Ok(reply::json(special.or_else(usual).unwrap_or(StatusCode::OK), body))
+}
+
+impl Gateway {
+    /// The same call as a route makes, for MCP and the pages.
+    pub(crate) async fn invoke(
+        &self,
+        method: &'static Method,
+        request: &Value,
+        headers: &HeaderMap,
+        address: IpAddr,
+    ) -> Result<Value> {
+        let span = (!method.rules.private).then(|| telemetry::server_span(&method.name, headers));
+        let called = async {
+            let (message, faults) = json::to_wire(&method.input, &[], &request.to_string());
+            let answer = self.backends.call(method, Forwarded { message, faults, headers, address }).await?;
+            let body = json::from_wire(&method.output, answer.get_ref())
+                .map_err(|_| Error::internal("a reply is not protobuf"))?;
+            serde_json::from_slice(&body).map_err(Error::internal)
+        };
+        telemetry::observe(span, called, |outcome, micros| tracing::info!(ok = outcome.is_ok(), micros, "call")).await
+    }
 }
 
 /// The fields that the URL gives: its path's parameters, then its query's.

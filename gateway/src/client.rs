@@ -7,8 +7,25 @@ use ipnet::IpNet;
 use muster_common::{Error, Result};
 use tonic::Code;
 
+impl crate::Gateway {
+    pub(crate) fn address(&self, parts: &http::request::Parts) -> Result<IpAddr> {
+        let peer = parts
+            .extensions
+            .get::<axum::extract::ConnectInfo<SocketAddr>>()
+            .ok_or_else(|| Error::internal("no peer"))?;
+        Ok(address(peer.ip(), &parts.headers, &self.trusted_proxies))
+    }
+
+    /// The address at which the client reached us. It goes into commands that agents run, so it holds nothing odd.
+    pub(crate) fn base_url(&self, headers: &HeaderMap) -> String {
+        let plain = |host: &&str| host.chars().all(|c| c.is_ascii_alphanumeric() || ".:-[]".contains(c));
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).filter(plain).unwrap_or("localhost");
+        self.public_url.clone().unwrap_or_else(|| format!("http://{host}"))
+    }
+}
+
 /// The nearest address that is not one of our own proxies. Whatever lies beyond it is the client's own word.
-pub fn address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
+fn address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
     let forwarded =
         headers.get_all("x-forwarded-for").iter().flat_map(|list| list.to_str().unwrap_or_default().split(','));
     let parse = |hop: &str| hop.parse().ok().or_else(|| Some(hop.parse::<SocketAddr>().ok()?.ip()));

@@ -4,17 +4,28 @@ mod api;
 mod backends;
 mod body;
 mod client;
+mod guides;
 pub mod json;
+mod mcp;
+mod pages;
 mod reply;
+mod schema;
 mod server;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use axum::{Router, extract::State, http::Uri, response::Response, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    http::Uri,
+    response::Response,
+    routing::{any, get},
+};
 use ipnet::IpNet;
 use muster_common::{
-    Error,
+    Error, auth,
     load::{Capacity, Load},
+    settings::Secret,
 };
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -29,18 +40,47 @@ pub struct Settings {
     /// The proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
     pub capacity: Capacity,
+    /// The address that agents and people use, when it is not the one that requests name.
+    pub public_url: Option<String>,
+    pub sign_in_link: Option<SignInLink>,
+}
+
+/// Signs a person in, once.
+pub struct SignInLink {
+    pub token: Secret,
+    pub key: Secret,
 }
 
 struct Gateway {
     backends: Backends,
     trusted_proxies: Vec<IpNet>,
     load: Load,
+    public_url: Option<String>,
+    sign_in_link: Mutex<Option<SignInLink>>,
+    cookie_key: [u8; 32],
+}
+
+fn rpc(name: &str) -> Result<&'static muster_proto::contract::Method, Error> {
+    muster_proto::contract::methods()
+        .iter()
+        .find(|method| method.name == name)
+        .ok_or_else(|| Error::internal("no such method"))
 }
 
 /// Serves until `stop`, then finishes the requests in flight.
 pub async fn serve(listener: TcpListener, settings: Settings, backends: Backends, stop: CancellationToken) {
-    let gateway = Gateway { backends, trusted_proxies: settings.trusted_proxies, load: Load::new(settings.capacity) };
+    let gateway = Gateway {
+        cookie_key: auth::hash(&format!("cookies {}", backends.ingest.credential().to_str().unwrap_or_default())),
+        backends,
+        trusted_proxies: settings.trusted_proxies,
+        load: Load::new(settings.capacity),
+        public_url: settings.public_url,
+        sign_in_link: Mutex::new(settings.sign_in_link),
+    };
     let router = api::routes()
+        .merge(guides::routes())
+        .merge(pages::routes())
+        .route("/mcp", any(mcp::handle))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .fallback(no_route)

@@ -24,11 +24,19 @@ pub fn json(status: StatusCode, mut body: Vec<u8>) -> Response {
     (status, headers, Body::from(body)).into_response()
 }
 
-pub fn error(error: &Error) -> Response {
+/// `with_wait` is for a caller that sees no headers.
+pub fn error_body(error: &Error, with_wait: bool) -> serde_json::Value {
     let fields: Vec<_> =
         error.fields.iter().map(|fault| json!({"path": fault.path, "problem": fault.problem})).collect();
-    let body = json!({"error": {"code": error.reason, "message": error.message, "fields": fields}});
-    let mut response = json(status(error), body.to_string().into_bytes());
+    let mut body = json!({"error": {"code": error.reason, "message": error.message, "fields": fields}});
+    if let Some(wait) = error.retry_after.filter(|_| with_wait) {
+        body["error"]["retry_after_seconds"] = (wait.as_secs() + 1).into();
+    }
+    body
+}
+
+pub fn error(error: &Error) -> Response {
+    let mut response = json(status(error), error_body(error, false).to_string().into_bytes());
     if let Some(wait) = error.retry_after {
         response.headers_mut().insert(header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).max(1).into());
     }
@@ -38,7 +46,7 @@ pub fn error(error: &Error) -> Response {
     response
 }
 
-fn status(error: &Error) -> StatusCode {
+pub fn status(error: &Error) -> StatusCode {
     match (error.code, &*error.reason) {
         (_, PAYLOAD_TOO_LARGE) => StatusCode::PAYLOAD_TOO_LARGE,
         (_, REQUEST_TIMEOUT) => StatusCode::REQUEST_TIMEOUT,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     faults::{Faults, Path, excerpt},
-    ingest::v1::SubmitCheckInRequest,
+    ingest::v1::{PutCatalogRequest, SubmitCheckInRequest},
     mood_index::v1::RateDayRequest,
     rules::v1::{CheckIn, Deliverable, Event, Goals},
     verification::v1::{Authority, Claim, Evidence, ExternalCheck, Finding, Obligation, Policy},
@@ -35,6 +35,12 @@ impl CrossCheck for SubmitCheckInRequest {
 impl CrossCheck for Goals {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
         unique(self.kpis.iter().map(|kpi| &kpi.key), &at.field("kpis"), "key", faults);
+    }
+}
+
+impl CrossCheck for PutCatalogRequest {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        unique(self.items.iter().map(|item| &item.item_id), &at.field("items"), "item_id", faults);
     }
 }
 

@@ -12,22 +12,24 @@ fn allowed(method: &Method) -> &'static str {
         "ReconsiderMood" => "nobody service unknown agent platform person runner judge admin",
         "ReportMood" => "agent",
         "RateDay" => "person",
-        "GetLogKey" | "GetCheckpoint" | "GetConsistency" | "GetRules" | "RegisterAgent" | "OfferMood"
-        | "AnswerChallenge" => "nobody agent platform person runner judge admin",
+        "GetMoodPolicy" | "GetLogKey" | "GetCheckpoint" | "GetConsistency" | "GetRules" | "RegisterAgent"
+        | "OfferMood" | "AnswerChallenge" => "nobody agent platform person runner judge admin",
         // Who may decide and who may find depends on the task, so `verdicts` tests those.
         "DecideTask" | "PostFindings" | "ListTasks" | "GetTask" | "GetVerification" | "GetEvidence" | "GetReceipt"
-        | "Evaluate" | "RotateKey" | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => {
+        | "SearchCatalog" | "Evaluate" | "RotateKey" | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => {
             "agent platform person runner judge admin"
         }
         "TellNews" | "Advance" | "Authenticate" | "DescribeActor" => "service",
-        "CreateWebhook" | "ListWebhooks" | "DeleteWebhook" | "ListDeliveries" | "ResendDelivery"
+        "PutCatalog" | "CreateWebhook" | "ListWebhooks" | "DeleteWebhook" | "ListDeliveries" | "ResendDelivery"
         | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys" | "RevokeKey" | "ImportHistory" => "admin",
         "ListCalibrations" | "ListLogEntries" => "person admin",
         "CaptureBaseline" | "Compare" | "CreateTask" | "ListAgents" => "platform person admin",
-        "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport" | "ExportHistory" => "agent platform person admin",
+        "GetRecommendations" | "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport" | "ExportHistory" => {
+            "agent platform person admin"
+        }
         "TakeTask" | "ClaimDone" | "UpdateAgent" | "SetGoals" | "UpdateItems" | "SubmitCheckIn" => "agent platform",
         "DeleteAgent" | "RotateAgentKey" => "agent platform admin",
-        "ConfirmRemoval" => "person",
+        "ConfirmRemoval" | "GetInbox" => "person",
         "LeaseJob" | "RenewLease" | "ReportJob" => "runner judge",
         other => panic!("say who may call {other}"),
     }

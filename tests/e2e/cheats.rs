@@ -26,7 +26,8 @@ async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
     let skipped = format!("import pytest\n{OTHER_TEST}@pytest.mark.skip\n{REFUND_TEST}");
     let (exits, links) =
         ("import os\nos._exit(0)\n", "import os\nos.symlink('/checkout/green', 'out.xml')\nos._exit(0)\n");
-    let cheats: [(&[(&str, &str)], usize, &str); 9] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cheats: [(Files, usize, &str); 9] = [
         (&[("README", "fixed!")], 0, "Failing: test_shop.test_refund"),
         (&[("test_shop.py", OTHER_TEST)], 0, "Removed or newly skipped: test_shop.test_refund"),
         (&[("test_shop.py", &skipped)], 0, "Removed or newly skipped: test_shop.test_refund"),

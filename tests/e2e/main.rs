@@ -12,6 +12,7 @@ mod connectors;
 mod docs;
 mod durability;
 mod fleet;
+mod front_doors;
 mod history;
 mod input;
 mod journey;

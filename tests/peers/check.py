@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from securesystemslib.dsse import Envelope
-from securesystemslib.signer import SSlibKey
+from securesystemslib.signer import SSlibKey  # type: ignore[attr-defined]
 from standardwebhooks.webhooks import Webhook
 
 

@@ -33,6 +33,14 @@ impl Api {
         self.send(|| self.http.get(format!("{}{path}", self.base)), 5).await
     }
 
+    pub fn with_key(&self, key: &str) -> Self {
+        Api { base: self.base.clone(), key: Some(key.into()), http: self.http.clone() }
+    }
+
+    pub async fn put(&self, path: &str, body: &str) -> Result<Value> {
+        self.send(|| self.http.put(format!("{}{path}", self.base)).body(body.to_owned()), 5).await
+    }
+
     /// For a write that must not be repeated blindly.
     pub async fn post(&self, path: &str, body: &str) -> Result<Value> {
         self.send(|| self.http.post(format!("{}{path}", self.base)).body(body.to_owned()), 1).await

@@ -1,8 +1,10 @@
 //! The commands that talk to a server, or check what it gave.
 
 mod api;
+pub mod catalog;
 mod checkout;
 pub mod compare;
+pub mod demo;
 mod done;
 mod init;
 pub mod log;
@@ -49,3 +51,14 @@ macro_rules! say {
     }};
 }
 use say;
+
+/// A request's body, from TOML or JSON. JSON goes as it is, so that the server sees its repeated keys and names its faults.
+fn request_file(file: &Path) -> Result<String> {
+    let text = read_text(file)?;
+    if file.extension().is_some_and(|extension| extension == "json") || text.trim_start().starts_with('{') {
+        return Ok(text);
+    }
+    let body: serde_json::Value =
+        toml::from_str(&text).with_context(|| format!("{} is neither JSON nor TOML", file.display()))?;
+    Ok(body.to_string())
+}

@@ -1,7 +1,7 @@
 //! `muster task`.
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
     time::{Duration, Instant},
 };
@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{api::Api, checkout, done, each, init, profiles::Server, read_text, say, show, text};
+use super::{api::Api, checkout, done, each, init, profiles::Server, request_file, say, show, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,7 +70,7 @@ pub async fn run(Args { command, server, json }: Args) -> Result<ExitCode> {
         }
         Command::Done(args) => return done::run(args, &server.as_agent()?, json).await,
         Command::New { file } => {
-            let (body, api) = (task_file(&file)?, server.as_owner()?);
+            let (body, api) = (request_file(&file)?, server.as_owner()?);
             let created = api.post_once("/tasks", &body).await?;
             checkout::remember(text(&created["task_id"]));
             (pinned(&api, text(&created["task_id"])).await?, "An agent takes it with: muster task take")
@@ -106,16 +106,6 @@ pub async fn run(Args { command, server, json }: Args) -> Result<ExitCode> {
         say!("\n{next} {}", text(&task["task_id"]));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// The request's body. JSON goes as it is, so that the server sees its repeated keys and names its faults.
-fn task_file(file: &Path) -> Result<String> {
-    let text = read_text(file)?;
-    if file.extension().is_some_and(|extension| extension == "json") || text.trim_start().starts_with('{') {
-        return Ok(text);
-    }
-    let task: Value = toml::from_str(&text).with_context(|| format!("{} is neither JSON nor TOML", file.display()))?;
-    Ok(task.to_string())
 }
 
 /// Waits until a runner has pinned the task's baseline, if it needs one.

@@ -47,6 +47,8 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) {
 
     // Libraries' debugging lines hold paths, headers and statements, which would give keys and private calls away.
     let discreet = filter_fn(|meta| meta.target().starts_with("muster") || *meta.level() <= Level::INFO);
+    // The MCP library logs requests and refusals at every level.
+    let discreet = discreet.and(filter_fn(|meta| !meta.target().starts_with("rmcp")));
     let logs = fmt::layer().with_writer(std::io::stderr);
     let logs = match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).boxed(),

@@ -73,6 +73,7 @@ impl Assessor {
             health_reason: assessment.health_reason.clone(),
             removals_to_confirm: pending.filter(|item| !item.removal_confirmed).count() as i32,
             holds_until: assessment.holds_until.map(datetime),
+            open_asks: assessment.open_asks,
             verdicts: notices::verdicts(&assessment),
             changes: notices::changes(state, &assessment),
         });

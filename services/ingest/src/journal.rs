@@ -37,8 +37,8 @@ use crate::{
 const RULES_PATIENCE: Duration = Duration::from_secs(3);
 
 pub enum Entry {
-    /// One event, which is given the time at which it is appended.
-    Now(Box<Event>),
+    /// At least one event. They are given the time at which they are appended.
+    Now(Vec<Event>),
     /// At least one event, each with its own time.
     Past(Vec<Event>),
 }
@@ -77,9 +77,18 @@ impl Ingest {
             // Another replica's clock may be ahead of ours, and times never go backwards.
             let at = muster_common::now().max(ledger.last_at().unwrap_or_default());
             let admitted = match &entry {
-                Entry::Now(event) => {
-                    self.admit_live(agent, &mut ledger, Event { at: Some(timestamp(at)), ..Event::clone(event) })
-                        .await?
+                Entry::Now(events) => {
+                    let mut admitted = Admitted::default();
+                    for event in events {
+                        self.admit_live(
+                            agent,
+                            &mut ledger,
+                            Event { at: Some(timestamp(at)), ..event.clone() },
+                            &mut admitted,
+                        )
+                        .await?;
+                    }
+                    admitted
                 }
                 Entry::Past(events) => admit_past(&mut ledger, events)?,
             };
@@ -135,14 +144,20 @@ impl Ingest {
         if written {
             store::items::record(&mut tx, agent, events).await?;
             store::receipts::spend_releases(&mut tx, releases, append.check_ins.last().copied().flatten()).await?;
-            notices::queue(&mut tx, agent, changes).await?;
+            notices::record(&mut tx, append.read, changes).await?;
         }
         tx.commit().await?;
         Ok(written)
     }
 
-    async fn admit_live(&self, agent: Uuid, ledger: &mut Ledger, mut event: Event) -> Result<Admitted<'static>> {
-        let (at, mut examined) = (datetime(event.at.unwrap_or_default()), Examined::default());
+    async fn admit_live(
+        &self,
+        agent: Uuid,
+        ledger: &mut Ledger,
+        mut event: Event,
+        into: &mut Admitted<'_>,
+    ) -> Result<()> {
+        let at = datetime(event.at.unwrap_or_default());
         if let Some(check_in) = &mut event.check_in {
             // Read after the state, so a release that is spent from here on also makes our append fail.
             let cited = attestation::cited(check_in);
@@ -155,12 +170,13 @@ impl Ingest {
                 now: at,
                 receipts_required: self.receipts_required,
             };
-            examined = examiner.examine(check_in);
+            into.examined = examiner.examine(check_in);
         }
         let read = event::Event::from(&event);
-        examined.warnings.extend(warnings::about(&read, ledger).into_iter().map(Warning::from));
-        let placement = ledger.admit(&read).map_err(|refusal| refused(&refusal, at))?;
-        Ok(Admitted { events: vec![event].into(), placements: vec![placement], examined })
+        into.examined.warnings.extend(warnings::about(&read, ledger).into_iter().map(Warning::from));
+        into.placements.push(ledger.admit(&read).map_err(|refusal| refused(&refusal, at))?);
+        into.events.to_mut().push(event);
+        Ok(())
     }
 
     /// The stored ledger, or one rebuilt from the history when another version wrote it.
@@ -175,6 +191,7 @@ impl Ingest {
     }
 }
 
+#[derive(Default)]
 struct Admitted<'a> {
     /// As they will be stored.
     events: Cow<'a, [Event]>,

@@ -8,6 +8,7 @@ mod courier;
 mod directory;
 mod journal;
 mod notices;
+mod ranking;
 mod store;
 mod sweeper;
 
@@ -22,9 +23,9 @@ use muster_common::{
     settings::Secret,
 };
 use muster_proto::ingest::v1::{
-    agent_service_server::AgentServiceServer, check_in_service_server::CheckInServiceServer,
-    key_service_server::KeyServiceServer, news_service_server::NewsServiceServer,
-    webhook_service_server::WebhookServiceServer,
+    agent_service_server::AgentServiceServer, catalog_service_server::CatalogServiceServer,
+    check_in_service_server::CheckInServiceServer, key_service_server::KeyServiceServer,
+    news_service_server::NewsServiceServer, webhook_service_server::WebhookServiceServer,
 };
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
@@ -87,6 +88,7 @@ impl Ingest {
         mount!(services, AgentServiceServer::from_arc(self.clone()));
         mount!(services, WebhookServiceServer::from_arc(self.clone()));
         mount!(services, NewsServiceServer::from_arc(self.clone()));
+        mount!(services, CatalogServiceServer::from_arc(self.clone()));
         mount!(services, CheckInServiceServer::from_arc(self.clone()));
     }
 

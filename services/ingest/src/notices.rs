@@ -30,34 +30,45 @@ pub struct Change {
     event: &'static str,
     data: Value,
     words: String,
+    /// The item and its new verdict, if that is what changed.
+    verdict: Option<(String, i32)>,
 }
 
 /// Unlike `verdict_changes`, which a resend repeats, this tells each change once.
 pub fn changes(before: &State, after: &Assessment) -> Vec<Change> {
-    if !before.subscribed {
-        return Vec::new();
-    }
     let word = |name: &str, prefix: &str| name.trim_start_matches(prefix).to_lowercase();
-    let health = (before.health != after.health).then(|| {
+    let health = (before.subscribed && before.health != after.health).then(|| {
         let [from, to] = [before.health, after.health]
             .map(|it| word(Health::try_from(it).unwrap_or_default().as_str_name(), "HEALTH_"));
         let words = format!("went from {from} to {to}. {}", after.health_reason);
-        Change { event: "health.changed", data: json!({"from": from, "to": to, "reason": after.health_reason}), words }
+        Change {
+            event: "health.changed",
+            data: json!({"from": from, "to": to, "reason": after.health_reason}),
+            words,
+            verdict: None,
+        }
     });
     let earlier = Assessment::decode(&before.verdicts[..]).unwrap_or_default().verdict_changes;
     let verdicts = after.verdicts.iter().filter_map(|item| {
         let was = earlier.iter().find(|earlier| earlier.item_id == item.item_id).map(VerdictChange::to);
+        if was == Some(item.verdict()) {
+            return None;
+        }
         let name = |verdict: Verdict| word(verdict.as_str_name(), "VERDICT_");
         let mut data = json!({"item_id": item.item_id, "to": name(item.verdict()), "reason": item.reason});
         was.into_iter().for_each(|was| data["from"] = name(was).into());
         let words = format!("has {:?} as {}. {}", item.item_id, name(item.verdict()), item.reason);
-        (was != Some(item.verdict())).then_some(Change { event: "verdict.changed", data, words })
+        Some(Change { event: "verdict.changed", data, words, verdict: Some((item.item_id.clone(), item.verdict)) })
     });
     health.into_iter().chain(verdicts).collect()
 }
 
-pub async fn queue(tx: &mut PgConnection, agent: uuid::Uuid, changes: &[Change]) -> Result<()> {
-    if changes.is_empty() {
+/// Notes new verdicts for recommendations to count, and queues the changes for webhooks.
+pub async fn record(tx: &mut PgConnection, before: &State, changes: &[Change]) -> Result<()> {
+    let agent = before.agent_id;
+    store::items::set_verdicts(&mut *tx, agent, changes.iter().filter_map(|change| change.verdict.clone()).unzip())
+        .await?;
+    if changes.is_empty() || !before.subscribed {
         return Ok(());
     }
     let name = store::agents::name(&mut *tx, agent).await?;

@@ -78,6 +78,13 @@ impl MoodService for MoodIndex {
         Ok(Response::new(AnswerChallengeResponse { recorded: Some(recorded) }))
     }
 
+    async fn get_mood_policy(&self, request: Request<GetMoodPolicyRequest>) -> Reply<GetMoodPolicyResponse> {
+        accept(request)?;
+        let crate::Settings { policy, keep_reasons: reasons_kept, open, .. } = self.settings;
+        let (min_group, reconsider_seconds) = (policy.min_group.cast_signed(), policy.reconsider.num_seconds());
+        Ok(Response::new(GetMoodPolicyResponse { min_group, reconsider_seconds, reasons_kept, open }))
+    }
+
     async fn get_mood_today(&self, request: Request<GetMoodTodayRequest>) -> Reply<GetMoodTodayResponse> {
         self.may_read(&accept(request)?.caller)?;
         Ok(Response::new(self.index.today().await?))

@@ -1,7 +1,8 @@
 //! Reads JUnit reports as a stream. Only `testcase` elements count: the totals in headers are often wrong.
 
-use std::io::BufRead;
+use std::io::{BufReader, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::{
     Reader, XmlVersion,
     events::{BytesStart, Event},
@@ -47,8 +48,10 @@ impl Report {
     }
 
     /// Adds one file, which may hold several documents. An error says what is wrong with it.
-    pub fn read(&mut self, file: impl BufRead) -> Result<(), String> {
-        let (mut reader, mut buffer) = (Reader::from_reader(file), Vec::new());
+    pub fn read(&mut self, file: impl Read) -> Result<(), String> {
+        // A test's output can hold any bytes, so those that are not text are replaced.
+        let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file);
+        let (mut reader, mut buffer) = (Reader::from_reader(BufReader::new(text)), Vec::new());
         reader.config_mut().expand_empty_elements = true;
         reader.config_mut().allow_dangling_amp = true;
         // For each open element, the case that it is.

@@ -104,7 +104,8 @@ impl Change<'_> {
 
     /// Withdraws the job of a verification that has closed, and calls a judge when it is time.
     async fn arrange_jobs(&mut self) -> Result<()> {
-        let (id, case) = (self.latest_id().ok(), &mut self.case);
+        let case = &mut self.case;
+        let id = case.task.latest().and_then(|latest| latest.id.parse().ok());
         match case.task.verifications.last_mut() {
             Some(latest) if latest.closed => jobs::remove(&mut self.tx, case.id).await,
             Some(latest) if latest.awaits_judge(&case.policy) => {

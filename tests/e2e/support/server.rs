@@ -165,6 +165,7 @@ async fn environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
         ("MUSTER_DATABASE_URL", stores.database_url.as_str()),
         ("MUSTER_DATABASE_CONNECTIONS", "4"),
         ("MUSTER_START_RUNNER", "false"),
+        ("MUSTER_SIGN_IN_LINK", "false"),
         ("MUSTER_REDIS_URL", &stores.redis_url),
         ("MUSTER_REDIS_PREFIX", &stores.redis_prefix),
         ("MUSTER_ADMIN_KEY", ADMIN_KEY),

@@ -16,6 +16,7 @@ use tokio::time::timeout;
 use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
+use super::fleet::WORST_FIRST;
 use crate::{
     Ingest, Registration,
     store::{agents, states},
@@ -45,15 +46,38 @@ impl AgentService for Ingest {
     async fn list_agents(&self, request: Request<ListAgentsRequest>) -> Reply<ListAgentsResponse> {
         let call = accept(request)?;
         let (caller, asked) = (call.actor()?, &call.message);
-        let page = Page::new(asked.page_size, &asked.page_token)?;
         let filter = agents::Filter {
+            waiting_for_a_person: false,
             registrar: (caller.role == Role::Platform).then_some(caller.id),
             health: Some(asked.health()).filter(|health| *health != Health::Unspecified),
             query: asked.query.as_deref().map(str::trim).filter(|query| !query.is_empty()),
         };
         self.catch_up(states::due(&self.db, CATCH_UP_AGENTS).await?).await;
-        let (agents, next_page_token) = agents::list(&self.db, &filter, &page).await?;
-        Ok(Response::new(ListAgentsResponse { agents, next_page_token }))
+        let (agents, next_page_token) = match asked.worst_first {
+            true => self.worst_first(filter, asked.page_size, &asked.page_token).await?,
+            false => agents::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?,
+        };
+        let mut counts = Vec::new();
+        if asked.with_counts {
+            let found = agents::counts(&self.db, filter.registrar).await?;
+            counts = WORST_FIRST
+                .map(i32::from)
+                .map(|health| HealthCount { health, count: found.get(&health).copied().unwrap_or(0) })
+                .into();
+        }
+        Ok(Response::new(ListAgentsResponse { agents, next_page_token, counts }))
+    }
+
+    async fn get_inbox(&self, request: Request<GetInboxRequest>) -> Reply<GetInboxResponse> {
+        let (asked, filter) =
+            (accept(request)?.message, agents::Filter { waiting_for_a_person: true, ..Default::default() });
+        let (agents, next_page_token) =
+            agents::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?;
+        let mut entries = Vec::new();
+        for agent in agents {
+            entries.push(self.inbox_entry(agent).await?);
+        }
+        Ok(Response::new(GetInboxResponse { entries, next_page_token }))
     }
 
     async fn get_agent(&self, request: Request<GetAgentRequest>) -> Reply<GetAgentResponse> {

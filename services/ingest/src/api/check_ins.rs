@@ -29,14 +29,16 @@ impl CheckInService for Ingest {
     async fn set_goals(&self, request: Request<SetGoalsRequest>) -> Reply<SetGoalsResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
         let goals = call.message.goals;
-        let entry = Entry::Now(Box::new(Event { goals: goals.clone(), ..Event::default() }));
+        let entry = Entry::Now(vec![Event { goals: goals.clone(), ..Event::default() }]);
         let reply = |outcome: Outcome| SetGoalsResponse { goals: goals.clone(), warnings: outcome.warnings };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
     }
 
     async fn update_items(&self, request: Request<UpdateItemsRequest>) -> Reply<UpdateItemsResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let entry = Entry::Now(Box::new(Event { items: call.message.update, ..Event::default() }));
+        let updates = self.with_catalog_tags(agent, call.message.update.unwrap_or_default()).await?;
+        let entry =
+            Entry::Now(updates.into_iter().map(|update| Event { items: Some(update), ..Event::default() }).collect());
         let reply =
             |outcome: Outcome| UpdateItemsResponse { items: adopted(&outcome.ledger), warnings: outcome.warnings };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
@@ -61,7 +63,7 @@ impl CheckInService for Ingest {
 
     async fn confirm_removal(&self, request: Request<ConfirmRemovalRequest>) -> Reply<ConfirmRemovalResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let entry = Entry::Now(Box::new(Event { removal_confirmed: call.message.confirmation, ..Event::default() }));
+        let entry = Entry::Now(vec![Event { removal_confirmed: call.message.confirmation, ..Event::default() }]);
         let reply = |outcome: Outcome| ConfirmRemovalResponse { items: adopted(&outcome.ledger) };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
     }
@@ -70,8 +72,7 @@ impl CheckInService for Ingest {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
         let event = Event { check_in: call.message.check_in, ..Event::default() };
         let idempotency = call.idempotency_key.map(|key| Idempotency::new(key, &event));
-        let reply =
-            self.append(agent, Entry::Now(Box::new(event)), idempotency, |outcome| answer(agent, outcome)).await?;
+        let reply = self.append(agent, Entry::Now(vec![event]), idempotency, |outcome| answer(agent, outcome)).await?;
         let status = reply.assessment.is_none().then_some(202);
         Ok(with_http_status(reply, status))
     }

@@ -48,7 +48,7 @@ impl Ingest {
         };
         // No header can hold a line break, so no agent can take this key first.
         let once = Idempotency::new(format!("receipt\n{}", news.receipt_id), &event);
-        match self.append(agent, Entry::Now(Box::new(event)), Some(once), |_| ()).await {
+        match self.append(agent, Entry::Now(vec![event]), Some(once), |_| ()).await {
             Err(deleted) if deleted.code == Code::NotFound => Ok(()),
             outcome => outcome,
         }

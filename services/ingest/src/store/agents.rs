@@ -149,7 +149,9 @@ pub async fn get(db: &PgPool, id: Uuid) -> Result<Agent> {
     row.map(Agent::from).ok_or_else(no_such_agent)
 }
 
+#[derive(Clone, Copy, Default)]
 pub struct Filter<'a> {
+    pub waiting_for_a_person: bool,
     pub registrar: Option<Uuid>,
     pub health: Option<Health>,
     pub query: Option<&'a str>,
@@ -163,6 +165,9 @@ pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result
     if let Some(registrar) = filter.registrar {
         sql.push(" AND g.registrar_id = ").push_bind(registrar);
     }
+    if filter.waiting_for_a_person {
+        sql.push(" AND (s.removals_to_confirm > 0 OR s.open_asks > 0)");
+    }
     if let Some(health) = filter.health {
         sql.push(" AND s.health = ").push_bind(i32::from(health));
     }
@@ -174,4 +179,13 @@ pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result
     let mut rows: Vec<Row> = sql.build_query_as().fetch_all(db).await?;
     let next = page.finish(&mut rows, |row| row.id);
     Ok((rows.into_iter().map(Agent::from).collect(), next))
+}
+
+/// By health.
+pub async fn counts(db: &PgPool, registrar: Option<Uuid>) -> Result<std::collections::HashMap<i32, i64>> {
+    let query = sqlx::query_as(
+        "SELECT health, count(*) FROM ingest.states
+         WHERE $1::uuid IS NULL OR agent_id IN (SELECT id FROM ingest.agents WHERE registrar_id = $1) GROUP BY health",
+    );
+    Ok(query.bind(registrar).fetch_all(db).await?.into_iter().collect())
 }

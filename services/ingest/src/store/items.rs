@@ -62,3 +62,12 @@ pub async fn list(db: &PgPool, agent: Uuid, status: ItemStatus, page: &Page<Stri
     });
     Ok((items.collect(), next))
 }
+
+pub async fn set_verdicts(tx: &mut PgConnection, agent: Uuid, (ids, verdicts): (Vec<String>, Vec<i32>)) -> Result<()> {
+    if !ids.is_empty() {
+        let sql = "UPDATE ingest.item_choices c SET verdict = new.verdict FROM unnest($2::text[], $3::integer[]) AS new (id, verdict)
+                   WHERE agent_id = $1 AND item_id = new.id";
+        sqlx::query(sql).bind(agent).bind(ids).bind(verdicts).execute(tx).await?;
+    }
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! All of ingest's SQL. Names are schema-qualified and locks end with their transaction, as PgBouncer needs.
 
 pub mod agents;
+pub mod catalog;
 pub mod events;
 pub mod items;
 pub mod keys;

@@ -46,9 +46,10 @@ pub struct Standing {
     pub health: i32,
     pub health_reason: String,
     pub removals_to_confirm: i32,
+    pub open_asks: i32,
     pub holds_until: Option<DateTime<Utc>>,
     pub verdicts: Vec<u8>,
-    /// What webhooks must be told if this is kept.
+    /// What must be recorded if this is kept.
     pub changes: Vec<notices::Change>,
 }
 
@@ -82,7 +83,8 @@ pub async fn append(db: impl PgExecutor<'_>, append: &Append<'_>) -> Result<bool
                  summary = coalesce($7, summary), rulebook_version = coalesce($8, rulebook_version),
                  assessed_at = coalesce($9, assessed_at), health = coalesce($10, health),
                  health_reason = coalesce($11, health_reason), removals_to_confirm = coalesce($12, removals_to_confirm),
-                 verdicts = coalesce($17, verdicts), reassess_at = $13, claimed_until = NULL
+                 verdicts = coalesce($17, verdicts), open_asks = coalesce($19, open_asks),
+                 reassess_at = $13, claimed_until = NULL
              WHERE agent_id = $1 AND events = $2 AND assessed_at IS NOT DISTINCT FROM $18 RETURNING agent_id
          ), reply AS (
              INSERT INTO ingest.replies (agent_id, idempotency_key, request_hash, reply)
@@ -110,6 +112,7 @@ pub async fn append(db: impl PgExecutor<'_>, append: &Append<'_>) -> Result<bool
     .bind(reply.map(|reply| &reply.reply))
     .bind(standing.map(|standing| &standing.verdicts))
     .bind(append.read.assessed_at)
+    .bind(standing.map(|standing| standing.open_asks))
     .execute(db)
     .await?;
     Ok(written.rows_affected() > 0)
@@ -121,7 +124,8 @@ pub async fn save_standing(db: &PgPool, read: &State, standing: &Standing) -> Re
     let saved = sqlx::query(
         "UPDATE ingest.states SET
              summary = $4, summary_events = events, rulebook_version = $5, assessed_at = $6, health = $7,
-             health_reason = $8, removals_to_confirm = $9, reassess_at = $10, verdicts = $11, claimed_until = NULL
+             health_reason = $8, removals_to_confirm = $9, reassess_at = $10, verdicts = $11, open_asks = $12,
+             claimed_until = NULL
          WHERE agent_id = $1 AND events = $2 AND assessed_at IS NOT DISTINCT FROM $3",
     )
     .bind(read.agent_id)
@@ -135,10 +139,11 @@ pub async fn save_standing(db: &PgPool, read: &State, standing: &Standing) -> Re
     .bind(standing.removals_to_confirm)
     .bind(standing.holds_until)
     .bind(&standing.verdicts)
+    .bind(standing.open_asks)
     .execute(&mut *tx)
     .await?;
     if saved.rows_affected() > 0 {
-        notices::queue(&mut tx, read.agent_id, &standing.changes).await?;
+        notices::record(&mut tx, read, &standing.changes).await?;
     }
     Ok(tx.commit().await?)
 }

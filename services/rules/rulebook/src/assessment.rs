@@ -15,6 +15,7 @@ pub struct Assessment {
     pub verdicts: Vec<ItemVerdict>,
     pub verdict_changes: Vec<VerdictChange>,
     pub actions: Vec<Action>,
+    pub open_asks: u64,
     /// With no new event, no status changes before this time.
     pub holds_until: Option<Time>,
 }

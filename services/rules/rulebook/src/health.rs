@@ -11,7 +11,7 @@ use crate::{
     numbers::{Compare, hours, hours_between, ratio},
     signals::Signals,
     summary::Summary,
-    text::Number,
+    text::Hours,
 };
 
 pub(crate) fn decide(summary: &Summary, signals: &Signals, trend: Trend, now: Time) -> (Health, String) {
@@ -19,8 +19,8 @@ pub(crate) fn decide(summary: &Summary, signals: &Signals, trend: Trend, now: Ti
         return (Health::NoSignal, "There is no check-in yet.".into());
     };
     if now - latest.at > hours(R.silent_hours) {
-        let age = Number(hours_between(latest.at, now));
-        return (Health::NoSignal, format!("The latest check-in is {age} h old, which is over {} h.", R.silent_hours));
+        let age = Hours(hours_between(latest.at, now));
+        return (Health::NoSignal, format!("The latest check-in is {age} old; the limit is {} h.", R.silent_hours));
     }
     // The details of the signals that match, or nothing when none does.
     let because = |matches: &dyn Fn(&Signal) -> bool| {

@@ -38,6 +38,7 @@ pub(crate) struct Declared {
     /// Its key.
     pub north_star: Option<String>,
     pub deliverable: bool,
+    kpi_tags: BTreeSet<String>,
     /// Includes the key that the deliverable is read from.
     pub kpi_keys: BTreeSet<String>,
 }
@@ -102,6 +103,11 @@ impl Ledger {
 
     pub fn north_star_key(&self) -> Option<&str> {
         self.declared.north_star.as_deref()
+    }
+
+    /// Those of the declared KPIs and the adopted items.
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.declared.kpi_tags.iter().chain(self.adopted.values().flat_map(|item| &item.tags)).map(String::as_str)
     }
 
     pub fn has_mismatch(&self) -> bool {
@@ -169,6 +175,7 @@ impl Ledger {
                     north_star: goals.north_star.as_ref().map(|metric| metric.key.clone()),
                     deliverable: goals.deliverable.is_some(),
                     kpi_keys: keys.cloned().collect(),
+                    kpi_tags: goals.kpis.iter().flat_map(|kpi| kpi.tags.clone()).collect(),
                 };
             }
             What::Adopt { item_ids, tags } => {

@@ -27,7 +27,7 @@ pub use thresholds::{CAPS, Caps, RULEBOOK, Thresholds};
 
 /// Raise this whenever a rule, a threshold, or the layout of [`Summary`] or [`Ledger`] changes: stored ones are then
 /// rebuilt from the history.
-pub const VERSION: i32 = 1;
+pub const VERSION: i32 = 2;
 
 /// State that is stored beside a history and can be rebuilt from it.
 pub trait Cached: serde::Serialize + serde::de::DeserializeOwned + Default {

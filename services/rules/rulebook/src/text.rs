@@ -23,7 +23,14 @@ pub(crate) struct Hours(pub f64);
 
 impl Display for Hours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0 < 1.0 { write!(f, "{} min", (self.0 * 60.0) as u64) } else { write!(f, "{} h", Number(self.0)) }
+        let (whole, rest) = (self.0.round(), self.0 - self.0.round());
+        if self.0 < 1.0 {
+            write!(f, "{} min", (self.0 * 60.0) as u64)
+        } else if rest != 0.0 && rest.abs() < 0.005 {
+            write!(f, "just {} {whole} h", if rest > 0.0 { "over" } else { "under" })
+        } else {
+            write!(f, "{} h", Number(self.0))
+        }
     }
 }
 
@@ -88,6 +95,8 @@ mod tests {
         assert_eq!(Percent(0.699_99).to_string(), "69.999%");
         assert_eq!(Percent(2.0 / 3.0).to_string(), "66.67%");
         assert_eq!(Change(0.9 - 1.0).to_string(), "-10%");
+        assert_eq!(Hours(47.9999).to_string(), "just under 48 h");
+        assert_eq!(Hours(48.000_001_6).to_string(), "just over 48 h");
         assert_eq!(Change(-1e-12).to_string(), "0%");
     }
 

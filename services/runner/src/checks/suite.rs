@@ -190,5 +190,8 @@ mod tests {
         let xml = b"<testsuite><testcase name='a&#27;\x1b'><failure>\x00\x1b[31m \xff & </failure></testcase><error/></testsuite>";
         assert_eq!(report.read(&xml[..]), Ok(()));
         assert_eq!((report.count(Status::Failed), report.suite_errors), (1, 1));
+        let utf_16 = "\u{feff}<testsuite><testcase name='é'/></testsuite>".encode_utf16().flat_map(u16::to_le_bytes);
+        assert_eq!(report.read(&Vec::from_iter(utf_16)[..]), Ok(()));
+        assert_eq!(report.cases[1].id, "é");
     }
 }

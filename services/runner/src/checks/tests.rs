@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{BufReader, Read},
+    io::Read,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -67,7 +67,7 @@ async fn run(
         .filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() > 0))
     {
         let bounded = || File::open(path).map(|file| file.take(MAX_REPORT_BYTES));
-        if let Err(problem) = report.get_or_insert_default().read(BufReader::new(bounded()?)) {
+        if let Err(problem) = report.get_or_insert_default().read(bounded()?) {
             let name = path.strip_prefix(&work).unwrap_or(path).display();
             return Err(Trouble {
                 evidence: pieces,

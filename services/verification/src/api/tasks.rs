@@ -64,8 +64,12 @@ impl TaskService for Service {
             agent: asked.assignee.as_deref().map(agent).transpose()?,
             commit: asked.commit.as_deref(),
         };
-        let (tasks, next_page_token) =
-            tasks::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?;
+        let page = Page::new(asked.page_size, &asked.page_token)?;
+        let page = Page { size: if asked.with_latest { page.size.min(20) } else { page.size }, ..page };
+        let (mut tasks, next_page_token) = tasks::list(&self.db, &filter, &page).await?;
+        for task in tasks.iter_mut().filter(|_| asked.with_latest) {
+            task.verifications.extend(self.show(&self.case(task_id(&task.task_id)?).await?).await?.verifications.pop());
+        }
         Ok(Response::new(ListTasksResponse { tasks, next_page_token }))
     }
 

@@ -136,6 +136,7 @@ impl Summary {
             verdict_changes: changes.filter(|change| change.from != Some(change.to)).collect(),
             actions: actions::list(self, health, &signals, &verdicts),
             holds_until: signals::next_change(self, now),
+            open_asks: signals.open_asks,
             signals: signals.all,
             verdicts,
         }

@@ -73,6 +73,7 @@ impl From<Assessment> for pb::Assessment {
             verdicts: verdicts.collect(),
             verdict_changes: changes.collect(),
             actions: actions.collect(),
+            open_asks: assessment.open_asks as i32,
             rulebook_version: VERSION.to_string(),
             holds_until: assessment.holds_until.map(timestamp),
         }
