@@ -1,6 +1,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+CONTRACT := tests/fixtures/contract.binpb
 
-.PHONY: run test lint docs
+.PHONY: run test lint docs contract
 
 # Flags for `muster up` go in ARGS: make run ARGS="--http 127.0.0.1:9000"
 run:
@@ -18,10 +19,21 @@ lint:
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	buf lint proto
 	buf format --diff --exit-code proto
-	shellcheck .ci/run scripts/*.sh
+	buf breaking proto --against $(CONTRACT)
+	@buf breaking $(CONTRACT) --against proto --config proto/buf.yaml >/dev/null || { echo 'The contract has grown: run `make contract`.'; exit 1; }
+	shellcheck .ci/run scripts/*.sh deploy/*.sh
 	.tools/python/bin/ruff check .
-	.tools/python/bin/ruff format --check tests/peers
-	.tools/python/bin/mypy --strict --follow-untyped-imports --cache-dir target/mypy tests/peers
+	.tools/python/bin/ruff format --check tests/peers examples
+	mkdir -p target/stubs
+	PATH="$(CURDIR)/.tools/python/bin:$$PATH" python -m grpc_tools.protoc -Iproto \
+		--mypy_out=quiet:target/stubs --mypy_grpc_out=quiet:target/stubs $$(find proto -name '*.proto')
+	MYPYPATH=target/stubs .tools/python/bin/mypy --strict --follow-untyped-imports --follow-imports=silent \
+		--cache-dir target/mypy tests/peers examples
+
+# Records additions to the proto files as promised. It refuses a change that would break a client.
+contract:
+	buf breaking proto --against $(CONTRACT)
+	buf build proto --exclude-source-info --output $(CONTRACT)
 
 # Rewrites the tables that the manual takes from the proto files and the rulebook.
 docs:

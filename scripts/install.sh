@@ -5,15 +5,20 @@ tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
-apt_install() {
+apt_update() {
     have apt-get || return 1
     sudo=
     if [ "$(id -u)" != 0 ]; then
         have sudo || return 1
         sudo=sudo
     fi
+    $sudo apt-get update -qq
+}
+
+apt_install() {
+    apt_update || return 1
     echo "Installing $* with apt."
-    $sudo apt-get update -qq && $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
 }
 
 brew_install() {
@@ -78,6 +83,47 @@ python_peers() {
     cp "$requirements" "$tools/python/"
 }
 
+# Debian 12 has 1.18, and prepared statements need 1.21, so there it is built from Debian 13's source.
+new_pgbouncer() {
+    if pgbouncer --version 2>/dev/null | grep -qE 'PgBouncer (1\.(2[1-9]|[3-9][0-9])|[2-9])'; then return; fi
+    if brew_install pgbouncer; then return; fi
+    apt_install libevent-dev libssl-dev pkg-config || return 1
+    echo "Building PgBouncer in $tools/pgbouncer."
+    rm -rf "$tools/pgbouncer" && mkdir -p "$tools/pgbouncer/lists/partial" "$tools/bin"
+    (
+        cd "$tools/pgbouncer"
+        # shellcheck disable=SC2016 # The variable is apt's.
+        echo "deb-src $(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1) trixie main" >sources.list
+        set -- -qq -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD"
+        apt-get "$@" update && apt-get "$@" source --download-only pgbouncer && tar xf pgbouncer_*.orig.tar.gz --strip-components=1 &&
+            ./configure --without-cares && make -j2 pgbouncer && cp pgbouncer "$tools/bin/"
+    ) >"$tools/pgbouncer.log" 2>&1
+}
+
+# Unpacked, because installing Debian's package would start a Prometheus server.
+unpacked_promtool() {
+    if have promtool || brew_install prometheus; then return; fi
+    apt_update && mkdir -p "$tools/promtool" "$tools/bin" && (
+        cd "$tools/promtool"
+        apt-get -qq download promtool 2>/dev/null || apt-get -qq download prometheus
+        dpkg --extract ./*.deb . && ln -sf "$PWD/usr/bin/promtool" "$tools/bin/"
+    )
+}
+
+# What the tests of deploy/ run.
+cluster_tools() {
+    have kubectl || conda_install kubernetes-client kubectl || brew_install kubectl || missing kubectl
+    new_pgbouncer || missing "PgBouncer 1.21 or later"
+    unpacked_promtool || missing promtool
+    tool openssl
+    tool docker-compose
+    [ "$(uname)" = Linux ] || return 0
+    have kube-apiserver || conda_install kubernetes-server kube-apiserver || missing kube-apiserver
+    tool etcd
+    tool buildah
+    [ -x /usr/lib/podman/netavark ] || [ -x /usr/libexec/podman/netavark ] || apt_install netavark || missing netavark
+}
+
 have cc || apt_install build-essential || missing "A C compiler"
 
 case "$1" in
@@ -93,6 +139,7 @@ test)
     have chromium || have chromium-browser || have google-chrome || apt_install chromium || missing Chromium
     have npm || apt_install nodejs npm || brew_install node || missing Node
     python_peers
+    cluster_tools
     ;;
 lint)
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

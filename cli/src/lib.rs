@@ -27,9 +27,11 @@ enum Command {
     /// Run one service, configured by MUSTER_* variables
     Serve(serve::Args),
     /// Bring the database at MUSTER_DATABASE_URL up to date
-    Migrate,
+    Migrate(migrate::Args),
     /// Check claims in a sandbox, with the key in MUSTER_RUNNER_KEY
     Runner(runner::Args),
+    /// Run a runner's checks in a container that holds no key
+    Executor(runner::ExecutorArgs),
     /// Create, take, claim and decide tasks
     Task(client::task::Args),
     /// Compare two agent configurations on a suite of tasks
@@ -64,8 +66,9 @@ pub fn main() -> ExitCode {
         match command {
             Command::Up(args) => up::run(args).await.map(done),
             Command::Serve(args) => serve::run(args).await.map(done),
-            Command::Migrate => migrate::run().await.map(done),
+            Command::Migrate(args) => migrate::run(args).await.map(done),
             Command::Runner(args) => runner::run(args).await.map(done),
+            Command::Executor(args) => runner::execute(args).await.map(done),
             Command::Task(args) => client::task::run(args).await,
             Command::Compare(args) => client::compare::run(args).await,
             Command::Demo(server) => client::demo::run(server).await,

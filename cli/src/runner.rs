@@ -5,19 +5,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use muster_common::{
     settings::{Env, Secret},
-    telemetry::{self, LogFormat},
+    telemetry::LogFormat,
+    tls::Tls,
 };
 use muster_runner::config::Config;
 use tokio::signal::unix::{SignalKind, signal};
-use tonic::transport::Endpoint;
 
 use crate::{
     client::read_text,
     local::{self, Child, DataDir},
-    settings::{self, Address, Tuning},
+    process::{listen, serve_ops},
+    settings::{self, Tuning},
 };
 
 #[derive(clap::Args)]
@@ -34,21 +35,47 @@ pub struct Args {
     /// Where checkouts and caches go [default: muster-runner beside the default data directory]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
+    /// Have the `muster executor` at this address run the checks, one job at a time
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["jobs", "judge"])]
+    executor: Option<SocketAddr>,
+    /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
+    #[arg(long, env = "MUSTER_OPS", value_name = "ADDRESS")]
+    ops: Option<SocketAddr>,
     /// The data directory of the `muster up` that started it
     #[arg(long, hide = true)]
     of_up: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct ExecutorArgs {
+    /// Where to wait for the runner; it must be on loopback
+    #[arg(long, default_value = "127.0.0.1:50060", value_name = "ADDRESS")]
+    listen: SocketAddr,
+    /// A directory that the runner sees at the same path. ALL IN IT IS REMOVED before each command
+    #[arg(long, value_name = "DIR")]
+    shared: PathBuf,
+    /// Another directory that checks can write, to be emptied after each command
+    #[arg(long, value_name = "DIR")]
+    clear: Vec<PathBuf>,
+}
+
+pub async fn execute(args: ExecutorArgs) -> Result<()> {
+    ensure!(args.listen.ip().is_loopback(), "--listen must be on loopback: the executor runs whatever it is sent");
+    let listener = listen(args.listen, "--listen").await?;
+    println!("The executor is listening on {}", listener.local_addr()?);
+    until_signal(muster_runner::executor::serve(listener, &args.shared, &args.clear)).await
+}
+
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
     let tuning = Tuning::read(&mut env);
-    let server = Endpoint::optional(&mut env, "MUSTER_VERIFICATION_URL")
-        .unwrap_or(Endpoint::from_static("http://127.0.0.1:50051"));
+    let tls = Tls::read(&mut env);
+    let server = settings::channel(&mut env, "MUSTER_VERIFICATION_URL", Some("http://127.0.0.1:50051"), &tls);
     let key = env.key("MUSTER_RUNNER_KEY", 1);
     let key = env.require("MUSTER_RUNNER_KEY", key).unwrap_or_default();
     let guard = settings::outbound(&mut env, if args.of_up.is_some() { settings::LOOPBACK } else { &[] });
     env.finish()?;
-    telemetry::init("muster-runner", tuning.log_format.unwrap_or(LogFormat::Text), tuning.log_levels);
+    let _telemetry = tuning.start_telemetry("muster-runner", LogFormat::Text)?;
 
     let read =
         |path: &PathBuf| Config::parse(&read_text(path)?).map_err(|problem| anyhow!("{}, {problem}", path.display()));
@@ -58,13 +85,14 @@ pub async fn run(args: Args) -> Result<()> {
         // Without a sandbox, its boundary would otherwise be that of an agent in the shell that ran `muster up`.
         let _ = nix::unistd::setsid();
     }
-    config.hide.extend(
-        [args.config, args.of_up, local::home().ok(), std::env::var_os("MUSTER_RUNNER_KEY_FILE").map(PathBuf::from)]
-            .into_iter()
-            .flatten(),
-    );
+    let key_files =
+        ["MUSTER_RUNNER_KEY_FILE", "MUSTER_TLS_KEY_FILE"].map(|name| std::env::var_os(name).map(PathBuf::from));
+    config.hide.extend([args.config, args.of_up, local::home().ok()].into_iter().chain(key_files).flatten());
 
-    let settings = muster_runner::Settings { server, key, config, guard, jobs: args.jobs.into() };
+    let (server, executor) = (server.context("no server")?, args.executor);
+    let jobs = if executor.is_some() { 1 } else { args.jobs.into() };
+    let settings = muster_runner::Settings { server, key, config, guard, jobs, executor };
+    serve_ops(args.ops, Default::default()).await?;
     let work = async {
         match args.dir {
             _ if args.judge => muster_runner::judge(settings).await,
@@ -72,8 +100,12 @@ pub async fn run(args: Args) -> Result<()> {
             None => muster_runner::run(settings, &local::home()?.with_file_name("muster-runner")).await,
         }
     };
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // A job that is dropped here is taken over when its lease lapses.
+    until_signal(work).await
+}
+
+async fn until_signal(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     tokio::select! {
         outcome = work => outcome,
         _ = terminate.recv() => Ok(()),

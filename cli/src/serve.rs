@@ -13,16 +13,16 @@ use muster_common::{
     redis::Redis,
     server::Services,
     settings::{Env, Secret},
-    telemetry::{self, LogFormat},
+    telemetry::LogFormat,
+    tls::Tls,
 };
 use muster_gateway::Backends;
 use muster_ingest::{Ingest, Registration};
 use muster_mood_index::MoodIndex;
 use sqlx::{PgPool, postgres::PgConnectOptions};
-use tonic::transport::Endpoint;
 
 use crate::{
-    process::{Process, listen},
+    process::{Process, listen, serve_ops},
     settings::{self, Address, KEY_CHARS, Tuning},
 };
 
@@ -35,6 +35,9 @@ pub struct Args {
     /// Where any other service listens
     #[arg(long, env = "MUSTER_GRPC", default_value = "0.0.0.0:50051", value_name = "ADDRESS")]
     grpc: SocketAddr,
+    /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
+    #[arg(long, env = "MUSTER_OPS", value_name = "ADDRESS")]
+    ops: Option<SocketAddr>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -57,12 +60,13 @@ type Work = Box<dyn FnOnce(&mut Process)>;
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
     let tuning = Tuning::read(&mut env);
-    let mut process = Process::new()?;
-    let service = Wiring::new(&mut env, &tuning).service(args.name, &process);
+    let mut process = Process::new(&tuning)?;
+    let tls = Tls::read(&mut env);
+    let service = Wiring::new(&mut env, &tuning, &tls).service(args.name, &process);
+    let tls = if matches!(args.name, Name::Gateway) { None } else { tls.server(&mut env) };
     env.finish()?;
     let name = args.name.to_possible_value().context("a service has no name")?;
-    let log_format = tuning.log_format.unwrap_or(LogFormat::Json);
-    telemetry::init(&format!("muster-{}", name.get_name()), log_format, tuning.log_levels.clone());
+    let _telemetry = tuning.start_telemetry(&format!("muster-{}", name.get_name()), LogFormat::Json)?;
 
     match service.context("the settings are not complete")? {
         Service::Gateway(backends) => {
@@ -73,12 +77,13 @@ pub async fn run(args: Args) -> Result<()> {
         Service::Grpc { services, gate, work } => {
             let listener = listen(args.grpc, "--grpc").await?;
             tracing::info!(address = %listener.local_addr()?, "listening");
-            process.serve_grpc(listener, services, *gate);
+            process.serve_grpc(listener, tls, services, *gate);
             if let Some(start) = work {
                 start(&mut process);
             }
         }
     }
+    serve_ops(args.ops, process.leaving()).await?;
     process.run().await
 }
 
@@ -87,14 +92,15 @@ pub async fn run(args: Args) -> Result<()> {
 struct Wiring<'a> {
     env: &'a mut Env,
     tuning: &'a Tuning,
+    tls: &'a Tls,
     service_key: Secret,
     keys: KeyCache,
 }
 
 impl<'a> Wiring<'a> {
-    fn new(env: &'a mut Env, tuning: &'a Tuning) -> Self {
+    fn new(env: &'a mut Env, tuning: &'a Tuning, tls: &'a Tls) -> Self {
         let service_key = required_key(env, "MUSTER_SERVICE_KEY").unwrap_or_default();
-        Wiring { env, tuning, service_key, keys: KeyCache::default() }
+        Wiring { env, tuning, tls, service_key, keys: KeyCache::default() }
     }
 
     fn service(&mut self, name: Name, process: &Process) -> Option<Service> {
@@ -153,7 +159,7 @@ impl<'a> Wiring<'a> {
 
     fn peer(&mut self, name: &'static str) -> Option<Peer> {
         let variable = format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_"));
-        Peer::new(name, Endpoint::required(self.env, &variable)?, &self.service_key).ok()
+        Peer::new(name, settings::channel(self.env, &variable, None, self.tls)?, &self.service_key).ok()
     }
 
     fn database(&mut self) -> Option<PgPool> {

@@ -5,15 +5,16 @@ use std::{net::IpAddr, str::FromStr, time::Duration};
 use chrono::TimeDelta;
 use ipnet::IpNet;
 use muster_common::{
+    client::{Channel, Target},
     load::Capacity,
     outbound::Guard,
     settings::{Env, Secret},
-    telemetry::LogFormat,
+    telemetry::{self, LogFormat, Telemetry},
+    tls::{self, Tls},
 };
 use muster_ingest::Registration;
 use muster_mood_index::index::Policy;
 use sqlx::postgres::PgConnectOptions;
-use tonic::transport::Endpoint;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 
@@ -30,19 +31,23 @@ pub struct Tuning {
     pub rate_limit_per_minute: u64,
     pub trusted_proxies: Vec<IpNet>,
     pub public_url: Option<String>,
+    pub connection_age: Duration,
+    pub shutdown_delay: Duration,
 }
 
 impl Tuning {
     pub fn read(env: &mut Env) -> Self {
         let usual_levels = || Targets::new().with_default(Level::WARN).with_target("muster", Level::INFO);
+        let mut seconds = |name, range, usual| Duration::from_secs(env.within(name, range).unwrap_or(usual).into());
+        let read_timeout = seconds("MUSTER_READ_TIMEOUT_SECONDS", 1..=3600, 20);
         Tuning {
+            connection_age: seconds("MUSTER_CONNECTION_AGE_SECONDS", 1..=86_400, 300),
+            shutdown_delay: seconds("MUSTER_SHUTDOWN_DELAY_SECONDS", 0..=600, 0),
             log_format: env.parse("MUSTER_LOG_FORMAT"),
             log_levels: env.parse("MUSTER_LOG").unwrap_or_else(usual_levels),
             capacity: Capacity {
                 max_in_flight: env.within("MUSTER_MAX_IN_FLIGHT", 1..=1_000_000).unwrap_or(512) as usize,
-                read_timeout: Duration::from_secs(
-                    env.within("MUSTER_READ_TIMEOUT_SECONDS", 1..=3600).unwrap_or(20).into(),
-                ),
+                read_timeout,
             },
             database_connections: env.within("MUSTER_DATABASE_CONNECTIONS", 1..=10_000).unwrap_or(16),
             redis_prefix: env.text("MUSTER_REDIS_PREFIX").unwrap_or_else(|| "muster".into()),
@@ -53,6 +58,12 @@ impl Tuning {
             trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", network),
         }
     }
+
+    /// Keep the result until the process ends.
+    pub fn start_telemetry(&self, service: &str, usual_format: LogFormat) -> anyhow::Result<Telemetry> {
+        let started = telemetry::init(service, self.log_format.unwrap_or(usual_format), self.log_levels.clone());
+        started.map_err(|error| anyhow::anyhow!("the OTEL_ settings are not usable: {error}"))
+    }
 }
 
 pub fn ingest(
@@ -62,7 +73,8 @@ pub fn ingest(
     outbound: Guard,
 ) -> muster_ingest::Settings {
     let receipts_required = env.parse("MUSTER_REQUIRE_RECEIPTS").unwrap_or(false);
-    muster_ingest::Settings { admin_key, registration, receipts_required, outbound }
+    let runner_key = env.key("MUSTER_RUNNER_KEY", KEY_CHARS);
+    muster_ingest::Settings { admin_key, runner_key, registration, receipts_required, outbound }
 }
 
 pub const LOOPBACK: &[&str] = &["127.0.0.0/8", "::1"];
@@ -115,8 +127,7 @@ pub trait Address: Sized {
     fn from_url(url: &str) -> Option<Self>;
 
     fn optional(env: &mut Env, name: &str) -> Option<Self> {
-        let url = env.text(name)?;
-        env.check(name, Self::from_url(&url).ok_or_else(|| format!("must be a URL such as {}", Self::EXAMPLE)))
+        read(env, name)
     }
 
     fn required(env: &mut Env, name: &str) -> Option<Self> {
@@ -125,11 +136,18 @@ pub trait Address: Sized {
     }
 }
 
+fn read<A: Address>(env: &mut Env, name: &str) -> Option<A> {
+    let url = env.text(name)?;
+    env.check(name, A::from_url(&url).ok_or_else(|| format!("must be a URL such as {}", A::EXAMPLE)))
+}
+
 impl Address for PgConnectOptions {
     const EXAMPLE: &str = "postgres://user:password@host/database";
 
     fn from_url(url: &str) -> Option<Self> {
         let options = PgConnectOptions::from_str(url).ok().filter(|_| url.starts_with("postgres"))?;
+        // PgBouncer refuses this parameter, and numbers travel in binary anyway.
+        let options = options.extra_float_digits(None);
         Some(if options.get_application_name().is_some() { options } else { options.application_name("muster") })
     }
 }
@@ -140,12 +158,28 @@ impl Address for redis::Client {
     fn from_url(url: &str) -> Option<Self> {
         redis::Client::open(url).ok()
     }
+
+    fn optional(env: &mut Env, name: &str) -> Option<Self> {
+        let (client, authority) = (read::<Self>(env, name), tls::read_certificates(env, "MUSTER_REDIS_CA"));
+        let Some(authority) = authority else { return client };
+        let trusted = redis::TlsCertificates { client_tls: None, root_cert: Some(authority.into()) };
+        let client = redis::Client::build_with_tls(client?.get_connection_info().clone(), trusted);
+        env.check(name, client.map_err(|_| "must begin with rediss://, because MUSTER_REDIS_CA is set".into()))
+    }
 }
 
-impl Address for Endpoint {
+impl Address for Vec<Target> {
     const EXAMPLE: &str = "http://host:50051";
 
-    fn from_url(url: &str) -> Option<Self> {
-        Endpoint::from_shared(url.to_owned()).ok().filter(|endpoint| endpoint.uri().scheme_str() == Some("http"))
+    fn from_url(urls: &str) -> Option<Self> {
+        urls.split(',').map(|url| url.parse().ok()).collect()
     }
+}
+
+/// The replicas that the setting `name` lists, or else `usual` does.
+pub fn channel(env: &mut Env, name: &str, usual: Option<&str>, tls: &Tls) -> Option<Channel> {
+    let targets = Vec::optional(env, name).or_else(|| Vec::from_url(usual?));
+    let targets = env.require(name, targets)?;
+    // It fails only for a certificate whose fault is recorded already.
+    Channel::new(targets, tls).ok()
 }

@@ -9,14 +9,15 @@ use std::{
 use anyhow::{Context, Result};
 use muster_common::{
     auth::{self, KeyCache, KeyDirectory, Role},
-    client::Peer,
+    client::{Channel, Peer},
     db,
     gate::Gate,
     limiter::Limiter,
     redis::Redis,
     server::Services,
     settings::{Env, Secret},
-    telemetry::{self, LogFormat},
+    telemetry::LogFormat,
+    tls::Tls,
 };
 use muster_gateway::{Backends, SignInLink};
 use muster_ingest::{Ingest, Registration};
@@ -24,12 +25,11 @@ use muster_mood_index::MoodIndex;
 use muster_proto::ingest::v1::{CreateKeyRequest, key_service_client::KeyServiceClient};
 use sqlx::postgres::PgConnectOptions;
 use tokio_util::sync::CancellationToken;
-use tonic::transport::Endpoint;
 
 use crate::{
     local::{self, DataDir},
     migrate,
-    process::{Process, listen},
+    process::{Process, listen, serve_ops},
     runner,
     settings::{self, Address, KEY_CHARS, Tuning},
 };
@@ -45,6 +45,9 @@ pub struct Args {
     /// Where to serve gRPC
     #[arg(long, env = "MUSTER_GRPC", default_value = "127.0.0.1:50051", value_name = "ADDRESS")]
     grpc: SocketAddr,
+    /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
+    #[arg(long, env = "MUSTER_OPS", value_name = "ADDRESS")]
+    ops: Option<SocketAddr>,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -65,7 +68,7 @@ pub async fn run(args: Args) -> Result<()> {
     let database = PgConnectOptions::optional(&mut env, "MUSTER_DATABASE_URL");
     let redis = redis::Client::optional(&mut env, "MUSTER_REDIS_URL");
     env.finish()?;
-    telemetry::init("muster", tuning.log_format.unwrap_or(LogFormat::Text), tuning.log_levels.clone());
+    let _telemetry = tuning.start_telemetry("muster", LogFormat::Text)?;
 
     let data = DataDir::open(&args.data_dir.map_or_else(local::home, Ok)?)?;
     let (admin_key, admin_key_place) = match admin_key {
@@ -90,11 +93,12 @@ pub async fn run(args: Args) -> Result<()> {
 
     let (http, grpc) = (listen(args.http, "--http").await?, listen(args.grpc, "--grpc").await?);
     let (http_address, grpc_address) = (reachable(http.local_addr()?), reachable(grpc.local_addr()?));
-    let peer =
-        |name| anyhow::Ok(Peer::new(name, Endpoint::from_shared(format!("http://{grpc_address}"))?, &service_key)?);
+    let ourselves = format!("http://{grpc_address}").parse().and_then(|url| Channel::new(vec![url], &Tls::default()));
+    let ourselves = ourselves.map_err(anyhow::Error::from_boxed)?;
+    let peer = |name| Peer::new(name, ourselves.clone(), &service_key);
     let db = db::pool(database, tuning.database_connections);
     let redis = Redis::new(redis, &tuning.redis_prefix);
-    let (mut process, mut services, keys) = (Process::new()?, Services::default(), KeyCache::default());
+    let (mut process, mut services, keys) = (Process::new(&tuning)?, Services::default(), KeyCache::default());
 
     let ingest = Ingest::new(&ingest_settings, db.clone(), peer("rules")?, keys.clone());
     ingest.mount(&mut services);
@@ -110,14 +114,13 @@ pub async fn run(args: Args) -> Result<()> {
     verification.mount(&mut services);
     let gate = Gate::new(&service_key, keys, ingest.directory(), limiter, tuning.capacity);
 
-    process.serve_grpc(grpc, services, gate);
+    process.serve_grpc(grpc, None, services, gate);
     let directory = ingest.directory();
     process.background(|stop| ingest.run(stop));
     process.background(|stop| mood_index.run(stop));
     process.background(|stop| verification.run(stop));
 
-    let as_admin =
-        Peer::new("ingest", Endpoint::from_shared(format!("http://{grpc_address}"))?, &ingest_settings.admin_key)?;
+    let as_admin = Peer::new("ingest", ourselves.clone(), &ingest_settings.admin_key)?;
     let (mut link, mut link_line) = (None, String::new());
     if with_link {
         let (key, token) = (kept_key(&data, Role::Person, &as_admin, &*directory).await?, auth::generate("link"));
@@ -143,6 +146,8 @@ pub async fn run(args: Args) -> Result<()> {
             let _ = tokio::task::spawn_blocking(|| drop(runner)).await;
         });
     }
+
+    serve_ops(args.ops, process.leaving()).await?;
 
     let with_key = if registration == Registration::Open { "" } else { " -H 'authorization: Bearer <admin key>'" };
     // A closed pipe is no reason to stop serving.

@@ -8,12 +8,13 @@ use axum::{
     routing::{MethodFilter, on},
 };
 use http::{HeaderMap, StatusCode, request::Parts};
-use muster_common::{Error, Result, headers, telemetry};
+use muster_common::{Error, Result, headers, telemetry::Visit};
 use muster_proto::{
     contract::{self, Method},
     faults::Faults,
 };
 use serde_json::Value;
+use tonic::Code;
 
 use crate::{Gateway, Routes, backends::Forwarded, body, client, json, reply};
 
@@ -54,12 +55,16 @@ pub(crate) fn nearest_route(path: &str) -> Option<String> {
 }
 
 async fn handle(gateway: Arc<Gateway>, method: &'static Method, request: Request) -> Response {
-    let span = (!method.rules.private).then(|| telemetry::server_span(&method.rules.route, request.headers()));
-    let served = async { forward(&gateway, method, request).await.unwrap_or_else(|error| reply::error(&error)) };
-    telemetry::observe(span, served, |response, micros| {
-        tracing::info!(status = response.status().as_u16(), micros, "http")
-    })
-    .await
+    let visit = visit("http", method, &method.rules.route, request.headers());
+    visit.observe(forward(&gateway, method, request), code).await.unwrap_or_else(|error| reply::error(&error))
+}
+
+fn visit(door: &'static str, method: &'static Method, name: &str, headers: &HeaderMap) -> Visit {
+    Visit::new(door, (!method.rules.private).then_some((&method.name, name)), headers)
+}
+
+fn code<T>(outcome: &Result<T>) -> Code {
+    outcome.as_ref().map_or_else(|error| error.code, |_| Code::Ok)
 }
 
 async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -> Result<Response> {
@@ -98,7 +103,6 @@ impl Gateway {
         headers: &HeaderMap,
         address: IpAddr,
     ) -> Result<Value> {
-        let span = (!method.rules.private).then(|| telemetry::server_span(&method.name, headers));
         let called = async {
             let (message, faults) = json::to_wire(&method.input, &[], &request.to_string());
             let answer = self.backends.call(method, Forwarded { message, faults, headers, address }).await?;
@@ -106,7 +110,7 @@ impl Gateway {
                 .map_err(|_| Error::internal("a reply is not protobuf"))?;
             serde_json::from_slice(&body).map_err(Error::internal)
         };
-        telemetry::observe(span, called, |outcome, micros| tracing::info!(ok = outcome.is_ok(), micros, "call")).await
+        visit("call", method, &method.name, headers).observe(called, code).await
     }
 }
 

@@ -17,7 +17,7 @@ use tonic::{
     codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder},
     metadata::MetadataValue,
 };
-use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
+use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 pub struct Backends {
     pub ingest: Peer,
@@ -60,19 +60,17 @@ impl Backends {
             metadata.insert_bin(headers::FAULTS, MetadataValue::from_bytes(&sent.faults.encode_to_vec()));
         }
 
-        let mut grpc = Grpc::new(peer.channel()).max_decoding_message_size(64 << 20);
+        let mut grpc = Grpc::new(peer.channel()).max_decoding_message_size(client::MAX_REPLY_BYTES);
         grpc.ready().await.map_err(|cause| Error::unavailable(peer.name(), cause))?;
         let reply = grpc.unary(request, PathAndQuery::from_static(&method.path), Encoded).await;
         reply.map_err(|status| Error::from_status(peer.name(), &status))
     }
 
+    /// A replica that is leaving still serves, so any answer will do.
     pub(crate) async fn ingest_is_serving(&self) -> Result<()> {
         let request = client::traced(HealthCheckRequest::default(), Duration::from_secs(2));
-        match HealthClient::new(self.ingest.channel()).check(request).await {
-            Ok(reply) if reply.get_ref().status() == ServingStatus::Serving => Ok(()),
-            Ok(_) => Err(Error::unavailable("ingest", "it is not serving")),
-            Err(status) => Err(Error::unavailable("ingest", status)),
-        }
+        let answer = HealthClient::new(self.ingest.channel()).check(request).await;
+        answer.map(drop).map_err(|status| Error::unavailable("ingest", status))
     }
 }
 

@@ -23,7 +23,7 @@ macro_rules! manual {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../docs/", $name, ".md")))),*] };
 }
 
-const MANUAL: [(&str, &str); 12] = manual!(
+const MANUAL: [(&str, &str); 14] = manual!(
     "agents",
     "api",
     "reference",
@@ -34,6 +34,8 @@ const MANUAL: [(&str, &str); 12] = manual!(
     "receipts",
     "webhooks",
     "mood",
+    "deployment",
+    "operations",
     "configuration",
     "architecture"
 );

@@ -25,10 +25,10 @@ use ipnet::IpNet;
 use muster_common::{
     Error, auth,
     load::{Capacity, Load},
+    server::Stopping,
     settings::Secret,
 };
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
 use tonic::Code;
 
 pub use self::{
@@ -58,6 +58,7 @@ struct Gateway {
     public_url: Option<String>,
     sign_in_link: Mutex<Option<SignInLink>>,
     cookie_key: [u8; 32],
+    stopping: Stopping,
 }
 
 fn rpc(name: &str) -> Result<&'static muster_proto::contract::Method, Error> {
@@ -67,11 +68,11 @@ fn rpc(name: &str) -> Result<&'static muster_proto::contract::Method, Error> {
         .ok_or_else(|| Error::internal("no such method"))
 }
 
-/// Serves until `stop`, then finishes the requests in flight.
-pub async fn serve(listener: TcpListener, settings: Settings, backends: Backends, stop: CancellationToken) {
+pub async fn serve(listener: TcpListener, settings: Settings, backends: Backends, stopping: Stopping) {
     let gateway = Gateway {
         cookie_key: auth::hash(&format!("cookies {}", backends.ingest.credential().to_str().unwrap_or_default())),
         backends,
+        stopping: stopping.clone(),
         trusted_proxies: settings.trusted_proxies,
         load: Load::new(settings.capacity),
         public_url: settings.public_url,
@@ -86,13 +87,16 @@ pub async fn serve(listener: TcpListener, settings: Settings, backends: Backends
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .with_state(Arc::new(gateway));
-    server::run(listener, router, settings.capacity.read_timeout, stop).await;
+    server::run(listener, router, settings.capacity, stopping).await;
 }
 
 type Routes = Router<Arc<Gateway>>;
 
 /// Ready means that a check-in can be taken, which needs ingest alone.
 async fn ready(State(gateway): State<Arc<Gateway>>) -> Result<&'static str, reply::Refusal> {
+    if gateway.stopping.leaving.is_cancelled() {
+        return Err(Error::still_unavailable("this gateway").into());
+    }
     gateway.backends.ingest_is_serving().await?;
     Ok("ok\n")
 }

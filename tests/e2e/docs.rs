@@ -8,7 +8,7 @@ use muster_proto::contract::{self, Field, Kind, Message, Shape};
 use crate::support::*;
 
 fn root() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+    Path::new(ROOT)
 }
 
 fn read(page: &str) -> String {
@@ -158,7 +158,7 @@ fn the_configuration_page_names_every_setting() {
         let words = text.split(|c: char| !c.is_ascii_uppercase() && c != '_');
         words
             .filter(|word| word.starts_with("MUSTER_") && !word.ends_with('_'))
-            .map(String::from)
+            .map(|word| word.trim_end_matches("_FILE").to_owned())
             .collect::<BTreeSet<_>>()
     };
     let sources =

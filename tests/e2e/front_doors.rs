@@ -14,8 +14,6 @@ use tokio::process::Command;
 
 use crate::support::*;
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-
 /// Runs a program of the Python peers, or a script of `tests/peers`, and expects it to succeed.
 async fn peer(program: &str, args: &[&str]) {
     let mut command =
@@ -30,15 +28,8 @@ async fn peer(program: &str, args: &[&str]) {
     );
 }
 
-async fn fetch(muster: &Muster, path: &str) -> String {
-    reqwest::get(format!("http://{}{path}", muster.http))
-        .await
-        .unwrap()
-        .error_for_status()
-        .unwrap()
-        .text()
-        .await
-        .unwrap()
+async fn served(muster: &Muster, path: &str) -> String {
+    fetch(&format!("http://{}{path}", muster.http)).await.unwrap()
 }
 
 #[tokio::test]
@@ -100,7 +91,7 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
 #[tokio::test]
 async fn every_request_in_the_guide_works_and_every_page_is_served() {
     let muster = Muster::up_with(&[("MUSTER_MOOD_MIN_GROUP", "7")]).await;
-    let guide = fetch(&muster, "/skill.md").await;
+    let guide = served(&muster, "/skill.md").await;
     assert!(guide.contains("at least 7") && guide.contains("is open") && guide.contains("discarded"));
     let (mut key, mut replies) = (String::new(), 0);
     for block in guide.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
@@ -113,17 +104,17 @@ async fn every_request_in_the_guide_works_and_every_page_is_served() {
     }
     assert_eq!(replies, guide.matches("curl ").count());
 
-    let index = fetch(&muster, "/llms.txt").await;
+    let index = served(&muster, "/llms.txt").await;
     for page in std::fs::read_dir(format!("{ROOT}/docs"))
         .unwrap()
         .map(|entry| entry.unwrap().file_name().into_string().unwrap())
     {
         if let Some(name) = page.strip_suffix(".md") {
             assert!(
-                index.contains(&page) && fetch(&muster, &format!("/docs/{page}")).await.starts_with("# "),
+                index.contains(&page) && served(&muster, &format!("/docs/{page}")).await.starts_with("# "),
                 "{page}"
             );
-            assert!(fetch(&muster, &format!("/docs/{name}")).await.contains("<h1 id="));
+            assert!(served(&muster, &format!("/docs/{name}")).await.contains("<h1 id="));
         }
     }
 }

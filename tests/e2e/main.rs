@@ -4,27 +4,37 @@
 
 mod access;
 mod attestation;
+mod backups;
 mod cases;
 mod cheats;
 mod check_ins;
 mod commands;
 mod connectors;
+mod deploy;
 mod docs;
 mod durability;
+#[cfg(target_os = "linux")]
+mod executor;
+mod faults;
 mod fleet;
 mod front_doors;
 mod history;
 mod input;
 mod journey;
 mod keys;
+#[cfg(target_os = "linux")]
+mod kubernetes;
 mod launcher;
 mod limits;
 mod mood;
 mod mood_batches;
 mod mood_privacy;
+mod overload;
 mod receipts;
 mod sandbox;
 mod support;
 mod tasks;
+mod telemetry;
+mod tls;
 mod verdicts;
 mod webhooks;

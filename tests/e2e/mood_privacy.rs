@@ -8,8 +8,6 @@ use crate::{
     support::*,
 };
 
-const PROCESSES: [&str; 5] = ["gateway", "ingest", "rules", "mood-index", "verification"];
-
 /// Blanks what differs between any two runs: ids and times.
 fn blanked(value: Value) -> Value {
     match value {
@@ -47,7 +45,15 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
     agent.check_in(example_check_in()).await;
 
     let logs = || PROCESSES.map(|name| muster.process(name).output());
-    let quiet = logs();
+    // Gauges come and go with the clock.
+    let metrics = async || {
+        let all = join_all(PROCESSES.map(|name| muster.metrics(name))).await.concat();
+        let moves =
+            |line: &&str| ["muster_database_connections", "muster_queue_"].iter().any(|gauge| line.contains(gauge));
+        Vec::from_iter(all.lines().filter(|line| !moves(line)).map(String::from))
+    };
+    let (quiet, counted) = (logs(), metrics().await);
+    assert!(counted.iter().any(|line| line.contains("SubmitCheckIn")));
     let traced = agent.with_header("traceparent", "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01");
     let recorded = traced.ok(REPORT, json!({"mood": mood, "reason": format!("it was a {mood}")})).await;
     if let Some(changed_to) = changed_to {
@@ -57,6 +63,7 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
     join_all(agents[1..].iter().zip(others).map(async |(other, mood)| other.ok(REPORT, json!({"mood": mood})).await))
         .await;
     assert_eq!(logs(), quiet, "moods and overrides leave no line in any log");
+    assert_eq!(metrics().await, counted);
 
     let again = agent.call(REPORT, json!({"mood": 3})).await;
     let mut seen = vec![(REPORT.to_owned(), again.status, again.body)];

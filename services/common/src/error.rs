@@ -58,6 +58,7 @@ impl Error {
     /// Logs the cause, which callers never see.
     pub fn unavailable(what: &str, cause: impl fmt::Display) -> Self {
         tracing::warn!(%cause, "{what} is unavailable");
+        crate::metrics::UNAVAILABLE.with_label_values(&[what.trim_start_matches("the ")]).inc();
         Error::still_unavailable(what)
     }
 
@@ -117,9 +118,10 @@ impl From<Faults> for Error {
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
-        // A lost connection, a read-only standby, a deadlock, exhausted resources, a shutdown.
-        let passing =
-            |state: Cow<'_, str>| ["08", "25006", "40", "53", "57"].iter().any(|class| state.starts_with(class));
+        // A lost connection, a read-only standby, a transaction left idle, a deadlock, exhausted resources, a shutdown.
+        let passing = |state: Cow<'_, str>| {
+            ["08", "25006", "25P03", "40", "53", "57"].iter().any(|class| state.starts_with(class))
+        };
         match &error {
             Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Error::unavailable("the database", error),
             Database(refusal) if refusal.code().is_some_and(passing) => Error::unavailable("the database", error),

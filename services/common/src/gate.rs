@@ -28,7 +28,7 @@ use crate::{
     limiter::Limiter,
     load::{Capacity, Load},
     settings::Secret,
-    telemetry,
+    telemetry::Visit,
 };
 
 /// The longest that any call may take.
@@ -166,15 +166,14 @@ impl Service<Request<Body>> for Gated {
         };
         // A service's call that is part of no trace is housekeeping, or is made for a private call.
         let untraced = gate.is_service(method, request.headers()) && !request.headers().contains_key("traceparent");
-        let span =
-            (!method.rules.private && !untraced).then(|| telemetry::server_span(&method.path[1..], request.headers()));
+        let names = (!method.rules.private && !untraced).then(|| (method.name.as_str(), &method.path[1..]));
+        let visit = Visit::new("rpc", names, request.headers());
         let served = async move {
             let outcome = timeout(deadline(method), gate.pass(method, request, routes)).await;
             let outcome = outcome.unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)));
             outcome.unwrap_or_else(|error| Status::from(error).into_http())
         };
-        let log = |response: &Response<Body>, micros| tracing::info!(code = ?code(response), micros, "rpc");
-        Box::pin(async move { Ok(telemetry::observe(span, served, log).await) })
+        Box::pin(async move { Ok(visit.observe(served, code).await) })
     }
 }
 

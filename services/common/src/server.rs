@@ -8,14 +8,28 @@ use tonic::{
     body::Body,
     server::NamedService,
     service::RoutesBuilder,
-    transport::{Server, server::TcpIncoming},
+    transport::{Server, ServerTlsConfig, server::TcpIncoming},
 };
 use tonic_health::ServingStatus;
 use tower::Service;
 
-use crate::gate::Gate;
+use crate::{BoxError, gate::Gate};
 
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+pub struct Listening {
+    pub listener: TcpListener,
+    pub tls: Option<ServerTlsConfig>,
+    /// A client is asked to reconnect after this long, which is how one that does not balance finds new replicas.
+    pub connection_age: Duration,
+}
+
+/// The two steps of a server's end.
+#[derive(Clone, Default)]
+pub struct Stopping {
+    /// It still serves, and tells whoever asks to go elsewhere.
+    pub leaving: CancellationToken,
+    /// It stops listening, and finishes what is in flight.
+    pub stop: CancellationToken,
+}
 
 /// The services that one process offers.
 #[derive(Default)]
@@ -42,8 +56,7 @@ impl Services {
         self.routes.add_service(service);
     }
 
-    /// Serves until `stop`, then turns unhealthy and finishes the calls in flight.
-    pub async fn serve(mut self, listener: TcpListener, gate: Gate, stop: CancellationToken) -> Result<(), BoxError> {
+    pub async fn serve(mut self, on: Listening, gate: Gate, stopping: Stopping) -> Result<(), BoxError> {
         let (health, health_service) = tonic_health::server::health_reporter();
         self.add(health_service);
         let reflection = || {
@@ -61,12 +74,21 @@ impl Services {
             }
         };
         report(ServingStatus::Serving).await;
-        let stopping = async {
-            stop.cancelled().await;
+        let stopped = async {
+            stopping.leaving.cancelled().await;
             report(ServingStatus::NotServing).await;
+            stopping.stop.cancelled().await;
         };
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-        let server = Server::builder().http2_keepalive_interval(Some(Duration::from_secs(60)));
-        Ok(server.serve_with_incoming_shutdown(gate.before(self.routes.routes()), incoming, stopping).await?)
+        let mut server = Server::builder()
+            .http2_keepalive_interval(Some(Duration::from_secs(60)))
+            // No grace period: with one, tonic sends no GOAWAY and cuts off the calls in flight. The gate ends each call.
+            .max_connection_age(on.connection_age)
+            // A gateway's callers share one connection, which many of them giving up at once must not end.
+            .http2_max_pending_accept_reset_streams(Some(4096));
+        if let Some(tls) = on.tls {
+            server = server.tls_config(tls)?;
+        }
+        let incoming = TcpIncoming::from(on.listener).with_nodelay(Some(true));
+        Ok(server.serve_with_incoming_shutdown(gate.before(self.routes.routes()), incoming, stopped).await?)
     }
 }

@@ -6,7 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::TimeDelta;
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use hmac::{Hmac, Mac};
-use muster_common::outbound::{self, Guard};
+use muster_common::{
+    background::bounded,
+    outbound::{self, Guard},
+};
 use reqwest::{Client, Url, redirect::Policy};
 use sha2::Sha256;
 use sqlx::PgPool;
@@ -33,7 +36,9 @@ impl Courier {
         let (mut under_way, mut busy) = (FuturesUnordered::new(), HashMap::<Uuid, usize>::new());
         loop {
             // A failure was logged where it happened, and the deliveries stay due.
-            for attempt in webhooks::claim_due(db, &Vec::from_iter(busy.keys().copied())).await.unwrap_or_default() {
+            for attempt in
+                bounded(webhooks::claim_due(db, &Vec::from_iter(busy.keys().copied()))).await.unwrap_or_default()
+            {
                 *busy.entry(attempt.webhook_id).or_default() += 1;
                 under_way.push(self.attempt(db, attempt));
             }
@@ -54,7 +59,7 @@ impl Courier {
         let error = self.post(&attempt).await.err();
         let wait = WAITS.get(attempt.attempts as usize).filter(|_| error.is_some()).copied().map(TimeDelta::minutes);
         // If this fails, the lease lapses and the delivery is sent again.
-        let _ = webhooks::finish(db, &attempt, error, wait).await;
+        let _ = bounded(webhooks::finish(db, &attempt, error, wait)).await;
         attempt.webhook_id
     }
 

@@ -3,30 +3,42 @@
 use muster_common::{
     Result,
     auth::{self, Actor, KeyDirectory, KeyHash, Role},
-    settings::Secret,
 };
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::store;
+use crate::{Settings, store};
 
-/// The holder of `MUSTER_ADMIN_KEY`. That key lives in the settings alone, so changing them is what replaces it.
-pub const CONFIGURED_ADMIN: Actor = Actor { id: Uuid::nil(), role: Role::Admin, key_id: Uuid::nil() };
+/// The holders of the keys that live in the settings alone. Changing the setting is what replaces such a key.
+const CONFIGURED: [(&str, Actor); 2] = [
+    ("MUSTER_ADMIN_KEY", Actor { id: Uuid::nil(), role: Role::Admin, key_id: Uuid::nil() }),
+    ("MUSTER_RUNNER_KEY", Actor { id: Uuid::from_u128(1), role: Role::Runner, key_id: Uuid::from_u128(1) }),
+];
+
+/// The setting that holds this actor's key, if one does, and the actor's role.
+pub fn configured(actor: Uuid) -> Option<(&'static str, Role)> {
+    CONFIGURED.iter().find(|(_, holder)| holder.id == actor).map(|(setting, holder)| (*setting, holder.role))
+}
 
 pub struct Directory {
     db: PgPool,
-    admin_key: KeyHash,
+    /// In the order of [`CONFIGURED`].
+    configured: [Option<KeyHash>; 2],
 }
 
 impl Directory {
-    pub fn new(db: PgPool, admin_key: &Secret) -> Self {
-        Directory { db, admin_key: auth::hash(admin_key.expose()) }
+    pub fn new(db: PgPool, settings: &Settings) -> Self {
+        let keys = [Some(&settings.admin_key), settings.runner_key.as_ref()];
+        Directory { db, configured: keys.map(|key| key.map(|key| auth::hash(key.expose()))) }
     }
 }
 
 #[tonic::async_trait]
 impl KeyDirectory for Directory {
     async fn find(&self, hash: KeyHash) -> Result<Option<Actor>> {
-        if hash == self.admin_key { Ok(Some(CONFIGURED_ADMIN)) } else { store::keys::holder(&self.db, hash).await }
+        match self.configured.iter().position(|key| *key == Some(hash)) {
+            Some(index) => Ok(Some(CONFIGURED[index].1)),
+            None => store::keys::holder(&self.db, hash).await,
+        }
     }
 }

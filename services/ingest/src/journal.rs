@@ -6,7 +6,7 @@
 use std::{borrow::Cow, time::Duration};
 
 use chrono::{DateTime, Utc};
-use muster_common::{Error, Result, idempotency::Idempotency};
+use muster_common::{Error, Result, db, idempotency::Idempotency};
 use muster_proto::{
     ingest::v1::Warning,
     rules::v1::{Assessment, Event},
@@ -139,7 +139,7 @@ impl Ingest {
         if changes.is_empty() && releases.is_empty() && events.iter().all(|event| event.items.is_none()) {
             return states::append(&self.db, append).await;
         }
-        let (mut tx, agent) = (self.db.begin().await?, append.read.agent_id);
+        let (mut tx, agent) = (db::begin(&self.db).await?, append.read.agent_id);
         let written = states::append(&mut *tx, append).await?;
         if written {
             store::items::record(&mut tx, agent, events).await?;

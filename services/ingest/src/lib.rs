@@ -34,6 +34,8 @@ use self::{assessor::Assessor, courier::Courier, directory::Directory};
 
 pub struct Settings {
     pub admin_key: Secret,
+    /// Lets runners start together with the server, before anyone could ask it for a key.
+    pub runner_key: Option<Secret>,
     pub registration: Registration,
     /// Only values that a receipt attests are verified.
     pub receipts_required: bool,
@@ -74,7 +76,7 @@ impl Ingest {
     pub fn new(settings: &Settings, db: PgPool, rules: Peer, keys: KeyCache) -> Arc<Self> {
         Arc::new(Ingest {
             assessor: Assessor::new(db.clone(), rules),
-            directory: Arc::new(Directory::new(db.clone(), &settings.admin_key)),
+            directory: Arc::new(Directory::new(db.clone(), settings)),
             registration: settings.registration,
             receipts_required: settings.receipts_required,
             courier: Courier::new(settings.outbound.clone()),

@@ -1,60 +1,45 @@
 //! Reassesses the agents whose health has expired, which is how silence is noticed, and forgets what is old.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicI32, Ordering},
+    time::Duration,
+};
 
-use muster_common::Result;
+use muster_common::{Result, background::every, metrics::watch_queue};
 use sqlx::PgPool;
-use tokio::time::{Instant, sleep};
 
 use crate::{
     assessor::Assessor,
     store::{self, states},
 };
 
-const PAUSE: Duration = Duration::from_secs(1);
-const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(60);
+const MINUTE: Duration = Duration::from_secs(60);
 const BATCH: i64 = 100;
 
 pub async fn run(db: &PgPool, assessor: &Assessor) {
-    let mut sweeper = Sweeper { db, assessor, rulebook_version: 0, housekeeping_due: Instant::now() };
-    loop {
-        // A failure was logged where it happened, and the work stays due.
-        match sweeper.round().await {
-            Ok(true) => {}
-            Ok(false) => sleep(PAUSE).await,
-            Err(_) => sleep(3 * PAUSE).await,
-        }
-    }
+    let rulebook_version = AtomicI32::new(0);
+    tokio::join!(
+        every(Duration::from_secs(1), || reassess(db, assessor)),
+        every(MINUTE, || follow_rulebook(db, assessor, &rulebook_version)),
+        every(MINUTE, || store::expire(db)),
+        watch_queue(db, "assessments", "ingest.states", "reassess_at"),
+        watch_queue(db, "webhooks", "ingest.deliveries", "next_attempt_at"),
+    );
 }
 
-struct Sweeper<'a> {
-    db: &'a PgPool,
-    assessor: &'a Assessor,
-    /// Every agent that an older rulebook assessed has been made due.
-    rulebook_version: i32,
-    housekeeping_due: Instant,
+async fn reassess(db: &PgPool, assessor: &Assessor) -> Result<bool> {
+    let agents = states::claim_due(db, BATCH).await?;
+    let more = agents.len() as i64 == BATCH;
+    assessor.refresh_all(agents).await?;
+    Ok(more)
 }
 
-impl Sweeper<'_> {
-    /// Returns whether more work is waiting.
-    async fn round(&mut self) -> Result<bool> {
-        if self.housekeeping_due <= Instant::now() {
-            self.housekeeping().await?;
-            self.housekeeping_due = Instant::now() + HOUSEKEEPING_EVERY;
-        }
-        let agents = states::claim_due(self.db, BATCH).await?;
-        let more = agents.len() as i64 == BATCH;
-        self.assessor.refresh_all(agents).await?;
-        Ok(more)
+/// Every agent that a rulebook older than `followed` assessed has been made due.
+async fn follow_rulebook(db: &PgPool, assessor: &Assessor, followed: &AtomicI32) -> Result<bool> {
+    let version = assessor.rulebook_version().await?;
+    if version > followed.load(Ordering::Relaxed) && states::expire_older_than(db, version).await? > 0 {
+        return Ok(true);
     }
-
-    async fn housekeeping(&mut self) -> Result<()> {
-        while store::expire(self.db).await? {}
-        let version = self.assessor.rulebook_version().await?;
-        if version > self.rulebook_version {
-            while states::expire_older_than(self.db, version).await? > 0 {}
-            self.rulebook_version = version;
-        }
-        Ok(())
-    }
+    followed.fetch_max(version, Ordering::Relaxed);
+    Ok(false)
 }

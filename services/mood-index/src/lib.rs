@@ -9,7 +9,7 @@ mod tokens;
 
 use std::{sync::Arc, time::Duration};
 
-use muster_common::{client::Peer, db, limiter::Limiter, mount, redis::Redis, server::Services};
+use muster_common::{background, client::Peer, db, limiter::Limiter, mount, redis::Redis, server::Services};
 use muster_proto::mood_index::v1::mood_service_server::MoodServiceServer;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
@@ -48,14 +48,8 @@ impl MoodIndex {
 
     /// Publishes batches until `stop`.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
-        let publishing = async {
-            loop {
-                // A failure was logged where it happened, and the entries wait for the next round.
-                let _ = self.index.publish(muster_common::now()).await;
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        };
-        stop.run_until_cancelled(publishing).await;
+        let publish = async || self.index.publish(muster_common::now()).await.map(|_| false);
+        stop.run_until_cancelled(background::every(Duration::from_secs(1), publish)).await;
     }
 }
 

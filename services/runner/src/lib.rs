@@ -3,6 +3,7 @@
 mod boundary;
 mod checks;
 pub mod config;
+mod files;
 mod git;
 mod job;
 mod judge;
@@ -11,24 +12,30 @@ mod queue;
 mod sandbox;
 mod workspace;
 
-use std::{path::Path, time::Duration};
+use std::{net::SocketAddr, path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use muster_common::{outbound::Guard, settings::Secret};
+use muster_common::{client::Channel, outbound::Guard, settings::Secret};
 use tempfile::TempDir;
-use tonic::transport::Endpoint;
 
-pub use self::boundary::boundary;
-use self::{config::Config, queue::Queue, sandbox::Sandbox, workspace::Shared};
+pub use self::{boundary::boundary, sandbox::executor};
+use self::{
+    config::Config,
+    queue::Queue,
+    sandbox::{Local, Remote, Sandbox},
+    workspace::Shared,
+};
 
 pub struct Settings {
-    pub server: Endpoint,
+    pub server: Channel,
     pub key: Secret,
     pub config: Config,
     pub guard: Guard,
     /// How many jobs run at once.
     pub jobs: usize,
+    /// Runs the commands, in place of bubblewrap.
+    pub executor: Option<SocketAddr>,
 }
 
 /// What every job of a runner has to work with.
@@ -43,7 +50,10 @@ struct Runner {
 /// Checks claims until it is dropped, or its key is refused. Checkouts and caches go in `dir`.
 pub async fn run(settings: Settings, dir: &Path) -> Result<()> {
     let (shared, scratch) = Shared::open(dir).with_context(|| format!("cannot use {}", dir.display()))?;
-    let sandbox = Sandbox::tested(&settings.config, dir, scratch.path()).await?;
+    let sandbox = match settings.executor {
+        Some(address) => Sandbox::Executor(Remote::tested(address, &settings.config, dir).await?),
+        None => Sandbox::Local(Local::tested(&settings.config, dir, scratch.path()).await?),
+    };
     let runner = Runner { config: settings.config, guard: settings.guard, sandbox, shared, scratch };
     let queue = Queue::new(&settings.server, &settings.key)?;
     tracing::info!(isolation = runner.sandbox.isolation(), "the runner is ready");

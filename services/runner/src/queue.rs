@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use muster_common::{Error, client::Peer, settings::Secret};
+use muster_common::{
+    Error,
+    client::{Channel, Peer},
+    settings::Secret,
+};
 use muster_proto::verification::v1::{
     Job, LeaseJobRequest, RenewLeaseRequest, ReportJobRequest, job_service_client::JobServiceClient,
 };
 use tokio::time::sleep;
-use tonic::{
-    Code, Status,
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, Status};
 
 pub struct Queue(Peer);
 
@@ -25,7 +26,7 @@ fn read(status: &Status) -> Error {
 }
 
 impl Queue {
-    pub fn new(server: &Endpoint, key: &Secret) -> Result<Self> {
+    pub fn new(server: &Channel, key: &Secret) -> Result<Self> {
         Ok(Queue(Peer::new("verification", server.clone(), key)?))
     }
 

@@ -13,11 +13,12 @@ use std::{
 use muster_common::auth;
 use muster_proto::verification::v1::{EvidenceType, Policy};
 use tempfile::TempDir;
-use tokio::{process::Command, sync::RwLock};
+use tokio::sync::RwLock;
 
 use crate::{
     Runner,
     checks::{Trouble, evidence},
+    files::{copy, remove},
     git::Repository,
     sandbox::{Finished, Launch},
 };
@@ -158,19 +159,4 @@ impl<'a> Workspace<'a> {
         }
         Ok(fs::rename(work, self.dir.join(format!("ready-{commit}")))?)
     }
-}
-
-/// Copies links as links, and keeps times, by which build tools know what is up to date.
-async fn copy(from: &Path, to: &Path) -> Result<()> {
-    let copied = Command::new("cp").arg("-a").args([from, to]).kill_on_drop(true).output().await?;
-    if copied.status.success() { Ok(()) } else { Err(Trouble::passing(String::from_utf8_lossy(&copied.stderr).trim())) }
-}
-
-async fn remove(dir: &Path) -> Result<()> {
-    if dir.exists() && tokio::fs::remove_dir_all(dir).await.is_err() {
-        // A check can leave directories that their owner may not write to.
-        Command::new("chmod").args(["-R", "u+rwX"]).arg(dir).output().await?;
-        tokio::fs::remove_dir_all(dir).await?;
-    }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! A task under change. Its record, its receipt and the news of it are written in one transaction, which holds the
 //! task's row and calls no other service.
 
-use muster_common::{Error, Result, auth::Role};
+use muster_common::{Error, Result, auth::Role, db, metrics::RECEIPTS};
 use muster_proto::verification::v1 as pb;
 use muster_verdict::{Accusation, Cause, Policy, Receipt, Standing, Task, Time, Verdict};
 use sqlx::{Postgres, Transaction};
@@ -10,6 +10,7 @@ use uuid::Uuid;
 use crate::{
     Service, news, statement,
     store::{self, jobs, log, tasks},
+    view::spelling,
 };
 
 pub struct Case {
@@ -43,7 +44,7 @@ pub struct Change<'a> {
 impl Service {
     /// Locks a task, and first closes a verification whose deadline has come.
     pub(crate) async fn change(&self, task: Uuid) -> Result<Change<'_>> {
-        let mut tx = self.db.begin().await?;
+        let mut tx = db::begin(&self.db).await?;
         let case = tasks::lock(&mut tx, task).await?;
         let mut change = Change {
             service: self,
@@ -98,6 +99,9 @@ impl Change<'_> {
         // Last, because every writer waits for the log from here until the commit.
         log::append(&mut self.tx, &self.service.keyring, &self.unlogged).await?;
         self.tx.commit().await?;
+        for receipt in self.case.task.receipts.iter().rev().take(self.unlogged.len()) {
+            RECEIPTS.with_label_values(&[spelling(receipt.cause), spelling(receipt.verdict)]).inc();
+        }
         self.service.tell_at_once(self.case.id).await;
         Ok(self.case)
     }

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use muster_common::Result;
-use tokio::time::sleep;
+use muster_common::{Result, background::every, metrics::watch_queue};
 
 use crate::{Service, store};
 
@@ -15,16 +14,9 @@ pub async fn run(service: &Service) {
         every(Duration::from_secs(1), || deadlines(service)),
         every(Duration::from_secs(1), || news(service)),
         every(Duration::from_secs(60), || store::expire(&service.db, service.evidence_days)),
+        watch_queue(&service.db, "jobs", "verification.jobs", "available_at"),
+        watch_queue(&service.db, "news", "verification.news", "retry_at"),
     );
-}
-
-/// `round` says whether more work is waiting. A failure was logged where it happened, and the work stays due.
-async fn every<F: Future<Output = Result<bool>>>(pause: Duration, round: impl Fn() -> F) {
-    loop {
-        if !round().await.unwrap_or(false) {
-            sleep(pause).await;
-        }
-    }
 }
 
 async fn deadlines(service: &Service) -> Result<bool> {

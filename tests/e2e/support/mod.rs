@@ -2,11 +2,13 @@
 
 mod client;
 mod infra;
+mod link;
 mod process;
 mod repo;
 mod server;
 mod site;
 mod tasks;
+mod tools;
 
 use std::time::{Duration, Instant};
 
@@ -16,11 +18,13 @@ pub use serde_json::{Value, json};
 pub use self::{
     client::{Client, Door, Reply},
     infra::{fresh_stores, scratch},
+    link::Link,
     process::Process,
     repo::*,
-    server::{ADMIN_KEY, Muster, SERVICE_KEY},
+    server::{ADMIN_KEY, Muster, PROCESSES, SERVICE_KEY, spare_address},
     site::Site,
     tasks::*,
+    tools::*,
 };
 
 /// Polls until `check` gives something.

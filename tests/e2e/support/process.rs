@@ -1,4 +1,4 @@
-//! A running `muster` command.
+//! A running program: `muster`, unless another is named.
 
 use std::{
     fs::{self, File},
@@ -26,13 +26,17 @@ impl Process {
     }
 
     pub fn spawn_in(dir: &std::path::Path, args: &[&str], env: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
-        let output = scratch();
-        let file = File::create(&output).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_muster"));
         for (inherited, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("MUSTER_")) {
             command.env_remove(inherited);
         }
         command.current_dir(dir).args(args).envs(env.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
+        Self::of(&mut command)
+    }
+
+    pub fn of(command: &mut Command) -> Self {
+        let output = scratch();
+        let file = File::create(&output).unwrap();
         let child = command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
         Process { child: Mutex::new(child), output }
     }
@@ -55,7 +59,22 @@ impl Process {
 
     pub fn signal(&self, signal: Signal) {
         assert!(self.status().is_none(), "it has ended:\n{}", self.output());
-        kill(Pid::from_raw(self.child.lock().unwrap().id().cast_signed()), signal).unwrap();
+        kill(self.pid(), signal).unwrap();
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.lock().unwrap().id().cast_signed())
+    }
+
+    /// The most memory that it has held, on Linux.
+    pub fn peak_megabytes(&self) -> Option<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).ok()?;
+        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? * 1024 / 1_000_000)
+    }
+
+    /// The address of its probes and metrics.
+    pub async fn ops(&self) -> String {
+        format!("http://{}", self.address_after(r#""ops":""#).await)
     }
 
     pub async fn ended(&self) -> ExitStatus {
@@ -75,7 +94,7 @@ impl Drop for Process {
         if std::thread::panicking() {
             let output = self.output();
             let trouble = output.lines().filter(|line| line.contains("WARN") || line.contains("ERROR"));
-            trouble.take(10).for_each(|line| eprintln!("server: {line}"));
+            trouble.take(3).chain(output.lines().rev().take(2)).for_each(|line| eprintln!("server: {line:.400}"));
         }
     }
 }

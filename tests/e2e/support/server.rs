@@ -12,6 +12,7 @@ use super::{Client, Door, Process, Value, infra, json, scratch, text};
 pub const ADMIN_KEY: &str = "test-admin-key-0123456789";
 pub const SERVICE_KEY: &str = "test-service-key-0123456789";
 const SIGNING_SECRET: &str = "test-signing-secret-0123456789-0123456789";
+pub const PROCESSES: [&str; 5] = ["rules", "ingest", "mood-index", "verification", "gateway"];
 const SERVICES: [&str; 4] = ["ingest", "rules", "mood-index", "verification"];
 
 pub struct Muster {
@@ -56,21 +57,41 @@ impl Muster {
     }
 
     pub async fn split_with(settings: &[(&str, &str)]) -> Self {
-        let mut env = environment(
-            &[&[("MUSTER_REGISTRATION", "open"), ("MUSTER_SIGNING_SECRET", SIGNING_SECRET)], settings].concat(),
-        )
-        .await;
-        let grpc: BTreeMap<_, _> = SERVICES.map(|name| (name, spare_address())).into();
-        let variable = |name: &str| format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_"));
-        env.extend(grpc.iter().map(|(name, address)| (variable(name), format!("http://{address}"))));
+        let [mut muster] = Self::planned(settings).await;
+        muster.start_all().await;
+        muster
+    }
+
+    /// Sets of services that are not started yet, on one migrated database. Each calls the services of all.
+    pub async fn planned<const SETS: usize>(settings: &[(&str, &str)]) -> [Self; SETS] {
+        let usual =
+            [("MUSTER_REGISTRATION", "open"), ("MUSTER_SIGNING_SECRET", SIGNING_SECRET), ("MUSTER_OPS", "127.0.0.1:0")];
+        let mut env = environment(&[&usual, settings].concat()).await;
+        let scheme = if env.iter().any(|(name, _)| name == "MUSTER_TLS_CERT_FILE") { "https" } else { "http" };
+        let sets = [(); SETS].map(|()| BTreeMap::from(SERVICES.map(|name| (name, spare_address()))));
+        env.extend(SERVICES.map(|name| {
+            let urls = sets.each_ref().map(|set| format!("{scheme}://{}", set[name]));
+            (format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_")), urls.join(","))
+        }));
         let migrate = Process::spawn(&["migrate"], &env);
         assert!(migrate.ended().await.success(), "{}", migrate.output());
+        sets.map(|grpc| Muster { http: spare_address(), grpc, env: env.clone(), processes: BTreeMap::new() })
+    }
 
-        let mut muster = Muster { http: spare_address(), grpc, env, processes: BTreeMap::new() };
-        for name in SERVICES.into_iter().rev().chain(["gateway"]) {
-            muster.start(name).await;
+    /// Servers that someone else has started.
+    pub fn at(http: String, grpc: impl Fn(&str) -> String) -> Self {
+        Muster {
+            http,
+            grpc: SERVICES.map(|name| (name, grpc(name))).into(),
+            env: Vec::new(),
+            processes: BTreeMap::new(),
         }
-        muster
+    }
+
+    pub async fn start_all(&mut self) {
+        for name in PROCESSES {
+            self.start(name).await;
+        }
     }
 
     /// Starts one service of a split deployment, at the address that the others know.
@@ -104,6 +125,11 @@ impl Muster {
 
     pub async fn database(&self) -> PgPool {
         PgPool::connect(self.setting("MUSTER_DATABASE_URL")).await.unwrap()
+    }
+
+    /// In Prometheus's text format.
+    pub async fn metrics(&self, name: &str) -> String {
+        super::fetch(&format!("{}/metrics", self.process(name).ops().await)).await.unwrap()
     }
 
     /// Removes this deployment's keys from Redis, as a flush or a restart would.
@@ -177,7 +203,7 @@ async fn environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
 
 /// Services must know each other's addresses before they start, and keep them across a restart, so port 0 will not
 /// do. These lie below the range from which the kernel hands out ports.
-fn spare_address() -> String {
+pub fn spare_address() -> String {
     static NEXT: AtomicU16 = AtomicU16::new(0);
     let first = 20_000 + (std::process::id() % 40) as u16 * 250;
     let addresses = (0..250).map(|_| format!("127.0.0.1:{}", first + NEXT.fetch_add(1, Ordering::Relaxed)));

@@ -1,11 +1,8 @@
 //! Shorthands for tasks, claims and findings, and for the programs that check their receipts.
 
-use std::{
-    io::Write,
-    process::{Command, Stdio},
-};
+use std::{io::Write, process::Stdio};
 
-use super::{Client, Muster, Process, Reply, Value, json, scratch, text};
+use super::{Client, Muster, Process, Reply, Value, json, scratch, text, tool};
 
 /// A server, an agent, and a key of each role that can post findings.
 pub struct Court {
@@ -87,6 +84,16 @@ impl Client {
     }
 }
 
+impl Muster {
+    /// Runs `muster log audit`, which must find all well.
+    pub async fn audit(&self) {
+        let (code, printed) =
+            run(&["log", "audit", "--url", &format!("http://{}", self.http)], &[("MUSTER_API_KEY", super::ADMIN_KEY)])
+                .await;
+        assert_eq!(code, 0, "{printed}");
+    }
+}
+
 pub fn saved(value: &Value) -> String {
     let path = scratch();
     std::fs::write(&path, value.to_string()).unwrap();
@@ -101,9 +108,8 @@ pub async fn run(args: &[&str], env: &[(&str, &str)]) -> (i32, String) {
 
 /// Whether someone else's implementation accepts a signature. `make test` installs them.
 pub fn peer_accepts(what: &str, given: &Value) -> bool {
-    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-    let mut python = Command::new(format!("{root}/.tools/python/bin/python"));
-    python.args([&format!("{root}/tests/peers/check.py"), what]).stdin(Stdio::piped()).stderr(Stdio::piped());
+    let mut python = tool("python");
+    python.args(["tests/peers/check.py", what]).stdin(Stdio::piped()).stderr(Stdio::piped());
     let mut child = python.spawn().expect("run `make test` once, to install the Python peers");
     child.stdin.take().unwrap().write_all(given.to_string().as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();

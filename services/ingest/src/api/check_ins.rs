@@ -5,12 +5,13 @@ use muster_common::{
     Error, Result,
     call::{Reply, with_http_status},
     idempotency::Idempotency,
+    metrics::{CHECK_INS, ITEM_VERDICTS},
     paging::Page,
 };
 use muster_proto::{
     faults::Faults,
     ingest::v1::{check_in_service_server::CheckInService, *},
-    rules::v1::{Event, Goals},
+    rules::v1::{Assessment, Event, Goals},
     time::{datetime, timestamp},
 };
 use muster_rulebook::{Ledger, event::Day, series};
@@ -73,6 +74,7 @@ impl CheckInService for Ingest {
         let event = Event { check_in: call.message.check_in, ..Event::default() };
         let idempotency = call.idempotency_key.map(|key| Idempotency::new(key, &event));
         let reply = self.append(agent, Entry::Now(vec![event]), idempotency, |outcome| answer(agent, outcome)).await?;
+        count(reply.assessment.as_ref());
         let status = reply.assessment.is_none().then_some(202);
         Ok(with_http_status(reply, status))
     }
@@ -133,6 +135,15 @@ impl CheckInService for Ingest {
         }
         let reply = |outcome: Outcome| ImportHistoryResponse { imported, event_count: outcome.event_count };
         Ok(Response::new(self.append(agent, Entry::Past(events), None, reply).await?))
+    }
+}
+
+fn count(assessment: Option<&Assessment>) {
+    let label = |name: &str| name.split_once('_').map(|(_, value)| value.to_lowercase()).unwrap_or_default();
+    let health = assessment.map_or("not_assessed".into(), |assessment| label(assessment.health().as_str_name()));
+    CHECK_INS.with_label_values(&[health]).inc();
+    for item in assessment.iter().flat_map(|assessment| &assessment.verdicts) {
+        ITEM_VERDICTS.with_label_values(&[label(item.verdict().as_str_name())]).inc();
     }
 }
 

@@ -10,7 +10,7 @@ use muster_proto::ingest::v1::{key_service_server::KeyService, *};
 use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
-use crate::{Ingest, directory::CONFIGURED_ADMIN, store::keys};
+use crate::{Ingest, directory::configured, store::keys};
 
 #[tonic::async_trait]
 impl KeyService for Ingest {
@@ -51,8 +51,8 @@ impl KeyService for Ingest {
         if actor != caller.id && caller.role != Role::Admin {
             return Err(Error::forbidden("only an admin may replace someone else's key").into());
         }
-        if actor == CONFIGURED_ADMIN.id {
-            let message = "this key is MUSTER_ADMIN_KEY; change that setting to replace it";
+        if let Some((setting, _)) = configured(actor) {
+            let message = format!("this key is {setting}; change that setting to replace it");
             return Err(Error::new(Code::FailedPrecondition, "key_is_a_setting", message).into());
         }
         let key = self.rotate(actor, &caller, call.message.overlap_seconds).await?;
@@ -72,7 +72,11 @@ impl KeyService for Ingest {
     }
 
     async fn describe_actor(&self, request: Request<DescribeActorRequest>) -> Reply<DescribeActorResponse> {
-        let found = keys::describe(&self.db, actor_id(&accept(request)?.message.actor_id)?).await?;
+        let actor = actor_id(&accept(request)?.message.actor_id)?;
+        let found = match configured(actor) {
+            Some((_, role)) => Some(DescribeActorResponse { role: role.into(), ..DescribeActorResponse::default() }),
+            None => keys::describe(&self.db, actor).await?,
+        };
         Ok(Response::new(found.ok_or_else(|| Error::not_found("there is no such actor"))?))
     }
 }

@@ -3,6 +3,7 @@
 use muster_common::{
     Result,
     call::{Reply, accept},
+    db,
     idempotency::Idempotency,
 };
 use muster_proto::{
@@ -32,7 +33,7 @@ impl Ingest {
         if (news.mismatch || news.mismatch_cleared) && !receipts::is_known(&self.db, news).await? {
             self.record_mismatch(news).await?;
         }
-        let mut tx = self.db.begin().await?;
+        let mut tx = db::begin(&self.db).await?;
         if receipts::take(&mut tx, news).await? {
             webhooks::queue(&mut tx, &news.notices, datetime(news.issued_at.unwrap_or_default())).await?;
         }

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use muster_common::{
     Result,
     auth::{KeyHash, Role},
+    db,
     paging::Page,
 };
 use muster_proto::{
@@ -23,7 +24,7 @@ pub async fn register(
     new: &RegisterAgentRequest,
     registrar: Option<Uuid>,
 ) -> Result<(Uuid, Option<IssuedKey>)> {
-    let mut tx = db.begin().await?;
+    let mut tx = db::begin(db).await?;
     let (id, key) = keys::create_actor(&mut tx, Role::Agent, new.name.trim(), &new.git_emails).await?;
     // The idle update makes a conflict return the existing row, also one that a concurrent retry has just made.
     let agent: Uuid = sqlx::query_scalar(

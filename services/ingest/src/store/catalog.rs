@@ -1,6 +1,6 @@
 //! The catalog.
 
-use muster_common::{Result, paging::Page};
+use muster_common::{Result, db, paging::Page};
 use muster_proto::ingest::v1::{CatalogItem, SearchCatalogRequest};
 use sqlx::{PgPool, QueryBuilder};
 use uuid::Uuid;
@@ -14,7 +14,7 @@ fn item((item_id, kind, tags, description, needs_owner_approval): Row) -> Catalo
 }
 
 pub async fn replace(db: &PgPool, items: &[CatalogItem]) -> Result<()> {
-    let mut tx = db.begin().await?;
+    let mut tx = db::begin(db).await?;
     sqlx::raw_sql("LOCK ingest.catalog IN EXCLUSIVE MODE; DELETE FROM ingest.catalog").execute(&mut *tx).await?;
     if !items.is_empty() {
         let mut sql =

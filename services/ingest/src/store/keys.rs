@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use muster_common::{
     Error, Result,
     auth::{self, Actor, KeyHash, Role},
+    db,
     paging::Page,
 };
 use muster_proto::{
@@ -61,7 +62,7 @@ async fn issue(tx: &mut PgConnection, actor: Uuid, role: Role) -> Result<IssuedK
 /// Issues a new key. One earlier key lives on for `overlap_seconds`: the one that asked, or else the newest.
 /// Returns the new key and the hashes of the earlier ones.
 pub async fn rotate(db: &PgPool, actor: Uuid, by: &Actor, overlap_seconds: i32) -> Result<(IssuedKey, Vec<KeyHash>)> {
-    let mut tx = db.begin().await?;
+    let mut tx = db::begin(db).await?;
     let role: Option<String> = sqlx::query_scalar("SELECT role FROM ingest.actors WHERE id = $1 FOR NO KEY UPDATE")
         .bind(actor)
         .fetch_optional(&mut *tx)
@@ -134,7 +135,7 @@ pub async fn list(db: &PgPool, filter: &Filter, page: &Page<Uuid>) -> Result<(Ve
 }
 
 pub async fn create(db: &PgPool, role: Role, name: &str, emails: &[String]) -> Result<(Uuid, IssuedKey)> {
-    let mut tx = db.begin().await?;
+    let mut tx = db::begin(db).await?;
     let created = create_actor(&mut tx, role, name, emails).await?;
     tx.commit().await?;
     Ok(created)

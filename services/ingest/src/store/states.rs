@@ -1,7 +1,7 @@
 //! Each agent's one row of state, and the single statement that appends to its history.
 
 use chrono::{DateTime, Utc};
-use muster_common::Result;
+use muster_common::{Result, db};
 use sqlx::{PgExecutor, PgPool};
 use uuid::Uuid;
 
@@ -120,7 +120,7 @@ pub async fn append(db: impl PgExecutor<'_>, append: &Append<'_>) -> Result<bool
 
 /// Keeps a fresh assessment, unless the history has grown or another was kept since `read`.
 pub async fn save_standing(db: &PgPool, read: &State, standing: &Standing) -> Result<()> {
-    let mut tx = db.begin().await?;
+    let mut tx = db::begin(db).await?;
     let saved = sqlx::query(
         "UPDATE ingest.states SET
              summary = $4, summary_events = events, rulebook_version = $5, assessed_at = $6, health = $7,

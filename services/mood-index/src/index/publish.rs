@@ -1,7 +1,7 @@
 //! Moves settled entries into the published totals, in one transaction, so that a reader sees all of a batch or none.
 
 use chrono::{NaiveDate, TimeDelta};
-use muster_common::Result;
+use muster_common::{Result, db};
 use sqlx::PgConnection;
 
 use super::{COOLDOWN, Index, Time, batching};
@@ -23,7 +23,7 @@ struct Batch {
 impl Index {
     /// Does nothing while another replica is publishing.
     pub async fn publish(&self, now: Time) -> Result<()> {
-        let mut tx = self.db.begin().await?;
+        let mut tx = db::begin(&self.db).await?;
         let ours = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock('mood_index.entries'::regclass::oid::bigint)");
         if !ours.fetch_one(&mut *tx).await? {
             return Ok(());

@@ -24,37 +24,31 @@ const LOOK: &str = "selector => [...document.querySelectorAll(selector)]
 
 pub async fn check(subject: &Subject<'_>, check: &BrowserCheck, obligation: &Obligation) -> Result<Found, Trouble> {
     let (runner, url, patience) = (subject.runner, subject.url(&check.url)?, timeout(obligation, 10));
-    let on_path = || {
-        let dirs: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
-        ["chromium", "chromium-browser", "google-chrome"]
-            .iter()
-            .flat_map(|name| dirs.iter().map(move |dir| dir.join(name)))
-            .find(|it| it.exists())
+    // Looked for where it will run, which may be another container.
+    let program = match &runner.config.chromium {
+        Some(program) => format!("'{}'", program.display().to_string().replace('\'', r"'\''")),
+        None => "chromium || command -v chromium-browser || command -v google-chrome".into(),
     };
-    let program = runner
-        .config
-        .chromium
-        .clone()
-        .or_else(on_path)
-        .ok_or_else(|| Trouble::lasting("this runner has no Chromium"))?;
+    let find = format!("command -v {program}");
+    if runner.sandbox.run(Launch { script: &find, timeout: Duration::from_secs(30), ..Launch::default() }).await?.exit
+        != Ok(0)
+    {
+        return Err(Trouble::lasting("this runner has no Chromium that checks can see"));
+    }
     // Chromium's own sandbox cannot start inside ours, or as root.
     let own_sandbox = if runner.sandbox.isolation() == "process" && !nix::unistd::Uid::effective().is_root() {
         ""
     } else {
         "--no-sandbox"
     };
-    let program = program.display().to_string().replace('\'', r"'\''");
     let script =
-        format!("exec '{program}' {FLAGS} {own_sandbox} --user-data-dir=\"$HOME/profile\" 3<&0 4>&1 >/dev/null 2>&1");
-    let mut browser = runner.sandbox.spawn(Launch { script: &script, ..Launch::default() })?;
-    let (to, from) =
-        browser.child.stdin.take().zip(browser.child.stdout.take()).ok_or_else(|| Trouble::passing("no pipes"))?;
+        format!("exec \"$({find})\" {FLAGS} {own_sandbox} --user-data-dir=\"$HOME/profile\" 3<&0 4>&1 >/dev/null 2>&1");
 
     let client = runner.guard.client().redirect(Policy::none()).timeout(Duration::from_secs(30)).build();
     let client = client.map_err(|error| Trouble::passing(explain(error)))?;
+    let talk = async |pipes| look(Page::open(pipes, runner.guard.clone(), client).await?, &url, check, patience).await;
     tokio::select! {
-        found = async { look(Page::open(to, from, runner.guard.clone(), client).await?, &url, check, patience).await } => found,
-        cap = runner.sandbox.outgrown(browser.group) => Err(Trouble::lasting(format!("the browser was stopped at its cap of {cap}"))),
+        found = runner.sandbox.converse(&script, talk) => found,
         () = sleep(patience + Duration::from_secs(60)) => Err(Trouble::lasting("the browser stopped answering")),
     }
 }

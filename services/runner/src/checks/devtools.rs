@@ -5,16 +5,14 @@ use futures_util::{FutureExt, StreamExt, future::LocalBoxFuture, stream::Futures
 use muster_common::outbound::Guard;
 use reqwest::Client;
 use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Split},
-    process::{ChildStdin, ChildStdout},
-};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Split};
 
 use super::{Trouble, http};
+use crate::sandbox::Pipes;
 
 pub struct Page {
-    to: ChildStdin,
-    from: Split<BufReader<ChildStdout>>,
+    to: Box<dyn AsyncWrite + Unpin>,
+    from: Split<BufReader<Box<dyn AsyncRead + Unpin>>>,
     session: Value,
     last_id: u64,
     guard: Guard,
@@ -26,7 +24,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub async fn open(to: ChildStdin, from: ChildStdout, guard: Guard, client: Client) -> Result<Self, Trouble> {
+    pub async fn open(Pipes { to, from }: Pipes, guard: Guard, client: Client) -> Result<Self, Trouble> {
         let (from, requests) = (BufReader::new(from).split(0), FuturesUnordered::new());
         let mut page = Page { to, from, session: Value::Null, last_id: 0, guard, client, requests, failure: None };
         let target = page.call("Target.createTarget", json!({"url": "about:blank"})).await?;

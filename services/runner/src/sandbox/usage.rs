@@ -4,21 +4,28 @@ use std::{collections::HashMap, fs};
 
 /// How many processes descend from `root` or share its group, and the bytes of memory that are theirs alone.
 pub fn of_tree(root: i32) -> (usize, u64) {
+    let others = below(root, |parent, group| if group == root { root } else { parent });
+    (others.len() + 1, others.into_iter().chain([root]).map(private_bytes).sum())
+}
+
+pub fn descendants(root: i32) -> Vec<i32> {
+    below(root, |parent, _| parent)
+}
+
+/// `above` gives the process that one with this parent and group counts under.
+fn below(root: i32, above: impl Fn(i32, i32) -> i32) -> Vec<i32> {
     let mut children = HashMap::<i32, Vec<i32>>::new();
-    for (pid, parent, group) in
-        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| family(entry.file_name().to_str()?))
-    {
-        if pid != root {
-            children.entry(if group == root { root } else { parent }).or_default().push(pid);
-        }
+    let all =
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| family(entry.file_name().to_str()?));
+    for (pid, parent, group) in all.filter(|(pid, ..)| *pid != root) {
+        children.entry(above(parent, group)).or_default().push(pid);
     }
-    let (mut waiting, mut processes, mut bytes) = (vec![root], 0, 0);
+    let (mut waiting, mut found) = (children.remove(&root).unwrap_or_default(), Vec::new());
     while let Some(pid) = waiting.pop() {
         waiting.extend(children.remove(&pid).unwrap_or_default());
-        processes += 1;
-        bytes += private_bytes(pid);
+        found.push(pid);
     }
-    (processes, bytes)
+    found
 }
 
 fn family(pid: &str) -> Option<(i32, i32, i32)> {

@@ -3,6 +3,7 @@
 use muster_common::{
     Error, Result,
     call::{Reply, accept},
+    db,
     paging::Page,
 };
 use muster_proto::verification::v1::{log_service_server::LogService, *};
@@ -76,7 +77,7 @@ impl LogService for Service {
 
     async fn rotate_log_key(&self, request: Request<RotateLogKeyRequest>) -> Reply<RotateLogKeyResponse> {
         let asked = accept(request)?.message;
-        let mut tx = self.db.begin().await.map_err(Error::from)?;
+        let mut tx = db::begin(&self.db).await?;
         let (size, retiring) = log::lock(&mut tx, &self.keyring).await?;
         for (index, key_id) in asked.compromised_key_ids.iter().enumerate() {
             if !log::mark_compromised(&mut tx, key_id).await? {
@@ -98,7 +99,7 @@ impl Service {
         if let Some(found) = read().await? {
             return Ok(found);
         }
-        let mut tx = self.db.begin().await?;
+        let mut tx = db::begin(&self.db).await?;
         log::lock(&mut tx, &self.keyring).await?;
         tx.commit().await?;
         read().await?.ok_or_else(|| Error::internal("the log has no key"))

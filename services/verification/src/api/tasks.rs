@@ -6,6 +6,7 @@ use muster_common::{
     Error, Result,
     auth::{Actor, Role},
     call::{Reply, accept},
+    db,
     paging::Page,
 };
 use muster_proto::verification::v1::{task_service_server::TaskService, *};
@@ -34,7 +35,7 @@ impl TaskService for Service {
         if let Some(assignee) = &mut policy.assignee {
             *assignee = self.agent(&actor, assignee, "assignee").await?;
         }
-        let mut tx = self.db.begin().await.map_err(Error::from)?;
+        let mut tx = db::begin(&self.db).await?;
         if let Some(first) = replies::recall(&mut tx, actor.id, idempotency.as_ref()).await? {
             return Ok(Response::new(first));
         }

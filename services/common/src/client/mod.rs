@@ -1,16 +1,22 @@
 //! Calls from one service to another.
 
+mod channel;
+mod replica;
+
 use std::time::Duration;
 
 use tonic::{
     Code, Request, Status,
     metadata::{AsciiMetadataValue, MetadataMap},
-    transport::{Channel, Endpoint},
 };
 
+pub use self::{
+    channel::Channel,
+    replica::{MAX_REPLY_BYTES, Target},
+};
 use crate::{Error, settings::Secret, telemetry};
 
-/// Another service. It is dialled on first use, and again whenever the connection is lost.
+/// Another service. It is dialled on first use, and again whenever a connection is lost.
 #[derive(Clone)]
 pub struct Peer {
     name: &'static str,
@@ -19,15 +25,11 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(name: &'static str, endpoint: Endpoint, service_key: &Secret) -> Result<Self, Error> {
-        let endpoint = endpoint
-            .connect_timeout(Duration::from_secs(2))
-            .http2_keep_alive_interval(Duration::from_secs(10))
-            .keep_alive_timeout(Duration::from_secs(10));
+    pub fn new(name: &'static str, channel: Channel, service_key: &Secret) -> Result<Self, Error> {
         let mut credential: AsciiMetadataValue =
             format!("Bearer {}", service_key.expose()).parse().map_err(Error::internal)?;
         credential.set_sensitive(true);
-        Ok(Peer { name, channel: endpoint.connect_lazy(), credential })
+        Ok(Peer { name, channel, credential })
     }
 
     pub fn name(&self) -> &'static str {
@@ -67,5 +69,6 @@ pub fn traced<T>(message: T, deadline: Duration) -> Request<T> {
     telemetry::propagate(&mut headers);
     let mut request = Request::from_parts(MetadataMap::from_headers(headers), http::Extensions::new(), message);
     request.set_timeout(deadline);
+    request.extensions_mut().insert(channel::Deadline(deadline));
     request
 }
