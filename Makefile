@@ -1,7 +1,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 CONTRACT := tests/fixtures/contract.binpb
 
-.PHONY: run test lint docs contract
+.PHONY: run test lint docs contract bench
 
 # Flags for `muster up` go in ARGS: make run ARGS="--http 127.0.0.1:9000"
 run:
@@ -12,6 +12,11 @@ run:
 test:
 	@sh scripts/install.sh test
 	cargo test --locked --workspace --no-fail-fast
+
+# Some of the measures alone: make bench ARGS="floor http"
+bench:
+	@sh scripts/install.sh run
+	cargo bench --locked --workspace --bench speed -- $(ARGS)
 
 lint:
 	@sh scripts/install.sh lint
@@ -27,8 +32,7 @@ lint:
 	mkdir -p target/stubs
 	PATH="$(CURDIR)/.tools/python/bin:$$PATH" python -m grpc_tools.protoc -Iproto \
 		--mypy_out=quiet:target/stubs --mypy_grpc_out=quiet:target/stubs $$(find proto -name '*.proto')
-	MYPYPATH=target/stubs .tools/python/bin/mypy --strict --follow-untyped-imports --follow-imports=silent \
-		--cache-dir target/mypy tests/peers examples
+	.tools/python/bin/mypy
 
 # Records additions to the proto files as promised. It refuses a change that would break a client.
 contract:

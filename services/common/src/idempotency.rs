@@ -6,6 +6,7 @@ use tonic::Code;
 
 use crate::{Error, Result};
 
+#[derive(Clone)]
 pub struct Idempotency {
     pub key: String,
     pub request_hash: [u8; 32],
@@ -19,9 +20,13 @@ impl Idempotency {
     /// The answer to a request whose key is stored already, with this hash and reply.
     pub fn repeat<R: Message + Default>(&self, first_hash: &[u8], first_reply: &[u8]) -> Result<R> {
         if first_hash != self.request_hash {
-            let message = "this Idempotency-Key was used for a different request; use a new key for each";
-            return Err(Error::new(Code::AlreadyExists, "idempotency_key_reused", message));
+            return Err(reused());
         }
         Ok(R::decode(first_reply)?)
     }
+}
+
+pub fn reused() -> Error {
+    let message = "this Idempotency-Key was used for a different request; use a new key for each";
+    Error::new(Code::AlreadyExists, "idempotency_key_reused", message)
 }

@@ -2,6 +2,7 @@
 
 pub mod auth;
 pub mod background;
+pub mod batch;
 pub mod call;
 pub mod client;
 pub mod db;

@@ -19,7 +19,7 @@ use uuid::Uuid;
 use crate::notices;
 use crate::store::{
     events,
-    states::{self, Standing, State},
+    states::{self, Standing, State, States},
 };
 
 /// How long an older rulebook leaves a newer one's work alone. After that, the newer one was rolled back.
@@ -27,12 +27,13 @@ const ROLLOUT: TimeDelta = TimeDelta::hours(1);
 
 pub struct Assessor {
     db: PgPool,
+    states: States,
     rules: Peer,
 }
 
 impl Assessor {
-    pub fn new(db: PgPool, rules: Peer) -> Self {
-        Assessor { db, rules }
+    pub fn new(db: PgPool, states: States, rules: Peer) -> Self {
+        Assessor { db, states, rules }
     }
 
     /// Assesses the stored history followed by `new`. Returns what to keep of it, unless a newer rulebook's must stay.
@@ -95,7 +96,7 @@ impl Assessor {
 
     /// Refreshes several agents. Only an outage stops it: one agent's trouble must not hold up the others.
     pub async fn refresh_all(&self, agents: Vec<Uuid>) -> Result<()> {
-        let refresh = async |agent| self.refresh(&states::load(&self.db, agent, None).await?).await;
+        let refresh = async |agent| self.refresh(&self.states.load(agent, None).await?).await;
         let unless_outage = |agent| async move {
             match refresh(agent).await {
                 Err(error) if error.code == Code::Unavailable => Err(error),

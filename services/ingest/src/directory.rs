@@ -3,6 +3,7 @@
 use muster_common::{
     Result,
     auth::{self, Actor, KeyDirectory, KeyHash, Role},
+    batch::Batcher,
 };
 use sqlx::PgPool;
 use uuid::Uuid;
@@ -21,7 +22,7 @@ pub fn configured(actor: Uuid) -> Option<(&'static str, Role)> {
 }
 
 pub struct Directory {
-    db: PgPool,
+    stored: Batcher<KeyHash, Option<Actor>>,
     /// In the order of [`CONFIGURED`].
     configured: [Option<KeyHash>; 2],
 }
@@ -29,7 +30,8 @@ pub struct Directory {
 impl Directory {
     pub fn new(db: PgPool, settings: &Settings) -> Self {
         let keys = [Some(&settings.admin_key), settings.runner_key.as_ref()];
-        Directory { db, configured: keys.map(|key| key.map(|key| auth::hash(key.expose()))) }
+        let stored = Batcher::new(db, |db, hashes| Box::pin(store::keys::holders(db, hashes)));
+        Directory { stored, configured: keys.map(|key| key.map(|key| auth::hash(key.expose()))) }
     }
 }
 
@@ -38,7 +40,7 @@ impl KeyDirectory for Directory {
     async fn find(&self, hash: KeyHash) -> Result<Option<Actor>> {
         match self.configured.iter().position(|key| *key == Some(hash)) {
             Some(index) => Ok(Some(CONFIGURED[index].1)),
-            None => store::keys::holder(&self.db, hash).await,
+            None => self.stored.call(hash).await,
         }
     }
 }

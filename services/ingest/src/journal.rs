@@ -29,7 +29,7 @@ use crate::{
     notices,
     store::{
         self,
-        states::{self, Append, State, StoredReply},
+        states::{self, Append, State},
     },
 };
 
@@ -68,7 +68,7 @@ impl Ingest {
     ) -> Result<R> {
         let (mut rules_answer, mut backoff) = (true, Duration::from_millis(4));
         loop {
-            let state = states::load(&self.db, agent, idempotency.as_ref().map(|sent| sent.key.as_str())).await?;
+            let state = self.states.load(agent, idempotency.as_ref().map(|sent| sent.key.as_str())).await?;
             if let (Some(sent), Some(hash), Some(first_reply)) = (&idempotency, &state.request_hash, &state.reply) {
                 return sent.repeat(hash, first_reply);
             }
@@ -103,10 +103,12 @@ impl Ingest {
             let (assessment, standing) = assessed.unzip();
 
             let last_submission = events.iter().rfind(|event| event.check_in.is_some());
+            let check_ins = admitted.placements.iter().map(|placed| placed.map(|placed| placed.number as i64));
             let mut append = Append {
-                read: &state,
-                bodies: events.iter().map(Message::encode_to_vec).collect(),
-                check_ins: admitted.placements.iter().map(|placed| placed.map(|placed| placed.number as i64)).collect(),
+                agent_id: agent,
+                read_events: state.events,
+                read_assessed_at: state.assessed_at,
+                events: events.iter().map(Message::encode_to_vec).zip(check_ins).collect(),
                 ledger: ledger.to_bytes(),
                 last_check_in_at: last_submission.and_then(|event| event.at).map(datetime),
                 standing: standing.flatten(),
@@ -121,12 +123,8 @@ impl Ingest {
                 attested: admitted.examined.attested,
                 assessment,
             });
-            append.reply = idempotency.as_ref().map(|sent| StoredReply {
-                idempotency_key: &sent.key,
-                request_hash: &sent.request_hash,
-                reply: reply.encode_to_vec(),
-            });
-            if self.commit(&append, events, &admitted.examined.releases).await? {
+            append.reply = idempotency.clone().map(|sent| (sent, reply.encode_to_vec()));
+            if self.commit(&state, append, events, &admitted.examined.releases).await? {
                 return Ok(reply);
             }
             sleep(backoff.mul_f64(rand::random())).await;
@@ -134,17 +132,25 @@ impl Ingest {
         }
     }
 
-    async fn commit(&self, append: &Append<'_>, events: &[Event], releases: &[Uuid]) -> Result<bool> {
-        let changes = append.standing.as_ref().map_or(&[][..], |standing| &standing.changes);
-        if changes.is_empty() && releases.is_empty() && events.iter().all(|event| event.items.is_none()) {
-            return states::append(&self.db, append).await;
+    async fn commit(&self, read: &State, append: Append, events: &[Event], releases: &[Uuid]) -> Result<bool> {
+        let changes = append.changes();
+        if (changes.is_empty() || !read.subscribed)
+            && releases.is_empty()
+            && matches!(events, [only] if only.items.is_none())
+        {
+            return self.states.append(append).await;
         }
-        let (mut tx, agent) = (db::begin(&self.db).await?, append.read.agent_id);
-        let written = states::append(&mut *tx, append).await?;
+        let mut tx = db::begin(&self.db).await?;
+        let written = states::append(&mut *tx, std::slice::from_ref(&append)).await? == [true];
         if written {
-            store::items::record(&mut tx, agent, events).await?;
-            store::receipts::spend_releases(&mut tx, releases, append.check_ins.last().copied().flatten()).await?;
-            notices::record(&mut tx, append.read, changes).await?;
+            store::items::record(&mut tx, read.agent_id, events).await?;
+            store::receipts::spend_releases(
+                &mut tx,
+                releases,
+                append.events.last().and_then(|(_, check_in)| *check_in),
+            )
+            .await?;
+            notices::record(&mut tx, read, changes).await?;
         }
         tx.commit().await?;
         Ok(written)

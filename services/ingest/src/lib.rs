@@ -30,7 +30,7 @@ use muster_proto::ingest::v1::{
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 
-use self::{assessor::Assessor, courier::Courier, directory::Directory};
+use self::{assessor::Assessor, courier::Courier, directory::Directory, store::states::States};
 
 pub struct Settings {
     pub admin_key: Secret,
@@ -63,6 +63,7 @@ impl FromStr for Registration {
 
 pub struct Ingest {
     db: PgPool,
+    states: States,
     assessor: Assessor,
     directory: Arc<Directory>,
     keys: KeyCache,
@@ -74,8 +75,10 @@ pub struct Ingest {
 impl Ingest {
     /// `keys` is the cache of this process's gate, which is told of revocations.
     pub fn new(settings: &Settings, db: PgPool, rules: Peer, keys: KeyCache) -> Arc<Self> {
+        let states = States::new(&db);
         Arc::new(Ingest {
-            assessor: Assessor::new(db.clone(), rules),
+            assessor: Assessor::new(db.clone(), states.clone(), rules),
+            states,
             directory: Arc::new(Directory::new(db.clone(), settings)),
             registration: settings.registration,
             receipts_required: settings.receipts_required,

@@ -1,7 +1,7 @@
 //! What webhooks are told, and how it is written.
 
 use chrono::{DateTime, Utc};
-use muster_common::Result;
+use muster_common::{Result, batch::column};
 use muster_proto::{
     ingest::v1::{Notice, WebhookFormat},
     rules::v1::{Assessment, Health, Verdict, VerdictChange},
@@ -31,7 +31,7 @@ pub struct Change {
     data: Value,
     words: String,
     /// The item and its new verdict, if that is what changed.
-    verdict: Option<(String, i32)>,
+    pub verdict: Option<(String, i32)>,
 }
 
 /// Unlike `verdict_changes`, which a resend repeats, this tells each change once.
@@ -77,7 +77,8 @@ pub async fn record(tx: &mut PgConnection, before: &State, changes: &[Change]) -
         (data["agent_id"], data["name"]) = (agent.to_string().into(), name.as_str().into());
         Notice { event: change.event.into(), data: data.to_string(), line: format!("Agent {name:?} {}", change.words) }
     });
-    store::webhooks::queue(tx, &notices.collect::<Vec<_>>(), muster_common::now()).await
+    let (notices, now) = (Vec::from_iter(notices), muster_common::now());
+    store::webhooks::queue(tx, &column(&notices, |notice| (notice, now))).await
 }
 
 pub fn body(notice: &Notice, format: WebhookFormat, at: DateTime<Utc>) -> String {

@@ -1,20 +1,28 @@
-//! A task under change. Its record, its receipt and the news of it are written in one transaction, which holds the
-//! task's row and calls no other service.
+//! A task under change: load, decide, commit. Its record, its receipts and the news of them are written together.
+//!
+//! No lock is held meanwhile. The commit succeeds only if the task is as it was loaded, and a writer that loses that
+//! race starts again.
 
-use muster_common::{Error, Result, auth::Role, db, metrics::RECEIPTS};
+use std::time::Duration;
+
+use muster_common::{Error, Result, auth::Role, metrics::RECEIPTS};
 use muster_proto::verification::v1 as pb;
 use muster_verdict::{Accusation, Cause, Policy, Receipt, Standing, Task, Time, Verdict};
-use sqlx::{Postgres, Transaction};
+use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use crate::{
     Service, news, statement,
-    store::{self, jobs, log, tasks},
-    view::spelling,
+    store::{
+        changes::{JobStep, Writes},
+        evidence, log, tasks,
+    },
+    view::{Excerpts, spelling},
 };
 
 pub struct Case {
     pub id: Uuid,
+    pub revision: i64,
     pub stored_policy: pb::Policy,
     pub policy_sha256: String,
     pub policy: Policy,
@@ -31,48 +39,59 @@ impl Case {
 
 /// Dropping it changes nothing.
 pub struct Change<'a> {
-    service: &'a Service,
-    pub tx: Transaction<'static, Postgres>,
+    pub service: &'a Service,
     pub case: Case,
-    /// Read after the row was locked, so that a task's times never go backwards on one clock.
+    pub writes: Writes,
+    /// Read after the task, so that its times never go backwards on one clock.
     pub now: Time,
     /// As of the last receipt.
     standing: Standing,
-    unlogged: Vec<log::Leaf>,
+    /// The digests of the latest verification's evidence, as it was loaded.
+    pub stored_evidence: Vec<String>,
 }
 
 impl Service {
-    /// Locks a task, and first closes a verification whose deadline has come.
+    /// A task as it is stored.
+    pub(crate) async fn load(&self, task: Uuid) -> Result<Case> {
+        self.tasks.call(task).await?.ok_or_else(tasks::no_such_task)?.try_into()
+    }
+
+    /// The verification with this id, and its task.
+    pub(crate) async fn of_verification(&self, id: &str) -> Result<(Uuid, Uuid)> {
+        let unknown = || Error::not_found("there is no such verification");
+        let id = id.parse().map_err(|_| unknown())?;
+        Ok((id, self.tasks_by_verification.call(id).await?.ok_or_else(unknown)?))
+    }
+
+    /// Loads a task, and first closes a verification whose deadline has come.
     pub(crate) async fn change(&self, task: Uuid) -> Result<Change<'_>> {
-        let mut tx = db::begin(&self.db).await?;
-        let case = tasks::lock(&mut tx, task).await?;
-        let mut change = Change {
-            service: self,
-            tx,
-            standing: case.standing(),
-            case,
-            now: muster_common::now(),
-            unlogged: Vec::new(),
-        };
-        if change.case.task.expire(change.now) {
-            change.issue(Cause::Deadline, None).await?;
+        let case = self.load(task).await?;
+        let stored_evidence = case.task.latest().iter().flat_map(|latest| latest.digests()).map(String::from).collect();
+        let (standing, now) = (case.standing(), muster_common::now());
+        let mut change = Change { service: self, case, writes: Writes::default(), now, standing, stored_evidence };
+        if change.case.task.expire(now) {
+            change.issue(Cause::Deadline, None);
         }
         Ok(change)
     }
 
     /// A task as of now, whether or not the sweeper has seen its deadline.
     pub(crate) async fn case(&self, task: Uuid) -> Result<Case> {
-        let case = tasks::get(&self.db, task).await?;
-        if case.task.deadline().is_some_and(|deadline| deadline <= muster_common::now()) {
-            return self.change(task).await?.commit().await;
+        loop {
+            let change = self.change(task).await?;
+            if change.writes.leaves.is_empty() {
+                return Ok(change.case);
+            }
+            if let Some(case) = change.commit().await? {
+                return Ok(case);
+            }
         }
-        Ok(case)
     }
 }
 
 impl Change<'_> {
     /// Issues a receipt for how things now stand, and returns its id.
-    pub async fn issue(&mut self, cause: Cause, accusation: Option<Accusation>) -> Result<String> {
+    pub fn issue(&mut self, cause: Cause, accusation: Option<Accusation>) -> String {
         let (case, id) = (&mut self.case, Uuid::now_v7());
         let latest = case.task.latest();
         let receipt = Receipt {
@@ -82,42 +101,56 @@ impl Change<'_> {
             verdict: latest.map_or(Verdict::NotRun, |latest| latest.verdict(&case.policy)),
             issued_at: self.now,
         };
-        self.unlogged.push(log::Leaf { receipt_id: id, task_id: case.id, payload: statement::write(case, &receipt) });
-        store::news::queue(&mut self.tx, case.id, &news::of(case, &receipt, self.standing, accusation)).await?;
+        self.writes.leaves.push(log::Leaf {
+            receipt_id: id,
+            task_id: case.id,
+            payload: statement::write(case, &receipt),
+        });
+        self.writes.news.push(news::of(case, &receipt, self.standing, accusation));
         case.task.receipts.push(receipt);
         self.standing = case.standing();
-        Ok(id.to_string())
+        id.to_string()
     }
 
-    pub async fn commit(mut self) -> Result<Case> {
-        self.arrange_jobs().await?;
-        tasks::save(&mut self.tx, &self.case).await?;
-        if self.unlogged.is_empty() {
-            self.tx.commit().await?;
-            return Ok(self.case);
+    /// Returns once it is durable, or `None` when another change came first and the caller must start again.
+    pub async fn commit(mut self) -> Result<Option<Case>> {
+        self.arrange_jobs();
+        let Change { service, case, writes, .. } = self;
+        let issued = writes.leaves.len();
+        if !service.committer.call((tasks::Revised::of(&case)?, writes)).await? {
+            sleep(Duration::from_millis(rand::random_range(1..20))).await;
+            return Ok(None);
         }
-        // Last, because every writer waits for the log from here until the commit.
-        log::append(&mut self.tx, &self.service.keyring, &self.unlogged).await?;
-        self.tx.commit().await?;
-        for receipt in self.case.task.receipts.iter().rev().take(self.unlogged.len()) {
+        for receipt in case.task.receipts.iter().rev().take(issued) {
             RECEIPTS.with_label_values(&[spelling(receipt.cause), spelling(receipt.verdict)]).inc();
         }
-        self.service.tell_at_once(self.case.id).await;
-        Ok(self.case)
+        if issued > 0 {
+            // So that a caller can cite a receipt as soon as it has it. If ingest is slow, the sweeper takes over.
+            let _ = timeout(Duration::from_secs(2), service.teller.call(case.id)).await;
+        }
+        Ok(Some(case))
     }
 
     /// Withdraws the job of a verification that has closed, and calls a judge when it is time.
-    async fn arrange_jobs(&mut self) -> Result<()> {
-        let case = &mut self.case;
-        let id = case.task.latest().and_then(|latest| latest.id.parse().ok());
-        match case.task.verifications.last_mut() {
-            Some(latest) if latest.closed => jobs::remove(&mut self.tx, case.id).await,
-            Some(latest) if latest.awaits_judge(&case.policy) => {
+    fn arrange_jobs(&mut self) {
+        match self.case.task.verifications.last_mut() {
+            Some(latest) if latest.closed => self.writes.job = Some(JobStep::Remove),
+            Some(latest) if latest.awaits_judge(&self.case.policy) => {
                 latest.judge_called = true;
-                jobs::queue(&mut self.tx, case.id, id, Role::Judge).await
+                self.writes.job = Some(JobStep::Queue(latest.id.parse().ok(), Role::Judge));
             }
-            _ => Ok(()),
+            _ => {}
         }
+    }
+
+    /// The latest verification, as it will read once this is committed.
+    pub async fn show_latest(&self) -> Result<pb::Verification> {
+        let latest = self.case.task.latest().ok_or_else(|| Error::internal("the task has no verification"))?;
+        let mut excerpts = Excerpts::from_iter(self.writes.evidence.iter().filter_map(|(_, new)| new.excerpt()));
+        if !latest.findings.is_empty() && !self.stored_evidence.is_empty() {
+            excerpts.extend(evidence::excerpts(&self.service.db, self.latest_id()?).await?);
+        }
+        Ok(self.case.verification(latest, &excerpts))
     }
 
     /// The id of the verification that is open to findings.

@@ -13,15 +13,19 @@ mod view;
 
 use std::sync::Arc;
 
-use muster_common::{client::Peer, db, mount, server::Services, settings::Secret};
+use muster_common::{batch::Batcher, client::Peer, db, mount, server::Services, settings::Secret};
 use muster_proto::verification::v1::{
     comparison_service_server::ComparisonServiceServer, job_service_server::JobServiceServer,
     log_service_server::LogServiceServer, task_service_server::TaskServiceServer,
 };
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
-use self::signing::Keyring;
+use self::{
+    signing::Keyring,
+    store::{changes, tasks},
+};
 
 pub struct Settings {
     /// What signing keys are derived from. New keys come from the first.
@@ -36,6 +40,11 @@ pub struct Service {
     db: PgPool,
     ingest: Peer,
     keyring: Keyring,
+    tasks: Batcher<Uuid, Option<tasks::Row>>,
+    tasks_by_verification: Batcher<Uuid, Option<Uuid>>,
+    committer: Batcher<(tasks::Revised, changes::Writes), bool>,
+    /// Tells ingest a task's news.
+    teller: Batcher<Uuid, ()>,
     evidence_days: Option<u32>,
     lease_seconds: i32,
     /// Ends long polls, which would otherwise hold up a shutdown.
@@ -45,7 +54,19 @@ pub struct Service {
 impl Service {
     pub fn new(settings: Settings, db: PgPool, ingest: Peer, draining: CancellationToken) -> Arc<Self> {
         let Settings { signing_secrets, evidence_days, lease_seconds } = settings;
-        Arc::new(Service { db, ingest, keyring: Keyring::new(signing_secrets), evidence_days, lease_seconds, draining })
+        let keyring = Keyring::new(signing_secrets);
+        Arc::new(Service {
+            tasks: Batcher::new(db.clone(), |db, ids| Box::pin(tasks::get(db, ids))),
+            tasks_by_verification: Batcher::new(db.clone(), |db, ids| Box::pin(tasks::of_verifications(db, ids))),
+            committer: Batcher::new((db.clone(), keyring.clone()), |with, all| Box::pin(changes::commit(with, all))),
+            teller: Batcher::new((db.clone(), ingest.clone()), |with, tasks| Box::pin(news::tell(with, tasks))),
+            db,
+            ingest,
+            keyring,
+            evidence_days,
+            lease_seconds,
+            draining,
+        })
     }
 
     pub fn mount(self: &Arc<Self>, services: &mut Services) {

@@ -1,20 +1,21 @@
 //! Tells ingest about each receipt: at once, and again until it is taken.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
-use muster_common::Result;
+use muster_common::{Result, client::Peer};
 use muster_proto::{
-    ingest::v1::{Attestation, Notice, TellNewsRequest, news_service_client::NewsServiceClient},
+    ingest::v1::{Attestation, News, Notice, TellNewsRequest, news_service_client::NewsServiceClient},
     time::timestamp,
 };
 use muster_verdict::{Accusation, Cause, Receipt, Standing, Verdict};
 use serde_json::json;
+use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::{Service, case::Case, store, view::spelling};
+use crate::{case::Case, store, view::spelling};
 
 /// For a receipt that `case` does not list yet.
-pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Accusation>) -> TellNewsRequest {
+pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Accusation>) -> News {
     let (standing, title) = (case.standing(), &case.stored_policy.title);
     let data = json!({
         "receipt_id": receipt.id, "cause": receipt.cause, "verdict": receipt.verdict, "verification_id": receipt.verification_id,
@@ -39,7 +40,7 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
         let value = value.map(|value| value + case.task.baseline.values.get(&check.obligation.id).unwrap_or(&0.0));
         Some(Attestation { key: check.obligation.attests.clone()?, value })
     });
-    TellNewsRequest {
+    News {
         task_id: case.id.to_string(),
         sequence: case.task.receipts.len() as i32 + 1,
         receipt_id: receipt.id.clone(),
@@ -53,23 +54,16 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
     }
 }
 
-impl Service {
-    /// Lets a caller cite a receipt as soon as it has it. If ingest is slow, the sweeper takes over.
-    pub(crate) async fn tell_at_once(&self, task: Uuid) {
-        let _ = tokio::time::timeout(Duration::from_secs(2), self.tell(task)).await;
+/// Sends the tasks' untold news, each task's in order. Two senders at once do no harm, because ingest ignores a repeat.
+pub async fn tell((db, ingest): &(PgPool, Peer), tasks: &[Uuid]) -> Result<Vec<()>> {
+    let mut untold = store::news::untold(db, tasks).await?;
+    while !untold.is_empty() {
+        let mut seen = HashSet::new();
+        let news = Vec::from_iter(untold.extract_if(.., |news| seen.insert(news.task_id.clone())));
+        let (tasks, sequences) = news.iter().map(|news| (news.task_id.clone(), news.sequence)).unzip();
+        let request = ingest.request(TellNewsRequest { news }, Duration::from_secs(10));
+        NewsServiceClient::new(ingest.channel()).tell_news(request).await.map_err(|status| ingest.failure(&status))?;
+        store::news::told(db, tasks, sequences).await?;
     }
-
-    /// Sends a task's untold news in order. Two senders at once do no harm, because ingest ignores a repeat.
-    pub(crate) async fn tell(&self, task: Uuid) -> Result<()> {
-        for news in store::news::untold(&self.db, task).await? {
-            let sequence = news.sequence;
-            let request = self.ingest.request(news, Duration::from_secs(10));
-            NewsServiceClient::new(self.ingest.channel())
-                .tell_news(request)
-                .await
-                .map_err(|status| self.ingest.failure(&status))?;
-            store::news::told(&self.db, task, sequence).await?;
-        }
-        Ok(())
-    }
+    Ok(vec![(); tasks.len()])
 }

@@ -8,6 +8,7 @@ use sha2::Sha256;
 
 use crate::store::log::StoredKey;
 
+#[derive(Clone)]
 pub struct Keyring(Vec<Secret>);
 
 impl Keyring {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use muster_common::{Result, background::every, metrics::watch_queue};
 
 use crate::{Service, store};
@@ -29,8 +30,6 @@ async fn deadlines(service: &Service) -> Result<bool> {
 
 async fn news(service: &Service) -> Result<bool> {
     let tasks = store::news::claim_due(&service.db, BATCH).await?;
-    for task in &tasks {
-        service.tell(*task).await?;
-    }
+    join_all(tasks.iter().map(|task| service.teller.call(*task))).await.into_iter().collect::<Result<()>>()?;
     Ok(!tasks.is_empty())
 }

@@ -59,22 +59,37 @@ fn exporter() -> Result<SpanExporter, BoxError> {
     })
 }
 
+fn is_sampled(trace: &Context) -> bool {
+    trace.span().span_context().is_sampled()
+}
+
+/// The traces of the requests that share a batch. Its statements show in each of them.
+pub struct Sharers(Vec<Context>);
+
+impl Sharers {
+    /// The context to run the batch in. A call that the batch makes joins the first of the traces.
+    pub fn among<'a>(traces: impl Iterator<Item = &'a Context>) -> Context {
+        let traces = Vec::from_iter(traces.filter(|trace| trace.has_active_span()).cloned());
+        traces.first().cloned().unwrap_or_default().with_value(Sharers(traces))
+    }
+}
+
 /// Makes a span of each statement that sqlx reports within a trace. Values are bound, so the text holds none.
 pub struct Statements(pub SdkTracer);
 
 impl<S: Subscriber> Layer<S> for Statements {
     fn on_event(&self, event: &Event<'_>, _: layer::Context<'_, S>) {
-        let parent = Context::current();
-        if !parent.span().span_context().is_sampled() {
-            return;
+        let current = Context::current();
+        let parents = current.get().map_or(std::slice::from_ref(&current), |Sharers(sharers)| sharers);
+        for parent in parents.iter().filter(|parent| is_sampled(parent)) {
+            let mut statement = Statement::default();
+            event.record(&mut statement);
+            let operation = statement.text.split([' ', ';']).next().unwrap_or_default().to_owned();
+            let attributes =
+                [KeyValue::new("db.system.name", "postgresql"), KeyValue::new("db.query.text", statement.text)];
+            let span = self.0.span_builder(operation).with_kind(SpanKind::Client).with_attributes(attributes);
+            span.with_start_time(SystemTime::now() - statement.took).start_with_context(&self.0, parent).end();
         }
-        let mut statement = Statement::default();
-        event.record(&mut statement);
-        let operation = statement.text.split([' ', ';']).next().unwrap_or_default().to_owned();
-        let attributes =
-            [KeyValue::new("db.system.name", "postgresql"), KeyValue::new("db.query.text", statement.text)];
-        let span = self.0.span_builder(operation).with_kind(SpanKind::Client).with_attributes(attributes);
-        span.with_start_time(SystemTime::now() - statement.took).start_with_context(&self.0, &parent).end();
     }
 }
 

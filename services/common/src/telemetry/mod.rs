@@ -14,7 +14,7 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::{Instrument, Span, field};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-pub(crate) use self::export::is_exporting;
+pub(crate) use self::export::{Sharers, is_exporting};
 pub use self::setup::{LogFormat, Telemetry, init};
 use crate::metrics::{self, Outcome};
 
@@ -60,7 +60,7 @@ fn server_span(name: &str, headers: &HeaderMap) -> Span {
 
 /// Writes the current trace context into outgoing headers.
 pub fn propagate(headers: &mut HeaderMap) {
-    TraceContextPropagator::new().inject_context(&Span::current().context(), &mut Headers(headers));
+    TraceContextPropagator::new().inject_context(&opentelemetry::Context::current(), &mut Headers(headers));
 }
 
 struct Headers<T>(T);

@@ -96,8 +96,7 @@ impl AgentService for Ingest {
         if call.message.confirm.parse() != Ok(agent) {
             return Err(Error::invalid("confirm", "must be the id of the agent to delete").into());
         }
-        if call.actor()?.role == Role::Agent
-            && self.ledger(&states::load(&self.db, agent, None).await?).await?.has_mismatch()
+        if call.actor()?.role == Role::Agent && self.ledger(&self.states.load(agent, None).await?).await?.has_mismatch()
         {
             let message =
                 "an agent with an uncleared mismatch cannot delete itself; put the task right, or ask an admin";

@@ -17,7 +17,7 @@ use uuid::Uuid;
 use crate::{
     Ingest,
     ranking::{self, Needs},
-    store::{agents, catalog, states},
+    store::{agents, catalog},
 };
 
 #[tonic::async_trait]
@@ -40,7 +40,7 @@ impl CatalogService for Ingest {
         request: Request<GetRecommendationsRequest>,
     ) -> Reply<GetRecommendationsResponse> {
         let (agent, _) = self.about_agent(request, |asked| &asked.agent_id).await?;
-        let (profile, state) = (agents::get(&self.db, agent).await?, states::load(&self.db, agent, None).await?);
+        let (profile, state) = (agents::get(&self.db, agent).await?, self.states.load(agent, None).await?);
         let (assessment, ledger) = (self.assessor.refresh(&state).await?, self.ledger(&state).await?);
         let tags = ledger.tags().chain(profile.job_type.as_deref()).collect();
         let needs = Needs { gaps: &profile.gaps, tags, signals: &assessment.signals };
@@ -61,7 +61,7 @@ impl Ingest {
             return Ok(vec![update]);
         }
         let (ledger, mut by_tags) =
-            (self.ledger(&states::load(&self.db, agent, None).await?).await?, BTreeMap::<_, Vec<_>>::new());
+            (self.ledger(&self.states.load(agent, None).await?).await?, BTreeMap::<_, Vec<_>>::new());
         for id in &update.item_ids {
             let tags = known
                 .iter()

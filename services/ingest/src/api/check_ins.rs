@@ -22,7 +22,7 @@ use super::merged;
 use crate::{
     Ingest,
     journal::{Entry, Outcome},
-    store::{self, states},
+    store,
 };
 
 #[tonic::async_trait]
@@ -52,7 +52,7 @@ impl CheckInService for Ingest {
             ItemStatus::Unspecified => ItemStatus::Adopted,
             status => status,
         };
-        let adopted = adopted(&self.ledger(&states::load(&self.db, agent, None).await?).await?);
+        let adopted = adopted(&self.ledger(&self.states.load(agent, None).await?).await?);
         let (mut items, next_page_token) = store::items::list(&self.db, agent, status, &page).await?;
         for item in items.iter_mut().filter(|_| status == ItemStatus::Adopted) {
             if let Some(details) = adopted.iter().find(|details| details.item_id == item.item_id) {
@@ -82,13 +82,13 @@ impl CheckInService for Ingest {
     async fn list_check_ins(&self, request: Request<ListCheckInsRequest>) -> Reply<ListCheckInsResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         let page = Page::new(call.message.page_size, &call.message.page_token)?;
-        let state = states::load(&self.db, agent, None).await?;
+        let state = self.states.load(agent, None).await?;
         Ok(Response::new(merged::list(&self.db, &state, &page).await?))
     }
 
     async fn get_report(&self, request: Request<GetReportRequest>) -> Reply<GetReportResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
-        let state = states::load(&self.db, agent, None).await?;
+        let state = self.states.load(agent, None).await?;
         let assessment = self.assessor.refresh(&state).await?;
 
         let max_points = usize::try_from(call.message.max_points).ok().filter(|max| *max > 0).unwrap_or(400);
@@ -112,7 +112,7 @@ impl CheckInService for Ingest {
     async fn export_history(&self, request: Request<ExportHistoryRequest>) -> Reply<ExportHistoryResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         let page = Page::<u32>::new(call.message.page_size, &call.message.page_token)?;
-        let (after, total) = (i64::from(page.after.unwrap_or(0)), states::load(&self.db, agent, None).await?.events);
+        let (after, total) = (i64::from(page.after.unwrap_or(0)), self.states.load(agent, None).await?.events);
         let mut reply = ExportHistoryResponse::default();
         if after < total {
             reply.events = store::events::after(&self.db, agent, after, total.min(after + page.size as i64)).await?;
@@ -130,7 +130,7 @@ impl CheckInService for Ingest {
         all_past(&events)?;
         let imported = events.len() as i64;
         if imported == 0 {
-            let event_count = states::load(&self.db, agent, None).await?.events;
+            let event_count = self.states.load(agent, None).await?.events;
             return Ok(Response::new(ImportHistoryResponse { imported, event_count }));
         }
         let reply = |outcome: Outcome| ImportHistoryResponse { imported, event_count: outcome.event_count };

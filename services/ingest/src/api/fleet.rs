@@ -8,10 +8,7 @@ use muster_proto::{
 use uuid::Uuid;
 
 use super::merged;
-use crate::{
-    Ingest,
-    store::{agents, states},
-};
+use crate::{Ingest, store::agents};
 
 pub const WORST_FIRST: [Health; 6] =
     [Health::AtRisk, Health::NoSignal, Health::Stalled, Health::NeedsAttention, Health::Recovering, Health::OnTrack];
@@ -45,7 +42,7 @@ impl Ingest {
     }
 
     pub(super) async fn inbox_entry(&self, agent: Agent) -> Result<InboxEntry> {
-        let state = states::load(&self.db, agent.agent_id.parse().map_err(Error::internal)?, None).await?;
+        let state = self.states.load(agent.agent_id.parse().map_err(Error::internal)?, None).await?;
         let mut assessment = self.assessor.refresh(&state).await?;
         assessment.verdicts.retain(|item| item.verdict() == Verdict::PendingRemoval && !item.removal_confirmed);
         let mut open_asks = Vec::new();

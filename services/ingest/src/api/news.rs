@@ -1,5 +1,7 @@
 //! `NewsService`.
 
+use std::iter::repeat;
+
 use muster_common::{
     Result,
     call::{Reply, accept},
@@ -7,7 +9,7 @@ use muster_common::{
     idempotency::Idempotency,
 };
 use muster_proto::{
-    ingest::v1::{TellNewsRequest, TellNewsResponse, news_service_server::NewsService},
+    ingest::v1::{News, TellNewsRequest, TellNewsResponse, news_service_server::NewsService},
     rules::v1::{Event, Mismatch},
     time::datetime,
 };
@@ -22,25 +24,28 @@ use crate::{
 #[tonic::async_trait]
 impl NewsService for Ingest {
     async fn tell_news(&self, request: Request<TellNewsRequest>) -> Reply<TellNewsResponse> {
-        let news = accept(request)?.message;
+        let news = accept(request)?.message.news;
         self.take_news(&news).await?;
         Ok(Response::new(TellNewsResponse {}))
     }
 }
 
 impl Ingest {
-    async fn take_news(&self, news: &TellNewsRequest) -> Result<()> {
-        if (news.mismatch || news.mismatch_cleared) && !receipts::is_known(&self.db, news).await? {
-            self.record_mismatch(news).await?;
+    async fn take_news(&self, all: &[News]) -> Result<()> {
+        for news in all.iter().filter(|news| news.mismatch || news.mismatch_cleared) {
+            if !receipts::is_known(&self.db, news).await? {
+                self.record_mismatch(news).await?;
+            }
         }
         let mut tx = db::begin(&self.db).await?;
-        if receipts::take(&mut tx, news).await? {
-            webhooks::queue(&mut tx, &news.notices, datetime(news.issued_at.unwrap_or_default())).await?;
-        }
+        let taken = receipts::take(&mut tx, all).await?;
+        let notices =
+            taken.iter().flat_map(|news| news.notices.iter().zip(repeat(datetime(news.issued_at.unwrap_or_default()))));
+        webhooks::queue(&mut tx, &Vec::from_iter(notices)).await?;
         Ok(tx.commit().await?)
     }
 
-    async fn record_mismatch(&self, news: &TellNewsRequest) -> Result<()> {
+    async fn record_mismatch(&self, news: &News) -> Result<()> {
         let Ok(agent) = news.agent_id().parse() else { return Ok(()) };
         let about = Mismatch { task_id: Some(news.task_id.clone()), receipt_id: Some(news.receipt_id.clone()) };
         let event = match news.mismatch {

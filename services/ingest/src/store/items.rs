@@ -24,6 +24,9 @@ pub async fn record(tx: &mut PgConnection, agent: Uuid, events: &[Event]) -> Res
         let choice = (i32::from(status), (update.reason.as_deref(), datetime(event.at.unwrap_or_default())));
         last.extend(update.item_ids.iter().map(|id| (id.as_str(), choice)));
     }
+    if last.is_empty() {
+        return Ok(());
+    }
     let (ids, (statuses, (reasons, times))): (Vec<_>, (Vec<_>, (Vec<_>, Vec<_>))) = last.into_iter().unzip();
     sqlx::query(
         "INSERT INTO ingest.item_choices (agent_id, item_id, status, reason, at)

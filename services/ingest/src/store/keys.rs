@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use muster_common::{
     Error, Result,
     auth::{self, Actor, KeyHash, Role},
+    batch::in_order,
     db,
     paging::Page,
 };
@@ -19,15 +20,14 @@ fn parse_role(name: &str) -> Role {
     Role::from_str_name(&format!("ROLE_{}", name.to_uppercase())).unwrap_or(Role::Unspecified)
 }
 
-pub async fn holder(db: &PgPool, hash: KeyHash) -> Result<Option<Actor>> {
-    let row: Option<(Uuid, Uuid, String)> = sqlx::query_as(
-        "SELECT k.id, a.id, a.role FROM ingest.keys k JOIN ingest.actors a ON a.id = k.actor_id
-         WHERE k.hash = $1 AND (k.revoked_at IS NULL OR k.revoked_at > now())",
-    )
-    .bind(hash)
-    .fetch_optional(db)
-    .await?;
-    Ok(row.map(|(key_id, id, role)| Actor { id, role: parse_role(&role), key_id }))
+pub async fn holders(db: &PgPool, hashes: &[KeyHash]) -> Result<Vec<Option<Actor>>> {
+    let query = sqlx::query_as::<_, (i64, Uuid, Uuid, String)>(
+        "SELECT n, k.id, a.id, a.role FROM unnest((SELECT $1::bytea[])) WITH ORDINALITY AS asked (hash, n)
+         JOIN ingest.keys k USING (hash) JOIN ingest.actors a ON a.id = k.actor_id
+         WHERE k.revoked_at IS NULL OR k.revoked_at > now()",
+    );
+    let rows = query.bind(hashes).fetch_all(db).await?.into_iter();
+    Ok(in_order(hashes.len(), rows.map(|(n, key_id, id, role)| (n, Actor { id, role: parse_role(&role), key_id }))))
 }
 
 /// Creates an actor with its first key.

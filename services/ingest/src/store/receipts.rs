@@ -1,32 +1,42 @@
 //! What verification has told us, and which releases have been attested with it.
 
 use chrono::{DateTime, Utc};
-use muster_common::Result;
-use muster_proto::{ingest::v1::TellNewsRequest, time::datetime};
+use muster_common::{Result, batch::column};
+use muster_proto::{ingest::v1::News, time::datetime};
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
-pub async fn is_known(db: &PgPool, news: &TellNewsRequest) -> Result<bool> {
+pub async fn is_known(db: &PgPool, news: &News) -> Result<bool> {
     let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM ingest.tasks WHERE id = $1::uuid AND sequence >= $2)");
     Ok(query.bind(&news.task_id).bind(news.sequence).fetch_one(db).await?)
 }
 
-/// Returns false if this news, or later news, was taken before.
-pub async fn take(tx: &mut PgConnection, news: &TellNewsRequest) -> Result<bool> {
-    let query = sqlx::query_scalar(
-        "WITH task AS (
-             INSERT INTO ingest.tasks (id, sequence, verified) VALUES ($1::uuid, $2, $3)
-             ON CONFLICT (id) DO UPDATE SET sequence = $2, verified = $3 WHERE tasks.sequence < $2 RETURNING id
-         ), attestation AS (
-             INSERT INTO ingest.attestations (receipt_id, task_id, agent_id, issued_at, keys, observed)
-             SELECT $4::uuid, id, $5::uuid, $6, $7, $8 FROM task WHERE cardinality($7::text[]) > 0
-         )
-         SELECT EXISTS (TABLE task)",
+/// Takes news of different tasks, and returns what was new: not what was taken before, or has been overtaken.
+pub async fn take<'a>(tx: &mut PgConnection, all: &'a [News]) -> Result<Vec<&'a News>> {
+    // In one order, so that two senders cannot deadlock.
+    let query = sqlx::query_scalar::<_, String>(
+        "INSERT INTO ingest.tasks (id, sequence, verified)
+         SELECT * FROM unnest((SELECT $1::text[]::uuid[]), (SELECT $2::integer[]), (SELECT $3::boolean[])) ORDER BY 1
+         ON CONFLICT (id) DO UPDATE SET sequence = excluded.sequence, verified = excluded.verified
+         WHERE tasks.sequence < excluded.sequence RETURNING id::text",
     );
-    let query =
-        query.bind(&news.task_id).bind(news.sequence).bind(news.verified).bind(&news.receipt_id).bind(&news.agent_id);
-    let (keys, observed): (Vec<_>, Vec<_>) = news.attestations.iter().map(|it| (it.key.as_str(), it.value)).unzip();
-    Ok(query.bind(news.issued_at.map(datetime)).bind(keys).bind(observed).fetch_one(tx).await?)
+    let query = query
+        .bind(column(all, |it| &it.task_id))
+        .bind(column(all, |it| it.sequence))
+        .bind(column(all, |it| it.verified));
+    let tasks = query.fetch_all(&mut *tx).await?;
+    let taken = Vec::from_iter(all.iter().filter(|news| tasks.contains(&news.task_id)));
+    for news in taken.iter().filter(|news| !news.attestations.is_empty()) {
+        let query = sqlx::query(
+            "INSERT INTO ingest.attestations (receipt_id, task_id, agent_id, issued_at, keys, observed)
+             VALUES ($1::uuid, $2::uuid, $3::uuid, $4, $5, $6)",
+        );
+        let query =
+            query.bind(&news.receipt_id).bind(&news.task_id).bind(&news.agent_id).bind(news.issued_at.map(datetime));
+        let (keys, observed): (Vec<_>, Vec<_>) = news.attestations.iter().map(|it| (it.key.as_str(), it.value)).unzip();
+        query.bind(keys).bind(observed).execute(&mut *tx).await?;
+    }
+    Ok(taken)
 }
 
 #[derive(sqlx::FromRow)]
@@ -50,6 +60,9 @@ pub async fn citable(db: &PgPool, agent: Uuid, receipts: &[Uuid]) -> Result<Vec<
 }
 
 pub async fn spend_releases(tx: &mut PgConnection, tasks: &[Uuid], check_in: Option<i64>) -> Result<()> {
+    if tasks.is_empty() {
+        return Ok(());
+    }
     sqlx::query("UPDATE ingest.tasks SET release_check_in = $2 WHERE id = ANY($1)")
         .bind(tasks)
         .bind(check_in)

@@ -48,11 +48,11 @@ pub async fn delete(db: &PgPool, id: Uuid) -> Result<()> {
 }
 
 /// Queues each notice for each subscription that takes it, in the transaction of whatever caused it.
-pub async fn queue(tx: &mut PgConnection, notices: &[Notice], at: DateTime<Utc>) -> Result<()> {
+pub async fn queue(tx: &mut PgConnection, notices: &[(&Notice, DateTime<Utc>)]) -> Result<()> {
     // The lock keeps a subscription from being deleted before its deliveries are in.
     let subscriptions = sqlx::query_as("SELECT id, events, format FROM ingest.webhooks FOR KEY SHARE");
     let subscriptions: Vec<(Uuid, Vec<String>, i32)> = subscriptions.fetch_all(&mut *tx).await?;
-    let deliveries = notices.iter().flat_map(|notice| {
+    let deliveries = notices.iter().flat_map(|&(notice, at)| {
         let takers = subscriptions.iter().filter(|(_, events, _)| events.is_empty() || events.contains(&notice.event));
         takers.map(move |(webhook, _, format)| {
             let body = notices::body(notice, WebhookFormat::try_from(*format).unwrap_or_default(), at);

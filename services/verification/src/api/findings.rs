@@ -5,12 +5,11 @@ use muster_common::{
     auth::{Actor, Role},
 };
 use muster_proto::verification::v1 as pb;
-use muster_verdict::{Authority, Cause, Refusal, Report, Said, Verifier};
+use muster_verdict::{Authority, Cause, Integrity, Refusal, Report, Said, Verifier};
 use uuid::Uuid;
 
 use super::refused;
 use crate::{
-    Service,
     case::Change,
     intake,
     store::{calibrations, evidence},
@@ -29,25 +28,12 @@ pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
     Ok(Verifier { id: actor.id.to_string(), authority, boundary: boundary.map(String::from), isolation: None })
 }
 
-impl Service {
-    /// The verifier's addresses, where rail 2 needs them. Ask before locking the task.
-    pub(super) async fn git_emails(&self, actor: &Actor, findings: &[pb::Finding]) -> Result<Vec<String>> {
-        let approves = findings.iter().any(|finding| finding.outcome() == pb::Outcome::Holds);
-        Ok(if approves && actor.role != Role::Admin {
-            self.ingest.describe(actor.id).await?.git_emails
-        } else {
-            Vec::new()
-        })
-    }
-}
-
 impl Change<'_> {
     /// Adds the findings, and issues the receipt for them.
     pub(super) async fn find(
         &mut self,
         verification: Uuid,
         verifier: &Verifier,
-        emails: &[String],
         mut findings: Vec<pb::Finding>,
     ) -> Result<()> {
         if self.latest_id()? != verification {
@@ -57,30 +43,43 @@ impl Change<'_> {
         for (report, finding) in reports.iter_mut().zip(&findings) {
             self.weigh_judgment(verification, report, finding).await?;
         }
+        let emails = self.git_emails(verifier, &findings).await?;
         let (policy, task) = (&self.case.policy, &mut self.case.task);
-        task.find(policy, verifier, emails, reports, self.now).map_err(refused)?;
-        evidence::keep(&mut self.tx, verification, &contents).await?;
+        task.find(policy, verifier, &emails, reports, self.now).map_err(refused)?;
+        self.writes.evidence.extend(contents.into_iter().map(|content| (verification, content)));
 
         let mut integrity = None;
         if let Some(passing) = task.latest().filter(|_| task.needs_integrity(policy)) {
-            integrity = Some(evidence::rehash(&mut self.tx, verification, passing.digests()).await?);
+            // The pieces that came with these findings were hashed a moment ago, and are stored by the same commit.
+            let intact = evidence::are_intact(&self.service.db, verification, &self.stored_evidence).await?;
+            integrity = Some(Integrity { pieces_rehashed: passing.digests().len(), intact });
         }
         let accusation = task.conclude(policy, integrity);
-        self.issue(Cause::Findings, accusation).await.map(drop)
+        self.issue(Cause::Findings, accusation);
+        Ok(())
+    }
+
+    /// The verifier's addresses, where rail 2 needs them.
+    async fn git_emails(&self, verifier: &Verifier, findings: &[pb::Finding]) -> Result<Vec<String>> {
+        let has_authors = self.case.task.latest().is_some_and(|latest| latest.history.is_some());
+        if !has_authors || findings.iter().all(|finding| finding.outcome() != pb::Outcome::Holds) {
+            return Ok(Vec::new());
+        }
+        Ok(self.service.ingest.describe(verifier.id.parse().map_err(Error::internal)?).await?.git_emails)
     }
 
     /// Looks up a model's calibration, and which of its citations are real.
-    async fn weigh_judgment(&mut self, verification: Uuid, report: &mut Report, sent: &pb::Finding) -> Result<()> {
+    async fn weigh_judgment(&self, verification: Uuid, report: &mut Report, sent: &pb::Finding) -> Result<()> {
         let (Said::Judgment { model, calibrated, cited, .. }, Some(judgment)) = (&mut report.said, &sent.judgment)
         else {
             return Ok(());
         };
-        *calibrated = calibrations::is_current(&mut self.tx, model, self.now).await?;
+        *calibrated = calibrations::is_current(&self.service.db, model, self.now).await?;
         let citable: Vec<_> = self.case.task.latest().into_iter().flat_map(|latest| latest.citable()).collect();
         for citation in judgment.citations.iter().filter(|citation| !citation.quote.trim().is_empty()) {
             let named = citable.iter().filter(|piece| piece.id == citation.evidence_id.trim());
             let digests: Vec<_> = named.map(|piece| piece.sha256.as_str()).collect();
-            if evidence::contains(&mut self.tx, verification, &digests, &citation.quote).await? {
+            if evidence::contains(&self.service.db, verification, &digests, &citation.quote).await? {
                 cited.push(citation.evidence_id.trim().into());
             }
         }

@@ -18,7 +18,7 @@ use crate::{
     Service,
     case::{Case, Change},
     intake,
-    store::{evidence, jobs, tasks},
+    store::{changes::JobStep, evidence, jobs},
 };
 
 /// How much of one piece of evidence, and of all of it, a judge is shown.
@@ -77,7 +77,7 @@ fn needs_history(case: &Case) -> bool {
 
 impl Service {
     async fn brief(&self, actor: &Actor, job: &jobs::Job) -> Result<Job> {
-        let case = tasks::get(&self.db, job.task_id).await?;
+        let case = self.load(job.task_id).await?;
         let claimed = case.task.latest().filter(|_| job.verification_id.is_some());
         let mut shown = Vec::new();
         if let Some((verification, id)) = claimed.zip(job.verification_id).filter(|_| actor.role == Role::Judge) {
@@ -114,7 +114,7 @@ impl Service {
     /// Ends a job whose last lease lapsed, so that one which kills its runner does not go round for ever.
     async fn give_up(&self, actor: &Actor, job: &jobs::Job) -> Result<()> {
         let why = "every runner that took this job stopped before it finished";
-        let case = tasks::get(&self.db, job.task_id).await?;
+        let case = self.load(job.task_id).await?;
         let inconclusive = |obligation_id| Finding {
             obligation_id,
             outcome: Outcome::Inconclusive.into(),
@@ -139,10 +139,15 @@ impl Service {
 
     async fn report(&self, actor: &Actor, sent: ReportJobRequest) -> Result<()> {
         let task = jobs::renew(&self.db, &sent.lease, actor, self.lease_seconds).await?.task_id;
-        let emails = self.git_emails(actor, &sent.findings).await?;
+        while !self.try_report(actor, task, sent.clone()).await? {}
+        Ok(())
+    }
+
+    /// Returns false when another change to the task came first.
+    async fn try_report(&self, actor: &Actor, task: Uuid, sent: ReportJobRequest) -> Result<bool> {
         let mut change = self.change(task).await?;
-        // Again, now that the task is ours: it may have changed hands while we waited.
-        let job = jobs::renew(&mut *change.tx, &sent.lease, actor, self.lease_seconds).await?;
+        // Again, after the task was read: whatever withdraws the job from here on also makes our commit fail.
+        let job = jobs::renew(&self.db, &sent.lease, actor, self.lease_seconds).await?;
         let is_last = job.attempts >= attempts_allowed(actor.role);
         let (counts, done) = (!sent.broken || is_last, sent.done);
 
@@ -165,16 +170,16 @@ impl Service {
                     isolation: sent.isolation.clone(),
                     ..findings::verifier(actor, sent.boundary.as_deref())?
                 };
-                change.take_results(verification, (actor.role, &verifier, &emails), sent, counts).await?;
+                change.take_results(verification, actor.role, &verifier, sent, counts).await?;
                 needs_history(&change.case) || !unanswered(&change.case, actor.role).is_empty()
             }
         };
         if !unfinished || (done && is_last && actor.role == Role::Judge) {
-            jobs::remove(&mut change.tx, task).await?;
+            change.writes.job = Some(JobStep::Remove);
         } else if done {
-            jobs::retry_in(&mut change.tx, task, 2 * job.attempts.pow(2) * i32::from(!is_last)).await?;
+            change.writes.job = Some(JobStep::RetryIn { seconds: 2 * job.attempts.pow(2) * i32::from(!is_last) });
         }
-        change.commit().await.map(drop)
+        Ok(change.commit().await?.is_some())
     }
 }
 
@@ -182,11 +187,11 @@ impl Change<'_> {
     async fn take_results(
         &mut self,
         id: Uuid,
-        by: (Role, &Verifier, &[String]),
+        role: Role,
+        verifier: &Verifier,
         mut sent: ReportJobRequest,
         counts: bool,
     ) -> Result<()> {
-        let (role, verifier, emails) = by;
         // A report that is sent twice, because its answer was lost, must not find twice.
         let open = unanswered(&self.case, role);
         sent.findings.retain(|finding| open.contains(&finding.obligation_id));
@@ -210,17 +215,16 @@ impl Change<'_> {
         match sent.history.filter(|_| about_history) {
             Some(read) => {
                 let (diff, content) = read.diff.map(|diff| intake::hashed(diff, self.now)).unzip();
-                evidence::keep(&mut self.tx, id, content.as_slice()).await?;
-                latest.history =
-                    Some(History { tree: read.tree, authors: jobs::authors(&mut self.tx, &read.patches).await?, diff });
+                self.writes.evidence.extend(content.map(|content| (id, content)));
+                latest.history = Some(History {
+                    tree: read.tree,
+                    authors: jobs::authors(&self.service.db, &read.patches).await?,
+                    diff,
+                });
             }
             None if about_history => latest.history_problem = sent.history_problem,
             None => {}
         }
-        if about_history || !sent.findings.is_empty() {
-            self.find(id, verifier, emails, sent.findings).await
-        } else {
-            Ok(())
-        }
+        if about_history || !sent.findings.is_empty() { self.find(id, verifier, sent.findings).await } else { Ok(()) }
     }
 }

@@ -11,10 +11,7 @@ use muster_receipt::tree::Proof;
 use tonic::{Request, Response};
 
 use super::{may_see, task_id};
-use crate::{
-    Service,
-    store::{log, tasks},
-};
+use crate::{Service, store::log};
 
 #[tonic::async_trait]
 impl LogService for Service {
@@ -23,7 +20,7 @@ impl LogService for Service {
         let entry = log::entry(&self.db, call.message.receipt_id.parse().ok()).await?;
         let LogEntry { leaf_index, task_id: task, envelope, .. } =
             entry.ok_or_else(|| Error::not_found("there is no such receipt"))?;
-        may_see(&call.actor()?, &tasks::get(&self.db, task_id(&task)?).await?)?;
+        may_see(&call.actor()?, &self.load(task_id(&task)?).await?)?;
         // Signed with the receipt's own key, so that one key checks both, also after a rotation.
         let (tree_size, checkpoint) = log::last_checkpoint_with(&self.db, leaf_index).await?;
         let proof = Proof::Inclusion { leaf: leaf_index.cast_unsigned(), size: tree_size.cast_unsigned() };

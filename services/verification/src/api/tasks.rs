@@ -11,7 +11,7 @@ use muster_common::{
 };
 use muster_proto::verification::v1::{task_service_server::TaskService, *};
 use muster_verdict::{Baseline, Cause, Decided};
-use sqlx::PgExecutor;
+use sqlx::PgPool;
 use tokio::time::{Instant, sleep};
 use tonic::{Code, Request, Response};
 use uuid::Uuid;
@@ -21,7 +21,13 @@ use crate::{
     Service,
     case::Case,
     intake, policy,
-    store::{calibrations, evidence, jobs, replies, tasks},
+    store::{
+        calibrations,
+        changes::JobStep,
+        evidence, jobs,
+        replies::{self, First},
+        tasks,
+    },
     view::Excerpts,
 };
 
@@ -36,7 +42,8 @@ impl TaskService for Service {
             *assignee = self.agent(&actor, assignee, "assignee").await?;
         }
         let mut tx = db::begin(&self.db).await?;
-        if let Some(first) = replies::recall(&mut tx, actor.id, idempotency.as_ref()).await? {
+        replies::take_turn(&mut tx, actor.id, idempotency.as_ref()).await?;
+        if let Some(first) = replies::recall(&mut *tx, actor.id, idempotency.as_ref()).await? {
             return Ok(Response::new(first));
         }
         let case = tasks::create(&mut tx, &policy, actor.id).await?;
@@ -44,7 +51,7 @@ impl TaskService for Service {
             jobs::queue(&mut tx, case.id, None, Role::Runner).await?;
         }
         let reply = CreateTaskResponse { task: Some(case.summary()) };
-        replies::remember(&mut tx, actor.id, idempotency.as_ref(), &reply).await?;
+        replies::remember(&mut tx, First::of(actor.id, idempotency.as_ref(), &reply).as_ref().as_slice()).await?;
         tx.commit().await.map_err(Error::from)?;
         Ok(Response::new(reply))
     }
@@ -82,80 +89,89 @@ impl TaskService for Service {
     }
 
     async fn capture_baseline(&self, request: Request<CaptureBaselineRequest>) -> Reply<CaptureBaselineResponse> {
-        let mut change = self.change(task_id(&accept(request)?.message.task_id)?).await?;
-        if change.case.task.agent_id.is_some() {
-            return Err(Error::new(
-                Code::FailedPrecondition,
-                "already_taken",
-                "the work has begun, so its baseline stays",
-            )
-            .into());
+        let task = task_id(&accept(request)?.message.task_id)?;
+        loop {
+            let mut change = self.change(task).await?;
+            if change.case.task.agent_id.is_some() {
+                let message = "the work has begun, so its baseline stays";
+                return Err(Error::new(Code::FailedPrecondition, "already_taken", message).into());
+            }
+            if change.case.policy.needs_baseline() {
+                change.case.task.baseline = Baseline::default();
+                change.writes.job = Some(JobStep::Queue(None, Role::Runner));
+            }
+            if change.commit().await?.is_some() {
+                return Ok(Response::new(CaptureBaselineResponse {}));
+            }
         }
-        if change.case.policy.needs_baseline() {
-            change.case.task.baseline = Baseline::default();
-            jobs::queue(&mut change.tx, change.case.id, None, Role::Runner).await?;
-        }
-        change.commit().await?;
-        Ok(Response::new(CaptureBaselineResponse {}))
     }
 
     async fn take_task(&self, request: Request<TakeTaskRequest>) -> Reply<TakeTaskResponse> {
         let call = accept(request)?;
         let actor = call.actor()?;
         let agent = self.acting_for(&actor, call.message.agent_id.as_deref()).await?;
-        let mut change = self.change(task_id(&call.message.task_id)?).await?;
-        change.case.task.take(&change.case.policy, &agent, &actor.id.to_string()).map_err(refused)?;
-        Ok(Response::new(TakeTaskResponse { task: Some(self.show(&change.commit().await?).await?) }))
+        loop {
+            let mut change = self.change(task_id(&call.message.task_id)?).await?;
+            change.case.task.take(&change.case.policy, &agent, &actor.id.to_string()).map_err(refused)?;
+            if let Some(case) = change.commit().await? {
+                return Ok(Response::new(TakeTaskResponse { task: Some(self.show(&case).await?) }));
+            }
+        }
     }
 
     async fn claim_done(&self, request: Request<ClaimDoneRequest>) -> Reply<ClaimDoneResponse> {
         let call = accept(request)?;
         let (actor, idempotency, id) = (call.actor()?, call.idempotency(), Uuid::now_v7());
         let agent = self.acting_for(&actor, call.message.agent_id.as_deref()).await?;
-        let mut change = self.change(task_id(&call.message.task_id)?).await?;
-        if let Some(first) = replies::recall(&mut change.tx, actor.id, idempotency.as_ref()).await? {
-            return Ok(Response::new(first));
-        }
-        may_see(&Actor { id: agent.parse().map_err(Error::internal)?, role: Role::Agent, ..actor }, &change.case)?;
-        let case = &mut change.case;
-        let claim = intake::claim(call.message.claim.unwrap_or_default(), &case.policy, change.now)?;
-        tasks::index_verification(&mut change.tx, id, case.id, claim.commit.as_deref()).await?;
-        case.task.claim(&case.policy, id.to_string(), &agent, &actor.id.to_string(), claim).map_err(refused)?;
-        match case.task.latest().is_some_and(|latest| latest.awaits_runner(&case.policy)) {
-            true => jobs::queue(&mut change.tx, case.id, Some(id), Role::Runner).await?,
-            false => jobs::remove(&mut change.tx, case.id).await?,
-        }
-        change.issue(Cause::Claim, None).await?;
+        loop {
+            let mut change = self.change(task_id(&call.message.task_id)?).await?;
+            if let Some(first) = replies::recall(&self.db, actor.id, idempotency.as_ref()).await? {
+                return Ok(Response::new(first));
+            }
+            may_see(&Actor { id: agent.parse().map_err(Error::internal)?, role: Role::Agent, ..actor }, &change.case)?;
+            let case = &mut change.case;
+            let claim = intake::claim(call.message.claim.clone().unwrap_or_default(), &case.policy, change.now)?;
+            change.writes.verification = Some((id, claim.commit.clone()));
+            case.task.claim(&case.policy, id.to_string(), &agent, &actor.id.to_string(), claim).map_err(refused)?;
+            let awaits_runner = case.task.latest().is_some_and(|latest| latest.awaits_runner(&case.policy));
+            change.writes.job =
+                Some(if awaits_runner { JobStep::Queue(Some(id), Role::Runner) } else { JobStep::Remove });
+            change.issue(Cause::Claim, None);
 
-        let reply =
-            ClaimDoneResponse { verification: Some(show_verification(&mut *change.tx, &change.case, id).await?) };
-        replies::remember(&mut change.tx, actor.id, idempotency.as_ref(), &reply).await?;
-        change.commit().await?;
-        Ok(Response::new(reply))
+            let reply = ClaimDoneResponse { verification: Some(change.show_latest().await?) };
+            change.writes.reply = First::of(actor.id, idempotency.as_ref(), &reply);
+            if change.commit().await?.is_some() {
+                return Ok(Response::new(reply));
+            }
+        }
     }
 
     async fn decide_task(&self, request: Request<DecideTaskRequest>) -> Reply<DecideTaskResponse> {
         use muster_verdict::Decision::{Accept, Cancel, DismissMismatch, Reject};
         let call = accept(request)?;
-        let person_id = call.actor()?.id.to_string();
-        let mut change = self.change(task_id(&call.message.task_id)?).await?;
-        change.case.task.outsider(&person_id).map_err(refused)?;
-        call.caller.require(&[Role::Person], "a decision takes a person's key")?;
         let decision = match call.message.decision() {
             Decision::Accept => Accept,
             Decision::Reject => Reject,
             Decision::DismissMismatch => DismissMismatch,
             Decision::Cancel | Decision::Unspecified => Cancel,
         };
-        let decided = Decided { decision, reason: call.message.reason, person_id, at: change.now };
-        let accusation = change.case.task.decide(decided).map_err(refused)?;
-        let receipt_id = change.issue(Cause::Decision, accusation).await?;
-        Ok(Response::new(DecideTaskResponse { task: Some(self.show(&change.commit().await?).await?), receipt_id }))
+        loop {
+            let (mut change, person_id) =
+                (self.change(task_id(&call.message.task_id)?).await?, call.actor()?.id.to_string());
+            change.case.task.outsider(&person_id).map_err(refused)?;
+            call.caller.require(&[Role::Person], "a decision takes a person's key")?;
+            let decided = Decided { decision, reason: call.message.reason.clone(), person_id, at: change.now };
+            let accusation = change.case.task.decide(decided).map_err(refused)?;
+            let receipt_id = change.issue(Cause::Decision, accusation);
+            if let Some(case) = change.commit().await? {
+                return Ok(Response::new(DecideTaskResponse { task: Some(self.show(&case).await?), receipt_id }));
+            }
+        }
     }
 
     async fn get_verification(&self, request: Request<GetVerificationRequest>) -> Reply<GetVerificationResponse> {
         let call = accept(request)?;
-        let (id, task) = tasks::of_verification(&self.db, &call.message.verification_id).await?;
+        let (id, task) = self.of_verification(&call.message.verification_id).await?;
         let patience = Instant::now() + Duration::from_secs(call.message.wait_seconds.cast_unsigned().into());
         let mut pause = Duration::from_millis(50);
         loop {
@@ -179,34 +195,35 @@ impl TaskService for Service {
     async fn post_findings(&self, request: Request<PostFindingsRequest>) -> Reply<PostFindingsResponse> {
         let call = accept(request)?;
         let (actor, idempotency, sent) = (call.actor()?, call.idempotency(), call.message);
-        let (id, task) = tasks::of_verification(&self.db, &sent.verification_id).await?;
-        let emails = self.git_emails(&actor, &sent.findings).await?;
-        let mut change = self.change(task).await?;
-        if let Some(first) = replies::recall(&mut change.tx, actor.id, idempotency.as_ref()).await? {
-            return Ok(Response::new(first));
-        }
-        change.case.task.outsider(&actor.id.to_string()).map_err(refused)?;
-        let verifier = findings::verifier(&actor, sent.boundary.as_deref())?;
-        let for_a_job = |finding: &Finding| {
-            change.case.policy.obligation(&finding.obligation_id).is_some_and(|it| it.kind.is_job())
-        };
-        if sent.findings.iter().any(for_a_job) {
-            let message = "a finding on a tests, command, diff, http, sql or browser check needs that job's lease";
-            return Err(Error::new(Code::PermissionDenied, "lease_required", message).into());
-        }
-        change.find(id, &verifier, &emails, sent.findings).await?;
+        let (id, task) = self.of_verification(&sent.verification_id).await?;
+        loop {
+            let mut change = self.change(task).await?;
+            if let Some(first) = replies::recall(&self.db, actor.id, idempotency.as_ref()).await? {
+                return Ok(Response::new(first));
+            }
+            change.case.task.outsider(&actor.id.to_string()).map_err(refused)?;
+            let verifier = findings::verifier(&actor, sent.boundary.as_deref())?;
+            let for_a_job = |finding: &Finding| {
+                change.case.policy.obligation(&finding.obligation_id).is_some_and(|it| it.kind.is_job())
+            };
+            if sent.findings.iter().any(for_a_job) {
+                let message = "a finding on a tests, command, diff, http, sql or browser check needs that job's lease";
+                return Err(Error::new(Code::PermissionDenied, "lease_required", message).into());
+            }
+            change.find(id, &verifier, sent.findings.clone()).await?;
 
-        let reply =
-            PostFindingsResponse { verification: Some(show_verification(&mut *change.tx, &change.case, id).await?) };
-        replies::remember(&mut change.tx, actor.id, idempotency.as_ref(), &reply).await?;
-        change.commit().await?;
-        Ok(Response::new(reply))
+            let reply = PostFindingsResponse { verification: Some(change.show_latest().await?) };
+            change.writes.reply = First::of(actor.id, idempotency.as_ref(), &reply);
+            if change.commit().await?.is_some() {
+                return Ok(Response::new(reply));
+            }
+        }
     }
 
     async fn get_evidence(&self, request: Request<GetEvidenceRequest>) -> Reply<GetEvidenceResponse> {
         let call = accept(request)?;
-        let (id, task) = tasks::of_verification(&self.db, &call.message.verification_id).await?;
-        may_see(&call.actor()?, &tasks::get(&self.db, task).await?)?;
+        let (id, task) = self.of_verification(&call.message.verification_id).await?;
+        may_see(&call.actor()?, &self.load(task).await?)?;
         let found = evidence::get(&self.db, id, &call.message.sha256).await?;
         let found =
             found.ok_or_else(|| Error::not_found("there is no such evidence, or its content has been purged"))?;
@@ -267,7 +284,7 @@ impl Service {
     }
 }
 
-async fn show_verification(db: impl PgExecutor<'_>, case: &Case, id: Uuid) -> Result<Verification> {
+async fn show_verification(db: &PgPool, case: &Case, id: Uuid) -> Result<Verification> {
     let found = case.task.verifications.iter().find(|verification| verification.id == id.to_string());
     let found = found.ok_or_else(|| Error::internal("a verification is missing from its task"))?;
     let excerpts = if found.findings.is_empty() { Excerpts::new() } else { evidence::excerpts(db, id).await? };

@@ -4,7 +4,7 @@ use muster_common::{Result, paging::Page};
 use muster_proto::{time::datetime, verification::v1::Calibration};
 use muster_verdict::Time;
 use prost::Message;
-use sqlx::{PgConnection, PgPool};
+use sqlx::PgPool;
 
 pub async fn record(db: &PgPool, calibration: &Calibration) -> Result<()> {
     let sql = "INSERT INTO verification.calibrations (model, body) VALUES ($1, $2) ON CONFLICT (model) DO UPDATE SET body = $2";
@@ -12,9 +12,9 @@ pub async fn record(db: &PgPool, calibration: &Calibration) -> Result<()> {
     Ok(())
 }
 
-pub async fn is_current(tx: &mut PgConnection, model: &str, now: Time) -> Result<bool> {
+pub async fn is_current(db: &PgPool, model: &str, now: Time) -> Result<bool> {
     let query = sqlx::query_scalar::<_, Vec<u8>>("SELECT body FROM verification.calibrations WHERE model = $1");
-    let Some(body) = query.bind(model.to_lowercase()).fetch_optional(tx).await? else { return Ok(false) };
+    let Some(body) = query.bind(model.to_lowercase()).fetch_optional(db).await? else { return Ok(false) };
     Ok(Calibration::decode(&body[..])?.expires_at.is_none_or(|end| now < datetime(end)))
 }
 

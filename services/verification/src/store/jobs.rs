@@ -31,8 +31,13 @@ pub async fn queue(tx: &mut PgConnection, task: Uuid, verification: Option<Uuid>
     Ok(())
 }
 
-pub async fn remove(tx: &mut PgConnection, task: Uuid) -> Result<()> {
-    sqlx::query("DELETE FROM verification.jobs WHERE task_id = $1").bind(task).execute(tx).await?;
+pub async fn remove(tx: &mut PgConnection, tasks: &[Uuid]) -> Result<()> {
+    if !tasks.is_empty() {
+        sqlx::query("DELETE FROM verification.jobs WHERE task_id = ANY((SELECT $1)::uuid[])")
+            .bind(tasks)
+            .execute(tx)
+            .await?;
+    }
     Ok(())
 }
 
@@ -55,8 +60,8 @@ pub async fn lease(db: &PgPool, by: &Actor, seconds: i32) -> Result<Option<Job>>
     Ok(query.bind(by.id).bind(i32::from(by.role)).bind(seconds).fetch_optional(db).await?)
 }
 
-/// Extends a lease that `by` still holds. Within a transaction, nobody can take it over until that ends.
-pub async fn renew(db: impl PgExecutor<'_>, lease: &str, by: &Actor, seconds: i32) -> Result<Job> {
+/// Extends a lease that `by` still holds.
+pub async fn renew(db: &PgPool, lease: &str, by: &Actor, seconds: i32) -> Result<Job> {
     let query = sqlx::query_as(
         "UPDATE verification.jobs SET available_at = now() + $3 * interval '1 second' WHERE lease = $1 AND holder = $2
          RETURNING task_id, verification_id, attempts, lease",
@@ -86,7 +91,7 @@ pub async fn is_being_judged(db: impl PgExecutor<'_>, task: Uuid) -> Result<bool
 }
 
 /// Records who wrote these patches, and returns everyone who is named in them now or ever was.
-pub async fn authors(tx: &mut PgConnection, patches: &[Patch]) -> Result<BTreeSet<String>> {
+pub async fn authors(db: &PgPool, patches: &[Patch]) -> Result<BTreeSet<String>> {
     let named = patches
         .iter()
         .flat_map(|patch| patch.emails.iter().map(|email| (patch.patch_id.as_deref(), email.to_lowercase())));
@@ -99,5 +104,5 @@ pub async fn authors(tx: &mut PgConnection, patches: &[Patch]) -> Result<BTreeSe
          SELECT email FROM verification.patches WHERE patch_id = ANY($3)",
     );
     let all_ids = Vec::from_iter(patches.iter().filter_map(|patch| patch.patch_id.as_deref()));
-    Ok(query.bind(ids).bind(&emails).bind(all_ids).fetch_all(tx).await?.into_iter().chain(emails).collect())
+    Ok(query.bind(ids).bind(&emails).bind(all_ids).fetch_all(db).await?.into_iter().chain(emails).collect())
 }

@@ -1,6 +1,6 @@
 //! The log of receipts and its keys. One lock orders all appends, so indices have no gaps and the tree no forks.
 
-use muster_common::{Error, Result, auth, paging::MAX_PAGE_BYTES, settings::Secret};
+use muster_common::{Error, Result, auth, batch::column, paging::MAX_PAGE_BYTES, settings::Secret};
 use muster_proto::verification::v1 as pb;
 use muster_receipt::{
     Key, PAYLOAD_TYPE,
@@ -31,11 +31,10 @@ pub(crate) struct StoredKey {
 pub(crate) async fn lock(tx: &mut PgConnection, keyring: &Keyring) -> Result<(i64, StoredKey)> {
     // Its own statement: the next must see what the lock's last holder committed.
     sqlx::query("SELECT pg_advisory_xact_lock('verification.log'::regclass::oid::bigint)").execute(&mut *tx).await?;
-    let size = size(&mut *tx).await?;
-    let newest = sqlx::query_as("SELECT * FROM verification.log_keys ORDER BY number DESC LIMIT 1");
-    if let Some(key) = newest.fetch_optional(&mut *tx).await? {
+    if let Some((size, key, _)) = head(&mut *tx).await? {
         return Ok((size, key));
     }
+    let size = size(&mut *tx).await?;
     let key = keyring.generate(1, size, None)?;
     add_key(tx, &key).await?;
     Ok((size, key))
@@ -65,32 +64,42 @@ pub(crate) async fn mark_compromised(tx: &mut PgConnection, key_id: &str) -> Res
     Ok(sqlx::query(sql).bind(key_id).execute(tx).await?.rows_affected() > 0)
 }
 
-pub(crate) async fn append(tx: &mut PgConnection, keyring: &Keyring, leaves: &[Leaf]) -> Result<()> {
+pub(crate) async fn append(tx: &mut PgConnection, keyring: &Keyring, leaves: &[&Leaf]) -> Result<()> {
     let (size, key) = lock(tx, keyring).await?;
     let signer = keyring.signer(&key)?;
     let mut frontier = rows(&mut *tx, Rows::frontier(size.cast_unsigned())).await?;
+    let (mut hashes, mut checkpoints) = (Vec::new(), Vec::new());
     for (index, leaf) in (size.cast_unsigned()..).zip(leaves) {
-        let (hashes, root) = frontier.append(index, &leaf.payload).map_err(Error::internal)?;
-        sqlx::query(
-            "INSERT INTO verification.log (leaf_index, receipt_id, task_id, key_number, payload, signature, hashes, checkpoint)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-        )
-        .bind(index.cast_signed())
-        .bind(leaf.receipt_id)
-        .bind(leaf.task_id)
-        .bind(key.number)
-        .bind(&leaf.payload)
-        .bind(signer.sign_payload(&leaf.payload))
-        .bind(Vec::from_iter(hashes.iter().map(|hash| hash.0)))
-        .bind(signer.sign_checkpoint(index + 1, root).map_err(Error::internal)?)
-        .execute(&mut *tx)
-        .await?;
+        let (completed, root) = frontier.append(index, &leaf.payload).map_err(Error::internal)?;
+        hashes.push(Vec::from_iter(completed.iter().flat_map(|hash| hash.0)));
+        checkpoints.push(signer.sign_checkpoint(index + 1, root).map_err(Error::internal)?);
     }
+    // An array cannot hold arrays of different lengths, so each leaf's hashes travel joined.
+    sqlx::query(
+        "INSERT INTO verification.log (leaf_index, key_number, receipt_id, task_id, payload, signature, checkpoint, hashes)
+         SELECT $1 + n - 1, $2, receipt_id, task_id, payload, signature, checkpoint,
+                ARRAY(SELECT substring(joined FROM start FOR 32) FROM generate_series(1, length(joined), 32) start)
+         FROM unnest(
+             (SELECT $3::uuid[]), (SELECT $4::uuid[]), (SELECT $5::bytea[]), (SELECT $6::bytea[]), (SELECT $7::text[]),
+             (SELECT $8::bytea[])
+         ) WITH ORDINALITY AS leaf (receipt_id, task_id, payload, signature, checkpoint, joined, n)",
+    )
+    .bind(size)
+    .bind(key.number)
+    .bind(column(leaves, |leaf| leaf.receipt_id))
+    .bind(column(leaves, |leaf| leaf.task_id))
+    .bind(column(leaves, |leaf| &leaf.payload))
+    .bind(column(leaves, |leaf| signer.sign_payload(&leaf.payload)))
+    .bind(checkpoints)
+    .bind(hashes)
+    .execute(tx)
+    .await?;
     Ok(())
 }
 
 async fn rows(db: impl PgExecutor<'_>, leaves: Vec<u64>) -> Result<Rows> {
-    let query = sqlx::query_as("SELECT leaf_index, hashes FROM verification.log WHERE leaf_index = ANY($1)");
+    let query =
+        sqlx::query_as("SELECT leaf_index, hashes FROM verification.log WHERE leaf_index = ANY((SELECT $1)::bigint[])");
     let rows: Vec<(i64, Vec<[u8; 32]>)> =
         query.bind(Vec::from_iter(leaves.into_iter().map(u64::cast_signed))).fetch_all(db).await?;
     Ok(Rows(
@@ -191,7 +200,7 @@ pub(crate) async fn last_checkpoint_with(db: &PgPool, leaf: i64) -> Result<(i64,
 }
 
 /// The size of the log, its newest key, and the last checkpoint if that key signed it: all as of one moment.
-pub(crate) async fn head(db: &PgPool) -> Result<Option<(i64, StoredKey, Option<String>)>> {
+pub(crate) async fn head(db: impl PgExecutor<'_>) -> Result<Option<(i64, StoredKey, Option<String>)>> {
     #[derive(sqlx::FromRow)]
     struct Head {
         size: i64,

@@ -1,6 +1,7 @@
 //! All of verification's SQL.
 
 pub(crate) mod calibrations;
+pub(crate) mod changes;
 pub(crate) mod evidence;
 pub(crate) mod jobs;
 pub mod log;

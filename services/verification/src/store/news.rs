@@ -1,30 +1,38 @@
 //! The news that ingest has not taken yet.
 
-use muster_common::Result;
-use muster_proto::ingest::v1::TellNewsRequest;
+use muster_common::{Result, batch::column};
+use muster_proto::ingest::v1::News;
 use prost::Message;
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
-pub async fn queue(tx: &mut PgConnection, task: Uuid, news: &TellNewsRequest) -> Result<()> {
-    let query = sqlx::query("INSERT INTO verification.news (task_id, sequence, body) VALUES ($1, $2, $3)");
-    query.bind(task).bind(news.sequence).bind(news.encode_to_vec()).execute(tx).await?;
+pub async fn queue(tx: &mut PgConnection, news: &[&News]) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO verification.news (task_id, sequence, body)
+         SELECT * FROM unnest((SELECT $1::text[]::uuid[]), (SELECT $2::integer[]), (SELECT $3::bytea[]))",
+    );
+    let query = query.bind(column(news, |it| &it.task_id)).bind(column(news, |it| it.sequence));
+    query.bind(column(news, |it| it.encode_to_vec())).execute(tx).await?;
     Ok(())
 }
 
-/// Oldest first.
-pub async fn untold(db: &PgPool, task: Uuid) -> Result<Vec<TellNewsRequest>> {
-    let query =
-        sqlx::query_scalar::<_, Vec<u8>>("SELECT body FROM verification.news WHERE task_id = $1 ORDER BY sequence");
-    query.bind(task).fetch_all(db).await?.iter().map(|body| Ok(TellNewsRequest::decode(&body[..])?)).collect()
+/// Each task's oldest first.
+pub async fn untold(db: &PgPool, tasks: &[Uuid]) -> Result<Vec<News>> {
+    let sql = "SELECT body FROM verification.news WHERE task_id = ANY((SELECT $1)::uuid[]) ORDER BY task_id, sequence";
+    let bodies = sqlx::query_scalar::<_, Vec<u8>>(sql).bind(tasks).fetch_all(db).await?;
+    bodies.iter().map(|body| Ok(News::decode(&body[..])?)).collect()
 }
 
-pub async fn told(db: &PgPool, task: Uuid, sequence: i32) -> Result<()> {
-    sqlx::query("DELETE FROM verification.news WHERE task_id = $1 AND sequence = $2")
-        .bind(task)
-        .bind(sequence)
-        .execute(db)
-        .await?;
+pub async fn told(db: &PgPool, tasks: Vec<String>, sequences: Vec<i32>) -> Result<()> {
+    // Another sender that has a row is deleting it too.
+    let query = sqlx::query(
+        "DELETE FROM verification.news WHERE ctid = ANY(ARRAY(
+             SELECT news.ctid FROM verification.news
+             JOIN unnest((SELECT $1::text[]::uuid[]), (SELECT $2::integer[])) AS told (task_id, sequence) USING (task_id, sequence)
+             FOR UPDATE OF news SKIP LOCKED
+         ))",
+    );
+    query.bind(tasks).bind(sequences).execute(db).await?;
     Ok(())
 }
 

@@ -3,24 +3,26 @@
 use futures_util::TryStreamExt;
 use muster_common::{
     Error, Result, auth,
+    batch::{column, in_order},
     paging::{MAX_PAGE_BYTES, Page},
 };
 use muster_proto::verification::v1 as pb;
 use muster_verdict::Time;
 use prost::Message;
 use sha2::{Digest, Sha256};
-use sqlx::{PgConnection, PgPool, QueryBuilder};
+use sqlx::{FromRow, PgConnection, PgPool, QueryBuilder, Row as _, postgres::PgRow};
 use uuid::Uuid;
 
 use crate::{case::Case, policy};
 
 #[derive(sqlx::FromRow)]
-struct Row {
+pub struct Row {
     id: Uuid,
     policy: Vec<u8>,
     created_by: Uuid,
     created_at: Time,
     record: Vec<u8>,
+    revision: i64,
 }
 
 impl TryFrom<Row> for Case {
@@ -30,6 +32,7 @@ impl TryFrom<Row> for Case {
         let stored_policy = pb::Policy::decode(&row.policy[..])?;
         Ok(Case {
             id: row.id,
+            revision: row.revision,
             policy_sha256: auth::hex(&Sha256::digest(&row.policy)),
             policy: policy::read(&stored_policy),
             stored_policy,
@@ -47,7 +50,7 @@ pub fn no_such_task() -> Error {
 pub async fn create(tx: &mut PgConnection, policy: &pb::Policy, by: Uuid) -> Result<Case> {
     let query = sqlx::query_as::<_, Row>(
         "INSERT INTO verification.tasks (id, policy, created_by, created_at, record, standing, agent_id, suite, held_out)
-         VALUES ($1, $2, $3, $4, '{}', $5, $6::uuid, $7, $8) RETURNING id, policy, created_by, created_at, record",
+         VALUES ($1, $2, $3, $4, '{}', $5, $6::uuid, $7, $8) RETURNING id, policy, created_by, created_at, record, revision",
     );
     let query = query.bind(Uuid::now_v7()).bind(policy.encode_to_vec()).bind(by).bind(muster_common::now());
     query
@@ -60,43 +63,85 @@ pub async fn create(tx: &mut PgConnection, policy: &pb::Policy, by: Uuid) -> Res
         .try_into()
 }
 
-pub async fn get(db: &PgPool, id: Uuid) -> Result<Case> {
-    let sql = "SELECT id, policy, created_by, created_at, record FROM verification.tasks WHERE id = $1";
-    sqlx::query_as::<_, Row>(sql).bind(id).fetch_optional(db).await?.ok_or_else(no_such_task)?.try_into()
+pub async fn get(db: &PgPool, ids: &[Uuid]) -> Result<Vec<Option<Row>>> {
+    let query = sqlx::query(
+        "SELECT n, id, policy, created_by, created_at, record, revision
+         FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (id, n) JOIN verification.tasks USING (id)",
+    );
+    let rows = query.bind(ids).try_map(|row: PgRow| Ok((row.try_get(0)?, Row::from_row(&row)?))).fetch_all(db).await?;
+    Ok(in_order(ids.len(), rows))
 }
 
-pub async fn lock(tx: &mut PgConnection, id: Uuid) -> Result<Case> {
-    let sql =
-        "SELECT id, policy, created_by, created_at, record FROM verification.tasks WHERE id = $1 FOR NO KEY UPDATE";
-    sqlx::query_as::<_, Row>(sql).bind(id).fetch_optional(tx).await?.ok_or_else(no_such_task)?.try_into()
+/// A task as it is to be saved.
+pub struct Revised {
+    pub id: Uuid,
+    read_revision: i64,
+    record: Vec<u8>,
+    standing: i32,
+    agent_id: Option<String>,
+    deadline: Option<Time>,
 }
 
-pub async fn save(tx: &mut PgConnection, case: &Case) -> Result<()> {
-    sqlx::query(
-        "UPDATE verification.tasks SET record = $2, standing = $3, agent_id = coalesce($4::uuid, agent_id), deadline = $5
-         WHERE id = $1",
+impl Revised {
+    pub fn of(case: &Case) -> Result<Self> {
+        Ok(Revised {
+            id: case.id,
+            read_revision: case.revision,
+            record: serde_json::to_vec(&case.task).map_err(Error::internal)?,
+            standing: case.standing_number(),
+            agent_id: case.task.agent_id.clone(),
+            deadline: case.task.deadline(),
+        })
+    }
+}
+
+/// Saves those that are as they were read, and holds them until the commit. A row that is locked is about to change,
+/// so nothing waits for one. Of two for one task, one is saved.
+pub async fn save(tx: &mut PgConnection, tasks: &[&Revised]) -> Result<Vec<bool>> {
+    let saved: Vec<i64> = sqlx::query_scalar(
+        "WITH new AS (
+             SELECT new.* FROM unnest(
+                 (SELECT $1::uuid[]), (SELECT $2::bigint[]), (SELECT $3::bytea[]), (SELECT $4::integer[]),
+                 (SELECT $5::text[]::uuid[]), (SELECT $6::timestamptz[])
+             ) WITH ORDINALITY AS new (id, revision, record, standing, agent_id, deadline, n)
+             JOIN verification.tasks t USING (id, revision) FOR NO KEY UPDATE OF t SKIP LOCKED
+         )
+         UPDATE verification.tasks t SET revision = new.revision + 1, record = new.record, standing = new.standing,
+             agent_id = coalesce(new.agent_id, t.agent_id), deadline = new.deadline
+         FROM new WHERE t.id = new.id RETURNING n",
     )
-    .bind(case.id)
-    .bind(serde_json::to_vec(&case.task).map_err(Error::internal)?)
-    .bind(case.standing_number())
-    .bind(&case.task.agent_id)
-    .bind(case.task.deadline())
-    .execute(tx)
+    .bind(column(tasks, |it| it.id))
+    .bind(column(tasks, |it| it.read_revision))
+    .bind(column(tasks, |it| &it.record))
+    .bind(column(tasks, |it| it.standing))
+    .bind(column(tasks, |it| &it.agent_id))
+    .bind(column(tasks, |it| it.deadline))
+    .fetch_all(tx)
     .await?;
+    Ok((1..=tasks.len() as i64).map(|n| saved.contains(&n)).collect())
+}
+
+/// Each is a task, with the id and the commit of its new verification.
+pub async fn index_verifications(tx: &mut PgConnection, new: &[(Uuid, &(Uuid, Option<String>))]) -> Result<()> {
+    if new.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query(
+        "INSERT INTO verification.verifications (task_id, id, commit)
+         SELECT * FROM unnest((SELECT $1::uuid[]), (SELECT $2::uuid[]), (SELECT $3::text[]))",
+    );
+    let query = query.bind(column(new, |(task, _)| task)).bind(column(new, |(_, (id, _))| id));
+    query.bind(column(new, |(_, (_, commit))| commit)).execute(tx).await?;
     Ok(())
 }
 
-pub async fn index_verification(tx: &mut PgConnection, id: Uuid, task: Uuid, commit: Option<&str>) -> Result<()> {
-    let sql = "INSERT INTO verification.verifications (id, task_id, commit) VALUES ($1, $2, $3)";
-    sqlx::query(sql).bind(id).bind(task).bind(commit).execute(tx).await?;
-    Ok(())
-}
-
-/// The verification with this id, and its task.
-pub async fn of_verification(db: &PgPool, id: &str) -> Result<(Uuid, Uuid)> {
-    let query = sqlx::query_as("SELECT id, task_id FROM verification.verifications WHERE id = $1")
-        .bind(id.parse::<Uuid>().ok());
-    query.fetch_optional(db).await?.ok_or_else(|| Error::not_found("there is no such verification"))
+/// The task of each verification.
+pub async fn of_verifications(db: &PgPool, ids: &[Uuid]) -> Result<Vec<Option<Uuid>>> {
+    let query = sqlx::query_scalar(
+        "SELECT (SELECT task_id FROM verification.verifications WHERE id = asked.id)
+         FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (id, n) ORDER BY n",
+    );
+    Ok(query.bind(ids).fetch_all(db).await?)
 }
 
 pub async fn overdue(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
@@ -105,7 +150,7 @@ pub async fn overdue(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
 }
 
 pub async fn of_suite(db: &PgPool, suite: &str, mut visit: impl FnMut(Case)) -> Result<()> {
-    let sql = "SELECT id, policy, created_by, created_at, record FROM verification.tasks WHERE suite = $1";
+    let sql = "SELECT id, policy, created_by, created_at, record, revision FROM verification.tasks WHERE suite = $1";
     let mut rows = sqlx::query_as::<_, Row>(sql).bind(suite).fetch(db);
     while let Some(row) = rows.try_next().await? {
         visit(row.try_into()?);
@@ -122,8 +167,9 @@ pub struct Filter<'a> {
 }
 
 pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result<(Vec<pb::Task>, String)> {
-    let mut sql =
-        QueryBuilder::new("SELECT id, policy, created_by, created_at, record FROM verification.tasks WHERE id < ");
+    let mut sql = QueryBuilder::new(
+        "SELECT id, policy, created_by, created_at, record, revision FROM verification.tasks WHERE id < ",
+    );
     sql.push_bind(page.after.unwrap_or(Uuid::max()));
     if let Some(agent) = filter.seen_by {
         sql.push(" AND (agent_id = ").push_bind(agent).push(" OR agent_id IS NULL AND NOT held_out)");
