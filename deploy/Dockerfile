@@ -20,7 +20,8 @@ FROM ${RUNNER_BASE} AS runner
 RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap ca-certificates git && \
     rm -rf /var/lib/apt/lists/* && \
     useradd --uid 65532 --user-group --home-dir /data muster && \
-    install -d -o muster -g muster /data /shared /opt/muster
+    install -d -o muster -g muster /data /opt/muster && \
+    install -d -o root -g muster -m 0770 /shared
 COPY --from=build /muster /usr/local/bin/muster
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/muster"]

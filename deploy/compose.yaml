@@ -27,7 +27,7 @@ services:
       MUSTER_SIGN_IN_LINK: "false"
       MUSTER_LOG_FORMAT: json
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:50051:50051", "127.0.0.1:9090:9090"]
-    tmpfs: [/tmp]
+    tmpfs: ["/tmp:uid=65532,gid=65532"]
     networks: [default, stores]
     depends_on:
       postgres: {condition: service_healthy}
@@ -41,7 +41,8 @@ services:
     environment:
       MUSTER_RUNNER_KEY: ${MUSTER_RUNNER_KEY:?}
       MUSTER_VERIFICATION_URL: http://muster:50051
-    network_mode: service:executor
+      MUSTER_LOG_FORMAT: json
+    network_mode: service:loopback
     volumes: ["runner:/data", "shared:/shared"]
     tmpfs: [/tmp]
     restart: unless-stopped
@@ -55,10 +56,19 @@ services:
     command: []
     volumes: ["program:/opt/muster:ro", "shared:/shared"]
     tmpfs: ["/tmp:exec"]
+    network_mode: service:loopback
     pids_limit: 1024
     mem_limit: 5g
     depends_on:
       program: {condition: service_completed_successfully}
+    restart: unless-stopped
+
+  # Holds the network that those two share, so that either can restart without the other.
+  loopback:
+    <<: [*confined, *runner-image]
+    entrypoint: [sleep, infinity]
+    command: []
+    init: true
     restart: unless-stopped
 
   # Mounting the volumes here first gives them this image's owner.

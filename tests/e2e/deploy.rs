@@ -104,7 +104,7 @@ impl Cluster {
         for key in self.find("Secret", secret).iter().flat_map(|it| it["data"].as_object().unwrap().keys()) {
             fs::write(dir.join(key), self.secret(&json!({"name": secret, "key": key}))).unwrap();
         }
-        if secret == "muster-tls" {
+        if secret == "muster-tls" || secret == "muster-runner-tls" {
             output_of(tool("cp").arg("-R").arg(self.volumes.join("certificates/.")).arg(&dir));
         }
         dir

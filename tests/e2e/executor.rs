@@ -86,6 +86,17 @@ async fn a_check_gets_no_key_and_leaves_nothing_that_the_runner_or_the_next_chec
 }
 
 #[tokio::test]
+async fn an_executor_that_cannot_see_what_a_check_left_gives_no_answer() {
+    let pair = pair().await;
+    let run = "(setsid sleep 20 >/dev/null 2>&1 &); prlimit --pid $PPID --nofile=0";
+    let claimed = pair.court.claimed(json!({"id": "it", "command": {"run": run}}), json!({})).await;
+    assert!(!pair.executor.ended().await.success());
+    assert!(pair.executor.output().contains("cannot be ended"), "{}", pair.executor.output());
+    let shown = pair.court.agent.get(&format!("/verifications/{}", text(&claimed["verification_id"]))).await;
+    assert_eq!(shown["verdict"], "PENDING");
+}
+
+#[tokio::test]
 async fn an_executor_refuses_a_key_and_a_public_address() {
     for (address, env, complaint) in [
         ("127.0.0.1:0", &[("MUSTER_RUNNER_KEY", "k")][..], "checks would be able to read it"),

@@ -147,6 +147,19 @@ async fn another_runner_finishes_the_job_of_one_that_died() {
 }
 
 #[tokio::test]
+async fn a_broken_attempt_that_is_reported_twice_is_recorded_once() {
+    let court = Court::up().await;
+    let claimed = court.claimed(with(command("test -d ."), json!({"id": "it"})), json!({})).await;
+    let lease = court.runner.ok("POST /jobs/lease", json!({})).await["job"]["lease"].take();
+    let findings = [with(finding("it", "inconclusive"), json!({"detail": "the disk is full"}))];
+    for _ in 0..2 {
+        court.runner.ok("POST /jobs/report", json!({"lease": lease, "broken": true, "findings": findings})).await;
+    }
+    let shown = court.agent.get(&format!("/verifications/{}", text(&claimed["verification_id"]))).await;
+    assert_eq!(shown["broken_attempts"], json!(["the disk is full"]));
+}
+
+#[tokio::test]
 async fn without_bubblewrap_a_runner_needs_leave_and_says_so_in_the_receipt() {
     let (court, bare) = (Court::up().await, scratch());
     std::fs::create_dir(&bare).unwrap();

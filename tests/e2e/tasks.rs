@@ -175,7 +175,7 @@ async fn one_agent_takes_a_task_and_no_other_sees_it() {
 }
 
 #[tokio::test]
-async fn tasks_claims_and_findings_can_be_retried() {
+async fn tasks_claims_findings_and_decisions_can_be_retried() {
     let court = Court::up().await;
     let once = async |client: &Client, route: String, body: Value, other: Value| {
         let client = client.with_header("idempotency-key", "k");
@@ -202,5 +202,7 @@ async fn tasks_claims_and_findings_can_be_retried() {
         json!({"boundary": "c"}),
     )
     .await;
-    assert_eq!(each(&court.person.get(&path).await["receipts"], "verdict"), ["PENDING", "PASS"]);
+    let (decider, decision) = (court.muster.with_role("person").await, json!({"decision": "reject", "reason": "no"}));
+    once(&decider, format!("POST {path}/decision"), decision, json!({"reason": "other"})).await;
+    assert_eq!(each(&court.person.get(&path).await["receipts"], "cause"), ["claim", "findings", "decision"]);
 }

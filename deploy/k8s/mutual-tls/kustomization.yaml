@@ -1,5 +1,6 @@
-# Needs a Secret muster-tls with tls.crt, tls.key and ca.crt, as cert-manager writes them. The certificate is for both
-# server and client use, and names ingest, rules, mood-index and verification.
+# Needs two Secrets with tls.crt, tls.key and ca.crt, as cert-manager writes them. The certificate in muster-tls is for
+# both server and client use, and names ingest, rules, mood-index and verification. The one in muster-runner-tls is for
+# client use alone, so that a check which gets hold of it cannot pose as a service.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 
@@ -29,3 +30,12 @@ patches:
               - name: muster
                 volumeMounts: [{name: tls, mountPath: /etc/muster/tls, readOnly: true}]
             volumes: [{name: tls, secret: {secretName: muster-tls}}]
+  - patch: |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: runner
+      spec:
+        template:
+          spec:
+            volumes: [{name: tls, secret: {secretName: muster-runner-tls}}]

@@ -43,6 +43,12 @@ pub async fn begin(pool: &PgPool) -> Result<PgTransaction<'static>> {
     Ok(pool.begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'").await?)
 }
 
+/// The same, for a batch. Its plans are kept, so they must use indexes also on a table that is still empty.
+pub async fn begin_batch(connection: &mut PgConnection) -> Result<PgTransaction<'_>> {
+    let begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL enable_seqscan = off";
+    Ok(connection.begin_with(begin).await?)
+}
+
 /// Brings one service's schema up to date. Several processes may do so at once.
 pub async fn migrate(connection: &mut PgConnection, schema: &str, mut migrator: Migrator) -> Result<(), MigrateError> {
     migrator.create_schema(schema.to_owned());

@@ -10,21 +10,26 @@ use moka::{Entry, sync::Cache};
 use redis::Script;
 use tonic::Code;
 
-use crate::{Error, Result, auth::Role, call::Caller, redis::Redis};
+use crate::{Error, Result, auth::Role, batch::Batcher, call::Caller, redis::Redis};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
 static COUNT: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
-        "local count = redis.call('INCR', KEYS[1])
-         if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
-         return {count, redis.call('PTTL', KEYS[1])}",
+        "local counts = {}
+         for n, key in ipairs(KEYS) do
+             local count = redis.call('INCR', key)
+             if count == 1 then redis.call('PEXPIRE', key, ARGV[n]) end
+             counts[n] = {count, count == 1 and tonumber(ARGV[n]) or redis.call('PTTL', key)}
+         end
+         return counts",
     )
 });
 
 #[derive(Clone)]
 pub struct Limiter {
-    redis: Redis,
+    /// From a bucket and its window, to its count and the milliseconds left.
+    shared: Batcher<(String, Duration), (u64, u64)>,
     per_minute: u64,
     fallback: Cache<String, (u64, Instant)>,
 }
@@ -32,7 +37,8 @@ pub struct Limiter {
 impl Limiter {
     /// A limit of 0 turns all rate limits off.
     pub fn new(redis: Redis, per_minute: u64) -> Self {
-        Limiter { redis, per_minute, fallback: Cache::new(100_000) }
+        let shared = Batcher::new(redis, |redis, buckets| Box::pin(count_all(redis, buckets)));
+        Limiter { shared, per_minute, fallback: Cache::new(100_000) }
     }
 
     /// Counts one request against its key, or against its address when it has no valid key.
@@ -54,8 +60,7 @@ impl Limiter {
         if self.per_minute == 0 {
             return Ok(());
         }
-        let mut script = COUNT.key(self.redis.key(&bucket));
-        let (count, left) = match self.redis.run::<(u64, u64)>(script.arg(window.as_millis() as u64)).await {
+        let (count, left) = match self.shared.call((bucket.clone(), window)).await {
             Ok((count, millis)) => (count, Duration::from_millis(millis)),
             Err(_) => {
                 let now = Instant::now();
@@ -72,6 +77,14 @@ impl Limiter {
         let message = format!("more than {limit} such requests in {} seconds; wait before the next", window.as_secs());
         Err(Error::new(Code::ResourceExhausted, "rate_limit_exceeded", message).retry_in(left))
     }
+}
+
+async fn count_all(redis: &Redis, buckets: &[(String, Duration)]) -> Result<Vec<(u64, u64)>> {
+    let mut script = COUNT.prepare_invoke();
+    for (bucket, window) in buckets {
+        script.key(redis.key(bucket)).arg(window.as_millis() as u64);
+    }
+    redis.run(&script).await
 }
 
 fn allowance(caller: &Caller, limit: u64) -> u64 {

@@ -30,7 +30,7 @@ pub struct Directory {
 impl Directory {
     pub fn new(db: PgPool, settings: &Settings) -> Self {
         let keys = [Some(&settings.admin_key), settings.runner_key.as_ref()];
-        let stored = Batcher::new(db, |db, hashes| Box::pin(store::keys::holders(db, hashes)));
+        let stored = Batcher::on(&db, (), |db, (), hashes| Box::pin(store::keys::holders(db, hashes)));
         Directory { stored, configured: keys.map(|key| key.map(|key| auth::hash(key.expose()))) }
     }
 }

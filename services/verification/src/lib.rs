@@ -56,9 +56,11 @@ impl Service {
         let Settings { signing_secrets, evidence_days, lease_seconds } = settings;
         let keyring = Keyring::new(signing_secrets);
         Arc::new(Service {
-            tasks: Batcher::new(db.clone(), |db, ids| Box::pin(tasks::get(db, ids))),
-            tasks_by_verification: Batcher::new(db.clone(), |db, ids| Box::pin(tasks::of_verifications(db, ids))),
-            committer: Batcher::new((db.clone(), keyring.clone()), |with, all| Box::pin(changes::commit(with, all))),
+            tasks: Batcher::on(&db, (), |db, (), ids| Box::pin(tasks::get(db, ids))),
+            tasks_by_verification: Batcher::on(&db, (), |db, (), ids| Box::pin(tasks::of_verifications(db, ids))),
+            committer: Batcher::on(&db, keyring.clone(), |db, keyring, all| {
+                Box::pin(changes::commit(db, keyring, all))
+            }),
             teller: Batcher::new((db.clone(), ingest.clone()), |with, tasks| Box::pin(news::tell(with, tasks))),
             db,
             ingest,

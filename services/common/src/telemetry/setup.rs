@@ -4,10 +4,10 @@ use std::{io::IsTerminal, str::FromStr};
 
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
-use tracing::Level;
+use tracing::{Level, Metadata};
 use tracing_subscriber::{
     Layer,
-    filter::{FilterExt, Targets, filter_fn},
+    filter::{Targets, filter_fn},
     fmt,
     layer::SubscriberExt,
     util::SubscriberInitExt,
@@ -48,25 +48,43 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) -> Result<Telemet
     let provider = export::provider(service)?;
     let tracer = provider.tracer("muster");
     // Our spans exist at every log level: they carry the trace, and give a warning its trace id.
-    let our_spans =
-        || filter_fn(|meta| meta.is_span() && meta.target().starts_with("muster")).with_max_level_hint(Level::INFO);
-    let statements = export::is_exporting()
-        .then(|| Statements(tracer.clone()).with_filter(Targets::new().with_target("sqlx::query", Level::DEBUG)));
+    let is_our_span = |meta: &Metadata<'_>| meta.is_span() && meta.target().starts_with("muster");
+    let exporting = export::is_exporting();
+    let is_statement = move |meta: &Metadata<'_>| exporting && meta.target() == "sqlx::query";
+    let statements = Statements(tracer.clone()).with_filter(filter_fn(is_statement));
     let traces = tracing_opentelemetry::layer().with_tracer(tracer).with_location(false).with_threads(false);
 
-    // Libraries' debugging lines hold paths, headers and statements, which would give keys and private calls away.
-    let discreet = filter_fn(|meta| meta.target().starts_with("muster") || *meta.level() <= Level::INFO);
-    // The MCP library logs requests and refusals at every level.
-    let discreet = discreet.and(filter_fn(|meta| !meta.target().starts_with("rmcp")));
+    let is_line = move |meta: &Metadata<'_>| {
+        let (target, level) = (meta.target(), meta.level());
+        // Libraries' debugging lines hold paths, headers and statements, which would give keys and private calls away.
+        // The MCP library logs requests and refusals at every level.
+        let discreet = target.starts_with("muster") || (*level <= Level::INFO && !target.starts_with("rmcp"));
+        meta.is_event() && discreet && levels.would_enable(target, level)
+    };
+    let is_logged = move |meta: &Metadata<'_>| is_line(meta) || is_our_span(meta);
     let logs = fmt::layer().with_writer(std::io::stderr);
     let logs = match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).boxed(),
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
     };
     tracing_subscriber::registry()
-        .with(logs.with_filter(levels.and(discreet).or(our_spans())))
-        .with(traces.with_tracked_inactivity(false).with_filter(our_spans()))
+        .with(logs.with_filter(filter_fn(is_logged.clone())))
+        .with(traces.with_tracked_inactivity(false).with_filter(filter_fn(is_our_span)))
         .with(statements)
+        // What the layers' own filters refuse would still be built first, such as a span for each HTTP/2 frame.
+        .with(filter_fn(move |meta| is_logged(meta) || is_statement(meta)))
         .init();
     Ok(Telemetry(provider))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_spans_are_built_at_every_log_level_and_a_librarys_never() {
+        let _telemetry = init("test", LogFormat::Json, "error,h2=trace".parse().unwrap()).unwrap();
+        assert!(!tracing::info_span!("request").is_disabled());
+        assert!(tracing::debug_span!(target: "h2", "frame").is_disabled());
+    }
 }

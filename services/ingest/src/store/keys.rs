@@ -20,7 +20,7 @@ fn parse_role(name: &str) -> Role {
     Role::from_str_name(&format!("ROLE_{}", name.to_uppercase())).unwrap_or(Role::Unspecified)
 }
 
-pub async fn holders(db: &PgPool, hashes: &[KeyHash]) -> Result<Vec<Option<Actor>>> {
+pub async fn holders(db: &mut PgConnection, hashes: &[KeyHash]) -> Result<Vec<Option<Actor>>> {
     let query = sqlx::query_as::<_, (i64, Uuid, Uuid, String)>(
         "SELECT n, k.id, a.id, a.role FROM unnest((SELECT $1::bytea[])) WITH ORDINALITY AS asked (hash, n)
          JOIN ingest.keys k USING (hash) JOIN ingest.actors a ON a.id = k.actor_id

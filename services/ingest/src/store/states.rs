@@ -7,7 +7,7 @@ use muster_common::{
     db,
     idempotency::Idempotency,
 };
-use sqlx::{FromRow, PgExecutor, PgPool, Row, postgres::PgRow};
+use sqlx::{FromRow, PgConnection, PgPool, Row, postgres::PgRow};
 use uuid::Uuid;
 
 use crate::{access::no_such_agent, notices};
@@ -41,8 +41,8 @@ pub struct States {
 impl States {
     pub fn new(db: &PgPool) -> Self {
         States {
-            loads: Batcher::new(db.clone(), |db, asked| Box::pin(load(db, asked))),
-            appends: Batcher::new(db.clone(), |db, appends| Box::pin(append(db, appends))),
+            loads: Batcher::on(db, (), |db, (), asked| Box::pin(load(db, asked))),
+            appends: Batcher::on(db, (), |db, (), appends| Box::pin(append(db, appends))),
         }
     }
 
@@ -58,7 +58,7 @@ impl States {
 
 /// One statement reads the state and the stored reply, so a reply that is missing here can only be written by an
 /// append that also makes this state out of date.
-async fn load(db: &PgPool, asked: &[(Uuid, Option<String>)]) -> Result<Vec<Option<State>>> {
+async fn load(db: &mut PgConnection, asked: &[(Uuid, Option<String>)]) -> Result<Vec<Option<State>>> {
     let query = sqlx::query(
         "SELECT n, s.agent_id, events, ledger, summary, summary_events, rulebook_version, assessed_at, reassess_at,
                 health, verdicts, EXISTS (TABLE ingest.webhooks) AS subscribed, request_hash, reply
@@ -111,7 +111,7 @@ impl Append {
 
 /// Writes all of each, or nothing of one whose state has changed since it was read. A row that is locked is about to
 /// change, so nothing waits for one, and two batches cannot deadlock. Of two for one agent, one is written.
-pub async fn append(db: impl PgExecutor<'_>, appends: &[Append]) -> Result<Vec<bool>> {
+pub async fn append(db: &mut PgConnection, appends: &[Append]) -> Result<Vec<bool>> {
     let numbered = || (1_i64..).zip(appends);
     let events = Vec::from_iter(
         numbered().flat_map(|(n, it)| (it.read_events + 1..).zip(&it.events).map(move |event| (n, event))),

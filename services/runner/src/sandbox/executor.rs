@@ -9,11 +9,12 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use nix::{
+    errno::Errno,
     sys::{
         signal::{Signal, kill},
-        wait::{WaitPidFlag, waitpid},
+        wait::{WaitPidFlag, WaitStatus, waitpid},
     },
     unistd::Pid,
 };
@@ -21,7 +22,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{
     io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use super::{Finished, Launch, Local, Pipes, usage};
@@ -78,7 +79,7 @@ pub async fn serve(listener: TcpListener, shared: &Path, clear: &[PathBuf]) -> R
     loop {
         let mut link = Link(BufReader::new(listener.accept().await?.0));
         let answer = obey(&mut link, &shared).await;
-        end_descendants().await;
+        end_descendants().await?;
         for dir in clear {
             files::empty(dir).await.with_context(|| format!("cannot empty {}", dir.display()))?;
         }
@@ -134,16 +135,26 @@ async fn obey(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
     }
 }
 
-async fn end_descendants() {
+/// Only the kernel's word that we have no child counts: a check can lower our limits until `/proc` reads as empty.
+async fn end_descendants() -> Result<()> {
+    let patience = Instant::now() + Duration::from_secs(10);
     loop {
-        let left = usage::descendants(Pid::this().as_raw());
-        if left.is_empty() {
-            return;
+        for pid in usage::descendants(Pid::this().as_raw()) {
+            let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
         }
-        for pid in left.into_iter().map(Pid::from_raw) {
-            let _ = kill(pid, Signal::SIGKILL);
-            let _ = waitpid(pid, Some(WaitPidFlag::WNOHANG));
+        loop {
+            match waitpid(None, Some(WaitPidFlag::WNOHANG | EVERY_CHILD)) {
+                Err(Errno::ECHILD) => return Ok(()),
+                Ok(WaitStatus::StillAlive) | Err(_) => break,
+                Ok(_) => {}
+            }
         }
+        ensure!(Instant::now() < patience, "a check's processes cannot be ended, so the container must be restarted");
         sleep(Duration::from_millis(5)).await;
     }
 }
+
+#[cfg(target_os = "linux")]
+const EVERY_CHILD: WaitPidFlag = WaitPidFlag::__WALL;
+#[cfg(not(target_os = "linux"))]
+const EVERY_CHILD: WaitPidFlag = WaitPidFlag::empty();

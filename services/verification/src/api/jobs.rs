@@ -18,7 +18,7 @@ use crate::{
     Service,
     case::{Case, Change},
     intake,
-    store::{changes::JobStep, evidence, jobs},
+    store::{changes::JobStep, evidence, jobs, patches},
 };
 
 /// How much of one piece of evidence, and of all of it, a judge is shown.
@@ -165,12 +165,12 @@ impl Service {
                 !counts
             }
             Some(_) if change.case.task.deadline().is_none() => false,
-            Some(verification) => {
+            Some(_) => {
                 let verifier = Verifier {
                     isolation: sent.isolation.clone(),
                     ..findings::verifier(actor, sent.boundary.as_deref())?
                 };
-                change.take_results(verification, actor.role, &verifier, sent, counts).await?;
+                change.take_results(&job, actor.role, &verifier, sent, counts).await?;
                 needs_history(&change.case) || !unanswered(&change.case, actor.role).is_empty()
             }
         };
@@ -186,14 +186,14 @@ impl Service {
 impl Change<'_> {
     async fn take_results(
         &mut self,
-        id: Uuid,
+        job: &jobs::Job,
         role: Role,
         verifier: &Verifier,
         mut sent: ReportJobRequest,
         counts: bool,
     ) -> Result<()> {
         // A report that is sent twice, because its answer was lost, must not find twice.
-        let open = unanswered(&self.case, role);
+        let (id, open) = (job.verification_id.unwrap_or_default(), unanswered(&self.case, role));
         sent.findings.retain(|finding| open.contains(&finding.obligation_id));
         let about_history = role == Role::Runner
             && needs_history(&self.case)
@@ -204,6 +204,7 @@ impl Change<'_> {
             let of_checks = sent.findings.into_iter().map(|finding| (Some(finding.obligation_id), finding.detail));
             let attempts = of_checks.chain(about_history.then_some((None, sent.history_problem)));
             let attempt = |(obligation_id, detail)| BrokenAttempt {
+                attempt: job.attempts,
                 obligation_id,
                 detail,
                 verifier_id: verifier.id.clone(),
@@ -216,11 +217,9 @@ impl Change<'_> {
             Some(read) => {
                 let (diff, content) = read.diff.map(|diff| intake::hashed(diff, self.now)).unzip();
                 self.writes.evidence.extend(content.map(|content| (id, content)));
-                latest.history = Some(History {
-                    tree: read.tree,
-                    authors: jobs::authors(&self.service.db, &read.patches).await?,
-                    diff,
-                });
+                let authors = patches::authors(&self.service.db, &read.patches).await?;
+                latest.history = Some(History { tree: read.tree, authors, diff });
+                self.writes.patches = read.patches;
             }
             None if about_history => latest.history_problem = sent.history_problem,
             None => {}

@@ -155,16 +155,22 @@ impl TaskService for Service {
             Decision::DismissMismatch => DismissMismatch,
             Decision::Cancel | Decision::Unspecified => Cancel,
         };
+        let (actor, idempotency) = (call.actor()?, call.idempotency());
         loop {
-            let (mut change, person_id) =
-                (self.change(task_id(&call.message.task_id)?).await?, call.actor()?.id.to_string());
+            let (mut change, person_id) = (self.change(task_id(&call.message.task_id)?).await?, actor.id.to_string());
+            if let Some(first) = replies::recall(&self.db, actor.id, idempotency.as_ref()).await? {
+                return Ok(Response::new(first));
+            }
             change.case.task.outsider(&person_id).map_err(refused)?;
             call.caller.require(&[Role::Person], "a decision takes a person's key")?;
             let decided = Decided { decision, reason: call.message.reason.clone(), person_id, at: change.now };
             let accusation = change.case.task.decide(decided).map_err(refused)?;
             let receipt_id = change.issue(Cause::Decision, accusation);
-            if let Some(case) = change.commit().await? {
-                return Ok(Response::new(DecideTaskResponse { task: Some(self.show(&case).await?), receipt_id }));
+
+            let reply = DecideTaskResponse { task: Some(self.show(&change.case).await?), receipt_id };
+            change.writes.reply = First::of(actor.id, idempotency.as_ref(), &reply);
+            if change.commit().await?.is_some() {
+                return Ok(Response::new(reply));
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Commits changes to many tasks in one transaction, so that they share one turn at the log and one flush.
 
 use muster_common::{Result, auth::Role, batch::column, db};
-use muster_proto::ingest::v1::News;
-use sqlx::PgPool;
+use muster_proto::{ingest::v1::News, verification::v1::Patch};
+use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::{evidence, jobs, log, news, replies, tasks};
+use super::{evidence, jobs, log, news, patches, replies, tasks};
 use crate::signing::Keyring;
 
 /// What is written together with a task's record.
@@ -15,6 +15,7 @@ pub struct Writes {
     pub verification: Option<(Uuid, Option<String>)>,
     /// Each with its verification.
     pub evidence: Vec<(Uuid, evidence::Content)>,
+    pub patches: Vec<Patch>,
     pub job: Option<JobStep>,
     pub leaves: Vec<log::Leaf>,
     pub news: Vec<News>,
@@ -32,14 +33,19 @@ pub enum JobStep {
 }
 
 /// Says of each whether it was written. One is not when its task has changed since it was read.
-pub async fn commit((db, keyring): &(PgPool, Keyring), changes: &[(tasks::Revised, Writes)]) -> Result<Vec<bool>> {
-    let mut tx = db::begin(db).await?;
+pub async fn commit(
+    db: &mut PgConnection,
+    keyring: &Keyring,
+    changes: &[(tasks::Revised, Writes)],
+) -> Result<Vec<bool>> {
+    let mut tx = db::begin_batch(db).await?;
     let saved = tasks::save(&mut tx, &column(changes, |(task, _)| task)).await?;
     let kept = || changes.iter().zip(&saved).filter(|(_, saved)| **saved).map(|((task, writes), _)| (task.id, writes));
 
     let verifications = kept().filter_map(|(task, writes)| Some((task, writes.verification.as_ref()?)));
     tasks::index_verifications(&mut tx, &Vec::from_iter(verifications)).await?;
     evidence::keep(&mut tx, &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.evidence))).await?;
+    patches::record(&mut tx, &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.patches))).await?;
     replies::remember(&mut tx, &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.reply))).await?;
     let mut ended = Vec::new();
     for (task, writes) in kept() {

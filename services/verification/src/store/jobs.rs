@@ -1,12 +1,9 @@
-//! The job queue, and the record of who wrote which patch.
-
-use std::collections::BTreeSet;
+//! The job queue.
 
 use muster_common::{
     Error, Result,
     auth::{Actor, Role},
 };
-use muster_proto::verification::v1::Patch;
 use sqlx::{PgConnection, PgExecutor, PgPool};
 use tonic::Code;
 use uuid::Uuid;
@@ -88,21 +85,4 @@ pub async fn is_being_judged(db: impl PgExecutor<'_>, task: Uuid) -> Result<bool
          )",
     );
     Ok(query.bind(task).bind(i32::from(Role::Judge)).fetch_one(db).await?)
-}
-
-/// Records who wrote these patches, and returns everyone who is named in them now or ever was.
-pub async fn authors(db: &PgPool, patches: &[Patch]) -> Result<BTreeSet<String>> {
-    let named = patches
-        .iter()
-        .flat_map(|patch| patch.emails.iter().map(|email| (patch.patch_id.as_deref(), email.to_lowercase())));
-    let (ids, emails): (Vec<_>, Vec<_>) = named.collect::<BTreeSet<_>>().into_iter().unzip();
-    let query = sqlx::query_scalar::<_, String>(
-        "WITH recorded AS (
-             INSERT INTO verification.patches (patch_id, email)
-             SELECT * FROM unnest($1::text[], $2::text[]) AS named (id, email) WHERE id IS NOT NULL ON CONFLICT DO NOTHING
-         )
-         SELECT email FROM verification.patches WHERE patch_id = ANY($3)",
-    );
-    let all_ids = Vec::from_iter(patches.iter().filter_map(|patch| patch.patch_id.as_deref()));
-    Ok(query.bind(ids).bind(&emails).bind(all_ids).fetch_all(db).await?.into_iter().chain(emails).collect())
 }

@@ -6,6 +6,7 @@ pub(crate) mod evidence;
 pub(crate) mod jobs;
 pub mod log;
 pub(crate) mod news;
+pub(crate) mod patches;
 pub(crate) mod replies;
 pub(crate) mod tasks;
 

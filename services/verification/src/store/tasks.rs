@@ -63,7 +63,7 @@ pub async fn create(tx: &mut PgConnection, policy: &pb::Policy, by: Uuid) -> Res
         .try_into()
 }
 
-pub async fn get(db: &PgPool, ids: &[Uuid]) -> Result<Vec<Option<Row>>> {
+pub async fn get(db: &mut PgConnection, ids: &[Uuid]) -> Result<Vec<Option<Row>>> {
     let query = sqlx::query(
         "SELECT n, id, policy, created_by, created_at, record, revision
          FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (id, n) JOIN verification.tasks USING (id)",
@@ -136,7 +136,7 @@ pub async fn index_verifications(tx: &mut PgConnection, new: &[(Uuid, &(Uuid, Op
 }
 
 /// The task of each verification.
-pub async fn of_verifications(db: &PgPool, ids: &[Uuid]) -> Result<Vec<Option<Uuid>>> {
+pub async fn of_verifications(db: &mut PgConnection, ids: &[Uuid]) -> Result<Vec<Option<Uuid>>> {
     let query = sqlx::query_scalar(
         "SELECT (SELECT task_id FROM verification.verifications WHERE id = asked.id)
          FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (id, n) ORDER BY n",

@@ -50,6 +50,9 @@ pub struct History {
 /// An attempt that was tried again. It is on the record, and is not folded.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BrokenAttempt {
+    /// Which of the job's attempts it was, from 1.
+    #[serde(default)]
+    pub attempt: i32,
     /// `None` for reading the history.
     pub obligation_id: Option<String>,
     pub detail: Option<String>,
@@ -161,9 +164,15 @@ impl Verification {
             .is_some_and(|history| emails.iter().any(|email| history.authors.contains(&email.to_lowercase())))
     }
 
+    /// One that is reported again is recorded once.
     pub fn record_broken(&mut self, attempts: impl IntoIterator<Item = BrokenAttempt>) {
         const MOST: usize = 200;
-        self.broken_attempts.extend(attempts);
+        for new in attempts {
+            let is_same = |old: &BrokenAttempt| (old.attempt, &old.obligation_id) == (new.attempt, &new.obligation_id);
+            if !self.broken_attempts.iter().any(is_same) {
+                self.broken_attempts.push(new);
+            }
+        }
         self.broken_attempts.truncate(MOST);
     }
 

@@ -2,20 +2,25 @@
 //!
 //! Nobody waits for a batch to fill. A caller that comes alone is served at once, and those who come meanwhile go
 //! together next.
-//!
-//! SQL for a batch reads its arrays as `unnest((SELECT $1::uuid[]))`. The subquery hides their length from the planner,
-//! which would otherwise plan the statement anew for every batch.
 
-use std::{sync::Arc, time::Duration};
+mod sql;
+
+use std::{
+    iter::{from_fn, once},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures_util::future::{BoxFuture, join_all};
 use opentelemetry::{Context, context::FutureExt};
 use tokio::{
     sync::{mpsc, oneshot},
+    task::yield_now,
     time::timeout,
 };
 use tonic::Code;
 
+pub use self::sql::{column, in_order};
 use crate::{Error, Result, telemetry::Sharers};
 
 const MOST: usize = 128;
@@ -43,7 +48,10 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
         let ((sender, mut queue), context) = (mpsc::unbounded_channel(), Arc::new(context));
         tokio::spawn(async move {
             let mut waiting = Vec::<(In, Waiter<Out>)>::new();
-            while queue.recv_many(&mut waiting, MOST).await > 0 {
+            while let Some(first) = queue.recv().await {
+                // Callers that are already running may join.
+                yield_now().await;
+                waiting.extend(once(first).chain(from_fn(|| queue.try_recv().ok())).take(MOST));
                 let (inputs, waiters) = waiting.drain(..).filter(|(_, waiter)| !waiter.answer.is_closed()).unzip();
                 let mut batch = Box::pin(serve(context.clone(), work, inputs, waiters));
                 if timeout(PATIENCE, &mut batch).await.is_err() {
@@ -92,20 +100,6 @@ async fn serve<C, In, Out>(context: Arc<C>, work: Work<C, In, Out>, inputs: Vec<
     for (waiter, outcome) in waiters.into_iter().zip(outcomes) {
         let _ = waiter.answer.send(outcome);
     }
-}
-
-/// One field of each input, to bind as an array.
-pub fn column<'a, In, T>(inputs: &'a [In], field: impl Fn(&'a In) -> T) -> Vec<T> {
-    inputs.iter().map(field).collect()
-}
-
-/// Puts rows that carry their input's `WITH ORDINALITY` number in the inputs' order.
-pub fn in_order<T>(inputs: usize, rows: impl IntoIterator<Item = (i64, T)>) -> Vec<Option<T>> {
-    let mut outputs = Vec::from_iter((0..inputs).map(|_| None));
-    for (number, row) in rows {
-        outputs[number as usize - 1] = Some(row);
-    }
-    outputs
 }
 
 #[cfg(test)]
