@@ -1,6 +1,6 @@
 //! `/api/v1`: one route for each RPC that declares one.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{net::IpAddr, pin::pin, sync::Arc};
 
 use axum::{
     extract::{FromRequestParts, RawPathParams, Request, State},
@@ -56,7 +56,7 @@ pub(crate) fn nearest_route(path: &str) -> Option<String> {
 
 async fn handle(gateway: Arc<Gateway>, method: &'static Method, request: Request) -> Response {
     let visit = visit("http", method, &method.rules.route, request.headers());
-    visit.observe(forward(&gateway, method, request), code).await.unwrap_or_else(|error| reply::error(&error))
+    visit.observe(pin!(forward(&gateway, method, request)), code).await.unwrap_or_else(|error| reply::error(&error))
 }
 
 fn visit(door: &'static str, method: &'static Method, name: &str, headers: &HeaderMap) -> Visit {
@@ -85,12 +85,11 @@ async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -
     };
     let (message, faults) = if bytes.len() > 256 << 10 { tokio::task::block_in_place(encode) } else { encode() };
 
-    let answer = gateway.backends.call(method, Forwarded { message, faults, headers: &parts.headers, address }).await?;
-    let special =
-        answer.metadata().get(headers::HTTP_STATUS).and_then(|code| StatusCode::from_bytes(code.as_bytes()).ok());
+    let (metadata, answer) =
+        gateway.backends.call(method, Forwarded { message, faults, headers: &parts.headers, address }).await?;
+    let special = metadata.get(headers::HTTP_STATUS).and_then(|code| StatusCode::from_bytes(code.as_bytes()).ok());
     let usual = || StatusCode::from_u16(method.rules.status.try_into().ok()?).ok();
-    let body =
-        json::from_wire(&method.output, answer.get_ref()).map_err(|_| Error::internal("a reply is not protobuf"))?;
+    let body = json::from_wire(&method.output, &answer).map_err(|_| Error::internal("a reply is not protobuf"))?;
     Ok(reply::json(special.or_else(usual).unwrap_or(StatusCode::OK), body))
 }
 
@@ -105,12 +104,12 @@ impl Gateway {
     ) -> Result<Value> {
         let called = async {
             let (message, faults) = json::to_wire(&method.input, &[], &request.to_string());
-            let answer = self.backends.call(method, Forwarded { message, faults, headers, address }).await?;
-            let body = json::from_wire(&method.output, answer.get_ref())
-                .map_err(|_| Error::internal("a reply is not protobuf"))?;
+            let (_, answer) = self.backends.call(method, Forwarded { message, faults, headers, address }).await?;
+            let body =
+                json::from_wire(&method.output, &answer).map_err(|_| Error::internal("a reply is not protobuf"))?;
             serde_json::from_slice(&body).map_err(Error::internal)
         };
-        visit("call", method, &method.name, headers).observe(called, code).await
+        visit("call", method, &method.name, headers).observe(pin!(called), code).await
     }
 }
 

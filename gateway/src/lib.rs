@@ -31,10 +31,7 @@ use muster_common::{
 use tokio::net::TcpListener;
 use tonic::Code;
 
-pub use self::{
-    backends::{Backends, Encoded},
-    body::text,
-};
+pub use self::{backends::Backends, body::text};
 
 pub struct Settings {
     /// The proxies whose `X-Forwarded-For` is believed.

@@ -60,7 +60,14 @@ impl Message {
 
     /// The fields as JSON shows them, with those of inline messages in their parent's place.
     pub fn json_fields(&self) -> Vec<&Field> {
-        self.fields.iter().flat_map(|field| field.inlined().map_or_else(|| vec![field], Message::json_fields)).collect()
+        let mut fields = Vec::with_capacity(self.fields.len());
+        for field in &self.fields {
+            match field.inlined() {
+                Some(inner) => fields.extend(inner.json_fields()),
+                None => fields.push(field),
+            }
+        }
+        fields
     }
 }
 

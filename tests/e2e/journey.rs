@@ -103,9 +103,9 @@ async fn one_trace_runs_through_the_logs_of_every_hop() {
     let (agent, trace) = (muster.agent().await, "4bf92f3577b34da6a3ce929d0e0e4736");
     agent.with_header("traceparent", &format!("00-{trace}-00f067aa0ba902b7-01")).check_in(example_check_in()).await;
     for service in ["gateway", "ingest", "rules"] {
-        let log = muster.process(service).output();
+        let log = muster.logged(service, trace).await;
         let mut lines = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        assert!(lines.any(|line| line["span"]["trace_id"] == trace), "{service} did not log the trace:\n{log}");
+        assert!(lines.any(|line| line["trace_id"] == trace), "{service} did not log the trace:\n{log}");
         assert!([&agent.key, ADMIN_KEY, SERVICE_KEY].iter().all(|key| !log.contains(key)));
     }
 }

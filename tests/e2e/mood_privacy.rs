@@ -52,6 +52,8 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
             |line: &&str| ["muster_database_connections", "muster_queue_"].iter().any(|gauge| line.contains(gauge));
         Vec::from_iter(all.lines().filter(|line| !moves(line)).map(String::from))
     };
+    muster.logged("rules", "Advance").await;
+    join_all(["ingest", "gateway"].map(|name| muster.logged(name, "SubmitCheckIn"))).await;
     let (quiet, counted) = (logs(), metrics().await);
     assert!(counted.iter().any(|line| line.contains("SubmitCheckIn")));
     let traced = agent.with_header("traceparent", "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01");
@@ -62,6 +64,8 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
     }
     join_all(agents[1..].iter().zip(others).map(async |(other, mood)| other.ok(REPORT, json!({"mood": mood})).await))
         .await;
+    // Ten times what a line may wait to be written.
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     assert_eq!(logs(), quiet, "moods and overrides leave no line in any log");
     assert_eq!(metrics().await, counted);
 

@@ -144,7 +144,7 @@ fn encoded_json<'a>(node: &'a Node<'_>) -> Option<&'a str> {
 }
 
 fn nested(number: u32, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
-    let mut inner = Vec::new();
+    let mut inner = Vec::with_capacity(256);
     write(&mut inner);
     length_delimited(number, &inner, out);
 }

@@ -1,5 +1,7 @@
 //! From protobuf's wire format to JSON.
 
+use std::ops::Range;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::SecondsFormat;
 use muster_proto::{
@@ -14,68 +16,89 @@ use serde::Serialize;
 type Result<T = ()> = std::result::Result<T, Malformed>;
 
 pub fn from_wire(message: &Message, bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut writer = Writer(Vec::with_capacity(bytes.len() * 2));
+    let mut writer = Writer { out: Vec::with_capacity(bytes.len() * 2), found: Vec::with_capacity(64) };
     writer.object(message, bytes)?;
-    Ok(writer.0)
+    Ok(writer.out)
 }
 
-struct Writer(Vec<u8>);
+struct Writer<'a> {
+    out: Vec<u8>,
+    /// The numbered values of each message that is being written, outermost first.
+    found: Vec<(u32, Raw<'a>)>,
+}
 
-impl Writer {
-    fn object(&mut self, message: &Message, bytes: &[u8]) -> Result {
-        self.0.push(b'{');
+impl<'a> Writer<'a> {
+    fn object(&mut self, message: &Message, bytes: &'a [u8]) -> Result {
+        self.out.push(b'{');
         self.members(message, bytes)?;
-        self.0.push(b'}');
+        self.out.push(b'}');
         Ok(())
     }
 
-    fn members(&mut self, message: &Message, bytes: &[u8]) -> Result {
-        let found = wire::fields(bytes).collect::<Result<Vec<_>>>()?;
+    fn members(&mut self, message: &Message, bytes: &'a [u8]) -> Result {
+        let start = self.found.len();
+        for entry in wire::fields(bytes) {
+            self.found.push(entry?);
+        }
+        let ours = start..self.found.len();
         for field in &message.fields {
-            let mut values = found.iter().filter(|(number, _)| *number == field.number).map(|(_, value)| *value);
             match (field.shape, field.inlined()) {
                 (Shape::List | Shape::Map, _) => {
-                    self.key(&field.name)?;
-                    self.collection(field, values)?;
+                    self.key(field.name.as_bytes())?;
+                    self.collection(field, ours.clone())?;
                 }
-                (_, Some(inner)) => values.try_for_each(|value| self.members(inner, value.bytes()))?,
+                (_, Some(inner)) => {
+                    if let Some(value) = self.last(field, ours.clone()) {
+                        self.members(inner, value.bytes())?;
+                    }
+                }
                 (shape, None) => {
-                    let value = values.next_back().or((shape == Shape::Plain).then_some(Raw::Number(0)));
+                    let value = self.last(field, ours.clone()).or((shape == Shape::Plain).then_some(Raw::Number(0)));
                     if let Some(value) = value.filter(|value| can_be_spelled(field, *value)) {
-                        self.key(&field.name)?;
+                        self.key(field.name.as_bytes())?;
                         self.value(field, value)?;
                     }
                 }
             }
         }
+        self.found.truncate(start);
         Ok(())
     }
 
-    fn collection<'a>(&mut self, field: &Field, values: impl Iterator<Item = Raw<'a>>) -> Result {
+    fn last(&self, field: &Field, among: Range<usize>) -> Option<Raw<'a>> {
+        self.found[among].iter().rfind(|(number, _)| *number == field.number).map(|(_, value)| *value)
+    }
+
+    fn collection(&mut self, field: &Field, among: Range<usize>) -> Result {
         let is_map = field.shape == Shape::Map;
-        self.0.push(if is_map { b'{' } else { b'[' });
-        for value in values {
-            if is_map {
-                let entry = wire::fields(value.bytes()).collect::<Result<Vec<_>>>()?;
-                let part =
-                    |wanted| entry.iter().rfind(|(number, _)| *number == wanted).map_or(Raw::Number(0), |part| part.1);
-                self.key(text(part(1))?)?;
-                self.value(field, part(2))?;
-            } else {
-                self.separate();
-                self.value(field, value)?;
+        self.out.push(if is_map { b'{' } else { b'[' });
+        for index in among {
+            match self.found[index] {
+                (number, _) if number != field.number => {}
+                (_, entry) if is_map => {
+                    let entry = wire::fields(entry.bytes()).collect::<Result<Vec<_>>>()?;
+                    let part = |wanted| {
+                        entry.iter().rfind(|(number, _)| *number == wanted).map_or(Raw::Number(0), |part| part.1)
+                    };
+                    self.key(part(1).bytes())?;
+                    self.value(field, part(2))?;
+                }
+                (_, value) => {
+                    self.separate();
+                    self.value(field, value)?;
+                }
             }
         }
-        self.0.push(if is_map { b'}' } else { b']' });
+        self.out.push(if is_map { b'}' } else { b']' });
         Ok(())
     }
 
-    fn value(&mut self, field: &Field, value: Raw<'_>) -> Result {
+    fn value(&mut self, field: &Field, value: Raw<'a>) -> Result {
         match &field.kind {
             Kind::Bool => self.json(value.number() != 0),
             Kind::Int32 | Kind::Int64 => self.json(value.number().cast_signed()),
             Kind::Double => self.double(f64::from_bits(value.number())),
-            Kind::Text => self.json(text(value)?),
+            Kind::Text => self.string(value.bytes()),
             Kind::Bytes => self.json(BASE64_STANDARD.encode(value.bytes())),
             Kind::Time => {
                 let time = datetime(Timestamp::decode(value.bytes()).map_err(|_| Malformed)?);
@@ -87,7 +110,7 @@ impl Writer {
                 Some(scalar::Kind::StringValue(text)) => self.json(text),
                 _ => Err(Malformed),
             },
-            Kind::Enum(_) => self.json(spelling(field, value)),
+            Kind::Enum(_) => self.string(spelling(field, value).unwrap_or_default().as_bytes()),
             Kind::Message(message) => self.object(message, value.bytes()),
         }
     }
@@ -96,26 +119,34 @@ impl Writer {
         if value.fract() == 0.0 && value.abs() < 1e15 { self.json(value as i64) } else { self.json(value) }
     }
 
-    fn key(&mut self, name: &str) -> Result {
+    fn key(&mut self, name: &[u8]) -> Result {
         self.separate();
-        self.json(name)?;
-        self.0.push(b':');
+        self.string(name)?;
+        self.out.push(b':');
+        Ok(())
+    }
+
+    fn string(&mut self, text: &[u8]) -> Result {
+        // With no early exit, the compiler tests many bytes at a time.
+        let is_plain = |byte: &u8| (b' '..0x80).contains(byte) & (*byte != b'"') & (*byte != b'\\');
+        if !text.iter().fold(true, |all, byte| all & is_plain(byte)) {
+            return self.json(str::from_utf8(text).map_err(|_| Malformed)?);
+        }
+        self.out.push(b'"');
+        self.out.extend_from_slice(text);
+        self.out.push(b'"');
         Ok(())
     }
 
     fn separate(&mut self) {
-        if !matches!(self.0.last(), Some(b'{' | b'[')) {
-            self.0.push(b',');
+        if !matches!(self.out.last(), Some(b'{' | b'[')) {
+            self.out.push(b',');
         }
     }
 
     fn json(&mut self, value: impl Serialize) -> Result {
-        serde_json::to_writer(&mut self.0, &value).map_err(|_| Malformed)
+        serde_json::to_writer(&mut self.out, &value).map_err(|_| Malformed)
     }
-}
-
-fn text(value: Raw<'_>) -> Result<&str> {
-    str::from_utf8(value.bytes()).map_err(|_| Malformed)
 }
 
 fn spelling<'a>(field: &'a Field, value: Raw<'_>) -> Option<&'a str> {

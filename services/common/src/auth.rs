@@ -1,11 +1,12 @@
 //! Keys, and whose they are.
 
 use std::{
+    collections::HashMap,
     fmt::Write,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
-use moka::sync::Cache;
 use muster_proto::ingest::v1::{
     AuthenticateRequest, DescribeActorRequest, DescribeActorResponse, key_service_client::KeyServiceClient,
 };
@@ -77,13 +78,14 @@ impl Peer {
 }
 
 /// Remembers valid keys briefly, so that most requests need no lookup.
-#[derive(Clone)]
-pub struct KeyCache(Cache<KeyHash, (Actor, Instant)>);
+#[derive(Clone, Default)]
+pub struct KeyCache(Arc<Mutex<Known>>);
 
-impl Default for KeyCache {
-    fn default() -> Self {
-        KeyCache(Cache::builder().max_capacity(100_000).time_to_live(Self::TRUSTED_FOR).build())
-    }
+#[derive(Default)]
+struct Known {
+    keys: HashMap<KeyHash, (Actor, Instant)>,
+    /// Those that have expired are dropped when there are this many.
+    prune_at: usize,
 }
 
 impl KeyCache {
@@ -93,18 +95,28 @@ impl KeyCache {
     pub async fn find(&self, hash: KeyHash, directory: &dyn KeyDirectory) -> Result<Option<Actor>> {
         // Age counts from before the lookup, so a slow answer does not extend a revoked key's life.
         let asked = Instant::now();
-        if let Some((actor, _)) = self.0.get(&hash).filter(|(_, since)| asked - *since < Self::TRUSTED_FOR) {
-            return Ok(Some(actor));
+        let is_fresh = |since: &Instant| asked - *since < Self::TRUSTED_FOR;
+        if let Some((actor, _)) = self.known().keys.get(&hash).filter(|(_, since)| is_fresh(since)) {
+            return Ok(Some(*actor));
         }
         let found = directory.find(hash).await?;
         if let Some(actor) = found {
-            self.0.insert(hash, (actor, asked));
+            let mut known = self.known();
+            if known.keys.len() >= known.prune_at {
+                known.keys.retain(|_, (_, since)| is_fresh(since));
+                known.prune_at = 1000 + known.keys.len() * 3 / 2;
+            }
+            known.keys.insert(hash, (actor, asked));
         }
         Ok(found)
     }
 
     /// Makes a revocation take effect at once in this process.
     pub fn forget(&self, hashes: impl IntoIterator<Item = KeyHash>) {
-        hashes.into_iter().for_each(|hash| self.0.invalidate(&hash));
+        hashes.into_iter().for_each(|hash| _ = self.known().keys.remove(&hash));
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

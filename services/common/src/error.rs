@@ -57,7 +57,7 @@ impl Error {
 
     /// Logs the cause, which callers never see.
     pub fn unavailable(what: &str, cause: impl fmt::Display) -> Self {
-        tracing::warn!(%cause, "{what} is unavailable");
+        tracing::warn!(%cause, trace_id = crate::telemetry::trace_id(), "{what} is unavailable");
         crate::metrics::UNAVAILABLE.with_label_values(&[what.trim_start_matches("the ")]).inc();
         Error::still_unavailable(what)
     }
@@ -70,7 +70,7 @@ impl Error {
 
     /// Logs the cause, which callers never see.
     pub fn internal(cause: impl fmt::Display) -> Self {
-        tracing::error!(%cause, "internal error");
+        tracing::error!(%cause, trace_id = crate::telemetry::trace_id(), "internal error");
         Error::new(Code::Internal, "internal", "something went wrong in the server; its log has the cause")
     }
 

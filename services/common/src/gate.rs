@@ -3,7 +3,7 @@
 use std::{
     convert::Infallible,
     net::{IpAddr, Ipv4Addr},
-    pin::Pin,
+    pin::{Pin, pin},
     sync::Arc,
     task::{Context, Poll},
     time::Duration,
@@ -24,6 +24,7 @@ use crate::{
     Error, Result,
     auth::{self, Actor, KeyCache, KeyDirectory, KeyHash},
     call::Caller,
+    client::FRAME_HEADER,
     headers,
     limiter::Limiter,
     load::{Capacity, Load},
@@ -103,8 +104,6 @@ impl Gate {
     }
 }
 
-const FRAME_HEADER: usize = 5;
-
 /// Refuses a message that is malformed, or that would take far more memory than any real one once decoded.
 fn inspect(method: &Method, frame: &[u8]) -> Result<()> {
     let message = match frame.split_at_checked(FRAME_HEADER) {
@@ -168,12 +167,14 @@ impl Service<Request<Body>> for Gated {
         let untraced = gate.is_service(method, request.headers()) && !request.headers().contains_key("traceparent");
         let names = (!method.rules.private && !untraced).then(|| (method.name.as_str(), &method.path[1..]));
         let visit = Visit::new("rpc", names, request.headers());
-        let served = async move {
-            let outcome = timeout(deadline(method), gate.pass(method, request, routes)).await;
-            let outcome = outcome.unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)));
-            outcome.unwrap_or_else(|error| Status::from(error).into_http())
-        };
-        Box::pin(async move { Ok(visit.observe(served, code).await) })
+        Box::pin(async move {
+            let served = pin!(async {
+                let outcome = timeout(deadline(method), gate.pass(method, request, routes)).await;
+                let outcome = outcome.unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)));
+                outcome.unwrap_or_else(|error| Status::from(error).into_http())
+            });
+            Ok(visit.observe(served, code).await)
+        })
     }
 }
 

@@ -1,14 +1,10 @@
 //! Gets assessments from the rules service, sending it only the events that the stored summary lacks.
 
-use std::time::Duration;
-
 use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_common::{Error, Result, client::Peer, paging::MAX_PAGE_BYTES};
 use muster_proto::{
-    rules::v1::{
-        AdvanceRequest, AdvanceResponse, Assessment, Event, Verdict, rules_service_client::RulesServiceClient,
-    },
+    rules::v1::{Assessment, Event, Step, Verdict},
     time::{datetime, timestamp},
 };
 use prost::Message;
@@ -16,10 +12,13 @@ use sqlx::PgPool;
 use tonic::Code;
 use uuid::Uuid;
 
-use crate::notices;
-use crate::store::{
-    events,
-    states::{self, Standing, State, States},
+use crate::{
+    notices,
+    rules::Rules,
+    store::{
+        events,
+        states::{self, Standing, State, States},
+    },
 };
 
 /// How long an older rulebook leaves a newer one's work alone. After that, the newer one was rolled back.
@@ -28,12 +27,12 @@ const ROLLOUT: TimeDelta = TimeDelta::hours(1);
 pub struct Assessor {
     db: PgPool,
     states: States,
-    rules: Peer,
+    rules: Rules,
 }
 
 impl Assessor {
     pub fn new(db: PgPool, states: States, rules: Peer) -> Self {
-        Assessor { db, states, rules }
+        Assessor { db, states, rules: Rules::new(rules) }
     }
 
     /// Assesses the stored history followed by `new`. Returns what to keep of it, unless a newer rulebook's must stay.
@@ -46,29 +45,29 @@ impl Assessor {
         let total = state.events + new.len() as i64;
         let (mut summary, mut done) = (state.summary.clone(), state.summary_events);
         let mut restarts = 0..3;
-        let reply = loop {
+        let (rulebook_version, reply) = loop {
             let events = match usize::try_from(done - state.events) {
                 Ok(sent) => first_batch(&new[sent..]).to_vec(),
                 Err(_) => events::after(&self.db, state.agent_id, done, state.events).await?,
             };
             done += events.len() as i64;
-            let reply =
-                self.advance(AdvanceRequest { summary, events, now: (done == total).then(|| timestamp(now)) }).await?;
+            let (version, reply) =
+                self.rules.advance(Step { summary, events, now: (done == total).then(|| timestamp(now)) }).await?;
             if reply.summary.is_empty() {
                 restarts.next().ok_or_else(|| Error::unavailable("rules", "its replicas run different rulebooks"))?;
                 done = 0;
             } else if done == total {
-                break reply;
+                break (version, reply);
             }
             summary = reply.summary;
         };
 
         let assessment = reply.assessment.ok_or_else(|| Error::internal("rules sent no assessment"))?;
-        let superseded = state.rulebook_version > reply.rulebook_version && state.assessed_at > Some(now - ROLLOUT);
+        let superseded = state.rulebook_version > rulebook_version && state.assessed_at > Some(now - ROLLOUT);
         let pending = assessment.verdicts.iter().filter(|item| item.verdict() == Verdict::PendingRemoval);
         let standing = (!superseded).then(|| Standing {
             summary: reply.summary,
-            rulebook_version: reply.rulebook_version,
+            rulebook_version,
             assessed_at: now,
             health: assessment.health,
             health_reason: assessment.health_reason.clone(),
@@ -107,13 +106,7 @@ impl Assessor {
     }
 
     pub async fn rulebook_version(&self) -> Result<i32> {
-        Ok(self.advance(AdvanceRequest::default()).await?.rulebook_version)
-    }
-
-    async fn advance(&self, request: AdvanceRequest) -> Result<AdvanceResponse> {
-        let request = self.rules.request(request, Duration::from_secs(20));
-        let reply = RulesServiceClient::new(self.rules.channel()).advance(request).await;
-        Ok(reply.map_err(|status| self.rules.failure(&status))?.into_inner())
+        Ok(self.rules.advance(Step::default()).await?.0)
     }
 }
 

@@ -29,7 +29,8 @@ use crate::{
     notices,
     store::{
         self,
-        states::{self, Append, State},
+        append::{self, Append},
+        states::State,
     },
 };
 
@@ -141,7 +142,7 @@ impl Ingest {
             return self.states.append(append).await;
         }
         let mut tx = db::begin(&self.db).await?;
-        let written = states::append(&mut tx, std::slice::from_ref(&append)).await? == [true];
+        let written = append::append(&mut tx, std::slice::from_ref(&append)).await? == [true];
         if written {
             store::items::record(&mut tx, read.agent_id, events).await?;
             store::receipts::spend_releases(

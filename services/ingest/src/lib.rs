@@ -9,6 +9,7 @@ mod directory;
 mod journal;
 mod notices;
 mod ranking;
+mod rules;
 mod store;
 mod sweeper;
 

@@ -10,7 +10,7 @@ use sqlx::PgPool;
 
 use crate::{
     assessor::Assessor,
-    store::{self, states},
+    store::{self, due},
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -28,7 +28,7 @@ pub async fn run(db: &PgPool, assessor: &Assessor) {
 }
 
 async fn reassess(db: &PgPool, assessor: &Assessor) -> Result<bool> {
-    let agents = states::claim_due(db, BATCH).await?;
+    let agents = due::claim(db, BATCH).await?;
     let more = agents.len() as i64 == BATCH;
     assessor.refresh_all(agents).await?;
     Ok(more)
@@ -37,7 +37,7 @@ async fn reassess(db: &PgPool, assessor: &Assessor) -> Result<bool> {
 /// Every agent that a rulebook older than `followed` assessed has been made due.
 async fn follow_rulebook(db: &PgPool, assessor: &Assessor, followed: &AtomicI32) -> Result<bool> {
     let version = assessor.rulebook_version().await?;
-    if version > followed.load(Ordering::Relaxed) && states::expire_older_than(db, version).await? > 0 {
+    if version > followed.load(Ordering::Relaxed) && due::expire_older_than(db, version).await? > 0 {
         return Ok(true);
     }
     followed.fetch_max(version, Ordering::Relaxed);

@@ -8,7 +8,8 @@ use muster_common::{
 };
 use muster_proto::{
     rules::v1::{
-        AdvanceRequest, AdvanceResponse, EvaluateRequest, EvaluateResponse, GetRulesRequest, GetRulesResponse,
+        AdvanceRequest, AdvanceResponse, EvaluateRequest, EvaluateResponse, GetRulesRequest, GetRulesResponse, Step,
+        StepResult,
         rules_service_server::{RulesService, RulesServiceServer},
     },
     time::datetime,
@@ -35,8 +36,10 @@ impl RulesService for Rules {
     }
 
     async fn advance(&self, request: Request<AdvanceRequest>) -> Reply<AdvanceResponse> {
-        let request = accept(request)?.message;
-        Ok(Response::new(compute(request.events.len(), || advance(request)).await?))
+        let steps = accept(request)?.message.steps;
+        let events = steps.iter().map(|step| step.events.len()).sum();
+        let results = compute(events, || steps.into_iter().map(advance).collect()).await?;
+        Ok(Response::new(AdvanceResponse { rulebook_version: VERSION, results }))
     }
 }
 
@@ -62,12 +65,8 @@ fn evaluate(request: EvaluateRequest) -> Result<EvaluateResponse> {
     Ok(EvaluateResponse { assessment: Some(summary.assess(now).into()) })
 }
 
-fn advance(request: AdvanceRequest) -> AdvanceResponse {
-    let mut response = AdvanceResponse { rulebook_version: VERSION, ..AdvanceResponse::default() };
-    if let Some(mut summary) = Summary::from_bytes(&request.summary) {
-        request.events.iter().for_each(|event| summary.apply(&event.into()));
-        response.assessment = request.now.map(|now| summary.assess(datetime(now)).into());
-        response.summary = summary.to_bytes();
-    }
-    response
+fn advance(step: Step) -> StepResult {
+    let Some(mut summary) = Summary::from_bytes(&step.summary) else { return StepResult::default() };
+    step.events.iter().for_each(|event| summary.apply(&event.into()));
+    StepResult { assessment: step.now.map(|now| summary.assess(datetime(now)).into()), summary: summary.to_bytes() }
 }

@@ -117,6 +117,8 @@ impl Change<'_> {
         self.arrange_jobs();
         let Change { service, case, writes, .. } = self;
         let issued = writes.leaves.len();
+        let bears_on_check_ins = case.policy.obligations.iter().any(|obligation| obligation.attests.is_some())
+            || writes.news.iter().any(|news| news.mismatch || news.mismatch_cleared);
         if !service.committer.call((tasks::Revised::of(&case)?, writes)).await? {
             sleep(Duration::from_millis(rand::random_range(1..20))).await;
             return Ok(None);
@@ -124,9 +126,11 @@ impl Change<'_> {
         for receipt in case.task.receipts.iter().rev().take(issued) {
             RECEIPTS.with_label_values(&[spelling(receipt.cause), spelling(receipt.verdict)]).inc();
         }
-        if issued > 0 {
+        if issued > 0 && bears_on_check_ins {
             // So that a caller can cite a receipt as soon as it has it. If ingest is slow, the sweeper takes over.
             let _ = timeout(Duration::from_secs(2), service.teller.call(case.id)).await;
+        } else if issued > 0 {
+            news::tell_soon(&service.teller, case.id);
         }
         Ok(Some(case))
     }
@@ -141,6 +145,7 @@ impl Change<'_> {
             }
             _ => {}
         }
+        self.writes.job.take_if(|_| !self.case.policy.makes_jobs());
     }
 
     /// The latest verification, as it will read once this is committed.

@@ -1,8 +1,8 @@
-//! Tells ingest about each receipt: at once, and again until it is taken.
+//! Tells ingest about each receipt: promptly, and again until it is taken.
 
 use std::{collections::HashSet, time::Duration};
 
-use muster_common::{Result, client::Peer};
+use muster_common::{Result, batch::Batcher, client::Peer};
 use muster_proto::{
     ingest::v1::{Attestation, News, Notice, TellNewsRequest, news_service_client::NewsServiceClient},
     time::timestamp,
@@ -10,6 +10,7 @@ use muster_proto::{
 use muster_verdict::{Accusation, Cause, Receipt, Standing, Verdict};
 use serde_json::json;
 use sqlx::PgPool;
+use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use crate::{case::Case, store, view::spelling};
@@ -52,6 +53,15 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
         mismatch_cleared: accusation == Some(Accusation::Cleared),
         notices,
     }
+}
+
+/// For news that only webhooks wait for: all that comes within a tenth of a second goes together.
+pub fn tell_soon(teller: &Batcher<Uuid, ()>, task: Uuid) {
+    let (teller, until_tenth) = (teller.clone(), 100 - muster_common::now().timestamp_subsec_millis() % 100);
+    tokio::spawn(async move {
+        sleep(Duration::from_millis(until_tenth.into())).await;
+        let _ = timeout(Duration::from_secs(2), teller.call(task)).await;
+    });
 }
 
 /// Sends the tasks' untold news, each task's in order. Two senders at once do no harm, because ingest ignores a repeat.

@@ -1,12 +1,14 @@
 //! One connection each, and every reply checked. They share the cores with the server, so they do little else.
 
-use muster_common::{client::Channel, tls::Tls};
+use std::future::poll_fn;
+
+use bytes::Bytes;
+use h2::client::SendRequest;
 use muster_gateway::json as dialect;
 use muster_proto::{
-    contract,
-    ingest::v1::{SubmitCheckInRequest, check_in_service_client::CheckInServiceClient},
+    contract::{self, Message, Method},
+    wire::{self, Raw},
 };
-use prost::Message;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -45,10 +47,51 @@ impl Http {
     }
 }
 
+/// gRPC straight on HTTP/2, as load generators speak it.
+pub struct Grpc {
+    sender: SendRequest<Bytes>,
+    uri: axum::http::Uri,
+    received: Vec<u8>,
+}
+
+impl Grpc {
+    async fn to(address: &str, method: &Method) -> Self {
+        let stream = TcpStream::connect(address).await.unwrap();
+        stream.set_nodelay(true).unwrap();
+        let (sender, connection) = h2::client::handshake(stream).await.unwrap();
+        tokio::spawn(connection);
+        Grpc { sender, uri: format!("http://{address}{}", method.path).parse().unwrap(), received: Vec::new() }
+    }
+
+    /// The message of a reply with status OK.
+    async fn call(&mut self, key: &str, frame: &Bytes) -> &[u8] {
+        let request = axum::http::Request::post(self.uri.clone()).header("authorization", format!("Bearer {key}"));
+        let request = request.header("content-type", "application/grpc").header("te", "trailers").body(()).unwrap();
+        poll_fn(|context| self.sender.poll_ready(context)).await.unwrap();
+        let (response, mut stream) = self.sender.send_request(request, false).unwrap();
+        stream.send_data(frame.clone(), true).unwrap();
+        let (head, mut body) = response.await.unwrap().into_parts();
+        self.received.clear();
+        while let Some(data) = body.data().await {
+            self.received.extend_from_slice(&data.unwrap());
+        }
+        body.flow_control().release_capacity(self.received.len()).unwrap();
+        let trailers = body.trailers().await.unwrap().unwrap_or(head.headers);
+        assert_eq!(trailers["grpc-status"], "0", "{trailers:?}");
+        &self.received[5..]
+    }
+}
+
+/// The values of one field in an encoded message.
+fn values<'a>(message: &Message, name: &str, bytes: &'a [u8]) -> impl Iterator<Item = Raw<'a>> + use<'a> {
+    let wanted = message.fields.iter().find(|field| field.name == name).unwrap().number;
+    wire::fields(bytes).map(Result::unwrap).filter(move |(number, _)| *number == wanted).map(|(_, value)| value)
+}
+
 /// Sends the example check-in, as a new one or as a merge.
 pub enum Caller {
     Http(Http, [String; 2]),
-    Grpc(CheckInServiceClient<Channel>, Box<[SubmitCheckInRequest; 2]>),
+    Grpc(Grpc, [Bytes; 2], &'static Method),
 }
 
 impl Caller {
@@ -57,11 +100,12 @@ impl Caller {
         if door == Door::Http {
             return Caller::Http(Http::to(muster).await, bodies);
         }
-        let input = &contract::methods().iter().find(|method| method.name == "SubmitCheckIn").unwrap().input;
-        let encode = |body: String| dialect::to_wire(input, &[("agent_id".into(), "me".into())], &body).0;
-        let channel = Channel::new(vec![format!("http://{}", muster.grpc["ingest"]).parse().unwrap()], &Tls::default());
-        let requests = bodies.map(|body| SubmitCheckInRequest::decode(&encode(body)[..]).unwrap());
-        Caller::Grpc(CheckInServiceClient::new(channel.unwrap()), requests.into())
+        let method = contract::methods().iter().find(|method| method.name == "SubmitCheckIn").unwrap();
+        let frames = bodies.map(|body| {
+            let message = dialect::to_wire(&method.input, &[("agent_id".into(), "me".into())], &body).0;
+            [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat().into()
+        });
+        Caller::Grpc(Grpc::to(&muster.grpc["ingest"], method).await, frames, method)
     }
 
     /// The reply must be a whole assessment, of the agent's check-in number `count`.
@@ -77,15 +121,13 @@ impl Caller {
                     "{reply}"
                 );
             }
-            Caller::Grpc(client, requests) => {
-                let mut request = tonic::Request::new(requests[usize::from(merges)].clone());
-                request.metadata_mut().insert("authorization", format!("Bearer {key}").parse().unwrap());
-                let reply = client.submit_check_in(request).await.unwrap().into_inner();
-                let found = reply.assessment.unwrap();
-                assert_eq!(
-                    (reply.merged, found.check_in_count, found.signals.len(), found.verdicts.len()),
-                    (merges, count, 12, 5)
-                );
+            Caller::Grpc(grpc, frames, Method { output, .. }) => {
+                let reply = grpc.call(key, &frames[usize::from(merges)]).await;
+                let assessment = output.fields.iter().find_map(|field| field.inlined()).unwrap();
+                let found = values(output, "assessment", reply).next().unwrap().bytes();
+                let counted = values(assessment, "check_in_count", found).next().unwrap().number().cast_signed();
+                let lists = ["signals", "verdicts"].map(|name| values(assessment, name, found).count());
+                assert_eq!((values(output, "merged", reply).count() == 1, counted, lists), (merges, count, [12, 5]));
             }
         }
     }

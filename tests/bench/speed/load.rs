@@ -133,6 +133,10 @@ pub async fn receipts(muster: &Muster, runner_key: &str, tasks: &[String], agent
     let rate = 2.0 * flat_out(join_all((0..CONNECTIONS).map(|_| Http::to(muster))).await, step).await;
     let logged = sqlx::query_scalar::<_, i64>("SELECT count(*) FROM verification.log");
     assert_eq!(logged.fetch_one(&muster.database().await).await.unwrap() as usize, 2 * next.get());
+    let db = muster.database().await;
+    let untold = async || sqlx::query("TABLE verification.news LIMIT 1").fetch_optional(&db).await.unwrap();
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert!(untold().await.is_none(), "the news of the receipts has fallen behind");
     muster.audit().await;
     rate
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use muster_common::Error;
-use muster_gateway::{Encoded, json as dialect};
+use muster_gateway::json as dialect;
 use muster_proto::contract::{self, Method};
 use reqwest::header::HeaderMap;
 use tonic::{Code, metadata::MetadataMap, transport::Channel};
@@ -179,7 +179,7 @@ impl Client {
         grpc.ready().await.unwrap();
         let metadata = MetadataMap::from_headers(self.headers.clone());
         let request = tonic::Request::from_parts(metadata, Default::default(), Bytes::from(message));
-        match grpc.unary(request, method.path.parse().unwrap(), Encoded).await {
+        match grpc.unary(request, method.path.parse().unwrap(), super::codec::Encoded).await {
             Ok(reply) => {
                 let body =
                     serde_json::from_slice(&dialect::from_wire(&method.output, reply.get_ref()).unwrap()).unwrap();

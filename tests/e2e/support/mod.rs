@@ -1,6 +1,7 @@
 //! What every test uses: servers, clients and a few shorthands.
 
 mod client;
+mod codec;
 mod infra;
 mod link;
 mod process;

@@ -115,6 +115,12 @@ impl Muster {
         self.processes.remove(name).expect("it is running");
     }
 
+    /// A process's output, once it holds these words.
+    pub async fn logged(&self, name: &str, words: &str) -> String {
+        let output = async || Some(self.process(name).output()).filter(|output| output.contains(words));
+        super::eventually(&format!("{name} has logged {words}"), output).await
+    }
+
     pub fn process(&self, name: &str) -> &Process {
         &self.processes[name]
     }

@@ -45,14 +45,13 @@ impl<In, Out> Clone for Batcher<In, Out> {
 
 impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
     pub fn new<C: Send + Sync + 'static>(context: C, work: Work<C, In, Out>) -> Self {
-        let ((sender, mut queue), context) = (mpsc::unbounded_channel(), Arc::new(context));
+        let ((sender, mut queue), context) = (mpsc::unbounded_channel::<(In, Waiter<Out>)>(), Arc::new(context));
         tokio::spawn(async move {
-            let mut waiting = Vec::<(In, Waiter<Out>)>::new();
             while let Some(first) = queue.recv().await {
                 // Callers that are already running may join.
                 yield_now().await;
-                waiting.extend(once(first).chain(from_fn(|| queue.try_recv().ok())).take(MOST));
-                let (inputs, waiters) = waiting.drain(..).filter(|(_, waiter)| !waiter.answer.is_closed()).unzip();
+                let waiting = once(first).chain(from_fn(|| queue.try_recv().ok())).take(MOST);
+                let (inputs, waiters) = waiting.filter(|(_, waiter)| !waiter.answer.is_closed()).unzip();
                 let mut batch = Box::pin(serve(context.clone(), work, inputs, waiters));
                 if timeout(PATIENCE, &mut batch).await.is_err() {
                     tokio::spawn(batch);

@@ -9,8 +9,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use bytes::Bytes;
 use futures_util::future::{BoxFuture, join_all};
-use http::Request;
+use http::{HeaderMap, Request, uri::PathAndQuery};
 use http_body_util::BodyExt;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
@@ -53,8 +54,17 @@ impl Channel {
 
     async fn send(self, request: Request<Body>) -> Result<Answer, BoxError> {
         let (parts, body) = request.into_parts();
-        let (path, body) = (parts.uri.path_and_query().ok_or("no path")?, body.collect().await?.to_bytes());
-        let mut trouble = BoxError::from("no replica took the call");
+        let path = parts.uri.into_parts().path_and_query.ok_or("no path")?;
+        self.deliver(path, parts.headers, body.collect().await?.to_bytes()).await
+    }
+
+    pub(super) async fn deliver(
+        &self,
+        path: PathAndQuery,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Answer, BoxError> {
+        let mut trouble = None;
         for _ in 0..ATTEMPTS {
             let replica = match self.least_busy() {
                 Some(replica) => replica,
@@ -68,13 +78,13 @@ impl Channel {
                     }
                 }
             };
-            match replica.send(path.clone(), parts.headers.clone(), body.clone()).await {
-                Err(error) if was_not_taken(&error) => trouble = error,
+            match replica.send(path.clone(), headers.clone(), body.clone()).await {
+                Err(error) if was_not_taken(&error) => trouble = Some(error),
                 outcome => return outcome,
             }
             self.known().connected.retain(|other| !Arc::ptr_eq(other, &replica));
         }
-        Err(trouble)
+        Err(trouble.unwrap_or_else(|| "no replica took the call".into()))
     }
 
     /// A slow or frozen replica keeps its calls, and so is given no more.

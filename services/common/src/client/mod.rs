@@ -1,15 +1,15 @@
 //! Calls from one service to another.
 
 mod channel;
+mod encoded;
 mod replica;
 
 use std::time::Duration;
 
-use tonic::{
-    Code, Request, Status,
-    metadata::{AsciiMetadataValue, MetadataMap},
-};
+use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
+use tonic::{Code, Request, Status, metadata::MetadataMap};
 
+pub(crate) use self::encoded::FRAME_HEADER;
 pub use self::{
     channel::Channel,
     replica::{MAX_REPLY_BYTES, Target},
@@ -21,14 +21,12 @@ use crate::{Error, settings::Secret, telemetry};
 pub struct Peer {
     name: &'static str,
     channel: Channel,
-    credential: AsciiMetadataValue,
+    credential: HeaderValue,
 }
 
 impl Peer {
     pub fn new(name: &'static str, channel: Channel, service_key: &Secret) -> Result<Self, Error> {
-        let mut credential: AsciiMetadataValue =
-            format!("Bearer {}", service_key.expose()).parse().map_err(Error::internal)?;
-        credential.set_sensitive(true);
+        let credential = format!("Bearer {}", service_key.expose()).parse().map_err(Error::internal)?;
         Ok(Peer { name, channel, credential })
     }
 
@@ -41,15 +39,18 @@ impl Peer {
     }
 
     /// The service credential, as an `authorization` header spells it.
-    pub fn credential(&self) -> AsciiMetadataValue {
+    pub fn credential(&self) -> HeaderValue {
         self.credential.clone()
     }
 
     /// A request in this service's own name, within the current trace.
     pub fn request<T>(&self, message: T, deadline: Duration) -> Request<T> {
-        let mut request = traced(message, deadline);
-        request.metadata_mut().insert("authorization", self.credential());
-        request
+        with_headers(self.signed(), message, deadline)
+    }
+
+    /// The headers of such a request.
+    pub fn signed(&self) -> HeaderMap {
+        HeaderMap::from_iter([(AUTHORIZATION, self.credential())])
     }
 
     /// What to tell our own caller when such a request failed. It was not the caller's key that was refused.
@@ -65,7 +66,10 @@ impl Peer {
 
 /// A request with a deadline, within the current trace.
 pub fn traced<T>(message: T, deadline: Duration) -> Request<T> {
-    let mut headers = http::HeaderMap::new();
+    with_headers(HeaderMap::new(), message, deadline)
+}
+
+fn with_headers<T>(mut headers: HeaderMap, message: T, deadline: Duration) -> Request<T> {
     telemetry::propagate(&mut headers);
     let mut request = Request::from_parts(MetadataMap::from_headers(headers), http::Extensions::new(), message);
     request.set_timeout(deadline);

@@ -1,6 +1,9 @@
 //! Sends spans over OTLP, as the standard `OTEL_*` variables ask.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::LazyLock,
+    time::{Duration, SystemTime},
+};
 
 use opentelemetry::{
     Context, KeyValue,
@@ -30,8 +33,11 @@ fn otlp(setting: &str) -> Option<String> {
 }
 
 pub fn is_exporting() -> bool {
-    let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    !disabled && variable("OTEL_TRACES_EXPORTER").map_or(otlp("ENDPOINT").is_some(), |exporter| exporter != "none")
+    static EXPORTING: LazyLock<bool> = LazyLock::new(|| {
+        let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        !disabled && variable("OTEL_TRACES_EXPORTER").map_or(otlp("ENDPOINT").is_some(), |exporter| exporter != "none")
+    });
+    *EXPORTING
 }
 
 pub fn provider(service: &str) -> Result<SdkTracerProvider, BoxError> {
@@ -59,7 +65,7 @@ fn exporter() -> Result<SpanExporter, BoxError> {
     })
 }
 
-fn is_sampled(trace: &Context) -> bool {
+pub fn is_sampled(trace: &Context) -> bool {
     trace.span().span_context().is_sampled()
 }
 

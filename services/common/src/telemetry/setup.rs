@@ -13,7 +13,10 @@ use tracing_subscriber::{
     util::SubscriberInitExt,
 };
 
-use super::export::{self, Statements};
+use super::{
+    export::{self, Statements},
+    output::{self, Output},
+};
 use crate::BoxError;
 
 #[derive(Clone, Copy, Debug)]
@@ -34,11 +37,12 @@ impl FromStr for LogFormat {
     }
 }
 
-/// Dropping it sends the last spans.
+/// Dropping it sends the last lines and spans.
 pub struct Telemetry(SdkTracerProvider);
 
 impl Drop for Telemetry {
     fn drop(&mut self) {
+        output::flush();
         let _ = self.0.shutdown_with_timeout(std::time::Duration::from_secs(3));
     }
 }
@@ -47,7 +51,7 @@ impl Drop for Telemetry {
 pub fn init(service: &str, format: LogFormat, levels: Targets) -> Result<Telemetry, BoxError> {
     let provider = export::provider(service)?;
     let tracer = provider.tracer("muster");
-    // Our spans exist at every log level: they carry the trace, and give a warning its trace id.
+    // Our spans exist at every log level.
     let is_our_span = |meta: &Metadata<'_>| meta.is_span() && meta.target().starts_with("muster");
     let exporting = export::is_exporting();
     let is_statement = move |meta: &Metadata<'_>| exporting && meta.target() == "sqlx::query";
@@ -61,18 +65,17 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) -> Result<Telemet
         let discreet = target.starts_with("muster") || (*level <= Level::INFO && !target.starts_with("rmcp"));
         meta.is_event() && discreet && levels.would_enable(target, level)
     };
-    let is_logged = move |meta: &Metadata<'_>| is_line(meta) || is_our_span(meta);
-    let logs = fmt::layer().with_writer(std::io::stderr);
+    let logs = fmt::layer().with_writer(Output::start()?);
     let logs = match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).boxed(),
-        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
+        LogFormat::Json => logs.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
     };
     tracing_subscriber::registry()
-        .with(logs.with_filter(filter_fn(is_logged.clone())))
+        .with(logs.with_filter(filter_fn(is_line.clone())))
         .with(traces.with_tracked_inactivity(false).with_filter(filter_fn(is_our_span)))
         .with(statements)
         // What the layers' own filters refuse would still be built first, such as a span for each HTTP/2 frame.
-        .with(filter_fn(move |meta| is_logged(meta) || is_statement(meta)))
+        .with(filter_fn(move |meta| is_line(meta) || is_our_span(meta) || is_statement(meta)))
         .init();
     Ok(Telemetry(provider))
 }

@@ -19,7 +19,7 @@ use uuid::Uuid;
 use super::fleet::WORST_FIRST;
 use crate::{
     Ingest, Registration,
-    store::{agents, states},
+    store::{agents, due},
 };
 
 /// How much a read does of the sweeper's work. What is left shows as `health_stale`.
@@ -52,7 +52,7 @@ impl AgentService for Ingest {
             health: Some(asked.health()).filter(|health| *health != Health::Unspecified),
             query: asked.query.as_deref().map(str::trim).filter(|query| !query.is_empty()),
         };
-        self.catch_up(states::due(&self.db, CATCH_UP_AGENTS).await?).await;
+        self.catch_up(due::list(&self.db, CATCH_UP_AGENTS).await?).await;
         let (agents, next_page_token) = match asked.worst_first {
             true => self.worst_first(filter, asked.page_size, &asked.page_token).await?,
             false => agents::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?,

@@ -1,7 +1,9 @@
 //! All of ingest's SQL. Names are schema-qualified and locks end with their transaction, as PgBouncer needs.
 
 pub mod agents;
+pub mod append;
 pub mod catalog;
+pub mod due;
 pub mod events;
 pub mod items;
 pub mod keys;

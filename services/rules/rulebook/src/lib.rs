@@ -33,7 +33,7 @@ pub const VERSION: i32 = 2;
 pub trait Cached: serde::Serialize + serde::de::DeserializeOwned + Default {
     fn to_bytes(&self) -> Vec<u8> {
         // Plain data always serialises. If it did not, the marker would be read as foreign, and rebuilt.
-        postcard::to_stdvec(&(VERSION, self)).unwrap_or_else(|_| vec![0])
+        postcard::to_extend(&(VERSION, self), Vec::with_capacity(1024)).unwrap_or_else(|_| vec![0])
     }
 
     /// `None` when another version wrote the bytes. No bytes stand for an empty history.

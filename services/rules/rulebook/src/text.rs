@@ -14,7 +14,7 @@ impl Display for Number {
         let whole = (value - value.round()).abs() <= 1e-7;
         let rounded = [1e2, 1e4, 1e7].into_iter().map(|scale| (value * scale).round() / scale);
         let shown = rounded.into_iter().find(|shown| whole || shown.fract() != 0.0).unwrap_or(value);
-        write!(f, "{}", shown + 0.0)
+        if shown.fract() == 0.0 { write!(f, "{}", shown as i64) } else { write!(f, "{shown}") }
     }
 }
 

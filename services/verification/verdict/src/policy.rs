@@ -26,6 +26,11 @@ impl Policy {
         self.has_repo || self.obligations.iter().any(|obligation| obligation.before_and_after)
     }
 
+    /// Whether a runner or a judge could ever have work on it.
+    pub fn makes_jobs(&self) -> bool {
+        self.needs_baseline() || self.obligations.iter().any(|it| it.kind.is_job() || it.kind == Kind::Judgment)
+    }
+
     pub fn time_allowed(&self) -> TimeDelta {
         let person_must_look = self.obligations.iter().any(|obligation| obligation.kind.needs_person());
         self.deadline.unwrap_or(TimeDelta::days(if person_must_look { 7 } else { 1 }))
