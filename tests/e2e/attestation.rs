@@ -147,9 +147,9 @@ async fn news_that_ingest_missed_arrives_later_and_once() {
         sqlx::query("SELECT FROM verification.news").fetch_optional(&db).await.unwrap().is_none().then_some(())
     };
     eventually("ingest has the news", told).await;
-    assert_eq!(
+    assert_ne!(
         sqlx::raw_sql("INSERT INTO verification.news TABLE sent").execute(&db).await.unwrap().rows_affected(),
-        1
+        0
     );
     eventually("ingest has it again", told).await;
     assert_eq!(

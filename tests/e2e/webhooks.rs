@@ -33,11 +33,11 @@ async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library(
         court.agent.check_in(json!({"items": [{"item_id": "a", "used": true, "owner_feedback": "down"}]})).await;
     }
     let claimed = court.claimed(json!({"id": "r", "review": {"question": "Right?"}}), json!({})).await;
+    let requests = site.received(5).await;
     let mut queued = each(&json!(deliveries(&admin, &webhook).await), "event");
     queued.reverse();
     assert_eq!(queued, ["verdict.changed", "health.changed", "verdict.changed", "receipt.issued", "decision.needed"]);
 
-    let requests = site.received(5).await;
     let data = |kind: &str, to: Value| {
         bodies(&requests).into_iter().find(|it| it["type"] == kind && it["data"]["to"] == to).unwrap()["data"].take()
     };
