@@ -23,7 +23,7 @@ macro_rules! manual {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../docs/", $name, ".md")))),*] };
 }
 
-const MANUAL: [(&str, &str); 14] = manual!(
+const MANUAL: [(&str, &str); 15] = manual!(
     "agents",
     "api",
     "reference",
@@ -36,6 +36,7 @@ const MANUAL: [(&str, &str); 14] = manual!(
     "mood",
     "deployment",
     "operations",
+    "performance",
     "configuration",
     "architecture"
 );
