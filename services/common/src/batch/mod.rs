@@ -1,4 +1,4 @@
-//! Serves concurrent callers with one statement, and so with one round trip and one commit.
+//! Serves concurrent callers together, with one round trip and one commit.
 //!
 //! Nobody waits for a batch to fill. A caller that comes alone is served at once, and those who come meanwhile go
 //! together next.
