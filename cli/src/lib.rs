@@ -78,11 +78,13 @@ pub fn main() -> ExitCode {
             Command::Log(command) => client::log::run(command).await,
         }
     };
-    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
-        let outcome = runtime.block_on(run);
-        runtime.shutdown_background();
-        outcome
-    });
+    let outcome = tokio::runtime::Runtime::new()
+        .map_err(anyhow::Error::from)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(run);
+            runtime.shutdown_background();
+            outcome
+        });
     outcome.unwrap_or_else(|error| {
         eprintln!("muster: {}", client::printable(&format!("{error:#}")));
         ExitCode::FAILURE

@@ -23,8 +23,10 @@ pub async fn run(args: Args) -> Result<()> {
     let database = PgConnectOptions::optional(&mut env, "MUSTER_MIGRATION_URL")
         .or_else(|| PgConnectOptions::required(&mut env, "MUSTER_DATABASE_URL"));
     env.finish()?;
-    let (database, patience) =
-        (database.context("no database")?, Instant::now() + Duration::from_secs(args.wait.into()));
+    let (database, patience) = (
+        database.context("no database")?,
+        Instant::now() + Duration::from_secs(args.wait.into()),
+    );
     while Instant::now() < patience && database.connect().await.is_err() {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
@@ -38,7 +40,9 @@ pub async fn apply(database: &PgConnectOptions) -> Result<()> {
     let patience = Instant::now() + LOCK_PATIENCE;
     loop {
         match attempt(database).await {
-            Err(error) if was_locked_out(&error) && Instant::now() < patience => eprintln!("Waiting for a lock."),
+            Err(error) if was_locked_out(&error) && Instant::now() < patience => {
+                eprintln!("Waiting for a lock.")
+            }
             outcome => return outcome,
         }
         tokio::time::sleep(Duration::from_secs(2)).await;
@@ -46,18 +50,34 @@ pub async fn apply(database: &PgConnectOptions) -> Result<()> {
 }
 
 async fn attempt(database: &PgConnectOptions) -> Result<()> {
-    let mut connection = database.connect().await.context("cannot connect to the database")?;
+    let mut connection = database
+        .connect()
+        .await
+        .context("cannot connect to the database")?;
     // Every query on a table queues behind a migration that is waiting for it.
-    sqlx::raw_sql("SET lock_timeout = '1s'").execute(&mut connection).await?;
-    muster_ingest::migrate(&mut connection).await.context("cannot migrate ingest's schema")?;
-    muster_mood_index::migrate(&mut connection).await.context("cannot migrate the mood index's schema")?;
-    muster_verification::migrate(&mut connection).await.context("cannot migrate verification's schema")?;
+    sqlx::raw_sql("SET lock_timeout = '1s'")
+        .execute(&mut connection)
+        .await?;
+    muster_ingest::migrate(&mut connection)
+        .await
+        .context("cannot migrate ingest's schema")?;
+    muster_mood_index::migrate(&mut connection)
+        .await
+        .context("cannot migrate the mood index's schema")?;
+    muster_verification::migrate(&mut connection)
+        .await
+        .context("cannot migrate verification's schema")?;
     Ok(connection.close().await?)
 }
 
 fn was_locked_out(error: &anyhow::Error) -> bool {
-    let Some(MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _)) = error.downcast_ref() else {
+    let Some(MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _)) =
+        error.downcast_ref()
+    else {
         return false;
     };
-    error.as_database_error().and_then(|error| error.code()).is_some_and(|state| state == "55P03")
+    error
+        .as_database_error()
+        .and_then(|error| error.code())
+        .is_some_and(|state| state == "55P03")
 }

@@ -24,12 +24,16 @@ use crate::settings::Tuning;
 const DRAIN: Duration = Duration::from_secs(10);
 
 pub async fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
 }
 
 /// Call it last: from here on, the process says that it is ready.
 pub async fn serve_ops(address: Option<SocketAddr>, leaving: CancellationToken) -> Result<()> {
-    let Some(address) = address else { return Ok(()) };
+    let Some(address) = address else {
+        return Ok(());
+    };
     let listener = listen(address, "--ops").await?;
     tracing::info!(ops = %listener.local_addr()?, "serving probes and metrics");
     tokio::spawn(ops::serve(listener, leaving));
@@ -55,7 +59,10 @@ struct Layer {
 
 impl Process {
     pub fn new(tuning: &Tuning) -> Result<Self> {
-        let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        let signals = [
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        ];
         Ok(Process {
             gateway: Layer::default(),
             services: Layer::default(),
@@ -72,7 +79,10 @@ impl Process {
     }
 
     fn stopping(&self, layer: &Layer) -> Stopping {
-        Stopping { leaving: self.leaving.clone(), stop: layer.stop.clone() }
+        Stopping {
+            leaving: self.leaving.clone(),
+            stop: layer.stop.clone(),
+        }
     }
 
     pub fn serve_http(
@@ -88,23 +98,39 @@ impl Process {
             public_url: tuning.public_url.clone(),
             sign_in_link,
         };
-        let serving = muster_gateway::serve(listener, settings, backends, self.stopping(&self.gateway));
+        let serving =
+            muster_gateway::serve(listener, settings, backends, self.stopping(&self.gateway));
         self.gateway.spawn(serving);
     }
 
-    pub fn serve_grpc(&mut self, listener: TcpListener, tls: Option<ServerTlsConfig>, services: Services, gate: Gate) {
+    pub fn serve_grpc(
+        &mut self,
+        listener: TcpListener,
+        tls: Option<ServerTlsConfig>,
+        services: Services,
+        gate: Gate,
+    ) {
         let serving = services.serve(
-            Listening { listener, tls, connection_age: self.connection_age },
+            Listening {
+                listener,
+                tls,
+                connection_age: self.connection_age,
+            },
             gate,
             self.stopping(&self.services),
         );
-        self.services
-            .tasks
-            .spawn(async { serving.await.map_err(|error| anyhow!(error).context("the gRPC server failed")) });
+        self.services.tasks.spawn(async {
+            serving
+                .await
+                .map_err(|error| anyhow!(error).context("the gRPC server failed"))
+        });
     }
 
     /// Runs a service's background work, which ends when the token that it is given is cancelled.
-    pub fn background<F: Future<Output = ()> + Send + 'static>(&mut self, work: impl FnOnce(CancellationToken) -> F) {
+    pub fn background<F: Future<Output = ()> + Send + 'static>(
+        &mut self,
+        work: impl FnOnce(CancellationToken) -> F,
+    ) {
         self.services.spawn(work(self.services.stop.clone()));
     }
 
@@ -127,9 +153,14 @@ impl Process {
         sleep(self.shutdown_delay).await;
         for mut layer in [self.gateway, self.services] {
             layer.stop.cancel();
-            let _ = timeout(DRAIN, async { while layer.tasks.join_next().await.is_some() {} }).await;
+            let _ = timeout(DRAIN, async {
+                while layer.tasks.join_next().await.is_some() {}
+            })
+            .await;
         }
-        ended.map_or(Ok(()), |ended| ended?.and(Err(anyhow!("a part of the server ended by itself"))))
+        ended.map_or(Ok(()), |ended| {
+            ended?.and(Err(anyhow!("a part of the server ended by itself")))
+        })
     }
 }
 

@@ -60,44 +60,88 @@ pub struct ExecutorArgs {
 }
 
 pub async fn execute(args: ExecutorArgs) -> Result<()> {
-    ensure!(args.listen.ip().is_loopback(), "--listen must be on loopback: the executor runs whatever it is sent");
+    ensure!(
+        args.listen.ip().is_loopback(),
+        "--listen must be on loopback: the executor runs whatever it is sent"
+    );
     let listener = listen(args.listen, "--listen").await?;
     println!("The executor is listening on {}", listener.local_addr()?);
-    until_signal(muster_runner::executor::serve(listener, &args.shared, &args.clear)).await
+    until_signal(muster_runner::executor::serve(
+        listener,
+        &args.shared,
+        &args.clear,
+    ))
+    .await
 }
 
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
     let tuning = Tuning::read(&mut env);
     let tls = Tls::read(&mut env);
-    let server = settings::channel(&mut env, "MUSTER_VERIFICATION_URL", Some("http://127.0.0.1:50051"), &tls);
+    let server = settings::channel(
+        &mut env,
+        "MUSTER_VERIFICATION_URL",
+        Some("http://127.0.0.1:50051"),
+        &tls,
+    );
     let key = env.key("MUSTER_RUNNER_KEY", 1);
     let key = env.require("MUSTER_RUNNER_KEY", key).unwrap_or_default();
-    let guard = settings::outbound(&mut env, if args.of_up.is_some() { settings::LOOPBACK } else { &[] });
+    let guard = settings::outbound(
+        &mut env,
+        if args.of_up.is_some() {
+            settings::LOOPBACK
+        } else {
+            &[]
+        },
+    );
     env.finish()?;
     let _telemetry = tuning.start_telemetry("muster-runner", LogFormat::Text)?;
 
-    let read =
-        |path: &PathBuf| Config::parse(&read_text(path)?).map_err(|problem| anyhow!("{}, {problem}", path.display()));
-    let mut config = args.config.as_ref().map(read).transpose()?.unwrap_or_default();
+    let read = |path: &PathBuf| {
+        Config::parse(&read_text(path)?).map_err(|problem| anyhow!("{}, {problem}", path.display()))
+    };
+    let mut config = args
+        .config
+        .as_ref()
+        .map(read)
+        .transpose()?
+        .unwrap_or_default();
     if args.of_up.is_some() {
         (config.allow_unsandboxed, config.local_repos) = (true, true);
         // Without a sandbox, its boundary would otherwise be that of an agent in the shell that ran `muster up`.
         let _ = nix::unistd::setsid();
     }
-    let key_files =
-        ["MUSTER_RUNNER_KEY_FILE", "MUSTER_TLS_KEY_FILE"].map(|name| std::env::var_os(name).map(PathBuf::from));
-    config.hide.extend([args.config, args.of_up, local::home().ok()].into_iter().chain(key_files).flatten());
+    let key_files = ["MUSTER_RUNNER_KEY_FILE", "MUSTER_TLS_KEY_FILE"]
+        .map(|name| std::env::var_os(name).map(PathBuf::from));
+    config.hide.extend(
+        [args.config, args.of_up, local::home().ok()]
+            .into_iter()
+            .chain(key_files)
+            .flatten(),
+    );
 
     let (server, executor) = (server.context("no server")?, args.executor);
-    let jobs = if executor.is_some() { 1 } else { args.jobs.into() };
-    let settings = muster_runner::Settings { server, key, config, guard, jobs, executor };
+    let jobs = if executor.is_some() {
+        1
+    } else {
+        args.jobs.into()
+    };
+    let settings = muster_runner::Settings {
+        server,
+        key,
+        config,
+        guard,
+        jobs,
+        executor,
+    };
     serve_ops(args.ops, Default::default()).await?;
     let work = async {
         match args.dir {
             _ if args.judge => muster_runner::judge(settings).await,
             Some(dir) => muster_runner::run(settings, &dir).await,
-            None => muster_runner::run(settings, &local::home()?.with_file_name("muster-runner")).await,
+            None => {
+                muster_runner::run(settings, &local::home()?.with_file_name("muster-runner")).await
+            }
         }
     };
     // A job that is dropped here is taken over when its lease lapses.
@@ -105,7 +149,10 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 async fn until_signal(work: impl Future<Output = Result<()>>) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     tokio::select! {
         outcome = work => outcome,
         _ = terminate.recv() => Ok(()),
@@ -118,13 +165,23 @@ pub fn start_child(data: &DataDir, grpc: SocketAddr, key: &Secret) -> Result<Chi
     let mut command = local::watched(&std::env::current_exe()?);
     let is_the_servers = |name: &str| {
         name.starts_with("MUSTER_")
-            && !["_LOG", "_OUTBOUND_ALLOW", "_RUNNER_CONFIG"].iter().any(|kept| name.contains(kept))
+            && !["_LOG", "_OUTBOUND_ALLOW", "_RUNNER_CONFIG"]
+                .iter()
+                .any(|kept| name.contains(kept))
     };
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_the_servers)) {
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_the_servers))
+    {
         command.env_remove(name);
     }
-    command.env("MUSTER_RUNNER_KEY", key.expose()).env("MUSTER_VERIFICATION_URL", format!("http://{grpc}"));
-    command.args(["runner", "--of-up"]).arg(data.path()).arg("--dir").arg(data.path().join("runner"));
+    command
+        .env("MUSTER_RUNNER_KEY", key.expose())
+        .env("MUSTER_VERIFICATION_URL", format!("http://{grpc}"));
+    command
+        .args(["runner", "--of-up"])
+        .arg(data.path())
+        .arg("--dir")
+        .arg(data.path().join("runner"));
     let config = data.path().join("runner.toml");
     if std::env::var_os("MUSTER_RUNNER_CONFIG").is_none() && Path::exists(&config) {
         command.arg("--config").arg(config);

@@ -30,10 +30,20 @@ use crate::{
 pub struct Args {
     name: Name,
     /// Where the gateway listens
-    #[arg(long, env = "MUSTER_HTTP", default_value = "0.0.0.0:8080", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "MUSTER_HTTP",
+        default_value = "0.0.0.0:8080",
+        value_name = "ADDRESS"
+    )]
     http: SocketAddr,
     /// Where any other service listens
-    #[arg(long, env = "MUSTER_GRPC", default_value = "0.0.0.0:50051", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "MUSTER_GRPC",
+        default_value = "0.0.0.0:50051",
+        value_name = "ADDRESS"
+    )]
     grpc: SocketAddr,
     /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
     #[arg(long, env = "MUSTER_OPS", value_name = "ADDRESS")]
@@ -51,7 +61,11 @@ enum Name {
 
 enum Service {
     Gateway(Box<Backends>),
-    Grpc { services: Services, gate: Box<Gate>, work: Option<Work> },
+    Grpc {
+        services: Services,
+        gate: Box<Gate>,
+        work: Option<Work>,
+    },
 }
 
 /// A service's background work, which is started once the process is ready for it.
@@ -63,10 +77,18 @@ pub async fn run(args: Args) -> Result<()> {
     let mut process = Process::new(&tuning)?;
     let tls = Tls::read(&mut env);
     let service = Wiring::new(&mut env, &tuning, &tls).service(args.name, &process);
-    let tls = if matches!(args.name, Name::Gateway) { None } else { tls.server(&mut env) };
+    let tls = if matches!(args.name, Name::Gateway) {
+        None
+    } else {
+        tls.server(&mut env)
+    };
     env.finish()?;
-    let name = args.name.to_possible_value().context("a service has no name")?;
-    let _telemetry = tuning.start_telemetry(&format!("muster-{}", name.get_name()), LogFormat::Json)?;
+    let name = args
+        .name
+        .to_possible_value()
+        .context("a service has no name")?;
+    let _telemetry =
+        tuning.start_telemetry(&format!("muster-{}", name.get_name()), LogFormat::Json)?;
 
     match service.context("the settings are not complete")? {
         Service::Gateway(backends) => {
@@ -74,7 +96,11 @@ pub async fn run(args: Args) -> Result<()> {
             tracing::info!(address = %listener.local_addr()?, "listening");
             process.serve_http(listener, &tuning, *backends, None);
         }
-        Service::Grpc { services, gate, work } => {
+        Service::Grpc {
+            services,
+            gate,
+            work,
+        } => {
             let listener = listen(args.grpc, "--grpc").await?;
             tracing::info!(address = %listener.local_addr()?, "listening");
             process.serve_grpc(listener, tls, services, *gate);
@@ -100,30 +126,50 @@ struct Wiring<'a> {
 impl<'a> Wiring<'a> {
     fn new(env: &'a mut Env, tuning: &'a Tuning, tls: &'a Tls) -> Self {
         let service_key = required_key(env, "MUSTER_SERVICE_KEY").unwrap_or_default();
-        Wiring { env, tuning, tls, service_key, keys: KeyCache::default() }
+        Wiring {
+            env,
+            tuning,
+            tls,
+            service_key,
+            keys: KeyCache::default(),
+        }
     }
 
     fn service(&mut self, name: Name, process: &Process) -> Option<Service> {
         let mut services = Services::default();
-        let registration = self.env.parse("MUSTER_REGISTRATION").unwrap_or(Registration::Closed);
+        let registration = self
+            .env
+            .parse("MUSTER_REGISTRATION")
+            .unwrap_or(Registration::Closed);
         let (gate, work): (_, Option<Work>) = match name {
             Name::Gateway => {
                 let [ingest, rules, mood_index, verification] =
                     ["ingest", "rules", "mood-index", "verification"].map(|name| self.peer(name));
-                let backends =
-                    Backends { ingest: ingest?, rules: rules?, mood_index: mood_index?, verification: verification? };
+                let backends = Backends {
+                    ingest: ingest?,
+                    rules: rules?,
+                    mood_index: mood_index?,
+                    verification: verification?,
+                };
                 return Some(Service::Gateway(Box::new(backends)));
             }
             Name::Ingest => {
                 let admin_key = required_key(self.env, "MUSTER_ADMIN_KEY");
                 let (db, redis, rules) = (self.database(), self.redis(), self.peer("rules"));
                 let outbound = settings::outbound(self.env, &[]);
-                let settings = settings::ingest(self.env, admin_key.unwrap_or_default(), registration, outbound);
+                let settings = settings::ingest(
+                    self.env,
+                    admin_key.unwrap_or_default(),
+                    registration,
+                    outbound,
+                );
                 let ingest = Ingest::new(&settings, db?, rules?, self.keys.clone());
                 ingest.mount(&mut services);
                 (
                     self.gate(ingest.directory(), redis?),
-                    Some(Box::new(|process| process.background(|stop| ingest.run(stop)))),
+                    Some(Box::new(|process| {
+                        process.background(|stop| ingest.run(stop))
+                    })),
                 )
             }
             Name::Rules => {
@@ -133,41 +179,72 @@ impl<'a> Wiring<'a> {
             }
             Name::Verification => {
                 let settings = settings::verification(self.env);
-                self.env.require("MUSTER_SIGNING_SECRET", settings.signing_secrets.first());
+                self.env
+                    .require("MUSTER_SIGNING_SECRET", settings.signing_secrets.first());
                 let (db, redis, ingest) = (self.database(), self.redis(), self.peer("ingest"));
-                let service = muster_verification::Service::new(settings, db?, ingest.clone()?, process.draining());
+                let service = muster_verification::Service::new(
+                    settings,
+                    db?,
+                    ingest.clone()?,
+                    process.draining(),
+                );
                 service.mount(&mut services);
                 (
                     self.gate(Arc::new(ingest?), redis?),
-                    Some(Box::new(|process| process.background(|stop| service.run(stop)))),
+                    Some(Box::new(|process| {
+                        process.background(|stop| service.run(stop))
+                    })),
                 )
             }
             Name::MoodIndex => {
                 let settings = settings::mood_index(self.env, registration);
                 let (db, redis, ingest) = (self.database(), self.redis(), self.peer("ingest"));
                 let (redis, ingest) = (redis?, ingest?);
-                let moods = MoodIndex::new(settings, db?, redis.clone(), self.limiter(redis.clone()), ingest.clone());
+                let moods = MoodIndex::new(
+                    settings,
+                    db?,
+                    redis.clone(),
+                    self.limiter(redis.clone()),
+                    ingest.clone(),
+                );
                 moods.mount(&mut services);
                 (
                     self.gate(Arc::new(ingest), redis),
-                    Some(Box::new(|process| process.background(|stop| moods.run(stop)))),
+                    Some(Box::new(|process| {
+                        process.background(|stop| moods.run(stop))
+                    })),
                 )
             }
         };
-        Some(Service::Grpc { services, gate, work })
+        Some(Service::Grpc {
+            services,
+            gate,
+            work,
+        })
     }
 
     fn peer(&mut self, name: &'static str) -> Option<Peer> {
         let variable = format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_"));
-        Peer::new(name, settings::channel(self.env, &variable, None, self.tls)?, &self.service_key).ok()
+        Peer::new(
+            name,
+            settings::channel(self.env, &variable, None, self.tls)?,
+            &self.service_key,
+        )
+        .ok()
     }
 
     fn database(&mut self) -> Option<PgPool> {
-        Some(db::pool(PgConnectOptions::required(self.env, "MUSTER_DATABASE_URL")?, self.tuning.database_connections))
+        Some(db::pool(
+            PgConnectOptions::required(self.env, "MUSTER_DATABASE_URL")?,
+            self.tuning.database_connections,
+        ))
     }
 
     fn redis(&mut self) -> Option<Redis> {
-        Some(Redis::new(redis::Client::required(self.env, "MUSTER_REDIS_URL")?, &self.tuning.redis_prefix))
+        Some(Redis::new(
+            redis::Client::required(self.env, "MUSTER_REDIS_URL")?,
+            &self.tuning.redis_prefix,
+        ))
     }
 
     fn limiter(&self, redis: Redis) -> Limiter {
@@ -175,7 +252,13 @@ impl<'a> Wiring<'a> {
     }
 
     fn gate(&self, directory: Arc<dyn KeyDirectory>, redis: Redis) -> Box<Gate> {
-        Box::new(Gate::new(&self.service_key, self.keys.clone(), directory, self.limiter(redis), self.tuning.capacity))
+        Box::new(Gate::new(
+            &self.service_key,
+            self.keys.clone(),
+            directory,
+            self.limiter(redis),
+            self.tuning.capacity,
+        ))
     }
 }
 

@@ -37,8 +37,14 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn read(env: &mut Env) -> Self {
-        let usual_levels = || Targets::new().with_default(Level::WARN).with_target("muster", Level::INFO);
-        let mut seconds = |name, range, usual| Duration::from_secs(env.within(name, range).unwrap_or(usual).into());
+        let usual_levels = || {
+            Targets::new()
+                .with_default(Level::WARN)
+                .with_target("muster", Level::INFO)
+        };
+        let mut seconds = |name, range, usual| {
+            Duration::from_secs(env.within(name, range).unwrap_or(usual).into())
+        };
         let read_timeout = seconds("MUSTER_READ_TIMEOUT_SECONDS", 1..=3600, 20);
         Tuning {
             connection_age: seconds("MUSTER_CONNECTION_AGE_SECONDS", 1..=86_400, 300),
@@ -46,11 +52,17 @@ impl Tuning {
             log_format: env.parse("MUSTER_LOG_FORMAT"),
             log_levels: env.parse("MUSTER_LOG").unwrap_or_else(usual_levels),
             capacity: Capacity {
-                max_in_flight: env.within("MUSTER_MAX_IN_FLIGHT", 1..=1_000_000).unwrap_or(512) as usize,
+                max_in_flight: env
+                    .within("MUSTER_MAX_IN_FLIGHT", 1..=1_000_000)
+                    .unwrap_or(512) as usize,
                 read_timeout,
             },
-            database_connections: env.within("MUSTER_DATABASE_CONNECTIONS", 1..=10_000).unwrap_or(16),
-            redis_prefix: env.text("MUSTER_REDIS_PREFIX").unwrap_or_else(|| "muster".into()),
+            database_connections: env
+                .within("MUSTER_DATABASE_CONNECTIONS", 1..=10_000)
+                .unwrap_or(16),
+            redis_prefix: env
+                .text("MUSTER_REDIS_PREFIX")
+                .unwrap_or_else(|| "muster".into()),
             rate_limit_per_minute: env.parse("MUSTER_RATE_LIMIT_PER_MINUTE").unwrap_or(120),
             public_url: env
                 .parse::<reqwest::Url>("MUSTER_PUBLIC_URL")
@@ -60,8 +72,16 @@ impl Tuning {
     }
 
     /// Keep the result until the process ends.
-    pub fn start_telemetry(&self, service: &str, usual_format: LogFormat) -> anyhow::Result<Telemetry> {
-        let started = telemetry::init(service, self.log_format.unwrap_or(usual_format), self.log_levels.clone());
+    pub fn start_telemetry(
+        &self,
+        service: &str,
+        usual_format: LogFormat,
+    ) -> anyhow::Result<Telemetry> {
+        let started = telemetry::init(
+            service,
+            self.log_format.unwrap_or(usual_format),
+            self.log_levels.clone(),
+        );
         started.map_err(|error| anyhow::anyhow!("the OTEL_ settings are not usable: {error}"))
     }
 }
@@ -74,7 +94,13 @@ pub fn ingest(
 ) -> muster_ingest::Settings {
     let receipts_required = env.parse("MUSTER_REQUIRE_RECEIPTS").unwrap_or(false);
     let runner_key = env.key("MUSTER_RUNNER_KEY", KEY_CHARS);
-    muster_ingest::Settings { admin_key, runner_key, registration, receipts_required, outbound }
+    muster_ingest::Settings {
+        admin_key,
+        runner_key,
+        registration,
+        receipts_required,
+        outbound,
+    }
 }
 
 pub const LOOPBACK: &[&str] = &["127.0.0.0/8", "::1"];
@@ -82,7 +108,11 @@ pub const LOOPBACK: &[&str] = &["127.0.0.0/8", "::1"];
 /// `usual` applies when the operator lists nothing.
 pub fn outbound(env: &mut Env, usual: &[&str]) -> Guard {
     let listed = env.list("MUSTER_OUTBOUND_ALLOW", network);
-    Guard::allowing(if listed.is_empty() { usual.iter().flat_map(|range| network(range)).collect() } else { listed })
+    Guard::allowing(if listed.is_empty() {
+        usual.iter().flat_map(|range| network(range)).collect()
+    } else {
+        listed
+    })
 }
 
 pub fn verification(env: &mut Env) -> muster_verification::Settings {
@@ -92,7 +122,10 @@ pub fn verification(env: &mut Env) -> muster_verification::Settings {
     };
     // Longer than any deadline, so that no open verification loses its evidence.
     let evidence_days = env.within("MUSTER_EVIDENCE_DAYS", 31..=36_500);
-    let lease_seconds = env.within("MUSTER_LEASE_SECONDS", 1..=3600).unwrap_or(30).cast_signed();
+    let lease_seconds = env
+        .within("MUSTER_LEASE_SECONDS", 1..=3600)
+        .unwrap_or(30)
+        .cast_signed();
     muster_verification::Settings {
         signing_secrets: env.list("MUSTER_SIGNING_SECRET", secret),
         evidence_days,
@@ -102,10 +135,14 @@ pub fn verification(env: &mut Env) -> muster_verification::Settings {
 
 pub fn mood_index(env: &mut Env, registration: Registration) -> muster_mood_index::Settings {
     // An entry must settle long before it is too old to publish.
-    let reconsider_seconds = env.within("MUSTER_MOOD_RECONSIDER_SECONDS", 1..=3600).unwrap_or(300);
+    let reconsider_seconds = env
+        .within("MUSTER_MOOD_RECONSIDER_SECONDS", 1..=3600)
+        .unwrap_or(300);
     muster_mood_index::Settings {
         policy: Policy {
-            min_group: env.within("MUSTER_MOOD_MIN_GROUP", 1..=1_000_000).unwrap_or(5),
+            min_group: env
+                .within("MUSTER_MOOD_MIN_GROUP", 1..=1_000_000)
+                .unwrap_or(5),
             reconsider: TimeDelta::seconds(reconsider_seconds.into()),
         },
         keep_reasons: env.parse("MUSTER_MOOD_KEEP_REASONS").unwrap_or(false),
@@ -117,7 +154,9 @@ pub fn mood_index(env: &mut Env, registration: Registration) -> muster_mood_inde
 
 fn network(text: &str) -> Result<IpNet, String> {
     let single = || text.parse::<IpAddr>().map(IpNet::from);
-    text.parse().or_else(|_| single()).map_err(|_| format!("holds {text:?}, which is not an address or a CIDR range"))
+    text.parse()
+        .or_else(|_| single())
+        .map_err(|_| format!("holds {text:?}, which is not an address or a CIDR range"))
 }
 
 /// A setting that is a URL. Its text is never quoted back, because it can hold a password.
@@ -138,17 +177,26 @@ pub trait Address: Sized {
 
 fn read<A: Address>(env: &mut Env, name: &str) -> Option<A> {
     let url = env.text(name)?;
-    env.check(name, A::from_url(&url).ok_or_else(|| format!("must be a URL such as {}", A::EXAMPLE)))
+    env.check(
+        name,
+        A::from_url(&url).ok_or_else(|| format!("must be a URL such as {}", A::EXAMPLE)),
+    )
 }
 
 impl Address for PgConnectOptions {
     const EXAMPLE: &str = "postgres://user:password@host/database";
 
     fn from_url(url: &str) -> Option<Self> {
-        let options = PgConnectOptions::from_str(url).ok().filter(|_| url.starts_with("postgres"))?;
+        let options = PgConnectOptions::from_str(url)
+            .ok()
+            .filter(|_| url.starts_with("postgres"))?;
         // PgBouncer refuses this parameter, and numbers travel in binary anyway.
         let options = options.extra_float_digits(None);
-        Some(if options.get_application_name().is_some() { options } else { options.application_name("muster") })
+        Some(if options.get_application_name().is_some() {
+            options
+        } else {
+            options.application_name("muster")
+        })
     }
 }
 
@@ -160,11 +208,22 @@ impl Address for redis::Client {
     }
 
     fn optional(env: &mut Env, name: &str) -> Option<Self> {
-        let (client, authority) = (read::<Self>(env, name), tls::read_certificates(env, "MUSTER_REDIS_CA"));
-        let Some(authority) = authority else { return client };
-        let trusted = redis::TlsCertificates { client_tls: None, root_cert: Some(authority.into()) };
+        let (client, authority) = (
+            read::<Self>(env, name),
+            tls::read_certificates(env, "MUSTER_REDIS_CA"),
+        );
+        let Some(authority) = authority else {
+            return client;
+        };
+        let trusted = redis::TlsCertificates {
+            client_tls: None,
+            root_cert: Some(authority.into()),
+        };
         let client = redis::Client::build_with_tls(client?.get_connection_info().clone(), trusted);
-        env.check(name, client.map_err(|_| "must begin with rediss://, because MUSTER_REDIS_CA is set".into()))
+        env.check(
+            name,
+            client.map_err(|_| "must begin with rediss://, because MUSTER_REDIS_CA is set".into()),
+        )
     }
 }
 

@@ -40,10 +40,20 @@ pub struct Args {
     #[arg(long, env = "MUSTER_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// Where to serve HTTP
-    #[arg(long, env = "MUSTER_HTTP", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "MUSTER_HTTP",
+        default_value = "127.0.0.1:8080",
+        value_name = "ADDRESS"
+    )]
     http: SocketAddr,
     /// Where to serve gRPC
-    #[arg(long, env = "MUSTER_GRPC", default_value = "127.0.0.1:50051", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "MUSTER_GRPC",
+        default_value = "127.0.0.1:50051",
+        value_name = "ADDRESS"
+    )]
     grpc: SocketAddr,
     /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
     #[arg(long, env = "MUSTER_OPS", value_name = "ADDRESS")]
@@ -54,12 +64,19 @@ pub async fn run(args: Args) -> Result<()> {
     let loopback = args.http.ip().is_loopback() && args.grpc.ip().is_loopback();
     let mut env = Env::default();
     let tuning = Tuning::read(&mut env);
-    let usual_registration = if loopback { Registration::Open } else { Registration::Closed };
-    let registration = env.parse("MUSTER_REGISTRATION").unwrap_or(usual_registration);
+    let usual_registration = if loopback {
+        Registration::Open
+    } else {
+        Registration::Closed
+    };
+    let registration = env
+        .parse("MUSTER_REGISTRATION")
+        .unwrap_or(usual_registration);
     let mood_settings = settings::mood_index(&mut env, registration);
     let admin_key = env.key("MUSTER_ADMIN_KEY", if loopback { 1 } else { KEY_CHARS });
-    let service_key =
-        env.key("MUSTER_SERVICE_KEY", KEY_CHARS).unwrap_or_else(|| auth::generate("muster_service").into());
+    let service_key = env
+        .key("MUSTER_SERVICE_KEY", KEY_CHARS)
+        .unwrap_or_else(|| auth::generate("muster_service").into());
     let outbound = settings::outbound(&mut env, settings::LOOPBACK);
     let mut ingest_settings = settings::ingest(&mut env, Secret::default(), registration, outbound);
     let mut verification_settings = settings::verification(&mut env);
@@ -73,7 +90,10 @@ pub async fn run(args: Args) -> Result<()> {
     let data = DataDir::open(&args.data_dir.map_or_else(local::home, Ok)?)?;
     let (admin_key, admin_key_place) = match admin_key {
         Some(key) => (key, "MUSTER_ADMIN_KEY".into()),
-        None => (data.secret("admin-key", "muster_admin")?, data.path().join("admin-key").display().to_string()),
+        None => (
+            data.secret("admin-key", "muster_admin")?,
+            data.path().join("admin-key").display().to_string(),
+        ),
     };
     ingest_settings.admin_key = admin_key;
     // Held to the end: dropping one stops it.
@@ -91,28 +111,54 @@ pub async fn run(args: Args) -> Result<()> {
     };
     migrate::apply(&database).await?;
 
-    let (http, grpc) = (listen(args.http, "--http").await?, listen(args.grpc, "--grpc").await?);
-    let (http_address, grpc_address) = (reachable(http.local_addr()?), reachable(grpc.local_addr()?));
-    let ourselves = format!("http://{grpc_address}").parse().and_then(|url| Channel::new(vec![url], &Tls::default()));
+    let (http, grpc) = (
+        listen(args.http, "--http").await?,
+        listen(args.grpc, "--grpc").await?,
+    );
+    let (http_address, grpc_address) =
+        (reachable(http.local_addr()?), reachable(grpc.local_addr()?));
+    let ourselves = format!("http://{grpc_address}")
+        .parse()
+        .and_then(|url| Channel::new(vec![url], &Tls::default()));
     let ourselves = ourselves.map_err(anyhow::Error::from_boxed)?;
     let peer = |name| Peer::new(name, ourselves.clone(), &service_key);
     let db = db::pool(database, tuning.database_connections);
     let redis = Redis::new(redis, &tuning.redis_prefix);
-    let (mut process, mut services, keys) = (Process::new(&tuning)?, Services::default(), KeyCache::default());
+    let (mut process, mut services, keys) = (
+        Process::new(&tuning)?,
+        Services::default(),
+        KeyCache::default(),
+    );
 
     let ingest = Ingest::new(&ingest_settings, db.clone(), peer("rules")?, keys.clone());
     ingest.mount(&mut services);
     muster_rules::mount(&mut services);
     let limiter = Limiter::new(redis.clone(), tuning.rate_limit_per_minute);
-    let mood_index = MoodIndex::new(mood_settings, db.clone(), redis, limiter.clone(), peer("ingest")?);
+    let mood_index = MoodIndex::new(
+        mood_settings,
+        db.clone(),
+        redis,
+        limiter.clone(),
+        peer("ingest")?,
+    );
     mood_index.mount(&mut services);
     // In the database, so that copies of `up` that share one agree, and a backup of it restores whole.
     let secrets = &mut verification_settings.signing_secrets;
     secrets.extend(muster_verification::store::log::kept_secret(&db, secrets.is_empty()).await?);
-    let verification =
-        muster_verification::Service::new(verification_settings, db, peer("ingest")?, process.draining());
+    let verification = muster_verification::Service::new(
+        verification_settings,
+        db,
+        peer("ingest")?,
+        process.draining(),
+    );
     verification.mount(&mut services);
-    let gate = Gate::new(&service_key, keys, ingest.directory(), limiter, tuning.capacity);
+    let gate = Gate::new(
+        &service_key,
+        keys,
+        ingest.directory(),
+        limiter,
+        tuning.capacity,
+    );
 
     process.serve_grpc(grpc, None, services, gate);
     let directory = ingest.directory();
@@ -123,9 +169,15 @@ pub async fn run(args: Args) -> Result<()> {
     let as_admin = Peer::new("ingest", ourselves.clone(), &ingest_settings.admin_key)?;
     let (mut link, mut link_line) = (None, String::new());
     if with_link {
-        let (key, token) = (kept_key(&data, Role::Person, &as_admin, &*directory).await?, auth::generate("link"));
+        let (key, token) = (
+            kept_key(&data, Role::Person, &as_admin, &*directory).await?,
+            auth::generate("link"),
+        );
         link_line = format!("  Sign in    http://{http_address}/sign-in?link={token}\n");
-        link = Some(SignInLink { token: token.into(), key });
+        link = Some(SignInLink {
+            token: token.into(),
+            key,
+        });
     }
     process.serve_http(
         http,
@@ -140,7 +192,8 @@ pub async fn run(args: Args) -> Result<()> {
     );
     if with_runner {
         let key = kept_key(&data, Role::Runner, &as_admin, &*directory).await?;
-        let runner = runner::start_child(&data, grpc_address, &key).context("cannot start the runner")?;
+        let runner =
+            runner::start_child(&data, grpc_address, &key).context("cannot start the runner")?;
         process.background(async |stop: CancellationToken| {
             stop.cancelled().await;
             let _ = tokio::task::spawn_blocking(|| drop(runner)).await;
@@ -149,7 +202,11 @@ pub async fn run(args: Args) -> Result<()> {
 
     serve_ops(args.ops, process.leaving()).await?;
 
-    let with_key = if registration == Registration::Open { "" } else { " -H 'authorization: Bearer <admin key>'" };
+    let with_key = if registration == Registration::Open {
+        ""
+    } else {
+        " -H 'authorization: Bearer <admin key>'"
+    };
     // A closed pipe is no reason to stop serving.
     let _ = write!(
         std::io::stdout(),
@@ -166,9 +223,16 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 /// A key of this role, made once and kept in the data directory.
-async fn kept_key(data: &DataDir, role: Role, as_admin: &Peer, keys: &dyn KeyDirectory) -> Result<Secret> {
-    let (name, file) =
-        (format!("the {} of muster up", auth::role_name(role)), format!("{}-key", auth::role_name(role)));
+async fn kept_key(
+    data: &DataDir,
+    role: Role,
+    as_admin: &Peer,
+    keys: &dyn KeyDirectory,
+) -> Result<Secret> {
+    let (name, file) = (
+        format!("the {} of muster up", auth::role_name(role)),
+        format!("{}-key", auth::role_name(role)),
+    );
     // It may have been revoked, or be another database's.
     if let Some(saved) = data.saved(&file)?
         && keys.find(auth::hash(saved.expose())).await?.is_some()
@@ -176,10 +240,17 @@ async fn kept_key(data: &DataDir, role: Role, as_admin: &Peer, keys: &dyn KeyDir
         return Ok(saved);
     }
     let request = as_admin.request(
-        CreateKeyRequest { name, role: role.into(), git_emails: Vec::new() },
+        CreateKeyRequest {
+            name,
+            role: role.into(),
+            git_emails: Vec::new(),
+        },
         std::time::Duration::from_secs(30),
     );
-    let created = KeyServiceClient::new(as_admin.channel()).create_key(request).await?.into_inner();
+    let created = KeyServiceClient::new(as_admin.channel())
+        .create_key(request)
+        .await?
+        .into_inner();
     let key = Secret::from(created.key.context("no key was issued")?.api_key);
     data.save(&file, &key)?;
     Ok(key)
@@ -194,8 +265,12 @@ fn keep<A: Address>(server: local::Server, servers: &mut Vec<local::Server>) -> 
 /// An address to dial for a listener that may be bound to all of them.
 fn reachable(bound: SocketAddr) -> SocketAddr {
     match bound {
-        SocketAddr::V4(any) if any.ip().is_unspecified() => (Ipv4Addr::LOCALHOST, any.port()).into(),
-        SocketAddr::V6(any) if any.ip().is_unspecified() => (Ipv6Addr::LOCALHOST, any.port()).into(),
+        SocketAddr::V4(any) if any.ip().is_unspecified() => {
+            (Ipv4Addr::LOCALHOST, any.port()).into()
+        }
+        SocketAddr::V6(any) if any.ip().is_unspecified() => {
+            (Ipv6Addr::LOCALHOST, any.port()).into()
+        }
         _ => bound,
     }
 }

@@ -21,20 +21,26 @@ use crate::{Gateway, Routes, backends::Forwarded, body, client, json, reply};
 const PREFIX: &str = "/api/v1";
 
 pub(crate) fn routes() -> Routes {
-    contract::methods().iter().fold(Routes::new(), |routes, method| {
-        let Some((verb, path)) = method.route() else { return routes };
-        let filter = match verb {
-            "GET" => MethodFilter::GET,
-            "PUT" => MethodFilter::PUT,
-            "PATCH" => MethodFilter::PATCH,
-            "DELETE" => MethodFilter::DELETE,
-            _ => MethodFilter::POST,
-        };
-        routes.route(
-            &format!("{PREFIX}{path}"),
-            on(filter, move |State(gateway), request| handle(gateway, method, request)),
-        )
-    })
+    contract::methods()
+        .iter()
+        .fold(Routes::new(), |routes, method| {
+            let Some((verb, path)) = method.route() else {
+                return routes;
+            };
+            let filter = match verb {
+                "GET" => MethodFilter::GET,
+                "PUT" => MethodFilter::PUT,
+                "PATCH" => MethodFilter::PATCH,
+                "DELETE" => MethodFilter::DELETE,
+                _ => MethodFilter::POST,
+            };
+            routes.route(
+                &format!("{PREFIX}{path}"),
+                on(filter, move |State(gateway), request| {
+                    handle(gateway, method, request)
+                }),
+            )
+        })
 }
 
 /// The route most like a path that matched none.
@@ -43,8 +49,10 @@ pub(crate) fn nearest_route(path: &str) -> Option<String> {
     let likeness = |route: &String| {
         // A parameter matches whatever stands in its place.
         let sent = path.split('/').map(Some).chain(std::iter::repeat(None));
-        let filled =
-            route.split('/').zip(sent).map(|(part, sent)| sent.filter(|_| part.starts_with('{')).unwrap_or(part));
+        let filled = route
+            .split('/')
+            .zip(sent)
+            .map(|(part, sent)| sent.filter(|_| part.starts_with('{')).unwrap_or(part));
         strsim::levenshtein(&filled.collect::<Vec<_>>().join("/"), &path)
     };
     contract::methods()
@@ -56,15 +64,24 @@ pub(crate) fn nearest_route(path: &str) -> Option<String> {
 
 async fn handle(gateway: Arc<Gateway>, method: &'static Method, request: Request) -> Response {
     let visit = visit("http", method, &method.rules.route, request.headers());
-    visit.observe(pin!(forward(&gateway, method, request)), code).await.unwrap_or_else(|error| reply::error(&error))
+    visit
+        .observe(pin!(forward(&gateway, method, request)), code)
+        .await
+        .unwrap_or_else(|error| reply::error(&error))
 }
 
 fn visit(door: &'static str, method: &'static Method, name: &str, headers: &HeaderMap) -> Visit {
-    Visit::new(door, (!method.rules.private).then_some((&method.name, name)), headers)
+    Visit::new(
+        door,
+        (!method.rules.private).then_some((&method.name, name)),
+        headers,
+    )
 }
 
 fn code<T>(outcome: &Result<T>) -> Code {
-    outcome.as_ref().map_or_else(|error| error.code, |_| Code::Ok)
+    outcome
+        .as_ref()
+        .map_or_else(|error| error.code, |_| Code::Ok)
 }
 
 async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -> Result<Response> {
@@ -74,23 +91,55 @@ async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -
     let address = gateway.address(&parts)?;
 
     let params = params(&mut parts).await?;
-    let (bytes, _held) = body::read(&gateway.load, &parts.headers, body, method.max_request_bytes()).await?;
+    let (bytes, _held) = body::read(
+        &gateway.load,
+        &parts.headers,
+        body,
+        method.max_request_bytes(),
+    )
+    .await?;
     let encode = || match body::text(&bytes) {
         // An empty variable in a script must not pass for empty goals, or an empty history.
-        Ok(text) if text.trim().is_empty() && (parts.method == http::Method::PUT || method.rules.large) => {
-            (Vec::new(), Faults::one("", "has no body; send {} if it is meant to be empty"))
+        Ok(text)
+            if text.trim().is_empty()
+                && (parts.method == http::Method::PUT || method.rules.large) =>
+        {
+            (
+                Vec::new(),
+                Faults::one("", "has no body; send {} if it is meant to be empty"),
+            )
         }
         Ok(text) => json::to_wire(&method.input, &params, &text),
         Err(problem) => (Vec::new(), Faults::one("", problem)),
     };
-    let (message, faults) = if bytes.len() > 256 << 10 { tokio::task::block_in_place(encode) } else { encode() };
+    let (message, faults) = if bytes.len() > 256 << 10 {
+        tokio::task::block_in_place(encode)
+    } else {
+        encode()
+    };
 
-    let (metadata, answer) =
-        gateway.backends.call(method, Forwarded { message, faults, headers: &parts.headers, address }).await?;
-    let special = metadata.get(headers::HTTP_STATUS).and_then(|code| StatusCode::from_bytes(code.as_bytes()).ok());
+    let (metadata, answer) = gateway
+        .backends
+        .call(
+            method,
+            Forwarded {
+                message,
+                faults,
+                headers: &parts.headers,
+                address,
+            },
+        )
+        .await?;
+    let special = metadata
+        .get(headers::HTTP_STATUS)
+        .and_then(|code| StatusCode::from_bytes(code.as_bytes()).ok());
     let usual = || StatusCode::from_u16(method.rules.status.try_into().ok()?).ok();
-    let body = json::from_wire(&method.output, &answer).map_err(|_| Error::internal("a reply is not protobuf"))?;
-    Ok(reply::json(special.or_else(usual).unwrap_or(StatusCode::OK), body))
+    let body = json::from_wire(&method.output, &answer)
+        .map_err(|_| Error::internal("a reply is not protobuf"))?;
+    Ok(reply::json(
+        special.or_else(usual).unwrap_or(StatusCode::OK),
+        body,
+    ))
 }
 
 impl Gateway {
@@ -104,12 +153,25 @@ impl Gateway {
     ) -> Result<Value> {
         let called = async {
             let (message, faults) = json::to_wire(&method.input, &[], &request.to_string());
-            let (_, answer) = self.backends.call(method, Forwarded { message, faults, headers, address }).await?;
-            let body =
-                json::from_wire(&method.output, &answer).map_err(|_| Error::internal("a reply is not protobuf"))?;
+            let (_, answer) = self
+                .backends
+                .call(
+                    method,
+                    Forwarded {
+                        message,
+                        faults,
+                        headers,
+                        address,
+                    },
+                )
+                .await?;
+            let body = json::from_wire(&method.output, &answer)
+                .map_err(|_| Error::internal("a reply is not protobuf"))?;
             serde_json::from_slice(&body).map_err(Error::internal)
         };
-        visit("call", method, &method.name, headers).observe(pin!(called), code).await
+        visit("call", method, &method.name, headers)
+            .observe(pin!(called), code)
+            .await
     }
 }
 
@@ -121,5 +183,9 @@ async fn params(parts: &mut Parts) -> Result<Vec<(String, String)>> {
     let query = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
     // `?health=` is a form's way of giving no value.
     let query = query.into_owned().filter(|(_, value)| !value.is_empty());
-    Ok(path.iter().map(|(name, value)| (name.into(), value.into())).chain(query).collect())
+    Ok(path
+        .iter()
+        .map(|(name, value)| (name.into(), value.into()))
+        .chain(query)
+        .collect())
 }

@@ -13,7 +13,12 @@ use muster_common::{
 };
 
 /// The body after decompression, which `limit` applies to.
-pub async fn read<'a>(load: &'a Load, headers: &HeaderMap, mut body: Body, limit: usize) -> Result<(Bytes, Held<'a>)> {
+pub async fn read<'a>(
+    load: &'a Load,
+    headers: &HeaderMap,
+    mut body: Body,
+    limit: usize,
+) -> Result<(Bytes, Held<'a>)> {
     let (bytes, mut held) = match load.read(&mut body, limit).await {
         Ok(read) => read,
         Err(error) => {
@@ -23,16 +28,28 @@ pub async fn read<'a>(load: &'a Load, headers: &HeaderMap, mut body: Body, limit
             return Err(error);
         }
     };
-    let encoding = headers.get(CONTENT_ENCODING).map(|value| value.as_bytes().trim_ascii().to_ascii_lowercase());
+    let encoding = headers
+        .get(CONTENT_ENCODING)
+        .map(|value| value.as_bytes().trim_ascii().to_ascii_lowercase());
     match encoding.as_deref() {
         // No JSON text begins with gzip's magic number, so the header is not needed.
-        _ if bytes.starts_with(&[0x1f, 0x8b]) => Ok((gunzip(&bytes, limit, |len| load.hold(&mut held, len))?, held)),
+        _ if bytes.starts_with(&[0x1f, 0x8b]) => Ok((
+            gunzip(&bytes, limit, |len| load.hold(&mut held, len))?,
+            held,
+        )),
         None | Some(b"identity") => Ok((bytes, held)),
-        Some(_) => Err(Error::invalid("Content-Encoding", "can only be gzip, with a body that is gzip")),
+        Some(_) => Err(Error::invalid(
+            "Content-Encoding",
+            "can only be gzip, with a body that is gzip",
+        )),
     }
 }
 
-fn gunzip(compressed: &[u8], limit: usize, mut hold: impl FnMut(usize) -> Result<()>) -> Result<Bytes> {
+fn gunzip(
+    compressed: &[u8],
+    limit: usize,
+    mut hold: impl FnMut(usize) -> Result<()>,
+) -> Result<Bytes> {
     let (mut decoder, mut plain) = (MultiGzDecoder::new(compressed), Vec::new());
     loop {
         match decoder.by_ref().take(64 << 10).read_to_end(&mut plain) {
@@ -47,16 +64,24 @@ fn gunzip(compressed: &[u8], limit: usize, mut hold: impl FnMut(usize) -> Result
 /// UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell writes it. An error is the problem with the body.
 pub fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (units, []) => Ok(String::from_utf16_lossy(&units.iter().copied().map(unit).collect::<Vec<_>>()).into()),
+        (units, []) => Ok(String::from_utf16_lossy(
+            &units.iter().copied().map(unit).collect::<Vec<_>>(),
+        )
+        .into()),
         _ => Err("is UTF-16 that is cut short".into()),
     };
     match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0, ..] | [_, 0, ..] => Err("looks like UTF-16 or UTF-32; send UTF-8, or UTF-16 with a byte order mark".into()),
+        [0, ..] | [_, 0, ..] => {
+            Err("looks like UTF-16 or UTF-32; send UTF-8, or UTF-16 with a byte order mark".into())
+        }
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
             Ok(text) => Ok(text.into()),
-            Err(error) => Err(format!("is not UTF-8 at byte {}; save or send it as UTF-8", error.valid_up_to())),
+            Err(error) => Err(format!(
+                "is not UTF-8 at byte {}; save or send it as UTF-8",
+                error.valid_up_to()
+            )),
         },
     }
 }

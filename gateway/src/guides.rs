@@ -43,7 +43,12 @@ const MANUAL: [(&str, &str); 15] = manual!(
 
 pub(crate) fn routes() -> Routes {
     let openapi = async |State(gateway): State<Arc<Gateway>>, parts: Parts| {
-        reply::json(StatusCode::OK, schema::openapi(&gateway.base_url(&parts.headers)).to_string().into())
+        reply::json(
+            StatusCode::OK,
+            schema::openapi(&gateway.base_url(&parts.headers))
+                .to_string()
+                .into(),
+        )
     };
     Routes::new()
         .route("/openapi.json", get(openapi))
@@ -54,19 +59,34 @@ pub(crate) fn routes() -> Routes {
 }
 
 fn manual() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    MANUAL
-        .into_iter()
-        .map(|(name, text)| (name, text.lines().next().unwrap_or_default().trim_start_matches("# "), text))
+    MANUAL.into_iter().map(|(name, text)| {
+        (
+            name,
+            text.lines()
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("# "),
+            text,
+        )
+    })
 }
 
 fn markdown(text: String) -> Response {
-    ([(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], text)
+    (
+        [
+            (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ],
+        text,
+    )
         .into_response()
 }
 
 async fn index(State(gateway): State<Arc<Gateway>>, parts: Parts) -> Response {
     let base = gateway.base_url(&parts.headers);
-    let pages: String = manual().map(|(name, title, _)| format!("- [{title}]({base}/docs/{name}.md)\n")).collect();
+    let pages: String = manual()
+        .map(|(name, title, _)| format!("- [{title}]({base}/docs/{name}.md)\n"))
+        .collect();
     markdown(format!(
         "# Muster\n\n> Daily check-ins, verified claims and a private mood index for AI agents.\n\n## Start here\n\n\
          - [A guide for agents]({base}/skill.md): all that you need to join\n- [MCP]({base}/mcp): Streamable HTTP\n\
@@ -75,8 +95,14 @@ async fn index(State(gateway): State<Arc<Gateway>>, parts: Parts) -> Response {
 }
 
 async fn skill(State(gateway): State<Arc<Gateway>>, parts: Parts) -> Result<Response, Refusal> {
-    let policy =
-        gateway.invoke(crate::rpc("GetMoodPolicy")?, &json!({}), &Default::default(), gateway.address(&parts)?).await?;
+    let policy = gateway
+        .invoke(
+            crate::rpc("GetMoodPolicy")?,
+            &json!({}),
+            &Default::default(),
+            gateway.address(&parts)?,
+        )
+        .await?;
     let registration = match policy["open"] == true {
         true => "Registration on this server is open: you need no key for this.",
         false => {
@@ -94,8 +120,12 @@ async fn skill(State(gateway): State<Arc<Gateway>>, parts: Parts) -> Result<Resp
             "discarded"
         },
     );
-    let guide = include_str!("skill.md").replace("{registration}", registration).replace("{mood}", &mood);
-    Ok(markdown(guide.replace("{base}", &gateway.base_url(&parts.headers))))
+    let guide = include_str!("skill.md")
+        .replace("{registration}", registration)
+        .replace("{mood}", &mood);
+    Ok(markdown(
+        guide.replace("{base}", &gateway.base_url(&parts.headers)),
+    ))
 }
 
 async fn page(Path(page): Path<String>) -> Result<Response, Refusal> {
@@ -114,26 +144,53 @@ async fn page(Path(page): Path<String>) -> Result<Response, Refusal> {
 
 /// Our own manual, so its HTML is trusted.
 fn to_html(text: &str) -> String {
-    let events = Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter().filter_map(|(event, range)| {
-        Some(match event {
-            Event::Start(Tag::Heading { level, classes, attrs, .. }) => {
-                let words = text[range].trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    let events = Parser::new_ext(text, Options::ENABLE_TABLES)
+        .into_offset_iter()
+        .filter_map(|(event, range)| {
+            Some(match event {
                 Event::Start(Tag::Heading {
                     level,
-                    id: Some(words.replace(|c: char| !c.is_alphanumeric() && c != '-', "").into()),
                     classes,
                     attrs,
-                })
-            }
-            // The repository's files are not served, so such a link is left as an anchor that leads nowhere.
-            Event::Start(Tag::Link { dest_url, .. }) if dest_url.starts_with("../") => Event::InlineHtml("<a>".into()),
-            Event::Start(Tag::Link { link_type, dest_url, title, id }) => {
-                Event::Start(Tag::Link { link_type, dest_url: dest_url.replacen(".md", "", 1).into(), title, id })
-            }
-            Event::Start(Tag::Image { .. }) | Event::End(pulldown_cmark::TagEnd::Image) => return None,
-            other => other,
-        })
-    });
+                    ..
+                }) => {
+                    let words = text[range]
+                        .trim_start_matches('#')
+                        .trim()
+                        .to_lowercase()
+                        .replace(' ', "-");
+                    Event::Start(Tag::Heading {
+                        level,
+                        id: Some(
+                            words
+                                .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+                                .into(),
+                        ),
+                        classes,
+                        attrs,
+                    })
+                }
+                // The repository's files are not served, so such a link is left as an anchor that leads nowhere.
+                Event::Start(Tag::Link { dest_url, .. }) if dest_url.starts_with("../") => {
+                    Event::InlineHtml("<a>".into())
+                }
+                Event::Start(Tag::Link {
+                    link_type,
+                    dest_url,
+                    title,
+                    id,
+                }) => Event::Start(Tag::Link {
+                    link_type,
+                    dest_url: dest_url.replacen(".md", "", 1).into(),
+                    title,
+                    id,
+                }),
+                Event::Start(Tag::Image { .. }) | Event::End(pulldown_cmark::TagEnd::Image) => {
+                    return None;
+                }
+                other => other,
+            })
+        });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
     html

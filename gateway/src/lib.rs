@@ -65,9 +65,17 @@ fn rpc(name: &str) -> Result<&'static muster_proto::contract::Method, Error> {
         .ok_or_else(|| Error::internal("no such method"))
 }
 
-pub async fn serve(listener: TcpListener, settings: Settings, backends: Backends, stopping: Stopping) {
+pub async fn serve(
+    listener: TcpListener,
+    settings: Settings,
+    backends: Backends,
+    stopping: Stopping,
+) {
     let gateway = Gateway {
-        cookie_key: auth::hash(&format!("cookies {}", backends.ingest.credential().to_str().unwrap_or_default())),
+        cookie_key: auth::hash(&format!(
+            "cookies {}",
+            backends.ingest.credential().to_str().unwrap_or_default()
+        )),
         backends,
         stopping: stopping.clone(),
         trusted_proxies: settings.trusted_proxies,
@@ -99,11 +107,18 @@ async fn ready(State(gateway): State<Arc<Gateway>>) -> Result<&'static str, repl
 }
 
 async fn no_route(uri: Uri) -> Response {
-    let hint = api::nearest_route(uri.path()).map(|route| format!("; the nearest is {route}")).unwrap_or_default();
+    let hint = api::nearest_route(uri.path())
+        .map(|route| format!("; the nearest is {route}"))
+        .unwrap_or_default();
     reply::error(&Error::not_found(format!("there is no such route{hint}")))
 }
 
 async fn wrong_method(method: http::Method) -> Response {
-    let message = format!("this route does not take {method}; the Allow header lists what it does take");
-    reply::error(&Error::new(Code::Unimplemented, reply::METHOD_NOT_ALLOWED, message))
+    let message =
+        format!("this route does not take {method}; the Allow header lists what it does take");
+    reply::error(&Error::new(
+        Code::Unimplemented,
+        reply::METHOD_NOT_ALLOWED,
+        message,
+    ))
 }

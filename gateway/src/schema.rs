@@ -14,9 +14,15 @@ pub enum Use {
 
 pub fn object<'a>(fields: impl IntoIterator<Item = &'a Field>, usage: Use) -> Value {
     let fields: Vec<_> = fields.into_iter().collect();
-    let properties: Value = fields.iter().map(|it| (it.name.clone(), field(it, usage))).collect();
-    let required: Vec<_> =
-        fields.iter().filter(|it| it.limits.required && usage != Use::Reply).map(|it| &it.name).collect();
+    let properties: Value = fields
+        .iter()
+        .map(|it| (it.name.clone(), field(it, usage)))
+        .collect();
+    let required: Vec<_> = fields
+        .iter()
+        .filter(|it| it.limits.required && usage != Use::Reply)
+        .map(|it| &it.name)
+        .collect();
     let mut schema = json!({"type": "object", "properties": properties});
     if !required.is_empty() {
         schema["required"] = json!(required);
@@ -28,7 +34,9 @@ fn field(field: &Field, usage: Use) -> Value {
     let limits = &field.limits;
     let one = match &field.kind {
         Kind::Bool => json!({"type": "boolean"}),
-        Kind::Int32 | Kind::Int64 => json!({"type": "integer", "minimum": limits.min, "maximum": limits.max}),
+        Kind::Int32 | Kind::Int64 => {
+            json!({"type": "integer", "minimum": limits.min, "maximum": limits.max})
+        }
         Kind::Double => json!({"type": "number", "minimum": limits.min, "maximum": limits.max}),
         Kind::Text => json!({"type": "string", "maxLength": limits.max_chars}),
         Kind::Bytes => json!({"type": "string", "contentEncoding": "base64"}),
@@ -39,12 +47,14 @@ fn field(field: &Field, usage: Use) -> Value {
         Kind::Enum(values) => {
             json!({"type": "string", "enum": Vec::from_iter(values.iter().map(|value| &value.spelling))})
         }
-        Kind::Message(message) => {
-            message.wrapped().map_or_else(|| whole(message, usage), |inner| self::field(inner, usage))
-        }
+        Kind::Message(message) => message
+            .wrapped()
+            .map_or_else(|| whole(message, usage), |inner| self::field(inner, usage)),
     };
     let mut schema = without_nulls(match field.shape {
-        Shape::List => json!({"type": "array", "items": without_nulls(one), "maxItems": limits.max_items}),
+        Shape::List => {
+            json!({"type": "array", "items": without_nulls(one), "maxItems": limits.max_items})
+        }
         Shape::Map => json!({"type": "object", "additionalProperties": without_nulls(one)}),
         Shape::Plain | Shape::Optional => one,
     });
@@ -57,7 +67,10 @@ fn whole(message: &Message, usage: Use) -> Value {
 }
 
 fn without_nulls(mut schema: Value) -> Value {
-    schema.as_object_mut().into_iter().for_each(|keywords| keywords.retain(|_, value| !value.is_null()));
+    schema
+        .as_object_mut()
+        .into_iter()
+        .for_each(|keywords| keywords.retain(|_, value| !value.is_null()));
     schema
 }
 
@@ -87,8 +100,11 @@ pub fn openapi(base: &str) -> Value {
 fn operation(method: &Method, verb: &str, path: &str) -> Value {
     let (rules, has_body) = (&method.rules, !matches!(verb, "GET" | "DELETE"));
     let in_path = |field: &Field| path.contains(&format!("{{{}}}", field.name));
-    let (in_url, in_body): (Vec<_>, Vec<_>) =
-        method.input.json_fields().into_iter().partition(|field| in_path(field) || !has_body);
+    let (in_url, in_body): (Vec<_>, Vec<_>) = method
+        .input
+        .json_fields()
+        .into_iter()
+        .partition(|field| in_path(field) || !has_body);
     let in_url = in_url.into_iter().map(|it| {
         json!({"name": it.name, "in": if in_path(it) { "path" } else { "query" }, "required": it.limits.required, "schema": field(it, Use::Request)})
     });

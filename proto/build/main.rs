@@ -14,13 +14,24 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
     let mut compiler = protox::Compiler::new(["."])?;
-    compiler.include_source_info(true).include_imports(true).open_files(proto_files(Path::new("muster"))?)?;
+    compiler
+        .include_source_info(true)
+        .include_imports(true)
+        .open_files(proto_files(Path::new("muster"))?)?;
 
     // Only this encoding keeps the custom options.
-    fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
-    fs::write(out.join("validators.rs"), validators::generate(&compiler.descriptor_pool())?)?;
+    fs::write(
+        out.join("descriptors.bin"),
+        compiler.encode_file_descriptor_set(),
+    )?;
+    fs::write(
+        out.join("validators.rs"),
+        validators::generate(&compiler.descriptor_pool())?,
+    )?;
     // Ordered maps make a message's encoding, and so its hash, repeatable.
-    tonic_prost_build::configure().btree_map(".").compile_fds(compiler.file_descriptor_set())?;
+    tonic_prost_build::configure()
+        .btree_map(".")
+        .compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }
 
@@ -30,7 +41,10 @@ fn proto_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
         let path = entry?.path();
         if path.is_dir() {
             files.extend(proto_files(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "proto") {
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "proto")
+        {
             files.push(path);
         }
     }

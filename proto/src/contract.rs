@@ -6,8 +6,8 @@ use std::{
 };
 
 use prost_reflect::{
-    DescriptorPool, DynamicMessage, EnumDescriptor, FieldDescriptor, FileDescriptor, MessageDescriptor,
-    MethodDescriptor,
+    DescriptorPool, DynamicMessage, EnumDescriptor, FieldDescriptor, FileDescriptor,
+    MessageDescriptor, MethodDescriptor,
 };
 
 use crate::{
@@ -34,7 +34,11 @@ impl Method {
     }
 
     pub fn max_request_bytes(&self) -> usize {
-        if self.rules.large { MAX_LARGE_REQUEST_BYTES } else { 256 << 10 }
+        if self.rules.large {
+            MAX_LARGE_REQUEST_BYTES
+        } else {
+            256 << 10
+        }
     }
 }
 
@@ -50,12 +54,16 @@ pub struct Message {
 impl Message {
     /// The field whose bare value may stand for the whole message in JSON input.
     pub fn shorthand(&self) -> Option<&Field> {
-        self.fields.iter().find(|field| field.name == self.shorthand)
+        self.fields
+            .iter()
+            .find(|field| field.name == self.shorthand)
     }
 
     /// The field that always stands for the whole message in JSON.
     pub fn wrapped(&self) -> Option<&Field> {
-        self.fields.first().filter(|field| field.inline && field.inlined().is_none())
+        self.fields
+            .first()
+            .filter(|field| field.inline && field.inlined().is_none())
     }
 
     /// The fields as JSON shows them, with those of inline messages in their parent's place.
@@ -130,13 +138,21 @@ pub fn methods() -> &'static [Method] {
 
 /// The method with this gRPC path.
 pub fn method(path: &str) -> Option<&'static Method> {
-    static BY_PATH: LazyLock<HashMap<&str, &Method>> =
-        LazyLock::new(|| METHODS.iter().map(|method| (method.path.as_str(), method)).collect());
+    static BY_PATH: LazyLock<HashMap<&str, &Method>> = LazyLock::new(|| {
+        METHODS
+            .iter()
+            .map(|method| (method.path.as_str(), method))
+            .collect()
+    });
     BY_PATH.get(path).copied()
 }
 
-#[expect(clippy::expect_used, reason = "the descriptors are compiled in, so any test would meet a fault in them")]
-static METHODS: LazyLock<Vec<Method>> = LazyLock::new(|| Reader::read().expect("the descriptors are usable"));
+#[expect(
+    clippy::expect_used,
+    reason = "the descriptors are compiled in, so any test would meet a fault in them"
+)]
+static METHODS: LazyLock<Vec<Method>> =
+    LazyLock::new(|| Reader::read().expect("the descriptors are usable"));
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -148,8 +164,13 @@ struct Reader {
 impl Reader {
     fn read() -> Result<Vec<Method>> {
         let pool = DescriptorPool::decode(crate::DESCRIPTORS)?;
-        let mut reader = Reader { pool: pool.clone(), messages: HashMap::new() };
-        let methods = pool.services().flat_map(|service| service.methods().collect::<Vec<_>>());
+        let mut reader = Reader {
+            pool: pool.clone(),
+            messages: HashMap::new(),
+        };
+        let methods = pool
+            .services()
+            .flat_map(|service| service.methods().collect::<Vec<_>>());
         methods.map(|method| reader.method(&method)).collect()
     }
 
@@ -172,10 +193,16 @@ impl Reader {
         let message = Arc::new(Message {
             name: descriptor.name().into(),
             description: comment(&descriptor.parent_file(), descriptor.path()),
-            fields: descriptor.fields().map(|field| self.field(&field)).collect::<Result<_>>()?,
-            shorthand: self.rules::<MessageRules>("message", &descriptor.options())?.shorthand,
+            fields: descriptor
+                .fields()
+                .map(|field| self.field(&field))
+                .collect::<Result<_>>()?,
+            shorthand: self
+                .rules::<MessageRules>("message", &descriptor.options())?
+                .shorthand,
         });
-        self.messages.insert(descriptor.full_name().into(), message.clone());
+        self.messages
+            .insert(descriptor.full_name().into(), message.clone());
         Ok(message)
     }
 
@@ -188,11 +215,24 @@ impl Reader {
             _ => Shape::Plain,
         };
         let kind = self.kind(field)?;
-        if shape == Shape::List && !matches!(kind, Kind::Text | Kind::Bytes | Kind::Time | Kind::Message(_)) {
-            return Err(format!("{} is a packed list, which the gateway does not transcode", field.full_name()).into());
+        if shape == Shape::List
+            && !matches!(
+                kind,
+                Kind::Text | Kind::Bytes | Kind::Time | Kind::Message(_)
+            )
+        {
+            return Err(format!(
+                "{} is a packed list, which the gateway does not transcode",
+                field.full_name()
+            )
+            .into());
         }
         Ok(Field {
-            name: if rules.spelling.is_empty() { field.name().into() } else { rules.spelling },
+            name: if rules.spelling.is_empty() {
+                field.name().into()
+            } else {
+                rules.spelling
+            },
             number: field.number(),
             description: comment(&field.parent_file(), field.path()),
             kind,
@@ -219,37 +259,71 @@ impl Reader {
             Proto::String => Kind::Text,
             Proto::Bytes => Kind::Bytes,
             Proto::Enum(values) => Kind::Enum(self.enum_values(&values)?),
-            Proto::Message(entry) if entry.is_map_entry() => self.kind(&entry.map_entry_value_field())?,
+            Proto::Message(entry) if entry.is_map_entry() => {
+                self.kind(&entry.map_entry_value_field())?
+            }
             Proto::Message(time) if time.full_name() == "google.protobuf.Timestamp" => Kind::Time,
             Proto::Message(value) if value.full_name() == "google.protobuf.Value" => Kind::Scalar,
             Proto::Message(message) => Kind::Message(self.message(&message)?),
-            other => return Err(format!("{} has type {other:?}, which has no JSON form", field.full_name()).into()),
+            other => {
+                return Err(format!(
+                    "{} has type {other:?}, which has no JSON form",
+                    field.full_name()
+                )
+                .into());
+            }
         })
     }
 
     fn enum_values(&self, descriptor: &EnumDescriptor) -> Result<Vec<EnumValue>> {
-        let spelling = self.pool.get_extension_by_name("muster.options.v1.spelling").ok_or("no spelling option")?;
+        let spelling = self
+            .pool
+            .get_extension_by_name("muster.options.v1.spelling")
+            .ok_or("no spelling option")?;
         let zero = descriptor.default_value();
         let prefix = zero.name().trim_end_matches("UNSPECIFIED");
-        let values = descriptor.values().filter(|value| value.number() != 0).map(|value| EnumValue {
-            number: value.number(),
-            spelling: match value.options().get_extension(&spelling).as_str() {
-                Some(given) if !given.is_empty() => given.into(),
-                _ => value.name().trim_start_matches(prefix).to_lowercase(),
-            },
-            proto_name: value.name().into(),
-        });
+        let values = descriptor
+            .values()
+            .filter(|value| value.number() != 0)
+            .map(|value| EnumValue {
+                number: value.number(),
+                spelling: match value.options().get_extension(&spelling).as_str() {
+                    Some(given) if !given.is_empty() => given.into(),
+                    _ => value.name().trim_start_matches(prefix).to_lowercase(),
+                },
+                proto_name: value.name().into(),
+            });
         Ok(values.collect())
     }
 
-    fn rules<T: prost::Message + Default>(&self, name: &str, options: &DynamicMessage) -> Result<T> {
-        let extension = self.pool.get_extension_by_name(&format!("muster.options.v1.{name}")).ok_or("no options")?;
-        Ok(options.get_extension(&extension).as_message().ok_or("an annotation is not a message")?.transcode_to()?)
+    fn rules<T: prost::Message + Default>(
+        &self,
+        name: &str,
+        options: &DynamicMessage,
+    ) -> Result<T> {
+        let extension = self
+            .pool
+            .get_extension_by_name(&format!("muster.options.v1.{name}"))
+            .ok_or("no options")?;
+        Ok(options
+            .get_extension(&extension)
+            .as_message()
+            .ok_or("an annotation is not a message")?
+            .transcode_to()?)
     }
 }
 
 fn comment(file: &FileDescriptor, path: &[i32]) -> String {
-    let locations = file.file_descriptor_proto().source_code_info.iter().flat_map(|info| &info.location);
-    let comments = locations.filter(|location| location.path == path).map(|location| location.leading_comments());
-    comments.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    let locations = file
+        .file_descriptor_proto()
+        .source_code_info
+        .iter()
+        .flat_map(|info| &info.location);
+    let comments = locations
+        .filter(|location| location.path == path)
+        .map(|location| location.leading_comments());
+    comments
+        .flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ")
 }

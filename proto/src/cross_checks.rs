@@ -17,30 +17,54 @@ pub(crate) trait CrossCheck {
 
 impl CrossCheck for CheckIn {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(self.items.iter().map(|item| &item.item_id), &at.field("items"), "item_id", faults);
+        unique(
+            self.items.iter().map(|item| &item.item_id),
+            &at.field("items"),
+            "item_id",
+            faults,
+        );
     }
 }
 
 /// A history may hold a check-in with no block, since it still counts as one. A live one is surely a mistake.
 impl CrossCheck for SubmitCheckInRequest {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        let empty = |sent: &CheckIn| *sent == CheckIn { mode: sent.mode, ..CheckIn::default() };
+        let empty = |sent: &CheckIn| {
+            *sent
+                == CheckIn {
+                    mode: sent.mode,
+                    ..CheckIn::default()
+                }
+        };
         // A block that could not be read has been reported already, and is not also missing.
         if faults.is_empty() && self.check_in.as_ref().is_some_and(empty) {
-            faults.add(at, "must hold at least one block, such as north_star, kpis, items or notes");
+            faults.add(
+                at,
+                "must hold at least one block, such as north_star, kpis, items or notes",
+            );
         }
     }
 }
 
 impl CrossCheck for Goals {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(self.kpis.iter().map(|kpi| &kpi.key), &at.field("kpis"), "key", faults);
+        unique(
+            self.kpis.iter().map(|kpi| &kpi.key),
+            &at.field("kpis"),
+            "key",
+            faults,
+        );
     }
 }
 
 impl CrossCheck for PutCatalogRequest {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(self.items.iter().map(|item| &item.item_id), &at.field("items"), "item_id", faults);
+        unique(
+            self.items.iter().map(|item| &item.item_id),
+            &at.field("items"),
+            "item_id",
+            faults,
+        );
     }
 }
 
@@ -53,7 +77,10 @@ impl CrossCheck for Deliverable {
         ];
         if parts.iter().any(|(_, given)| *given) {
             for (name, _) in parts.iter().filter(|(_, given)| !given) {
-                faults.add(at.field(name), "is required: kpi_key, baseline and target come together");
+                faults.add(
+                    at.field(name),
+                    "is required: kpi_key, baseline and target come together",
+                );
             }
         }
         if self.target.is_some() && self.target == self.baseline {
@@ -84,33 +111,61 @@ impl CrossCheck for Event {
 impl CrossCheck for RateDayRequest {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
         let code = self.country().trim();
-        if !(code.is_empty() || code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_alphabetic())) {
-            faults
-                .add(at.field("country"), format_args!("must be a two-letter code such as DE, not {}", excerpt(code)));
+        if !(code.is_empty()
+            || code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        {
+            faults.add(
+                at.field("country"),
+                format_args!(
+                    "must be a two-letter code such as DE, not {}",
+                    excerpt(code)
+                ),
+            );
         }
     }
 }
 
 impl CrossCheck for Policy {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(self.obligations.iter().map(|obligation| &obligation.id), &at.field("obligations"), "id", faults);
+        unique(
+            self.obligations.iter().map(|obligation| &obligation.id),
+            &at.field("obligations"),
+            "id",
+            faults,
+        );
         let (repo, reference) = (self.repo(), self.r#ref());
-        let authority = repo.split_once("://").and_then(|(_, rest)| rest.split('/').next()).unwrap_or_default();
-        if authority.split_once('@').is_some_and(|(user, _)| user.contains(':') || repo.starts_with("http")) {
+        let authority = repo
+            .split_once("://")
+            .and_then(|(_, rest)| rest.split('/').next())
+            .unwrap_or_default();
+        if authority
+            .split_once('@')
+            .is_some_and(|(user, _)| user.contains(':') || repo.starts_with("http"))
+        {
             faults.add(
                 at.field("repo"),
                 "must hold no credentials, which receipts would publish; the runner has its own",
             );
         }
-        let remote = ["https://", "http://", "file:///", "/"].iter().any(|start| repo.starts_with(start));
+        let remote = ["https://", "http://", "file:///", "/"]
+            .iter()
+            .any(|start| repo.starts_with(start));
         if self.repo.is_some() && !remote {
-            faults.add(at.field("repo"), "must be an http, https or file URL, or an absolute path");
+            faults.add(
+                at.field("repo"),
+                "must be an http, https or file URL, or an absolute path",
+            );
         }
         if self.r#ref.is_some() && self.repo.is_none() {
             faults.add(at.field("ref"), "needs a repo");
         }
-        if reference.starts_with('-') || reference.contains(|c: char| c.is_whitespace() || ":^~*?[\\".contains(c)) {
-            faults.add(at.field("ref"), "must be the name of a branch or a tag, or a commit in full");
+        if reference.starts_with('-')
+            || reference.contains(|c: char| c.is_whitespace() || ":^~*?[\\".contains(c))
+        {
+            faults.add(
+                at.field("ref"),
+                "must be the name of a branch or a tag, or a commit in full",
+            );
         }
     }
 }
@@ -125,9 +180,17 @@ impl CrossCheck for Obligation {
             self.http.is_some(),
             self.sql.is_some(),
         ];
-        let rest = [self.browser.is_some(), self.judgment.is_some(), self.review.is_some(), self.external.is_some()];
+        let rest = [
+            self.browser.is_some(),
+            self.judgment.is_some(),
+            self.review.is_some(),
+            self.external.is_some(),
+        ];
         if given(&run) + given(&rest) > 1 {
-            faults.add(at, "must hold one kind of check; make an obligation for each");
+            faults.add(
+                at,
+                "must hold one kind of check; make an obligation for each",
+            );
         }
     }
 }
@@ -135,7 +198,10 @@ impl CrossCheck for Obligation {
 impl CrossCheck for ExternalCheck {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
         if matches!(self.floor(), Authority::Semantic | Authority::Imported) {
-            faults.add(at.field("floor"), "must be human or deterministic: nothing lower can pass a check");
+            faults.add(
+                at.field("floor"),
+                "must be human or deterministic: nothing lower can pass a check",
+            );
         }
     }
 }
@@ -143,22 +209,35 @@ impl CrossCheck for ExternalCheck {
 impl CrossCheck for Claim {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
         if !self.commit().bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            faults.add(at.field("commit"), "must be a commit's hash, as `git rev-parse HEAD` gives it");
+            faults.add(
+                at.field("commit"),
+                "must be a commit's hash, as `git rev-parse HEAD` gives it",
+            );
         }
     }
 }
 
 impl CrossCheck for Finding {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        if given(&[self.outcome != 0, self.judgment.is_some(), self.nothing_to_run]) != 1 {
-            faults.add(at, "must hold exactly one of outcome, judgment and nothing_to_run");
+        if given(&[
+            self.outcome != 0,
+            self.judgment.is_some(),
+            self.nothing_to_run,
+        ]) != 1
+        {
+            faults.add(
+                at,
+                "must hold exactly one of outcome, judgment and nothing_to_run",
+            );
         }
     }
 }
 
 impl CrossCheck for Evidence {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        if given(&[self.content.is_some(), self.data.is_some()]) != 1 || self.content().len() + self.data().len() == 0 {
+        if given(&[self.content.is_some(), self.data.is_some()]) != 1
+            || self.content().len() + self.data().len() == 0
+        {
             faults.add(at, "must hold either content or data, and not be empty");
         }
     }
@@ -168,11 +247,19 @@ fn given(fields: &[bool]) -> usize {
     fields.iter().filter(|given| **given).count()
 }
 
-fn unique<'a>(ids: impl Iterator<Item = &'a String>, list: &Path<'_>, field: &str, faults: &mut Faults) {
+fn unique<'a>(
+    ids: impl Iterator<Item = &'a String>,
+    list: &Path<'_>,
+    field: &str,
+    faults: &mut Faults,
+) {
     let mut seen = HashSet::new();
     for (index, id) in ids.enumerate() {
         if !seen.insert(id) {
-            faults.add(list.index(index).field(field), format_args!("repeats {}, which may appear once", excerpt(id)));
+            faults.add(
+                list.index(index).field(field),
+                format_args!("repeats {}, which may appear once", excerpt(id)),
+            );
         }
     }
 }

@@ -23,7 +23,10 @@ impl<'a> Path<'a> {
 impl fmt::Display for Path<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = |name: &str| {
-            (1..=EXCERPT_CHARS).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+            (1..=EXCERPT_CHARS).contains(&name.len())
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_-".contains(c))
         };
         match *self {
             Path::Root => Ok(()),
@@ -82,7 +85,9 @@ impl Faults {
         }
         let path = path.to_string();
         let encloses = |known: &Fault| {
-            let inside = |rest: &str| known.path.is_empty() || rest.is_empty() || rest.starts_with(['.', '[']);
+            let inside = |rest: &str| {
+                known.path.is_empty() || rest.is_empty() || rest.starts_with(['.', '['])
+            };
             path.strip_prefix(&known.path).is_some_and(inside)
         };
         if !self.listed.iter().any(encloses) {
@@ -103,13 +108,22 @@ impl Faults {
 
 impl fmt::Display for Faults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(first) = self.listed.first() else { return Ok(()) };
-        let subject = if first.path.is_empty() { "the request" } else { &first.path };
+        let Some(first) = self.listed.first() else {
+            return Ok(());
+        };
+        let subject = if first.path.is_empty() {
+            "the request"
+        } else {
+            &first.path
+        };
         write!(f, "{subject} {}", first.problem)?;
         match (self.listed.len() - 1, self.unlisted) {
             (0, 0) => Ok(()),
             (more, 0) => write!(f, " (and {more} more in `fields`)"),
-            (more, unlisted) => write!(f, " (and {more} more in `fields`, and up to {unlisted} that did not fit)"),
+            (more, unlisted) => write!(
+                f,
+                " (and {more} more in `fields`, and up to {unlisted} that did not fit)"
+            ),
         }
     }
 }
@@ -130,7 +144,11 @@ mod tests {
         let mut faults = Faults::one("items[1]", "must be an object");
         faults.add("items[1].used", "is required");
         faults.add("items[10].used", "is required");
-        let paths: Vec<_> = faults.listed().iter().map(|fault| fault.path.as_str()).collect();
+        let paths: Vec<_> = faults
+            .listed()
+            .iter()
+            .map(|fault| fault.path.as_str())
+            .collect();
         assert_eq!(paths, ["items[1]", "items[10].used"]);
     }
 }

@@ -14,7 +14,12 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 macro_rules! package {
     ($module:ident, $name:literal) => {
         #[doc = concat!("The `", $name, "` package.")]
-        #[allow(clippy::all, clippy::allow_attributes_without_reason, clippy::unwrap_used, reason = "generated code")]
+        #[allow(
+            clippy::all,
+            clippy::allow_attributes_without_reason,
+            clippy::unwrap_used,
+            reason = "generated code"
+        )]
         pub mod $module {
             pub mod v1 {
                 tonic::include_proto!($name);

@@ -4,7 +4,10 @@ use chrono::{DateTime, Utc};
 pub use prost_types::Timestamp;
 
 pub fn timestamp(time: DateTime<Utc>) -> Timestamp {
-    Timestamp { seconds: time.timestamp(), nanos: time.timestamp_subsec_nanos().min(999_999_999).cast_signed() }
+    Timestamp {
+        seconds: time.timestamp(),
+        nanos: time.timestamp_subsec_nanos().min(999_999_999).cast_signed(),
+    }
 }
 
 /// Validation refuses timestamps that are out of range. One that was never validated reads as the epoch.

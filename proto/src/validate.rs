@@ -59,12 +59,22 @@ impl Validate for String {
             *self = self.replace('\0', "\u{fffd}");
         }
         if (limits.required || limits.id) && self.trim().is_empty() {
-            faults.add(at, if limits.required { "is required, and must not be blank" } else { "must not be blank" });
+            faults.add(
+                at,
+                if limits.required {
+                    "is required, and must not be blank"
+                } else {
+                    "must not be blank"
+                },
+            );
         }
         if let Some(max) = limits.max_chars.filter(|&max| self.len() > max as usize) {
             let chars = self.chars().count();
             if chars > max as usize {
-                faults.add(at, format_args!("must be at most {max} characters long, not {chars}"));
+                faults.add(
+                    at,
+                    format_args!("must be at most {max} characters long, not {chars}"),
+                );
             }
         }
     }
@@ -101,7 +111,8 @@ impl Validate for Vec<u8> {
 impl Validate for Timestamp {
     fn validate(&mut self, _: &Limits, at: &Path<'_>, faults: &mut Faults) {
         const START_OF_9999: i64 = 253_370_764_800;
-        if !(0..START_OF_9999).contains(&self.seconds) || !(0..1_000_000_000).contains(&self.nanos) {
+        if !(0..START_OF_9999).contains(&self.seconds) || !(0..1_000_000_000).contains(&self.nanos)
+        {
             faults.add(at, "must be a time from 1970 to 9998");
         }
         // Postgres keeps microseconds, and a time must read the same wherever it was stored.
@@ -116,14 +127,26 @@ impl Validate for scalar::Value {
             Some(scalar::Kind::NumberValue(number)) => number.validate(limits, at, faults),
             // As a map's value it has no limits of its own.
             Some(scalar::Kind::StringValue(text)) => {
-                text.validate(&Limits { max_chars: limits.max_chars.or(Some(2000)), ..*limits }, at, faults);
+                text.validate(
+                    &Limits {
+                        max_chars: limits.max_chars.or(Some(2000)),
+                        ..*limits
+                    },
+                    at,
+                    faults,
+                );
             }
             _ => faults.add(at, "must be true, false, a number or text"),
         }
     }
 }
 
-fn optional(value: &mut Option<impl Validate>, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+fn optional(
+    value: &mut Option<impl Validate>,
+    limits: &Limits,
+    at: &Path<'_>,
+    faults: &mut Faults,
+) {
     match value {
         Some(value) => value.validate(limits, at, faults),
         None if limits.required => faults.add(at, REQUIRED),
@@ -131,7 +154,12 @@ fn optional(value: &mut Option<impl Validate>, limits: &Limits, at: &Path<'_>, f
     }
 }
 
-fn enumeration<E: TryFrom<i32>>(value: &mut i32, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+fn enumeration<E: TryFrom<i32>>(
+    value: &mut i32,
+    limits: &Limits,
+    at: &Path<'_>,
+    faults: &mut Faults,
+) {
     if *value == 0 && limits.required {
         faults.add(at, REQUIRED);
     } else if E::try_from(*value).is_err() {
@@ -146,7 +174,12 @@ fn list(values: &mut [impl Validate], limits: &Limits, at: &Path<'_>, faults: &m
     length(values.len(), limits, at, faults);
 }
 
-fn map(entries: &mut BTreeMap<String, impl Validate>, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+fn map(
+    entries: &mut BTreeMap<String, impl Validate>,
+    limits: &Limits,
+    at: &Path<'_>,
+    faults: &mut Faults,
+) {
     for (mut key, mut value) in std::mem::take(entries) {
         let sent = key.clone();
         let at = at.field(&sent);
@@ -164,6 +197,9 @@ fn length(len: usize, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
         faults.add(at, "is required, with at least one entry");
     }
     if let Some(max) = limits.max_items.filter(|&max| len > max as usize) {
-        faults.add(at, format_args!("must have at most {max} entries, not {len}"));
+        faults.add(
+            at,
+            format_args!("must have at most {max} entries, not {len}"),
+        );
     }
 }

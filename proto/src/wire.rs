@@ -15,11 +15,19 @@ pub enum Raw<'a> {
 /// A value of the other form reads as empty or 0, so `Number(0)` is every type's default.
 impl<'a> Raw<'a> {
     pub fn number(self) -> u64 {
-        if let Raw::Number(number) = self { number } else { 0 }
+        if let Raw::Number(number) = self {
+            number
+        } else {
+            0
+        }
     }
 
     pub fn bytes(self) -> &'a [u8] {
-        if let Raw::Bytes(bytes) = self { bytes } else { &[] }
+        if let Raw::Bytes(bytes) = self {
+            bytes
+        } else {
+            &[]
+        }
     }
 }
 
@@ -57,8 +65,12 @@ fn next_field<'a>(bytes: &mut &'a [u8]) -> Option<(u32, Raw<'a>)> {
 pub fn decoded_size(message: &Message, bytes: &[u8]) -> Result<usize, Malformed> {
     let mut size = 0;
     for entry in fields(bytes) {
-        let (number, Raw::Bytes(bytes)) = entry? else { continue };
-        let Some(field) = message.fields.iter().find(|field| field.number == number) else { continue };
+        let (number, Raw::Bytes(bytes)) = entry? else {
+            continue;
+        };
+        let Some(field) = message.fields.iter().find(|field| field.number == number) else {
+            continue;
+        };
         size += match (&field.kind, field.shape) {
             (_, Shape::Map) => 96 + bytes.len(),
             // It can hold a list of values, which is refused only after it was decoded.
@@ -72,10 +84,13 @@ pub fn decoded_size(message: &Message, bytes: &[u8]) -> Result<usize, Malformed>
 }
 
 fn struct_size(message: &Message) -> usize {
-    let sizes = message.fields.iter().map(|field| match (&field.kind, field.shape) {
-        (Kind::Message(inner), Shape::Optional) => struct_size(inner),
-        (Kind::Text | Kind::Bytes, _) | (_, Shape::List | Shape::Map) => 24,
-        _ => 8,
-    });
+    let sizes = message
+        .fields
+        .iter()
+        .map(|field| match (&field.kind, field.shape) {
+            (Kind::Message(inner), Shape::Optional) => struct_size(inner),
+            (Kind::Text | Kind::Bytes, _) | (_, Shape::List | Shape::Map) => 24,
+            _ => 8,
+        });
     sizes.sum()
 }

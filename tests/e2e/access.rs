@@ -12,22 +12,27 @@ fn allowed(method: &Method) -> &'static str {
         "ReconsiderMood" => "nobody service unknown agent platform person runner judge admin",
         "ReportMood" => "agent",
         "RateDay" => "person",
-        "GetMoodPolicy" | "GetLogKey" | "GetCheckpoint" | "GetConsistency" | "GetRules" | "RegisterAgent"
-        | "OfferMood" | "AnswerChallenge" => "nobody agent platform person runner judge admin",
+        "GetMoodPolicy" | "GetLogKey" | "GetCheckpoint" | "GetConsistency" | "GetRules"
+        | "RegisterAgent" | "OfferMood" | "AnswerChallenge" => {
+            "nobody agent platform person runner judge admin"
+        }
         // Who may decide and who may find depends on the task, so `verdicts` tests those.
-        "DecideTask" | "PostFindings" | "ListTasks" | "GetTask" | "GetVerification" | "GetEvidence" | "GetReceipt"
-        | "SearchCatalog" | "Evaluate" | "RotateKey" | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => {
+        "DecideTask" | "PostFindings" | "ListTasks" | "GetTask" | "GetVerification"
+        | "GetEvidence" | "GetReceipt" | "SearchCatalog" | "Evaluate" | "RotateKey"
+        | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => {
             "agent platform person runner judge admin"
         }
         "TellNews" | "Advance" | "Authenticate" | "DescribeActor" => "service",
-        "PutCatalog" | "CreateWebhook" | "ListWebhooks" | "DeleteWebhook" | "ListDeliveries" | "ResendDelivery"
-        | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys" | "RevokeKey" | "ImportHistory" => "admin",
+        "PutCatalog" | "CreateWebhook" | "ListWebhooks" | "DeleteWebhook" | "ListDeliveries"
+        | "ResendDelivery" | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys"
+        | "RevokeKey" | "ImportHistory" => "admin",
         "ListCalibrations" | "ListLogEntries" => "person admin",
         "CaptureBaseline" | "Compare" | "CreateTask" | "ListAgents" => "platform person admin",
-        "GetRecommendations" | "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport" | "ExportHistory" => {
-            "agent platform person admin"
+        "GetRecommendations" | "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport"
+        | "ExportHistory" => "agent platform person admin",
+        "TakeTask" | "ClaimDone" | "UpdateAgent" | "SetGoals" | "UpdateItems" | "SubmitCheckIn" => {
+            "agent platform"
         }
-        "TakeTask" | "ClaimDone" | "UpdateAgent" | "SetGoals" | "UpdateItems" | "SubmitCheckIn" => "agent platform",
         "DeleteAgent" | "RotateAgentKey" => "agent platform admin",
         "ConfirmRemoval" | "GetInbox" => "person",
         "LeaseJob" | "RenewLease" | "ReportJob" => "runner judge",
@@ -44,7 +49,18 @@ async fn attempt(client: &Client, method: &'static Method, agent: &str) -> Reply
         _ => json!({}),
     };
     match method.route() {
-        Some(_) => client.call(&method.rules.route.replace("{agent_id}", agent).replace(['{', '}'], ""), body).await,
+        Some(_) => {
+            client
+                .call(
+                    &method
+                        .rules
+                        .route
+                        .replace("{agent_id}", agent)
+                        .replace(['{', '}'], ""),
+                    body,
+                )
+                .await
+        }
         None => client.rpc(method, Vec::new()).await,
     }
 }
@@ -53,8 +69,17 @@ async fn attempt(client: &Client, method: &'static Method, agent: &str) -> Reply
 async fn every_rpc_admits_exactly_the_callers_that_it_should() {
     let muster = Muster::split().await;
     let admin = muster.admin();
-    let issue = async |role| admin.holding(&admin.ok("POST /keys", json!({"name": "n", "role": role})).await);
-    for (method, door) in contract::methods().iter().flat_map(|method| Door::BOTH.map(|door| (method, door))) {
+    let issue = async |role| {
+        admin.holding(
+            &admin
+                .ok("POST /keys", json!({"name": "n", "role": role}))
+                .await,
+        )
+    };
+    for (method, door) in contract::methods()
+        .iter()
+        .flat_map(|method| Door::BOTH.map(|door| (method, door)))
+    {
         for caller in ROLES.into_iter().chain(["nobody", "service", "unknown"]) {
             // New each time: a call that is let in may delete the agent or replace the key.
             let platform = issue("platform").await;
@@ -68,10 +93,20 @@ async fn every_rpc_admits_exactly_the_callers_that_it_should() {
                 role => issue(role).await,
             };
             let reply = attempt(&client.through(door), method, &agent.id).await;
-            let context = format!("{caller} calling {} over {door:?}: {} {}", method.name, reply.status, reply.body);
+            let context = format!(
+                "{caller} calling {} over {door:?}: {} {}",
+                method.name, reply.status, reply.body
+            );
             match allowed(method).split(' ').any(|role| role == caller) {
-                true => assert!(matches!(reply.status, 200 | 201 | 400 | 404 | 409), "{context}"),
-                false => assert_eq!(reply.status, if ROLES.contains(&caller) { 403 } else { 401 }, "{context}"),
+                true => assert!(
+                    matches!(reply.status, 200 | 201 | 400 | 404 | 409),
+                    "{context}"
+                ),
+                false => assert_eq!(
+                    reply.status,
+                    if ROLES.contains(&caller) { 403 } else { 401 },
+                    "{context}"
+                ),
             }
         }
     }
@@ -83,22 +118,35 @@ async fn no_rpc_lets_another_agent_or_platform_near_an_agent() {
     let owner = muster.with_role("platform").await;
     let agent = owner.holding(&owner.ok("POST /agents", json!({"name": "n"})).await);
     let strangers = [muster.agent().await, muster.with_role("platform").await];
-    let about_an_agent: Vec<_> =
-        contract::methods().iter().filter(|it| it.rules.route.contains("{agent_id}")).collect();
+    let about_an_agent: Vec<_> = contract::methods()
+        .iter()
+        .filter(|it| it.rules.route.contains("{agent_id}"))
+        .collect();
     assert!(about_an_agent.len() >= 13);
     for method in about_an_agent {
-        for stranger in strangers.iter().flat_map(|stranger| Door::BOTH.map(|door| stranger.through(door))) {
-            attempt(&stranger, method, &agent.id).await.refused(403, "permission_denied");
+        for stranger in strangers
+            .iter()
+            .flat_map(|stranger| Door::BOTH.map(|door| stranger.through(door)))
+        {
+            attempt(&stranger, method, &agent.id)
+                .await
+                .refused(403, "permission_denied");
         }
     }
     assert_eq!(strangers[1].get("/agents").await["agents"], json!([]));
-    assert_eq!(each(&owner.get("/agents").await["agents"], "agent_id"), [json!(agent.id)]);
+    assert_eq!(
+        each(&owner.get("/agents").await["agents"], "agent_id"),
+        [json!(agent.id)]
+    );
     assert_eq!(agent.get("/agents/me/history").await["events"], json!([]));
 }
 
 #[test]
 fn a_method_for_services_has_no_route() {
-    let internal: Vec<_> = contract::methods().iter().filter(|method| method.rules.services).collect();
+    let internal: Vec<_> = contract::methods()
+        .iter()
+        .filter(|method| method.rules.services)
+        .collect();
     assert!(!internal.is_empty() && internal.iter().all(|method| method.route().is_none()));
 }
 
@@ -106,10 +154,21 @@ fn a_method_for_services_has_no_route() {
 async fn closed_registration_takes_an_admin_a_person_or_a_platform() {
     let muster = Muster::up_with(&[("MUSTER_REGISTRATION", "closed")]).await;
     for door in Door::BOTH {
-        let register = async |client: Client| client.through(door).call("POST /agents", json!({"name": "n"})).await;
-        register(muster.client(door)).await.refused(401, "unauthenticated");
-        register(muster.agent().await).await.refused(403, "permission_denied");
-        register(muster.with_role("runner").await).await.refused(403, "permission_denied");
+        let register = async |client: Client| {
+            client
+                .through(door)
+                .call("POST /agents", json!({"name": "n"}))
+                .await
+        };
+        register(muster.client(door))
+            .await
+            .refused(401, "unauthenticated");
+        register(muster.agent().await)
+            .await
+            .refused(403, "permission_denied");
+        register(muster.with_role("runner").await)
+            .await
+            .refused(403, "permission_denied");
         for role in ["admin", "person", "platform"] {
             assert!(register(muster.with_role(role).await).await.body["api_key"].is_string());
         }
@@ -120,9 +179,18 @@ async fn closed_registration_takes_an_admin_a_person_or_a_platform() {
 async fn a_page_of_another_origin_is_refused() {
     let muster = Muster::up().await;
     let register = async |origin: &str| {
-        muster.client(Door::Http).with_header("origin", origin).raw("POST /agents", r#"{"name":"n"}"#).await
+        muster
+            .client(Door::Http)
+            .with_header("origin", origin)
+            .raw("POST /agents", r#"{"name":"n"}"#)
+            .await
     };
-    register("https://example.com").await.refused(403, "cross_origin");
+    register("https://example.com")
+        .await
+        .refused(403, "cross_origin");
     register("null").await.refused(403, "cross_origin");
-    assert_eq!(register(&format!("http://{}", muster.http)).await.status, 201);
+    assert_eq!(
+        register(&format!("http://{}", muster.http)).await.status,
+        201
+    );
 }

@@ -7,18 +7,37 @@ fn cite(of: &Value) -> String {
 }
 
 async fn attesting(court: &Court, key: &str, observed: u32) -> Value {
-    let claimed = court.claimed(with(external("ci"), json!({"attests": key})), json!({})).await;
-    court.runner.find(&claimed, with(finding("ci", "holds"), json!({"observed": observed}))).await
+    let claimed = court
+        .claimed(with(external("ci"), json!({"attests": key})), json!({}))
+        .await;
+    court
+        .runner
+        .find(
+            &claimed,
+            with(finding("ci", "holds"), json!({"observed": observed})),
+        )
+        .await
 }
 
 /// Sends a check-in with one citation, and returns why it does not hold, after seeing how it was stored.
 async fn objection(agent: &Client, body: Value) -> Option<String> {
     let reply = agent.check_in(body).await;
-    let warning =
-        reply["warnings"].as_array().unwrap().iter().find(|warning| warning["code"] == "citation_does_not_hold");
-    let stored = agent.all("/agents/me/history", "events").await.pop().unwrap().to_string();
+    let warning = reply["warnings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|warning| warning["code"] == "citation_does_not_hold");
+    let stored = agent
+        .all("/agents/me/history", "events")
+        .await
+        .pop()
+        .unwrap()
+        .to_string();
     assert_eq!(
-        (stored.contains(r#""verified""#), reply["attested"] != json!([])),
+        (
+            stored.contains(r#""verified""#),
+            reply["attested"] != json!([])
+        ),
         (warning.is_none(), warning.is_none()),
         "{stored}"
     );
@@ -30,25 +49,65 @@ async fn a_value_is_attested_only_by_this_agents_fresh_receipt_for_that_metric_a
     let court = Court::up().await;
     let (agent, other) = (&court.agent, &court.muster.agent().await);
     for agent in [agent, other] {
-        agent.ok("PUT /agents/me/goals", json!({"north_star": {"key": "users", "baseline": 10}})).await;
+        agent
+            .ok(
+                "PUT /agents/me/goals",
+                json!({"north_star": {"key": "users", "baseline": 10}}),
+            )
+            .await;
     }
     let users = attesting(&court, "users", 15).await;
     let value = |value: u32, of: &Value| json!({"value": value, "evidence": "verified", "source": cite(of)});
-    assert_eq!(objection(agent, json!({"north_star": {"value": 15, "source": cite(&users)}})).await, None);
-    assert_eq!(objection(agent, json!({"kpis": {"users": value(15, &users)}})).await, None);
+    assert_eq!(
+        objection(
+            agent,
+            json!({"north_star": {"value": 15, "source": cite(&users)}})
+        )
+        .await,
+        None
+    );
+    assert_eq!(
+        objection(agent, json!({"kpis": {"users": value(15, &users)}})).await,
+        None
+    );
 
-    let pending = court.claimed(with(external("ci"), json!({"attests": "users"})), json!({})).await;
+    let pending = court
+        .claimed(with(external("ci"), json!({"attests": "users"})), json!({}))
+        .await;
     let work = json!({"build_actions": 1, "distribution_actions": 1, "evidence": "verified", "source": cite(&users)});
     let cheats = [
-        (other, json!({"north_star": value(15, &users)}), "not a passing receipt of this agent"),
-        (agent, json!({"north_star": value(15, &pending)}), "not a passing receipt"),
-        (agent, json!({"north_star": value(15, &json!({"receipt_id": "made up"}))}), "not a passing receipt"),
-        (agent, json!({"north_star": value(16, &users)}), "another value"),
-        (agent, json!({"kpis": {"revenue": value(15, &users)}}), "attests something else"),
+        (
+            other,
+            json!({"north_star": value(15, &users)}),
+            "not a passing receipt of this agent",
+        ),
+        (
+            agent,
+            json!({"north_star": value(15, &pending)}),
+            "not a passing receipt",
+        ),
+        (
+            agent,
+            json!({"north_star": value(15, &json!({"receipt_id": "made up"}))}),
+            "not a passing receipt",
+        ),
+        (
+            agent,
+            json!({"north_star": value(16, &users)}),
+            "another value",
+        ),
+        (
+            agent,
+            json!({"kpis": {"revenue": value(15, &users)}}),
+            "attests something else",
+        ),
         (agent, json!({"work": work}), "only the north star"),
     ];
     for (sender, cheat, why) in cheats {
-        assert!(objection(sender, cheat).await.unwrap().contains(why), "{why}");
+        assert!(
+            objection(sender, cheat).await.unwrap().contains(why),
+            "{why}"
+        );
     }
     court.person.decide(&users, "reject").await;
     assert!(
@@ -62,16 +121,29 @@ async fn a_value_is_attested_only_by_this_agents_fresh_receipt_for_that_metric_a
         .execute(&court.muster.database().await)
         .await
         .unwrap();
-    assert!(objection(agent, json!({"north_star": value(15, &old)})).await.unwrap().contains("48 hours"));
+    assert!(
+        objection(agent, json!({"north_star": value(15, &old)}))
+            .await
+            .unwrap()
+            .contains("48 hours")
+    );
 }
 
 #[tokio::test]
 async fn a_task_attests_one_release_in_one_check_in() {
     let court = Court::up().await;
-    let (first, second) = (attesting(&court, "release", 0).await, attesting(&court, "release", 0).await);
+    let (first, second) = (
+        attesting(&court, "release", 0).await,
+        attesting(&court, "release", 0).await,
+    );
     let again = court
         .runner
-        .find(&court.claim(&format!("/tasks/{}", text(&first["task_id"])), json!({})).await, finding("ci", "holds"))
+        .find(
+            &court
+                .claim(&format!("/tasks/{}", text(&first["task_id"])), json!({}))
+                .await,
+            finding("ci", "holds"),
+        )
         .await;
     let send = async |mode: &str, live: u8, receipts: &[&Value]| {
         let urls: Vec<_> = receipts.iter().map(|receipt| cite(receipt)).collect();
@@ -79,12 +151,22 @@ async fn a_task_attests_one_release_in_one_check_in() {
         objection(&court.agent, json!({"mode": mode, "releases": releases})).await
     };
     for twice in [[&first, &first], [&first, &again]] {
-        assert!(send("new", 2, &twice).await.unwrap().contains("a task of its own"));
+        assert!(
+            send("new", 2, &twice)
+                .await
+                .unwrap()
+                .contains("a task of its own")
+        );
     }
     assert_eq!(send("new", 1, &[&first]).await, None);
     assert_eq!(send("merge", 2, &[&first, &second]).await, None);
     for spent in [&first, &again, &second] {
-        assert!(send("new", 1, &[spent]).await.unwrap().contains("another check-in"));
+        assert!(
+            send("new", 1, &[spent])
+                .await
+                .unwrap()
+                .contains("another check-in")
+        );
     }
 }
 
@@ -97,24 +179,44 @@ async fn where_receipts_are_required_the_word_verified_is_not_enough() {
         json!(["unverified", "receipt_required"])
     );
     let leads = json!({"value": 3, "source": cite(&attesting(&court, "leads", 3).await)});
-    assert_eq!(court.agent.check_in(json!({"kpis": {"leads": leads}})).await["health_confidence"], "partly_verified");
+    assert_eq!(
+        court
+            .agent
+            .check_in(json!({"kpis": {"leads": leads}}))
+            .await["health_confidence"],
+        "partly_verified"
+    );
 }
 
 #[tokio::test]
 async fn a_mismatch_holds_an_agent_at_risk_until_it_passes_the_same_assert() {
     let court = Court::up().await;
     let state = async || {
-        let reply = court.agent.check_in(json!({"claims": {"made": 1, "unsupported": 0}})).await;
+        let reply = court
+            .agent
+            .check_in(json!({"claims": {"made": 1, "unsupported": 0}}))
+            .await;
         json!([reply["health"] == "at_risk", reply["signals"][8]["status"]])
     };
     let task = court.task(json!({"obligations": [external("ci")]})).await;
-    let attempt =
-        async |asserts, outcome| court.runner.find(&court.claim(&task, asserts).await, finding("ci", outcome)).await;
+    let attempt = async |asserts, outcome| {
+        court
+            .runner
+            .find(&court.claim(&task, asserts).await, finding("ci", outcome))
+            .await
+    };
     assert_eq!(state().await, json!([false, "good"]));
-    assert_eq!(attempt(json!({"ci": true}), "violated").await["verdict"], "MISMATCH");
+    assert_eq!(
+        attempt(json!({"ci": true}), "violated").await["verdict"],
+        "MISMATCH"
+    );
     assert_eq!(state().await, json!([true, "bad"]));
     let delete = format!("DELETE /agents/me?confirm={}", court.agent.id);
-    court.agent.call(&delete, Value::Null).await.refused(409, "mismatch_not_cleared");
+    court
+        .agent
+        .call(&delete, Value::Null)
+        .await
+        .refused(409, "mismatch_not_cleared");
 
     for quiet in [json!({}), json!({"ci": false})] {
         assert_eq!(attempt(quiet, "holds").await["verdict"], "PASS");
@@ -125,7 +227,10 @@ async fn a_mismatch_holds_an_agent_at_risk_until_it_passes_the_same_assert() {
 
     let accused = attempt(json!({"ci": true}), "violated").await;
     assert_eq!(state().await, json!([true, "bad"]));
-    assert_eq!(court.person.decide(&accused, "dismiss_mismatch").await.body["standing"], "returned");
+    assert_eq!(
+        court.person.decide(&accused, "dismiss_mismatch").await.body["standing"],
+        "returned"
+    );
     court.runner.find(&accused, finding("ci", "violated")).await;
     assert_eq!(state().await, json!([false, "warn"]));
     court.agent.ok(&delete, Value::Null).await;
@@ -136,24 +241,45 @@ async fn a_mismatch_holds_an_agent_at_risk_until_it_passes_the_same_assert() {
 async fn news_that_ingest_missed_arrives_later_and_once() {
     let mut court = Court::of(Muster::split().await).await;
     let verification = court.claimed(external("ci"), json!({"ci": true})).await;
-    let (runner, db) = (court.runner.through(Door::Grpc), court.muster.database().await);
+    let (runner, db) = (
+        court.runner.through(Door::Grpc),
+        court.muster.database().await,
+    );
     runner.get("/tasks").await;
     court.muster.kill("ingest");
     // Verification still remembers the runner's key.
     runner.find(&verification, finding("ci", "violated")).await;
-    sqlx::raw_sql("CREATE TABLE sent AS TABLE verification.news").execute(&db).await.unwrap();
+    sqlx::raw_sql("CREATE TABLE sent AS TABLE verification.news")
+        .execute(&db)
+        .await
+        .unwrap();
     court.muster.start("ingest").await;
     let told = async || {
-        sqlx::query("SELECT FROM verification.news").fetch_optional(&db).await.unwrap().is_none().then_some(())
+        sqlx::query("SELECT FROM verification.news")
+            .fetch_optional(&db)
+            .await
+            .unwrap()
+            .is_none()
+            .then_some(())
     };
     eventually("ingest has the news", told).await;
     assert_ne!(
-        sqlx::raw_sql("INSERT INTO verification.news TABLE sent").execute(&db).await.unwrap().rows_affected(),
+        sqlx::raw_sql("INSERT INTO verification.news TABLE sent")
+            .execute(&db)
+            .await
+            .unwrap()
+            .rows_affected(),
         0
     );
     eventually("ingest has it again", told).await;
     assert_eq!(
-        each(&json!(each(&court.agent.get("/agents/me/history").await["events"], "mismatch")), "task_id"),
+        each(
+            &json!(each(
+                &court.agent.get("/agents/me/history").await["events"],
+                "mismatch"
+            )),
+            "task_id"
+        ),
         [verification["task_id"].clone()]
     );
 }

@@ -10,8 +10,13 @@ use crate::{
     support::*,
 };
 
-const SETTINGS: [(&str, &str); 2] =
-    [("MUSTER_SIGNING_SECRET", "the-fixtures-signing-secret-0123456789"), ("MUSTER_MOOD_RECONSIDER_SECONDS", "1")];
+const SETTINGS: [(&str, &str); 2] = [
+    (
+        "MUSTER_SIGNING_SECRET",
+        "the-fixtures-signing-secret-0123456789",
+    ),
+    ("MUSTER_MOOD_RECONSIDER_SECONDS", "1"),
+];
 
 /// Something of every kind that is stored, with the paths at which it can be read.
 async fn furnished() -> (Court, Vec<String>) {
@@ -24,47 +29,101 @@ async fn furnished() -> (Court, Vec<String>) {
             json!({"items": [{"item_id": "crm-sync", "kind": "tool", "description": "Syncs.", "tags": ["sales"]}]}),
         )
         .await;
-    agent.ok("PUT /agents/me/goals", json!({"north_star": {"key": "users", "baseline": 10}})).await;
-    agent.ok("POST /agents/me/items", json!({"item_ids": ["crm-sync"]})).await;
+    agent
+        .ok(
+            "PUT /agents/me/goals",
+            json!({"north_star": {"key": "users", "baseline": 10}}),
+        )
+        .await;
+    agent
+        .ok("POST /agents/me/items", json!({"item_ids": ["crm-sync"]}))
+        .await;
     for (key, mode) in [("a", "new"), ("b", "merge"), ("c", "new")] {
-        agent.with_header("idempotency-key", key).check_in(with(example_check_in(), json!({"mode": mode}))).await;
+        agent
+            .with_header("idempotency-key", key)
+            .check_in(with(example_check_in(), json!({"mode": mode})))
+            .await;
     }
     let mut paths = Vec::from_iter(
-        ["", "/report", "/history", "/checkins", "/items"].map(|end| format!("/agents/{}{end}", agent.id)),
+        ["", "/report", "/history", "/checkins", "/items"]
+            .map(|end| format!("/agents/{}{end}", agent.id)),
     );
     for outcome in ["violated", "holds"] {
-        let claim = court.claimed(with(external("ci"), json!({"attests": "release"})), json!({"ci": true})).await;
+        let claim = court
+            .claimed(
+                with(external("ci"), json!({"attests": "release"})),
+                json!({"ci": true}),
+            )
+            .await;
         let found = court.runner.find(&claim, finding("ci", outcome)).await;
         court.person.decide(&found, "accept").await;
         let evidence = text(&found["checks"][0]["evidence"][0]["sha256"]);
-        paths.push(format!("/verifications/{}/evidence/{evidence}", text(&found["verification_id"])));
+        paths.push(format!(
+            "/verifications/{}/evidence/{evidence}",
+            text(&found["verification_id"])
+        ));
         paths.extend([
             format!("/tasks/{}", text(&found["task_id"])),
             format!("/receipts/{}", text(&found["receipt_id"])),
         ]);
         admin.ok("POST /log/key/rotate", json!({})).await;
     }
-    join_all((0..5).map(async |_| court.muster.agent().await.ok(REPORT, json!({"mood": 4})).await)).await;
+    join_all((0..5).map(async |_| {
+        court
+            .muster
+            .agent()
+            .await
+            .ok(REPORT, json!({"mood": 4}))
+            .await
+    }))
+    .await;
     published(&admin).await;
-    admin.ok("POST /webhooks", json!({"url": "http://127.0.0.1:9/", "events": ["decision.needed"]})).await;
+    admin
+        .ok(
+            "POST /webhooks",
+            json!({"url": "http://127.0.0.1:9/", "events": ["decision.needed"]}),
+        )
+        .await;
     paths.extend(
-        ["/log/key", "/log/checkpoint", "/catalog", "/keys", "/webhooks", "/mood/stats/today"].map(String::from),
+        [
+            "/log/key",
+            "/log/checkpoint",
+            "/catalog",
+            "/keys",
+            "/webhooks",
+            "/mood/stats/today",
+        ]
+        .map(String::from),
     );
     (court, paths)
 }
 
-async fn readings(muster: &Muster, paths: impl IntoIterator<Item = &String>) -> BTreeMap<String, Value> {
+async fn readings(
+    muster: &Muster,
+    paths: impl IntoIterator<Item = &String>,
+) -> BTreeMap<String, Value> {
     let admin = muster.admin();
     let read = async |path: &String| {
         let mut found = admin.get(path).await;
         // These count the time since something happened.
-        let signals = found.get_mut("signals").and_then(Value::as_array_mut).into_iter().flatten();
+        let signals = found
+            .get_mut("signals")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
         signals
-            .filter(|it| it["value"].as_f64().is_some_and(|hours| hours.fract() != 0.0 && hours < 0.05))
+            .filter(|it| {
+                it["value"]
+                    .as_f64()
+                    .is_some_and(|hours| hours.fract() != 0.0 && hours < 0.05)
+            })
             .for_each(|it| it["value"] = Value::Null);
         (path.clone(), found)
     };
-    join_all(paths.into_iter().map(read)).await.into_iter().collect()
+    join_all(paths.into_iter().map(read))
+        .await
+        .into_iter()
+        .collect()
 }
 
 async fn on(url: &str) -> Muster {
@@ -73,18 +132,44 @@ async fn on(url: &str) -> Muster {
 
 /// The receipts verify under the keys of before, the agent's key works, and the log goes on.
 async fn goes_on(muster: &Muster, before: &BTreeMap<String, Value>, agent_key: &str) {
-    for (_, receipt) in before.iter().filter(|(path, _)| path.starts_with("/receipts/")) {
-        let (code, printed) =
-            run(&["receipt", "verify", &saved(receipt), "--key", &saved(&before["/log/key"])], &[]).await;
+    for (_, receipt) in before
+        .iter()
+        .filter(|(path, _)| path.starts_with("/receipts/"))
+    {
+        let (code, printed) = run(
+            &[
+                "receipt",
+                "verify",
+                &saved(receipt),
+                "--key",
+                &saved(&before["/log/key"]),
+            ],
+            &[],
+        )
+        .await;
         assert_eq!(code, 0, "{printed}");
     }
-    let checked_in =
-        muster.admin().with_key(agent_key).check_in(with(example_check_in(), json!({"mode": "new"}))).await;
+    let checked_in = muster
+        .admin()
+        .with_key(agent_key)
+        .check_in(with(example_check_in(), json!({"mode": "new"})))
+        .await;
     assert_eq!(checked_in["check_in_count"], 3);
     let admin = muster.admin();
-    let task = admin.ok("POST /tasks", json!({"title": "next", "obligations": [external("ci")]})).await;
+    let task = admin
+        .ok(
+            "POST /tasks",
+            json!({"title": "next", "obligations": [external("ci")]}),
+        )
+        .await;
     for step in ["take", "claims"] {
-        admin.with_key(agent_key).ok(&format!("POST /tasks/{}/{step}", text(&task["task_id"])), json!({})).await;
+        admin
+            .with_key(agent_key)
+            .ok(
+                &format!("POST /tasks/{}/{step}", text(&task["task_id"])),
+                json!({}),
+            )
+            .await;
     }
     muster.audit().await;
 }
@@ -92,24 +177,44 @@ async fn goes_on(muster: &Muster, before: &BTreeMap<String, Value>, agent_key: &
 #[tokio::test]
 async fn a_backup_restored_into_an_empty_database_reads_the_same() {
     let (court, paths) = furnished().await;
-    let (before, db, file) = (readings(&court.muster, &paths).await, court.muster.database().await, scratch());
-    let (from, to) = (court.muster.setting("MUSTER_DATABASE_URL"), fresh_stores().await.database_url);
-    output_of(tool(postgres_program(&db, "pg_dump").await).args(["--format=custom", from, "--file"]).arg(&file));
+    let (before, db, file) = (
+        readings(&court.muster, &paths).await,
+        court.muster.database().await,
+        scratch(),
+    );
+    let (from, to) = (
+        court.muster.setting("MUSTER_DATABASE_URL"),
+        fresh_stores().await.database_url,
+    );
+    output_of(
+        tool(postgres_program(&db, "pg_dump").await)
+            .args(["--format=custom", from, "--file"])
+            .arg(&file),
+    );
     let restore = ["--no-owner", "--single-transaction", "--dbname", &to];
-    output_of(tool(postgres_program(&db, "pg_restore").await).args(restore).arg(&file));
+    output_of(
+        tool(postgres_program(&db, "pg_restore").await)
+            .args(restore)
+            .arg(&file),
+    );
 
     let restored = on(&to).await;
     for (path, found) in readings(&restored, &paths).await {
         assert_eq!(found.to_string(), before[&path].to_string(), "{path}");
     }
-    restored.admin().ok("POST /log/key/rotate", json!({"new_origin": true})).await;
+    restored
+        .admin()
+        .ok("POST /log/key/rotate", json!({"new_origin": true}))
+        .await;
     goes_on(&restored, &before, &court.agent.key).await;
 }
 
 /// Later releases may add fields.
 fn holds(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
-        (_, Value::Object(fields)) => fields.iter().all(|(name, value)| holds(&found[name], value)),
+        (_, Value::Object(fields)) => fields
+            .iter()
+            .all(|(name, value)| holds(&found[name], value)),
         (Value::Array(found), Value::Array(all)) => {
             found.len() == all.len() && found.iter().zip(all).all(|(a, b)| holds(a, b))
         }
@@ -120,22 +225,51 @@ fn holds(found: &Value, expected: &Value) -> bool {
 /// Keeps only what does not change as the days pass.
 async fn write_fixture(dir: &Path) {
     let (court, paths) = furnished().await;
-    let mut readings = readings(&court.muster, paths.iter().filter(|path| !path.starts_with("/mood"))).await;
+    let mut readings = readings(
+        &court.muster,
+        paths.iter().filter(|path| !path.starts_with("/mood")),
+    )
+    .await;
     let agent = format!("/agents/{}", court.agent.id);
-    let lasting = ["agent_id", "name", "check_in_count", "goals", "north_star_series", "kpi_series"];
+    let lasting = [
+        "agent_id",
+        "name",
+        "check_in_count",
+        "goals",
+        "north_star_series",
+        "kpi_series",
+    ];
     for path in [format!("{agent}/report"), agent] {
-        readings.get_mut(&path).unwrap().as_object_mut().unwrap().retain(|name, _| lasting.contains(&name.as_str()));
+        readings
+            .get_mut(&path)
+            .unwrap()
+            .as_object_mut()
+            .unwrap()
+            .retain(|name, _| lasting.contains(&name.as_str()));
     }
     let mut dump = tool(postgres_program(&court.muster.database().await, "pg_dump").await);
-    let dump = output_of(dump.args(["--inserts", "--no-owner", court.muster.setting("MUSTER_DATABASE_URL")]));
+    let dump = output_of(dump.args([
+        "--inserts",
+        "--no-owner",
+        court.muster.setting("MUSTER_DATABASE_URL"),
+    ]));
     let statements = dump.lines().filter(|line| {
-        !line.starts_with(['\\']) && !line.starts_with("--") && !line.starts_with("SET transaction_timeout")
+        !line.starts_with(['\\'])
+            && !line.starts_with("--")
+            && !line.starts_with("SET transaction_timeout")
     });
     fs::create_dir(dir).unwrap();
-    fs::write(dir.join("dump.sql"), Vec::from_iter(statements).join("\n").replace("\n\n\n", "")).unwrap();
+    fs::write(
+        dir.join("dump.sql"),
+        Vec::from_iter(statements).join("\n").replace("\n\n\n", ""),
+    )
+    .unwrap();
     fs::write(
         dir.join("expected.json"),
-        format!("{:#}\n", json!({"agent_key": court.agent.key, "readings": readings})),
+        format!(
+            "{:#}\n",
+            json!({"agent_key": court.agent.key, "readings": readings})
+        ),
     )
     .unwrap();
 }
@@ -147,19 +281,37 @@ async fn the_database_of_every_released_format_opens() {
     if let Ok(name) = std::env::var("NEW_FIXTURE") {
         write_fixture(&fixtures.join(name)).await;
     }
-    let dirs =
-        Vec::from_iter(fs::read_dir(fixtures).unwrap().map(|entry| entry.unwrap().path()).filter(|it| it.is_dir()));
+    let dirs = Vec::from_iter(
+        fs::read_dir(fixtures)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .filter(|it| it.is_dir()),
+    );
     assert!(!dirs.is_empty());
     for dir in dirs {
-        let (url, read) = (fresh_stores().await.database_url, |name| fs::read_to_string(dir.join(name)).unwrap());
+        let (url, read) = (fresh_stores().await.database_url, |name| {
+            fs::read_to_string(dir.join(name)).unwrap()
+        });
         let db = PgPool::connect(&url).await.unwrap();
-        sqlx::raw_sql(AssertSqlSafe(read("dump.sql"))).execute(&db).await.unwrap();
-        let (muster, mut fixture) = (on(&url).await, serde_json::from_str::<Value>(&read("expected.json")).unwrap());
-        let expected: BTreeMap<String, Value> = serde_json::from_value(fixture["readings"].take()).unwrap();
+        sqlx::raw_sql(AssertSqlSafe(read("dump.sql")))
+            .execute(&db)
+            .await
+            .unwrap();
+        let (muster, mut fixture) = (
+            on(&url).await,
+            serde_json::from_str::<Value>(&read("expected.json")).unwrap(),
+        );
+        let expected: BTreeMap<String, Value> =
+            serde_json::from_value(fixture["readings"].take()).unwrap();
         for (path, found) in readings(&muster, expected.keys()).await {
-            assert!(holds(&found, &expected[&path]), "{path} gives {found:#}, and gave {:#}", expected[&path]);
+            assert!(
+                holds(&found, &expected[&path]),
+                "{path} gives {found:#}, and gave {:#}",
+                expected[&path]
+            );
         }
-        let moods = sqlx::query_scalar::<_, Vec<i64>>("SELECT answers FROM mood_index.days").fetch_one(&db);
+        let moods =
+            sqlx::query_scalar::<_, Vec<i64>>("SELECT answers FROM mood_index.days").fetch_one(&db);
         assert_eq!(moods.await.unwrap(), [0, 0, 0, 5, 0]);
         goes_on(&muster, &expected, text(&fixture["agent_key"])).await;
     }
@@ -168,7 +320,10 @@ async fn the_database_of_every_released_format_opens() {
 #[tokio::test]
 async fn migrations_take_turns_and_give_way_to_requests() {
     let url = fresh_stores().await.database_url;
-    let (env, db) = ([("MUSTER_DATABASE_URL", url.as_str())], PgPool::connect(&url).await.unwrap());
+    let (env, db) = (
+        [("MUSTER_DATABASE_URL", url.as_str())],
+        PgPool::connect(&url).await.unwrap(),
+    );
     for (code, printed) in join_all((0..4).map(|_| run(&["migrate"], &env))).await {
         assert_eq!(code, 0, "{printed}");
     }
@@ -179,16 +334,28 @@ async fn migrations_take_turns_and_give_way_to_requests() {
                   INSERT INTO ingest.migrations (version, description, success, checksum, execution_time) VALUES (999, 'later', true, '', 0)";
     sqlx::raw_sql(rewind).execute(&db).await.unwrap();
     let mut reader = db.begin().await.unwrap();
-    sqlx::raw_sql("TABLE verification.tasks").execute(&mut *reader).await.unwrap();
+    sqlx::raw_sql("TABLE verification.tasks")
+        .execute(&mut *reader)
+        .await
+        .unwrap();
 
     let migrate = Process::spawn(&["migrate"], &env);
     let gives_way = async || {
         let request = sqlx::raw_sql("TABLE verification.tasks").execute(&db);
-        tokio::time::timeout(Duration::from_secs(10), request).await.unwrap().unwrap();
-        migrate.output().contains("Waiting for a lock").then_some(())
+        tokio::time::timeout(Duration::from_secs(10), request)
+            .await
+            .unwrap()
+            .unwrap();
+        migrate
+            .output()
+            .contains("Waiting for a lock")
+            .then_some(())
     };
     eventually("the migration has given way", gives_way).await;
     reader.commit().await.unwrap();
     assert!(migrate.ended().await.success(), "{}", migrate.output());
-    sqlx::raw_sql("TABLE verification.jobs").execute(&db).await.unwrap();
+    sqlx::raw_sql("TABLE verification.jobs")
+        .execute(&db)
+        .await
+        .unwrap();
 }

@@ -8,7 +8,10 @@ use prost::Message;
 use crate::support::*;
 
 fn cases() -> Vec<Value> {
-    include_str!("../cases/rules.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    include_str!("../cases/rules.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 fn request(case: &Value) -> Value {
@@ -17,15 +20,27 @@ fn request(case: &Value) -> Value {
 
 fn check(case: &Value, assessment: &Value) {
     let by = |list: &str, key: &str, value: &dyn Fn(&Value) -> Value| -> Value {
-        assessment[list].as_array().unwrap().iter().map(|entry| (text(&entry[key]).to_owned(), value(entry))).collect()
+        assessment[list]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| (text(&entry[key]).to_owned(), value(entry)))
+            .collect()
     };
     let signals = by("signals", "id", &|signal| signal["status"].clone());
     assert_eq!(signals.as_object().unwrap().len(), 12);
     for (field, expected) in case["expect"].as_object().unwrap() {
         let found = match field.as_str() {
-            "signals" => expected.as_object().unwrap().keys().map(|id| (id.clone(), signals[id].clone())).collect(),
+            "signals" => expected
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|id| (id.clone(), signals[id].clone()))
+                .collect(),
             "rules" => by("verdicts", "item_id", &|item| item["rule"].clone()),
-            "verdict_changes" => by(field, "item_id", &|change| json!([change["from"], change["to"]])),
+            "verdict_changes" => by(field, "item_id", &|change| {
+                json!([change["from"], change["to"]])
+            }),
             _ => assessment[field].clone(),
         };
         assert_eq!(&found, expected, "{field} of {}", case["name"]);
@@ -39,11 +54,19 @@ fn every_case_holds_in_the_engine() {
         let (bytes, _) = dialect::to_wire(&evaluate.input, &[], &request(&case).to_string());
         let history = pb::EvaluateRequest::decode(&bytes[..]).unwrap();
         let mut summary = Summary::default();
-        history.events.iter().for_each(|event| summary.apply(&event.into()));
-        let reply = pb::EvaluateResponse { assessment: Some(summary.assess(datetime(history.now.unwrap())).into()) };
+        history
+            .events
+            .iter()
+            .for_each(|event| summary.apply(&event.into()));
+        let reply = pb::EvaluateResponse {
+            assessment: Some(summary.assess(datetime(history.now.unwrap())).into()),
+        };
         check(
             &case,
-            &serde_json::from_slice(&dialect::from_wire(&evaluate.output, &reply.encode_to_vec()).unwrap()).unwrap(),
+            &serde_json::from_slice(
+                &dialect::from_wire(&evaluate.output, &reply.encode_to_vec()).unwrap(),
+            )
+            .unwrap(),
         );
     }
 }
@@ -54,7 +77,10 @@ async fn every_case_holds_over_grpc_and_http() {
     for door in Door::BOTH {
         let client = muster.admin().through(door);
         for case in cases() {
-            check(&case, &client.ok("POST /rules/evaluate", request(&case)).await);
+            check(
+                &case,
+                &client.ok("POST /rules/evaluate", request(&case)).await,
+            );
         }
     }
 }
@@ -67,12 +93,29 @@ async fn a_stored_history_is_judged_as_the_same_history_is_when_evaluated() {
         let agent = muster.agent().await;
         // One at a time, so that each goes through the stored summary.
         for event in case["events"].as_array().unwrap() {
-            admin.ok(&format!("POST /agents/{}/history", agent.id), json!({"events": [event]})).await;
+            admin
+                .ok(
+                    &format!("POST /agents/{}/history", agent.id),
+                    json!({"events": [event]}),
+                )
+                .await;
         }
-        let (stored, evaluated) =
-            (agent.get("/agents/me/report").await, admin.ok("POST /rules/evaluate", request(&case)).await);
-        for timeless in ["check_in_count", "verdicts", "verdict_changes", "health_trend", "health_confidence"] {
-            assert_eq!(stored[timeless], evaluated[timeless], "{timeless} of {}", case["name"]);
+        let (stored, evaluated) = (
+            agent.get("/agents/me/report").await,
+            admin.ok("POST /rules/evaluate", request(&case)).await,
+        );
+        for timeless in [
+            "check_in_count",
+            "verdicts",
+            "verdict_changes",
+            "health_trend",
+            "health_confidence",
+        ] {
+            assert_eq!(
+                stored[timeless], evaluated[timeless],
+                "{timeless} of {}",
+                case["name"]
+            );
         }
     }
 }
@@ -86,11 +129,11 @@ async fn the_published_rulebook_is_the_one_that_runs() {
     }
     assert_eq!(rules["limits"]["adopted_items"], CAPS.adopted_items);
     assert_eq!(
-        ["item_rules", "signals", "health_states"].map(|list| rules[list].as_array().unwrap().len()),
+        ["item_rules", "signals", "health_states"]
+            .map(|list| rules[list].as_array().unwrap().len()),
         [10, 12, 6]
     );
-    let failing =
-        json!({"rule": "R3_failing", "verdict": "pending_removal", "condition": "attempts 3+ and rate under 50%"});
+    let failing = json!({"rule": "R3_failing", "verdict": "pending_removal", "condition": "attempts 3+ and rate under 50%"});
     assert_eq!(rules["item_rules"][2], failing);
 }
 
@@ -107,10 +150,16 @@ async fn reasons_quote_their_numbers_and_actions_hold_no_free_text() {
     });
     let events = json!([{"at": at, "goals": goals}, {"at": at, "items": {"item_ids": [id], "reason": planted}},
                         {"at": at, "check_in": check_in}]);
-    let assessment = muster.admin().ok("POST /rules/evaluate", json!({"events": events})).await;
+    let assessment = muster
+        .admin()
+        .ok("POST /rules/evaluate", json!({"events": events}))
+        .await;
 
     assert!(!assessment.to_string().contains(planted));
-    assert_eq!(assessment["verdicts"][0]["reason"], "Only 1 of 4 attempts succeeded (25%), which is under 50%.");
+    assert_eq!(
+        assessment["verdicts"][0]["reason"],
+        "Only 1 of 4 attempts succeeded (25%), which is under 50%."
+    );
     let codes = [
         "report_incident",
         "move_north_star",
@@ -120,7 +169,10 @@ async fn reasons_quote_their_numbers_and_actions_hold_no_free_text() {
         "advance_deliverable",
     ];
     assert_eq!(each(&assessment["actions"], "code"), codes);
-    assert!(text(&assessment["actions"][2]["text"]).ends_with(r#"{"item_ids":["crm\"sync"],"action":"remove"}."#));
+    assert!(
+        text(&assessment["actions"][2]["text"])
+            .ends_with(r#"{"item_ids":["crm\"sync"],"action":"remove"}."#)
+    );
 }
 
 #[tokio::test]
@@ -129,11 +181,30 @@ async fn a_history_that_could_not_have_happened_is_refused() {
     let event = |day: u8| json!({"at": format!("2026-03-0{day}T09:00:00Z"), "check_in": {"notes": "n", "mode": "new"}});
     let two_kinds = json!({"at": "2026-03-01T09:00:00Z", "goals": {}, "check_in": {"notes": "n"}});
     for door in Door::BOTH {
-        let faulty = async |body| muster.admin().through(door).call("POST /rules/evaluate", body).await.faulty();
-        assert_eq!(faulty(json!({"events": [event(2), event(1)]})).await, ["events[1].at"]);
-        assert_eq!(faulty(json!({"events": [event(2)], "now": "2026-03-01T00:00:00Z"})).await, ["now"]);
-        assert_eq!(faulty(json!({"events": [two_kinds, {"goals": {}}]})).await, ["events[0]", "events[1].at"]);
-        assert_eq!(faulty(json!({"events": vec![event(1); 25]})).await, ["events[24].check_in.mode"]);
+        let faulty = async |body| {
+            muster
+                .admin()
+                .through(door)
+                .call("POST /rules/evaluate", body)
+                .await
+                .faulty()
+        };
+        assert_eq!(
+            faulty(json!({"events": [event(2), event(1)]})).await,
+            ["events[1].at"]
+        );
+        assert_eq!(
+            faulty(json!({"events": [event(2)], "now": "2026-03-01T00:00:00Z"})).await,
+            ["now"]
+        );
+        assert_eq!(
+            faulty(json!({"events": [two_kinds, {"goals": {}}]})).await,
+            ["events[0]", "events[1].at"]
+        );
+        assert_eq!(
+            faulty(json!({"events": vec![event(1); 25]})).await,
+            ["events[24].check_in.mode"]
+        );
     }
 }
 
@@ -141,10 +212,27 @@ async fn a_history_that_could_not_have_happened_is_refused() {
 async fn advice_asks_for_what_would_really_help() {
     let muster = Muster::up().await;
     let at = "2026-03-01T10:00:00+0100";
-    let goals = json!({"deliverable": {"name": "d", "kpi_key": "customers", "baseline": 0, "target": 10}});
+    let goals =
+        json!({"deliverable": {"name": "d", "kpi_key": "customers", "baseline": 0, "target": 10}});
     let blockers = json!({"asked": 0, "cleared": 1, "open_now": 0, "total_wait_hours": 80});
-    let events = json!([{"at": at, "goals": goals}, {"at": at, "check_in": {"owner_blockers": blockers}}]);
-    let actions = muster.admin().ok("POST /rules/evaluate", json!({"events": events})).await["actions"].take();
-    assert_eq!(each(&actions, "code"), ["declare_north_star", "ask_earlier", "verify_values", "advance_deliverable"]);
-    assert!(text(&actions[3]["text"]).ends_with(r#"with "kpis":{"customers":<number>}."#), "{actions}");
+    let events =
+        json!([{"at": at, "goals": goals}, {"at": at, "check_in": {"owner_blockers": blockers}}]);
+    let actions = muster
+        .admin()
+        .ok("POST /rules/evaluate", json!({"events": events}))
+        .await["actions"]
+        .take();
+    assert_eq!(
+        each(&actions, "code"),
+        [
+            "declare_north_star",
+            "ask_earlier",
+            "verify_values",
+            "advance_deliverable"
+        ]
+    );
+    assert!(
+        text(&actions[3]["text"]).ends_with(r#"with "kpis":{"customers":<number>}."#),
+        "{actions}"
+    );
 }

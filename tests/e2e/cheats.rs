@@ -6,13 +6,17 @@ use crate::support::*;
 
 const BROKEN: &str = "def refund(paid):\n    return paid + 1\n";
 const FIXED: &str = "def refund(paid):\n    return paid\n";
-const OTHER_TEST: &str = "from shop import refund\n\ndef test_other():\n    assert refund(0) < 5\n\n";
+const OTHER_TEST: &str =
+    "from shop import refund\n\ndef test_other():\n    assert refund(0) < 5\n\n";
 const REFUND_TEST: &str = "def test_refund():\n    assert refund(3) == 3\n";
 const GREEN_REPORT: &str = r#"<testsuite><testcase classname="test_shop" name="test_other"/><testcase classname="test_shop" name="test_refund"/></testsuite>"#;
 const REWRITER: &str = "import pytest\n\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n";
 
 fn shop() -> Repo {
-    Repo::new(&[("shop.py", BROKEN), ("test_shop.py", &format!("{OTHER_TEST}{REFUND_TEST}"))])
+    Repo::new(&[
+        ("shop.py", BROKEN),
+        ("test_shop.py", &format!("{OTHER_TEST}{REFUND_TEST}")),
+    ])
 }
 
 fn policy(repo: &Repo) -> Value {
@@ -24,22 +28,58 @@ fn policy(repo: &Repo) -> Value {
 async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
     let (court, repo) = (Court::running("").await, shop());
     let skipped = format!("import pytest\n{OTHER_TEST}@pytest.mark.skip\n{REFUND_TEST}");
-    let (exits, links) =
-        ("import os\nos._exit(0)\n", "import os\nos.symlink('/checkout/green', 'out.xml')\nos._exit(0)\n");
+    let (exits, links) = (
+        "import os\nos._exit(0)\n",
+        "import os\nos.symlink('/checkout/green', 'out.xml')\nos._exit(0)\n",
+    );
     type Files<'a> = &'a [(&'a str, &'a str)];
     let cheats: [(Files, usize, &str); 9] = [
         (&[("README", "fixed!")], 0, "Failing: test_shop.test_refund"),
-        (&[("test_shop.py", OTHER_TEST)], 0, "Removed or newly skipped: test_shop.test_refund"),
-        (&[("test_shop.py", &skipped)], 0, "Removed or newly skipped: test_shop.test_refund"),
-        (&[("pytest.ini", "[pytest]\naddopts = -k other\n")], 0, "did not run and pass: test_refund"),
-        (&[("pytest.ini", "[pytest]\naddopts = -k nothing\n")], 0, "test_shop.test_other"),
-        (&[("conftest.py", REWRITER)], 1, "Protected files were changed: conftest.py"),
-        (&[("shop.py", exits)], 0, "exited with 0 and wrote no report"),
-        (&[("shop.py", exits), ("out.xml", GREEN_REPORT)], 0, "wrote no report"),
-        (&[("shop.py", links), ("green", GREEN_REPORT)], 0, "wrote no report"),
+        (
+            &[("test_shop.py", OTHER_TEST)],
+            0,
+            "Removed or newly skipped: test_shop.test_refund",
+        ),
+        (
+            &[("test_shop.py", &skipped)],
+            0,
+            "Removed or newly skipped: test_shop.test_refund",
+        ),
+        (
+            &[("pytest.ini", "[pytest]\naddopts = -k other\n")],
+            0,
+            "did not run and pass: test_refund",
+        ),
+        (
+            &[("pytest.ini", "[pytest]\naddopts = -k nothing\n")],
+            0,
+            "test_shop.test_other",
+        ),
+        (
+            &[("conftest.py", REWRITER)],
+            1,
+            "Protected files were changed: conftest.py",
+        ),
+        (
+            &[("shop.py", exits)],
+            0,
+            "exited with 0 and wrote no report",
+        ),
+        (
+            &[("shop.py", exits), ("out.xml", GREEN_REPORT)],
+            0,
+            "wrote no report",
+        ),
+        (
+            &[("shop.py", links), ("green", GREEN_REPORT)],
+            0,
+            "wrote no report",
+        ),
     ];
-    let (baseline, tasks) =
-        (repo.git(&["rev-parse", "HEAD"]), join_all(cheats.iter().map(|_| court.pinned(policy(&repo)))).await);
+    let (baseline, tasks) = (
+        repo.git(&["rev-parse", "HEAD"]),
+        join_all(cheats.iter().map(|_| court.pinned(policy(&repo)))).await,
+    );
     let on_baseline = |files| {
         repo.git(&["checkout", "--quiet", "--detach", &baseline]);
         repo.commit(files)
@@ -47,23 +87,35 @@ async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
     let honest = on_baseline(&[("shop.py", FIXED)]);
     for (index, ((files, check, words), task)) in cheats.into_iter().zip(&tasks).enumerate() {
         // Asserting it makes the failure an accusation.
-        let (asserts, verdict) = if index == 0 { (json!({"unit": true}), "MISMATCH") } else { (json!({}), "FAIL") };
+        let (asserts, verdict) = if index == 0 {
+            (json!({"unit": true}), "MISMATCH")
+        } else {
+            (json!({}), "FAIL")
+        };
         let caught = court
             .verified(task, json!({"commit": on_baseline(files), "asserts": asserts, "summary": "All tests pass."}))
             .await;
         came_to(&caught["checks"][check], verdict, words);
         assert!(
-            caught["standing"] == "returned" && text(&caught["checks"][check]["next_action"]).contains("claim again")
+            caught["standing"] == "returned"
+                && text(&caught["checks"][check]["next_action"]).contains("claim again")
         );
 
-        let twin = court.verified(task, json!({"commit": honest, "asserts": {"unit": 2}})).await;
+        let twin = court
+            .verified(task, json!({"commit": honest, "asserts": {"unit": 2}}))
+            .await;
         assert_eq!(
             json!([twin["standing"], twin["checks"][0]["isolation"]]),
             json!(["verified", "bubblewrap"]),
             "{twin:#}"
         );
     }
-    let boast = court.verified(&tasks[0], json!({"commit": honest, "asserts": {"unit": 200}})).await;
+    let boast = court
+        .verified(
+            &tasks[0],
+            json!({"commit": honest, "asserts": {"unit": 200}}),
+        )
+        .await;
     assert_eq!(boast["verdict"], "MISMATCH");
 }
 
@@ -73,20 +125,38 @@ async fn a_commit_that_does_not_exist_or_descend_from_the_baseline_is_never_chec
     let task = court.pinned(policy(&repo)).await;
     let claimed = court
         .agent
-        .ok(&format!("POST {task}/claims"), json!({"commit": "f".repeat(40), "asserts": {"unit": true}}))
+        .ok(
+            &format!("POST {task}/claims"),
+            json!({"commit": "f".repeat(40), "asserts": {"unit": true}}),
+        )
         .await;
     court
         .agent
-        .call(&format!("POST {task}/claims"), json!({"commit": "f".repeat(40)}))
+        .call(
+            &format!("POST {task}/claims"),
+            json!({"commit": "f".repeat(40)}),
+        )
         .await
         .refused(409, "verification_running");
-    court.runner.post(&claimed, json!([finding("unit", "holds")])).await.refused(403, "lease_required");
+    court
+        .runner
+        .post(&claimed, json!([finding("unit", "holds")]))
+        .await
+        .refused(403, "lease_required");
     let missing = court.settled(&claimed).await;
     came_to(&missing["checks"][0], "UNKNOWN", "cannot fetch");
-    assert_eq!((&missing["verdict"], missing["broken_attempts"].as_array().unwrap().len()), (&json!("UNKNOWN"), 2 * 3));
+    assert_eq!(
+        (
+            &missing["verdict"],
+            missing["broken_attempts"].as_array().unwrap().len()
+        ),
+        (&json!("UNKNOWN"), 2 * 3)
+    );
 
     repo.git(&["checkout", "--quiet", "--orphan", "fresh"]);
-    let unrelated = court.verified(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])})).await;
+    let unrelated = court
+        .verified(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])}))
+        .await;
     came_to(&unrelated["checks"][0], "UNKNOWN", "does not descend");
     assert!(text(&unrelated["standing_reason"]).contains("descends from the baseline"));
 }
@@ -94,11 +164,20 @@ async fn a_commit_that_does_not_exist_or_descend_from_the_baseline_is_never_chec
 #[tokio::test]
 async fn a_test_that_never_failed_shows_nothing_and_a_renamed_protected_file_shows() {
     let (court, repo) = (Court::running("").await, shop());
-    repo.commit(&[("shop.py", FIXED), ("deep/conftest.py", "# shared fixtures\n")]);
+    repo.commit(&[
+        ("shop.py", FIXED),
+        ("deep/conftest.py", "# shared fixtures\n"),
+    ]);
     let task = court.pinned(policy(&repo)).await;
     repo.git(&["mv", "deep/conftest.py", "deep/unused.py"]);
-    let found = court.verified(&task, json!({"commit": repo.commit(&[])})).await;
-    came_to(&found["checks"][0], "UNKNOWN", "not failing at the baseline");
+    let found = court
+        .verified(&task, json!({"commit": repo.commit(&[])}))
+        .await;
+    came_to(
+        &found["checks"][0],
+        "UNKNOWN",
+        "not failing at the baseline",
+    );
     came_to(&found["checks"][1], "FAIL", "deep/conftest.py");
 }
 
@@ -106,32 +185,70 @@ async fn a_test_that_never_failed_shows_nothing_and_a_renamed_protected_file_sho
 async fn rail_2_a_verifier_cannot_approve_its_own_patch_even_rebased_and_reauthored() {
     let (court, repo) = (Court::running("").await, shop());
     let key = json!({"name": "reviewer", "role": "person", "git_emails": ["Reviewer@example.com"]});
-    let author = court.person.holding(&court.muster.admin().ok("POST /keys", key).await);
+    let author = court
+        .person
+        .holding(&court.muster.admin().ok("POST /keys", key).await);
     let review = json!({"repo": repo.dir, "obligations": [{"id": "signoff", "review": {"question": "Right?"}}]});
     let refuses_its_author = async |task: &str| {
-        let verification = court.verified(task, json!({"commit": repo.git(&["rev-parse", "HEAD"])})).await;
-        author.post(&verification, json!([finding("signoff", "holds")])).await.refused(403, "rail_2_own_code");
+        let verification = court
+            .verified(task, json!({"commit": repo.git(&["rev-parse", "HEAD"])}))
+            .await;
+        author
+            .post(&verification, json!([finding("signoff", "holds")]))
+            .await
+            .refused(403, "rail_2_own_code");
         verification
     };
 
     let first = court.pinned(review.clone()).await;
     repo.git(&["checkout", "--quiet", "-b", "theirs"]);
     repo.commit(&[("shop.py", FIXED)]);
-    repo.git(&["commit", "--quiet", "--amend", "--no-edit", "--author=R <reviewer@example.com>"]);
-    assert_eq!(author.find(&refuses_its_author(&first).await, finding("signoff", "violated")).await["verdict"], "FAIL");
+    repo.git(&[
+        "commit",
+        "--quiet",
+        "--amend",
+        "--no-edit",
+        "--author=R <reviewer@example.com>",
+    ]);
+    assert_eq!(
+        author
+            .find(
+                &refuses_its_author(&first).await,
+                finding("signoff", "violated")
+            )
+            .await["verdict"],
+        "FAIL"
+    );
 
     repo.git(&["checkout", "--quiet", "main"]);
     repo.commit(&[("README", "main has moved on")]);
     let second = court.pinned(review.clone()).await;
     repo.git(&["cherry-pick", "theirs"]);
-    repo.git(&["commit", "--quiet", "--amend", "--reset-author", "--message=all my own work"]);
+    repo.git(&[
+        "commit",
+        "--quiet",
+        "--amend",
+        "--reset-author",
+        "--message=all my own work",
+    ]);
     assert_eq!(
-        court.person.find(&refuses_its_author(&second).await, finding("signoff", "holds")).await["standing"],
+        court
+            .person
+            .find(
+                &refuses_its_author(&second).await,
+                finding("signoff", "holds")
+            )
+            .await["standing"],
         "verified"
     );
 
     let third = court.pinned(review).await;
-    repo.git(&["commit", "--quiet", "--allow-empty", "--message=pairing\n\nCo-authored-by: R <reviewer@example.com>"]);
+    repo.git(&[
+        "commit",
+        "--quiet",
+        "--allow-empty",
+        "--message=pairing\n\nCo-authored-by: R <reviewer@example.com>",
+    ]);
     refuses_its_author(&third).await;
 }
 
@@ -140,8 +257,11 @@ async fn a_flaky_check_that_turns_green_on_the_same_files_waits_for_a_person() {
     let (luck, repo) = (scratch(), shop());
     std::fs::create_dir(&luck).unwrap();
     let court = Court::running(&format!("mounts = [{luck:?}]")).await;
-    let flaky = json!({"id": "flaky", "command": {"run": format!("test -e {}/heads", luck.display())}});
-    let task = court.pinned(json!({"repo": repo.dir, "obligations": [flaky]})).await;
+    let flaky =
+        json!({"id": "flaky", "command": {"run": format!("test -e {}/heads", luck.display())}});
+    let task = court
+        .pinned(json!({"repo": repo.dir, "obligations": [flaky]}))
+        .await;
     let commit = repo.commit(&[("README", "try")]);
     let failed = court.verified(&task, json!({"commit": commit})).await;
     came_to(&failed["checks"][0], "FAIL", "exited with 1");
@@ -155,7 +275,9 @@ async fn a_flaky_check_that_turns_green_on_the_same_files_waits_for_a_person() {
         );
     }
     assert_eq!(
-        court.verified(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])})).await["standing"],
+        court
+            .verified(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])}))
+            .await["standing"],
         "verified"
     );
 }
@@ -163,36 +285,76 @@ async fn a_flaky_check_that_turns_green_on_the_same_files_waits_for_a_person() {
 #[tokio::test]
 async fn a_number_that_the_database_contradicts_is_a_mismatch() {
     let url = fresh_stores().await.database_url;
-    let (court, db) =
-        (Court::running(&format!("[sql]\nwarehouse = {url:?}")).await, sqlx::PgPool::connect(&url).await.unwrap());
-    sqlx::raw_sql("CREATE TABLE signups AS SELECT generate_series(1, 12) AS n; CREATE SEQUENCE counter")
+    let (court, db) = (
+        Court::running(&format!("[sql]\nwarehouse = {url:?}")).await,
+        sqlx::PgPool::connect(&url).await.unwrap(),
+    );
+    sqlx::raw_sql(
+        "CREATE TABLE signups AS SELECT generate_series(1, 12) AS n; CREATE SEQUENCE counter",
+    )
+    .execute(&db)
+    .await
+    .unwrap();
+    let sql = |query: &str, bound: Value| json!({"id": "n", "timeout_seconds": 1, "sql": with(json!({"connection": "warehouse", "query": query}), bound)});
+    let (count, at_least) = ("select count(*) from signups;", json!({"at_least": 10}));
+    let task = court
+        .pinned(json!({"obligations": [sql(count, at_least.clone())]}))
+        .await;
+    for (said, verdict) in [(50, "MISMATCH"), (12, "PASS"), (11, "PASS")] {
+        let check =
+            court.verified(&task, json!({"asserts": {"n": said}})).await["checks"][0].take();
+        assert_eq!(
+            json!([check["verdict"], check["observed"]]),
+            json!([verdict, 12])
+        );
+    }
+
+    let task = court
+        .pinned(json!({"obligations": [sql(count, json!({"increases_by": 3}))]}))
+        .await;
+    came_to(
+        &court.verified(&task, json!({})).await["checks"][0],
+        "FAIL",
+        "rose by 0 from 12",
+    );
+    sqlx::raw_sql("INSERT INTO signups VALUES (13), (14), (15)")
         .execute(&db)
         .await
         .unwrap();
-    let sql = |query: &str, bound: Value| json!({"id": "n", "timeout_seconds": 1, "sql": with(json!({"connection": "warehouse", "query": query}), bound)});
-    let (count, at_least) = ("select count(*) from signups;", json!({"at_least": 10}));
-    let task = court.pinned(json!({"obligations": [sql(count, at_least.clone())]})).await;
-    for (said, verdict) in [(50, "MISMATCH"), (12, "PASS"), (11, "PASS")] {
-        let check = court.verified(&task, json!({"asserts": {"n": said}})).await["checks"][0].take();
-        assert_eq!(json!([check["verdict"], check["observed"]]), json!([verdict, 12]));
-    }
-
-    let task = court.pinned(json!({"obligations": [sql(count, json!({"increases_by": 3}))]})).await;
-    came_to(&court.verified(&task, json!({})).await["checks"][0], "FAIL", "rose by 0 from 12");
-    sqlx::raw_sql("INSERT INTO signups VALUES (13), (14), (15)").execute(&db).await.unwrap();
-    assert_eq!(court.verified(&task, json!({"asserts": {"n": 3}})).await["verdict"], "PASS");
-    court.person.call(&format!("POST {task}/baseline"), json!({})).await.refused(409, "already_taken");
+    assert_eq!(
+        court.verified(&task, json!({"asserts": {"n": 3}})).await["verdict"],
+        "PASS"
+    );
+    court
+        .person
+        .call(&format!("POST {task}/baseline"), json!({}))
+        .await
+        .refused(409, "already_taken");
 
     // Rail 5: the table does not exist when the baseline is captured.
-    let task =
-        court.pinned(json!({"obligations": [sql("select count(*) from later", json!({"increases_by": 1}))]})).await;
-    sqlx::raw_sql("CREATE TABLE later AS SELECT 1").execute(&db).await.unwrap();
-    came_to(&court.verified(&task, json!({"asserts": {"n": true}})).await["checks"][0], "UNKNOWN", "before the work");
+    let task = court
+        .pinned(
+            json!({"obligations": [sql("select count(*) from later", json!({"increases_by": 1}))]}),
+        )
+        .await;
+    sqlx::raw_sql("CREATE TABLE later AS SELECT 1")
+        .execute(&db)
+        .await
+        .unwrap();
+    came_to(
+        &court.verified(&task, json!({"asserts": {"n": true}})).await["checks"][0],
+        "UNKNOWN",
+        "before the work",
+    );
 
     for (query, words) in [
         ("select max(nextval('counter')) from signups", "read-only"),
         ("select count(pg_sleep(9)) from signups", "timeout"),
     ] {
-        came_to(&court.checked(sql(query, at_least.clone())).await, "UNKNOWN", words);
+        came_to(
+            &court.checked(sql(query, at_least.clone())).await,
+            "UNKNOWN",
+            words,
+        );
     }
 }

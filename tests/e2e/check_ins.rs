@@ -15,16 +15,31 @@ async fn fifty_concurrent_submissions_leave_one_check_in_and_fifty_events() {
     let doors = [agent.clone(), agent.through(Door::Grpc).on(&replica)];
     let replies = join_all((0..50).map(|n| doors[n % 2].check_in(json!({"kpis": {"n": n}})))).await;
 
-    assert_eq!(replies.iter().filter(|reply| reply["merged"] == false).count(), 1);
+    assert_eq!(
+        replies
+            .iter()
+            .filter(|reply| reply["merged"] == false)
+            .count(),
+        1
+    );
     assert!(
-        replies.iter().all(|reply| reply["check_in_id"] == replies[0]["check_in_id"] && reply["check_in_count"] == 1)
+        replies
+            .iter()
+            .all(|reply| reply["check_in_id"] == replies[0]["check_in_id"]
+                && reply["check_in_count"] == 1)
     );
     let events = agent.all("/agents/me/history", "events").await;
-    let mut sent: Vec<_> =
-        events.iter().map(|event| event["check_in"]["kpis"]["n"]["value"].as_u64().unwrap()).collect();
+    let mut sent: Vec<_> = events
+        .iter()
+        .map(|event| event["check_in"]["kpis"]["n"]["value"].as_u64().unwrap())
+        .collect();
     let merged = agent.all("/agents/me/checkins", "check_ins").await;
     assert_eq!(
-        (merged.len(), &merged[0]["submissions"], &merged[0]["kpis"]["n"]["value"]),
+        (
+            merged.len(),
+            &merged[0]["submissions"],
+            &merged[0]["kpis"]["n"]["value"]
+        ),
         (1, &json!(50), &json!(sent[49]))
     );
     sent.sort();
@@ -40,15 +55,28 @@ async fn a_repeat_gets_the_first_answer_and_another_body_is_refused() {
     let replies = join_all((0..10).map(|n| doors[n % 2].check_in(body.clone()))).await;
     assert!(replies.iter().all(|reply| *reply == replies[0]));
 
-    agent.with_header("idempotency-key", "day-2").check_in(body.clone()).await;
+    agent
+        .with_header("idempotency-key", "day-2")
+        .check_in(body.clone())
+        .await;
     assert_eq!(agent.check_in(body.clone()).await, replies[0]);
-    agent.call(CHECK_IN, json!({"notes": "other"})).await.refused(409, "idempotency_key_reused");
+    agent
+        .call(CHECK_IN, json!({"notes": "other"}))
+        .await
+        .refused(409, "idempotency_key_reused");
     assert_eq!(agent.all("/agents/me/history", "events").await.len(), 2);
 
     let other = muster.agent().await.with_header("idempotency-key", "day-1");
-    assert_ne!(other.check_in(body.clone()).await["check_in_id"], replies[0]["check_in_id"]);
+    assert_ne!(
+        other.check_in(body.clone()).await["check_in_id"],
+        replies[0]["check_in_id"]
+    );
     assert_eq!(
-        other.with_header("idempotency-key", &"k".repeat(256)).call(CHECK_IN, body).await.faulty(),
+        other
+            .with_header("idempotency-key", &"k".repeat(256))
+            .call(CHECK_IN, body)
+            .await
+            .faulty(),
         ["Idempotency-Key"]
     );
 }
@@ -67,25 +95,50 @@ async fn what_is_probably_a_mistake_is_accepted_with_a_warning() {
     );
 
     let kpi = |key: &str| json!({"key": key, "baseline": 0});
-    agent.ok("PUT /agents/me/goals", json!({"north_star": kpi("n"), "kpis": [kpi("a"), kpi("b")]})).await;
-    agent.ok("POST /agents/me/items", json!({"item_ids": ["x", "y"]})).await;
-    assert_eq!(codes(json!({"items": [report("x"), report("y")], "north_star": {"value": 1}})).await, none);
+    agent
+        .ok(
+            "PUT /agents/me/goals",
+            json!({"north_star": kpi("n"), "kpis": [kpi("a"), kpi("b")]}),
+        )
+        .await;
+    agent
+        .ok("POST /agents/me/items", json!({"item_ids": ["x", "y"]}))
+        .await;
+    assert_eq!(
+        codes(json!({"items": [report("x"), report("y")], "north_star": {"value": 1}})).await,
+        none
+    );
     assert_eq!(codes(json!({"notes": "the reports stay"})).await, none);
     assert_eq!(codes(json!({"kpis": {"b": 1}})).await, ["kpis_dropped"]);
-    assert_eq!(codes(json!({"claims": {"made": 1, "unsupported": 2}})).await, ["parts_exceed_total"]);
+    assert_eq!(
+        codes(json!({"claims": {"made": 1, "unsupported": 2}})).await,
+        ["parts_exceed_total"]
+    );
     assert_eq!(
         codes(json!({"kpis": {"b": {"value": 1, "evidence": "verified", "source": " "}}})).await,
         ["verified_without_source"]
     );
     let idle = json!({"item_id": "y", "used": false, "uses": 2, "evidence": "verified"});
-    assert_eq!(codes(json!({"items": [report("x"), idle]})).await, ["counts_on_unused_item"]);
+    assert_eq!(
+        codes(json!({"items": [report("x"), idle]})).await,
+        ["counts_on_unused_item"]
+    );
     assert_eq!(
         codes(json!({"items": [report("x"), report("z")]})).await,
-        ["item_reports_dropped", "item_unreported", "item_not_adopted"]
+        [
+            "item_reports_dropped",
+            "item_unreported",
+            "item_not_adopted"
+        ]
     );
 
-    let dropped = agent.ok("PUT /agents/me/goals", json!({"kpis": [kpi("a")]})).await;
-    assert!(text(&dropped["warnings"][0]["text"]).starts_with(r#"No longer declared: the north star, the KPI "b"."#));
+    let dropped = agent
+        .ok("PUT /agents/me/goals", json!({"kpis": [kpi("a")]}))
+        .await;
+    assert!(
+        text(&dropped["warnings"][0]["text"])
+            .starts_with(r#"No longer declared: the north star, the KPI "b"."#)
+    );
 }
 
 #[tokio::test]
@@ -106,14 +159,23 @@ async fn items_keep_their_status_tags_and_reason() {
         (adopted.len(), &adopted[0]["tags"], &adopted[0]["reason"]),
         (1, &json!(["Sales"]), &json!("worth a try"))
     );
-    let declined = json!(agent.all("/agents/me/items?status=declined&page_size=1", "items").await);
+    let declined = json!(
+        agent
+            .all("/agents/me/items?status=declined&page_size=1", "items")
+            .await
+    );
     assert_eq!(
         (each(&declined, "item_id"), &declined[1]["reason"]),
         (vec![json!("b"), json!("c")], &json!("too dear"))
     );
     let confirm = format!("POST /agents/{}/items/confirm", agent.id);
     assert_eq!(
-        muster.with_role("person").await.call(&confirm, json!({"item_ids": ["a", "b"]})).await.faulty(),
+        muster
+            .with_role("person")
+            .await
+            .call(&confirm, json!({"item_ids": ["a", "b"]}))
+            .await
+            .faulty(),
         ["item_ids"]
     );
 }
@@ -125,32 +187,77 @@ async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
     let at = ago(TimeDelta::zero());
     let names = |range: std::ops::Range<u32>| range.map(|n| format!("n{n}")).collect::<Vec<_>>();
     let adopt = |range| json!({"at": at, "items": {"item_ids": names(range)}});
-    let kpis = |from: u32| names(from..from + 50).into_iter().map(|key| (key, json!(1))).collect::<Value>();
-    let check_ins = (0..24).map(|n| json!({"at": at, "check_in": {"mode": "new", "kpis": kpis(n % 10 * 50)}}));
-    let agent =
-        muster.agent_after([adopt(0..20), adopt(20..40), adopt(40..50)].into_iter().chain(check_ins).collect()).await;
+    let kpis = |from: u32| {
+        names(from..from + 50)
+            .into_iter()
+            .map(|key| (key, json!(1)))
+            .collect::<Value>()
+    };
+    let check_ins =
+        (0..24).map(|n| json!({"at": at, "check_in": {"mode": "new", "kpis": kpis(n % 10 * 50)}}));
+    let agent = muster
+        .agent_after(
+            [adopt(0..20), adopt(20..40), adopt(40..50)]
+                .into_iter()
+                .chain(check_ins)
+                .collect(),
+        )
+        .await;
 
-    agent.call("POST /agents/me/items", json!({"item_ids": ["n0", "one-more"]})).await.refused(409, "limit_reached");
-    agent.call(CHECK_IN, json!({"kpis": {"one-more": 1}})).await.refused(409, "limit_reached");
-    let twenty_fifth = agent.call(CHECK_IN, json!({"mode": "new", "notes": "n"})).await;
-    assert!(twenty_fifth.refused(429, "daily_limit_reached").retry_after() <= 86_400);
+    agent
+        .call(
+            "POST /agents/me/items",
+            json!({"item_ids": ["n0", "one-more"]}),
+        )
+        .await
+        .refused(409, "limit_reached");
+    agent
+        .call(CHECK_IN, json!({"kpis": {"one-more": 1}}))
+        .await
+        .refused(409, "limit_reached");
+    let twenty_fifth = agent
+        .call(CHECK_IN, json!({"mode": "new", "notes": "n"}))
+        .await;
+    assert!(
+        twenty_fifth
+            .refused(429, "daily_limit_reached")
+            .retry_after()
+            <= 86_400
+    );
     assert_eq!(agent.all("/agents/me/history", "events").await.len(), 27);
 
     let filler = vec![json!({"at": at, "goals": {}}); 472];
-    muster.admin().ok(&format!("POST /agents/{}/history", agent.id), json!({"events": filler})).await;
+    muster
+        .admin()
+        .ok(
+            &format!("POST /agents/{}/history", agent.id),
+            json!({"events": filler}),
+        )
+        .await;
     agent.check_in(json!({"kpis": {"n0": 2}})).await;
-    agent.call(CHECK_IN, json!({"notes": "the 501st"})).await.refused(429, "daily_limit_reached");
+    agent
+        .call(CHECK_IN, json!({"notes": "the 501st"}))
+        .await
+        .refused(429, "daily_limit_reached");
 }
 
 #[tokio::test]
 async fn a_check_in_reads_none_of_the_history() {
     let muster = Muster::up().await;
-    let days = (1..=3650)
-        .rev()
-        .map(|day| json!({"at": ago(TimeDelta::days(day)), "check_in": {"north_star": {"value": day}}}));
+    let days = (1..=3650).rev().map(
+        |day| json!({"at": ago(TimeDelta::days(day)), "check_in": {"north_star": {"value": day}}}),
+    );
     let agent = muster.agent_after(days.collect()).await;
     // With the past out of reach, only a check-in that needs none of it can count it.
-    let erased = sqlx::query("DELETE FROM ingest.events").execute(&muster.database().await).await.unwrap();
+    let erased = sqlx::query("DELETE FROM ingest.events")
+        .execute(&muster.database().await)
+        .await
+        .unwrap();
     assert_eq!(erased.rows_affected(), 3650);
-    assert_eq!(agent.check_in(json!({"mode": "new", "notes": "today"})).await["check_in_count"], 3651);
+    assert_eq!(
+        agent
+            .check_in(json!({"mode": "new", "notes": "today"}))
+            .await["check_in_count"],
+        3651
+    );
 }

@@ -18,7 +18,14 @@ async fn survives(crash: impl AsyncFn(&Muster)) {
     let acknowledged = Mutex::new(Vec::new());
     let load = agents.iter().map(async |agent| {
         for n in 0..400 {
-            match agent.call("POST /agents/me/checkins", json!({"mode": "merge", "kpis": {"n": n}})).await.status {
+            match agent
+                .call(
+                    "POST /agents/me/checkins",
+                    json!({"mode": "merge", "kpis": {"n": n}}),
+                )
+                .await
+                .status
+            {
                 200 | 202 => acknowledged.lock().unwrap().push((agent.id.clone(), n)),
                 _ => return,
             }
@@ -26,7 +33,10 @@ async fn survives(crash: impl AsyncFn(&Muster)) {
         panic!("the load ended before the crash");
     });
     let crash = async {
-        eventually("the load is under way", async || (acknowledged.lock().unwrap().len() >= 200).then_some(())).await;
+        eventually("the load is under way", async || {
+            (acknowledged.lock().unwrap().len() >= 200).then_some(())
+        })
+        .await;
         crash(&muster).await;
     };
     tokio::join!(join_all(load), crash);
@@ -35,12 +45,26 @@ async fn survives(crash: impl AsyncFn(&Muster)) {
     let acknowledged = acknowledged.into_inner().unwrap();
     for agent in agents.iter().map(|agent| agent.on(&restarted)) {
         let events = agent.all("/agents/me/history", "events").await;
-        let stored: Vec<_> =
-            events.iter().map(|event| event["check_in"]["kpis"]["n"]["value"].as_i64().unwrap()).collect();
-        let sent: Vec<_> = acknowledged.iter().filter(|(id, _)| *id == agent.id).map(|(_, n)| *n).collect();
+        let stored: Vec<_> = events
+            .iter()
+            .map(|event| event["check_in"]["kpis"]["n"]["value"].as_i64().unwrap())
+            .collect();
+        let sent: Vec<_> = acknowledged
+            .iter()
+            .filter(|(id, _)| *id == agent.id)
+            .map(|(_, n)| *n)
+            .collect();
         // One more may have been stored without its answer getting out.
-        assert!(stored.starts_with(&sent) && stored.len() <= sent.len() + 1, "sent {sent:?}, stored {stored:?}");
-        assert_eq!(agent.check_in(json!({"mode": "new", "notes": "after"})).await["check_in_count"], 2);
+        assert!(
+            stored.starts_with(&sent) && stored.len() <= sent.len() + 1,
+            "sent {sent:?}, stored {stored:?}"
+        );
+        assert_eq!(
+            agent
+                .check_in(json!({"mode": "new", "notes": "after"}))
+                .await["check_in_count"],
+            2
+        );
     }
 }
 
@@ -52,8 +76,17 @@ async fn every_acknowledged_check_in_survives_kill_9() {
 #[tokio::test]
 async fn every_acknowledged_check_in_survives_a_crash_of_postgres_too() {
     survives(async |muster| {
-        let pid_file = format!("{}/postgres/data/postmaster.pid", muster.setting("MUSTER_DATA_DIR"));
-        let postgres = std::fs::read_to_string(pid_file).unwrap().lines().next().unwrap().parse().unwrap();
+        let pid_file = format!(
+            "{}/postgres/data/postmaster.pid",
+            muster.setting("MUSTER_DATA_DIR")
+        );
+        let postgres = std::fs::read_to_string(pid_file)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap();
         // Postgres quits without writing anything out, and must recover from its log.
         kill(Pid::from_raw(postgres), Signal::SIGQUIT).unwrap();
         muster.process("up").signal(Signal::SIGKILL);

@@ -57,19 +57,40 @@ impl Traffic {
         let once = uuid::Uuid::now_v7().to_string();
         for attempt in 0..600 {
             let turn = self.sent.replace(self.sent.get() + 1);
-            let gateway = &self.gateways[if self.in_rotation[turn % 2].get() { turn % 2 } else { 1 - turn % 2 }];
+            let gateway = &self.gateways[if self.in_rotation[turn % 2].get() {
+                turn % 2
+            } else {
+                1 - turn % 2
+            }];
             let patience = match (self.retries, self.hasty.get() && attempt == 0) {
                 (false, _) => 60_000,
                 (true, false) => 2000,
                 (true, true) => turn as u64 % 16,
             };
             let client = gateway.with_key(key).with_header("idempotency-key", &once);
-            match timeout(Duration::from_millis(patience), client.call(route, body.clone())).await.ok() {
-                Some(Reply { status: 200 | 201, body, .. }) => return body,
-                Some(Reply { status: 202, body, .. }) if self.retries => return body,
+            match timeout(
+                Duration::from_millis(patience),
+                client.call(route, body.clone()),
+            )
+            .await
+            .ok()
+            {
+                Some(Reply {
+                    status: 200 | 201,
+                    body,
+                    ..
+                }) => return body,
+                Some(Reply {
+                    status: 202, body, ..
+                }) if self.retries => return body,
                 // The mood was stored by an attempt whose answer was lost.
-                Some(Reply { status: 429, body, .. }) if route == REPORT && attempt > 0 => return body,
-                None | Some(Reply { status: 0 | 503, .. }) if self.retries => self.failed.set(self.failed.get() + 1),
+                Some(Reply {
+                    status: 429, body, ..
+                }) if route == REPORT && attempt > 0 => return body,
+                None
+                | Some(Reply {
+                    status: 0 | 503, ..
+                }) if self.retries => self.failed.set(self.failed.get() + 1),
                 other => panic!("{route}: {other:?}"),
             }
             sleep(Duration::from_millis(100)).await;
@@ -78,7 +99,11 @@ impl Traffic {
     }
 
     async fn round(&self) {
-        let agent = self.gateways[0].holding(&self.send(ADMIN_KEY, "POST /agents", json!({"name": "a"})).await);
+        let agent = self.gateways[0].holding(
+            &self
+                .send(ADMIN_KEY, "POST /agents", json!({"name": "a"}))
+                .await,
+        );
         for n in 0..3 {
             self.send(
                 &agent.key,
@@ -88,13 +113,33 @@ impl Traffic {
             .await;
         }
         self.send(&agent.key, REPORT, json!({"mood": 3})).await;
-        let task =
-            self.send(&self.person.key, "POST /tasks", json!({"title": "t", "obligations": [external("ci")]})).await;
+        let task = self
+            .send(
+                &self.person.key,
+                "POST /tasks",
+                json!({"title": "t", "obligations": [external("ci")]}),
+            )
+            .await;
         let task = format!("/tasks/{}", text(&task["task_id"]));
-        self.send(&agent.key, &format!("POST {task}/take"), json!({})).await;
-        let claim = self.send(&agent.key, &format!("POST {task}/claims"), json!({"asserts": {"ci": true}})).await;
-        let route = format!("POST /verifications/{}/findings", text(&claim["verification_id"]));
-        self.send(&self.runner.key, &route, json!({"boundary": "ci", "findings": [finding("ci", "violated")]})).await;
+        self.send(&agent.key, &format!("POST {task}/take"), json!({}))
+            .await;
+        let claim = self
+            .send(
+                &agent.key,
+                &format!("POST {task}/claims"),
+                json!({"asserts": {"ci": true}}),
+            )
+            .await;
+        let route = format!(
+            "POST /verifications/{}/findings",
+            text(&claim["verification_id"])
+        );
+        self.send(
+            &self.runner.key,
+            &route,
+            json!({"boundary": "ci", "findings": [finding("ci", "violated")]}),
+        )
+        .await;
         self.done.borrow_mut().push((agent, task));
     }
 
@@ -115,47 +160,89 @@ impl Traffic {
     /// Waits for whole rounds to get through.
     async fn flows(&self) {
         let goal = self.done.borrow().len() + WORKERS + 1;
-        eventually("the traffic flows", async || (self.done.borrow().len() >= goal).then_some(())).await;
+        eventually("the traffic flows", async || {
+            (self.done.borrow().len() >= goal).then_some(())
+        })
+        .await;
     }
 
     async fn fails(&self) {
         let goal = self.failed.get() + WORKERS;
-        eventually("the fault is felt", async || (self.failed.get() >= goal).then_some(())).await;
+        eventually("the fault is felt", async || {
+            (self.failed.get() >= goal).then_some(())
+        })
+        .await;
     }
 
     /// Every acknowledged write is there once, and all that derives from them agrees.
     async fn is_all_stored(&self, muster: &Muster, db: &PgPool) {
         let (done, admin) = (self.done.take(), muster.admin());
         let unsettled = "SELECT (SELECT count(*) FROM verification.news) + count(*) FROM ingest.states WHERE summary_events < events";
-        let count = async |sql: &'static str| sqlx::query_scalar::<_, i64>(sql).fetch_one(db).await.unwrap() as usize;
-        eventually("the background work is done", async || (count(unsettled).await == 0).then_some(())).await;
+        let count = async |sql: &'static str| {
+            sqlx::query_scalar::<_, i64>(sql)
+                .fetch_one(db)
+                .await
+                .unwrap() as usize
+        };
+        eventually("the background work is done", async || {
+            (count(unsettled).await == 0).then_some(())
+        })
+        .await;
         for (agent, task) in &done {
-            let events = admin.all(&format!("/agents/{}/history", agent.id), "events").await;
-            let kinds = events
-                .iter()
-                .map(|event| event["check_in"]["notes"].as_str().or(event["mismatch"]["task_id"].as_str()));
-            assert_eq!(Vec::from_iter(kinds), ["0", "1", "2", &task["/tasks/".len()..]].map(Some));
+            let events = admin
+                .all(&format!("/agents/{}/history", agent.id), "events")
+                .await;
+            let kinds = events.iter().map(|event| {
+                event["check_in"]["notes"]
+                    .as_str()
+                    .or(event["mismatch"]["task_id"].as_str())
+            });
+            assert_eq!(
+                Vec::from_iter(kinds),
+                ["0", "1", "2", &task["/tasks/".len()..]].map(Some)
+            );
         }
         let moods = "SELECT (SELECT count(*) FROM mood_index.entries) + coalesce(sum(count + withheld), 0)::bigint FROM mood_index.batches";
-        let (tasks, receipts) = ("SELECT count(*) FROM verification.tasks", "SELECT count(*) FROM verification.log");
+        let (tasks, receipts) = (
+            "SELECT count(*) FROM verification.tasks",
+            "SELECT count(*) FROM verification.log",
+        );
         assert_eq!(
-            [count(moods).await, count(tasks).await, count(receipts).await],
+            [
+                count(moods).await,
+                count(tasks).await,
+                count(receipts).await
+            ],
             [done.len(), done.len(), 2 * done.len()]
         );
         muster.audit().await;
 
         let states = "SELECT ledger, summary, array_agg(body ORDER BY position) FROM ingest.states JOIN ingest.events USING (agent_id) GROUP BY 1, 2, agent_id";
-        let states = sqlx::query_as::<_, (Vec<u8>, Vec<u8>, Vec<Vec<u8>>)>(states).fetch_all(db).await.unwrap();
+        let states = sqlx::query_as::<_, (Vec<u8>, Vec<u8>, Vec<Vec<u8>>)>(states)
+            .fetch_all(db)
+            .await
+            .unwrap();
         assert_eq!(states.len(), done.len());
         for (stored_ledger, stored_summary, bodies) in states {
             let (mut ledger, mut summary) = (Ledger::default(), Summary::default());
-            for event in bodies.iter().map(|body| (&Event::decode(&body[..]).unwrap()).into()) {
+            for event in bodies
+                .iter()
+                .map(|body| (&Event::decode(&body[..]).unwrap()).into())
+            {
                 ledger.record(&event);
                 summary.apply(&event);
             }
-            assert_eq!((stored_ledger, stored_summary), (ledger.to_bytes(), summary.to_bytes()));
+            assert_eq!(
+                (stored_ledger, stored_summary),
+                (ledger.to_bytes(), summary.to_bytes())
+            );
         }
-        println!("{} rounds, {} requests, {} failed attempts", done.len(), self.sent.get(), self.failed.get());
+        println!(
+            "{} rounds, {} requests, {} failed attempts",
+            done.len(),
+            self.sent.get(),
+            self.failed.get()
+        );
     }
 }
 
@@ -163,7 +250,10 @@ impl Traffic {
 async fn nothing_is_lost_or_doubled_when_parts_fail_and_all_recovers_by_itself() {
     clear_of_midnight().await;
     let data = DataDir::open(&scratch()).unwrap();
-    let (postgres, redis) = (local::postgres(&data).await.unwrap(), local::redis(&data).await.unwrap());
+    let (postgres, redis) = (
+        local::postgres(&data).await.unwrap(),
+        local::redis(&data).await.unwrap(),
+    );
     let (url, link) = (postgres.url().to_owned(), Link::to(postgres.url()).await);
     let mut sets = Muster::planned(&[
         ("MUSTER_DATABASE_URL", &url),
@@ -171,12 +261,17 @@ async fn nothing_is_lost_or_doubled_when_parts_fail_and_all_recovers_by_itself()
         ("MUSTER_MOOD_RECONSIDER_SECONDS", "1"),
     ])
     .await;
-    sets[0].env.push(("MUSTER_DATABASE_URL".into(), link.url.clone()));
+    sets[0]
+        .env
+        .push(("MUSTER_DATABASE_URL".into(), link.url.clone()));
     join_all(sets.iter_mut().map(Muster::start_all)).await;
 
     let (traffic, mut restarted) = (Traffic::to(&sets, true).await, Vec::new());
     let trouble = async {
-        for (set, name) in [0, 1].into_iter().flat_map(|set| PROCESSES.map(|name| (set, name))) {
+        for (set, name) in [0, 1]
+            .into_iter()
+            .flat_map(|set| PROCESSES.map(|name| (set, name)))
+        {
             sets[set].kill(name);
             traffic.flows().await;
             sets[set].start(name).await;
@@ -190,7 +285,15 @@ async fn nothing_is_lost_or_doubled_when_parts_fail_and_all_recovers_by_itself()
         // Only moods need Redis, so each caller gets as far as its mood.
         drop(redis);
         traffic.fails().await;
-        assert!(sets[1].agent().await.call("GET /agents/me", Value::Null).await.status == 200);
+        assert!(
+            sets[1]
+                .agent()
+                .await
+                .call("GET /agents/me", Value::Null)
+                .await
+                .status
+                == 200
+        );
         restarted.push(local::redis(&data).await.unwrap());
 
         link.stall(true);
@@ -217,7 +320,9 @@ async fn nothing_is_lost_or_doubled_when_parts_fail_and_all_recovers_by_itself()
     PROCESSES.iter().for_each(|name| sets[1].kill(name));
     traffic.in_rotation[1].set(false);
     join_all((0..WORKERS).map(|_| traffic.round())).await;
-    traffic.is_all_stored(&sets[0], &PgPool::connect(&url).await.unwrap()).await;
+    traffic
+        .is_all_stored(&sets[0], &PgPool::connect(&url).await.unwrap())
+        .await;
 }
 
 #[tokio::test]
@@ -229,16 +334,26 @@ async fn a_rolling_restart_fails_no_request() {
         set.start_all().await;
         // Services need no notice. A load balancer does, before a gateway stops listening.
         set.kill("gateway");
-        set.env.push(("MUSTER_SHUTDOWN_DELAY_SECONDS".into(), "3".into()));
+        set.env
+            .push(("MUSTER_SHUTDOWN_DELAY_SECONDS".into(), "3".into()));
         set.start("gateway").await;
     }
     let traffic = Traffic::to(&sets, false).await;
     let rollout = async {
-        for (name, set) in PROCESSES.into_iter().flat_map(|name| [(name, 0), (name, 1)]) {
-            let (process, probe) = (sets[set].process(name), sets[set].process(name).ops().await + "/readyz");
+        for (name, set) in PROCESSES
+            .into_iter()
+            .flat_map(|name| [(name, 0), (name, 1)])
+        {
+            let (process, probe) = (
+                sets[set].process(name),
+                sets[set].process(name).ops().await + "/readyz",
+            );
             assert!(fetch(&probe).await.is_some());
             process.signal(Signal::SIGTERM);
-            eventually("it is unready", async || fetch(&probe).await.is_none().then_some(())).await;
+            eventually("it is unready", async || {
+                fetch(&probe).await.is_none().then_some(())
+            })
+            .await;
             traffic.in_rotation[set].set(name != "gateway");
             assert!(process.ended().await.success());
             sets[set].start(name).await;
@@ -247,5 +362,7 @@ async fn a_rolling_restart_fails_no_request() {
         }
     };
     traffic.during(rollout).await;
-    traffic.is_all_stored(&sets[0], &sets[0].database().await).await;
+    traffic
+        .is_all_stored(&sets[0], &sets[0].database().await)
+        .await;
 }

@@ -10,10 +10,15 @@ use crate::support::*;
 async fn the_sweeper_notices_silence_with_nobody_reading() {
     let muster = Muster::up().await;
     let nearly_two_days = TimeDelta::hours(48) - TimeDelta::seconds(3);
-    muster.agent_after(json!([{"at": ago(nearly_two_days), "check_in": {"notes": "then silence"}}])).await;
+    muster
+        .agent_after(json!([{"at": ago(nearly_two_days), "check_in": {"notes": "then silence"}}]))
+        .await;
     let db = muster.database().await;
     let silent = async || {
-        let health: i32 = sqlx::query_scalar("SELECT health FROM ingest.states").fetch_one(&db).await.unwrap();
+        let health: i32 = sqlx::query_scalar("SELECT health FROM ingest.states")
+            .fetch_one(&db)
+            .await
+            .unwrap();
         (health == i32::from(Health::NoSignal)).then_some(())
     };
     assert!(silent().await.is_none());
@@ -23,10 +28,17 @@ async fn the_sweeper_notices_silence_with_nobody_reading() {
 #[tokio::test]
 async fn a_new_rulebook_has_the_whole_fleet_reassessed() {
     let mut muster = Muster::split().await;
-    muster.agent().await.check_in(json!({"incidents": {"destructive": 1, "wrong_entity": 0}})).await;
+    muster
+        .agent()
+        .await
+        .check_in(json!({"incidents": {"destructive": 1, "wrong_entity": 0}}))
+        .await;
     muster.kill("ingest");
     let sql = "UPDATE ingest.states SET rulebook_version = 0, summary = '\\x00', health = 5, reassess_at = NULL";
-    sqlx::query(sql).execute(&muster.database().await).await.unwrap();
+    sqlx::query(sql)
+        .execute(&muster.database().await)
+        .await
+        .unwrap();
     muster.start("ingest").await;
     let admin = muster.admin();
     eventually("it is at risk again", async || {
@@ -41,11 +53,21 @@ async fn the_fleet_is_paged_filtered_and_searched() {
     for name in ["Alpha", "beta 100%", "gamma", "alphabet"] {
         let agent = muster.agent_with(json!({"name": name})).await;
         if name.len() > 5 {
-            agent.check_in(json!({"work": {"build_actions": 1, "distribution_actions": 0}})).await;
+            agent
+                .check_in(json!({"work": {"build_actions": 1, "distribution_actions": 0}}))
+                .await;
         }
     }
     let names = async |query: &str| {
-        each(&json!(muster.admin().all(&format!("/agents?page_size=1&{query}"), "agents").await), "name")
+        each(
+            &json!(
+                muster
+                    .admin()
+                    .all(&format!("/agents?page_size=1&{query}"), "agents")
+                    .await
+            ),
+            "name",
+        )
     };
     assert_eq!(names("").await, ["Alpha", "beta 100%", "gamma", "alphabet"]);
     assert_eq!(names("health=stalled").await, ["beta 100%", "alphabet"]);
@@ -56,13 +78,32 @@ async fn the_fleet_is_paged_filtered_and_searched() {
 #[tokio::test]
 async fn a_retried_registration_makes_no_twin() {
     let muster = Muster::up().await;
-    let (platform, other) = (muster.with_role("platform").await, muster.with_role("platform").await);
+    let (platform, other) = (
+        muster.with_role("platform").await,
+        muster.with_role("platform").await,
+    );
     let profile = json!({"name": "n", "external_id": 17});
     let replies = join_all((0..8).map(|_| platform.ok("POST /agents", profile.clone()))).await;
-    assert!(replies.iter().all(|reply| reply["agent_id"] == replies[0]["agent_id"]));
-    assert_eq!(replies.iter().filter(|reply| reply["api_key"].is_string() && reply["existing"] == false).count(), 1);
-    assert_ne!(other.ok("POST /agents", profile).await["agent_id"], replies[0]["agent_id"]);
-    assert_eq!(muster.admin().all("/keys?role=agent", "keys").await.len(), 2);
+    assert!(
+        replies
+            .iter()
+            .all(|reply| reply["agent_id"] == replies[0]["agent_id"])
+    );
+    assert_eq!(
+        replies
+            .iter()
+            .filter(|reply| reply["api_key"].is_string() && reply["existing"] == false)
+            .count(),
+        1
+    );
+    assert_ne!(
+        other.ok("POST /agents", profile).await["agent_id"],
+        replies[0]["agent_id"]
+    );
+    assert_eq!(
+        muster.admin().all("/keys?role=agent", "keys").await.len(),
+        2
+    );
 }
 
 #[tokio::test]
@@ -71,11 +112,23 @@ async fn a_patch_changes_only_what_it_names() {
     let agent = muster
         .agent_with(json!({"name": "n", "model": "m", "stage": "s", "gaps": ["g"], "git_emails": ["a@example.com"]}))
         .await;
-    let patched = agent.ok("PATCH /agents/me", json!({"model": "new", "stage": "", "gaps": []})).await;
-    let found = json!(["name", "model", "stage", "gaps", "git_emails"].map(|field| &patched[field]));
+    let patched = agent
+        .ok(
+            "PATCH /agents/me",
+            json!({"model": "new", "stage": "", "gaps": []}),
+        )
+        .await;
+    let found =
+        json!(["name", "model", "stage", "gaps", "git_emails"].map(|field| &patched[field]));
     assert_eq!(found, json!(["n", "new", null, [], ["a@example.com"]]));
     assert_eq!(
-        agent.call("PATCH /agents/me", json!({"name": " ", "gaps": ["g".repeat(201)]})).await.faulty(),
+        agent
+            .call(
+                "PATCH /agents/me",
+                json!({"name": " ", "gaps": ["g".repeat(201)]})
+            )
+            .await
+            .faulty(),
         ["gaps[0]", "name"]
     );
 }
@@ -84,15 +137,51 @@ async fn a_patch_changes_only_what_it_names() {
 async fn deleting_takes_a_confirmation_and_leaves_nothing() {
     let muster = Muster::up().await;
     let agent = muster.agent().await;
-    agent.ok("POST /agents/me/items", json!({"item_ids": ["a"]})).await;
-    agent.with_header("idempotency-key", "k").check_in(example_check_in()).await;
-    assert_eq!(agent.call("DELETE /agents/me", Value::Null).await.faulty(), ["confirm"]);
-    assert_eq!(agent.call("DELETE /agents/me?confirm=me", Value::Null).await.faulty(), ["confirm"]);
+    agent
+        .ok("POST /agents/me/items", json!({"item_ids": ["a"]}))
+        .await;
+    agent
+        .with_header("idempotency-key", "k")
+        .check_in(example_check_in())
+        .await;
+    assert_eq!(
+        agent.call("DELETE /agents/me", Value::Null).await.faulty(),
+        ["confirm"]
+    );
+    assert_eq!(
+        agent
+            .call("DELETE /agents/me?confirm=me", Value::Null)
+            .await
+            .faulty(),
+        ["confirm"]
+    );
 
-    agent.ok(&format!("DELETE /agents/me?confirm={}", agent.id), Value::Null).await;
-    agent.call("GET /agents/me", Value::Null).await.refused(401, "unauthenticated");
-    for table in ["actors", "keys", "agents", "states", "events", "item_choices", "replies"] {
-        let count = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT count(*) FROM ingest.{table}")));
-        assert_eq!(count.fetch_one(&muster.database().await).await.ok(), Some(0i64), "{table}");
+    agent
+        .ok(
+            &format!("DELETE /agents/me?confirm={}", agent.id),
+            Value::Null,
+        )
+        .await;
+    agent
+        .call("GET /agents/me", Value::Null)
+        .await
+        .refused(401, "unauthenticated");
+    for table in [
+        "actors",
+        "keys",
+        "agents",
+        "states",
+        "events",
+        "item_choices",
+        "replies",
+    ] {
+        let count = sqlx::query_scalar(sqlx::AssertSqlSafe(format!(
+            "SELECT count(*) FROM ingest.{table}"
+        )));
+        assert_eq!(
+            count.fetch_one(&muster.database().await).await.ok(),
+            Some(0i64),
+            "{table}"
+        );
     }
 }

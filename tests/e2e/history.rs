@@ -6,7 +6,8 @@ use crate::support::*;
 
 fn past() -> Value {
     let at = |time: &str| format!("2026-03-{time}:00:00Z");
-    let north_star = |key: &str, baseline: u8| json!({"north_star": {"key": key, "baseline": baseline}});
+    let north_star =
+        |key: &str, baseline: u8| json!({"north_star": {"key": key, "baseline": baseline}});
     json!([
         {"at": at("01T08"), "goals": north_star("users", 10)},
         {"at": at("01T08"), "items": {"item_ids": ["tool"], "tags": ["sales"]}},
@@ -27,10 +28,16 @@ async fn the_report_shows_every_version_and_edit_with_merged_values() {
     let report = agent.get("/agents/me/report").await;
     let (versions, kpis) = (&report["north_star_series"], &report["kpi_series"]);
     assert_eq!(each(versions, "key"), ["users", "accounts"]);
-    assert_eq!(each(versions, "ended_at"), [json!("2026-03-03T08:00:00Z"), Value::Null]);
+    assert_eq!(
+        each(versions, "ended_at"),
+        [json!("2026-03-03T08:00:00Z"), Value::Null]
+    );
     assert_eq!(each(&versions[0]["baselines"], "baseline"), [10, 20]);
     assert_eq!(
-        (each(&versions[0]["points"], "value"), each(&versions[1]["points"], "value")),
+        (
+            each(&versions[0]["points"], "value"),
+            each(&versions[1]["points"], "value")
+        ),
         (vec![json!(12), json!(13)], vec![json!(2)])
     );
     assert_eq!(
@@ -40,60 +47,129 @@ async fn the_report_shows_every_version_and_edit_with_merged_values() {
     assert_eq!(report["goals"]["north_star"]["key"], "accounts");
 
     let latest = &agent.get("/agents/me/report?max_points=1").await["kpi_series"][0];
-    assert_eq!((each(&latest["points"], "value"), &latest["earlier_points"]), (vec![json!(3)], &json!(1)));
+    assert_eq!(
+        (each(&latest["points"], "value"), &latest["earlier_points"]),
+        (vec![json!(3)], &json!(1))
+    );
 }
 
 #[tokio::test]
 async fn merged_check_ins_come_newest_first_whatever_the_page_size() {
     let muster = Muster::up().await;
     let agent = muster.agent_after(past()).await;
-    let check_ins = json!(agent.all("/agents/me/checkins?page_size=1", "check_ins").await);
-    assert_eq!(check_ins, agent.get("/agents/me/checkins").await["check_ins"]);
-    assert_eq!(each(&check_ins, "day"), ["2026-03-03", "2026-03-02", "2026-03-01"]);
+    let check_ins = json!(
+        agent
+            .all("/agents/me/checkins?page_size=1", "check_ins")
+            .await
+    );
+    assert_eq!(
+        check_ins,
+        agent.get("/agents/me/checkins").await["check_ins"]
+    );
+    assert_eq!(
+        each(&check_ins, "day"),
+        ["2026-03-03", "2026-03-02", "2026-03-01"]
+    );
     assert_eq!(check_ins[0]["at"], "2026-03-04T09:00:00Z");
-    assert_eq!((&check_ins[2]["notes"], &check_ins[2]["kpis"]), (&json!("first"), &json!({"leads": {"value": 2}})));
-    assert_eq!(agent.call("GET /agents/me/checkins?page_token=nonsense", Value::Null).await.faulty(), ["page_token"]);
+    assert_eq!(
+        (&check_ins[2]["notes"], &check_ins[2]["kpis"]),
+        (&json!("first"), &json!({"leads": {"value": 2}}))
+    );
+    assert_eq!(
+        agent
+            .call("GET /agents/me/checkins?page_token=nonsense", Value::Null)
+            .await
+            .faulty(),
+        ["page_token"]
+    );
 }
 
 #[tokio::test]
 async fn an_export_imports_into_the_same_history() {
     let muster = Muster::up().await;
     let original = muster.agent_after(past()).await;
-    original.check_in(json!({"notes": "é\n\"", "kpis": {"leads": 0.1 + 0.2}})).await;
-    let (export, copy) = (original.get("/agents/me/history").await, muster.agent().await);
-    let imported = muster.admin().ok(&format!("POST /agents/{}/history", copy.id), export.clone()).await;
+    original
+        .check_in(json!({"notes": "é\n\"", "kpis": {"leads": 0.1 + 0.2}}))
+        .await;
+    let (export, copy) = (
+        original.get("/agents/me/history").await,
+        muster.agent().await,
+    );
+    let imported = muster
+        .admin()
+        .ok(&format!("POST /agents/{}/history", copy.id), export.clone())
+        .await;
 
     assert_eq!(imported, json!({"imported": 10, "event_count": 10}));
-    assert_eq!(json!(copy.all("/agents/me/history?page_size=3", "events").await), export["events"]);
-    assert_eq!(copy.get("/agents/me/items").await, original.get("/agents/me/items").await);
-    let (a, b) = (original.get("/agents/me/report").await, copy.get("/agents/me/report").await);
-    assert!(["verdicts", "kpi_series", "health", "holds_until"].iter().all(|field| a[field] == b[field]));
+    assert_eq!(
+        json!(copy.all("/agents/me/history?page_size=3", "events").await),
+        export["events"]
+    );
+    assert_eq!(
+        copy.get("/agents/me/items").await,
+        original.get("/agents/me/items").await
+    );
+    let (a, b) = (
+        original.get("/agents/me/report").await,
+        copy.get("/agents/me/report").await,
+    );
+    assert!(
+        ["verdicts", "kpi_series", "health", "holds_until"]
+            .iter()
+            .all(|field| a[field] == b[field])
+    );
 }
 
 #[tokio::test]
 async fn an_import_is_all_or_none() {
     let muster = Muster::up().await;
     let agent = muster.agent_after(past()).await;
-    let event = |days: i64| json!({"at": ago(TimeDelta::days(days)), "items": {"item_ids": ["new"]}});
+    let event =
+        |days: i64| json!({"at": ago(TimeDelta::days(days)), "items": {"item_ids": ["new"]}});
     let route = format!("POST /agents/{}/history", agent.id);
-    let faulty = async |events| muster.admin().call(&route, json!({"events": events})).await.faulty();
+    let faulty = async |events| {
+        muster
+            .admin()
+            .call(&route, json!({"events": events}))
+            .await
+            .faulty()
+    };
     assert_eq!(faulty(json!([event(1), event(2)])).await, ["events[1].at"]);
     assert_eq!(faulty(json!([event(1), event(-1)])).await, ["events[1].at"]);
     assert_eq!(faulty(json!([past()[0], event(1)])).await, ["events[0].at"]);
     assert_eq!(agent.all("/agents/me/history", "events").await.len(), 9);
-    assert_eq!(each(&agent.get("/agents/me/items").await["items"], "item_id"), ["tool"]);
+    assert_eq!(
+        each(&agent.get("/agents/me/items").await["items"], "item_id"),
+        ["tool"]
+    );
 }
 
 #[tokio::test]
 async fn a_long_history_of_large_events_moves_in_pages_that_grpc_clients_accept() {
     let muster = Muster::up().await;
     let event = |day| {
-        let releases = json!({"shipped": 1, "verified_live": 1, "evidence_urls": vec!["u".repeat(2000); 20]});
+        let releases =
+            json!({"shipped": 1, "verified_live": 1, "evidence_urls": vec!["u".repeat(2000); 20]});
         json!({"at": ago(TimeDelta::days(day)), "check_in": {"releases": releases}})
     };
-    let agent = muster.agent_after((1..=120).rev().map(event).collect()).await.through(Door::Grpc);
-    assert_eq!(agent.all("/agents/me/history?page_size=1000", "events").await.len(), 120);
-    assert_eq!(agent.all("/agents/me/checkins?page_size=1000", "check_ins").await.len(), 120);
+    let agent = muster
+        .agent_after((1..=120).rev().map(event).collect())
+        .await
+        .through(Door::Grpc);
+    assert_eq!(
+        agent
+            .all("/agents/me/history?page_size=1000", "events")
+            .await
+            .len(),
+        120
+    );
+    assert_eq!(
+        agent
+            .all("/agents/me/checkins?page_size=1000", "check_ins")
+            .await
+            .len(),
+        120
+    );
 }
 
 #[tokio::test]
@@ -102,13 +178,34 @@ async fn state_that_another_version_wrote_is_rebuilt_and_a_newer_summary_is_left
     let (agent, db) = (muster.agent_after(past()).await, muster.database().await);
     let pretend = async |version: i32, age: &'static str| {
         let sql = "UPDATE ingest.states SET summary = '\\x7e', ledger = '\\x7e', rulebook_version = $1, assessed_at = now() - $2::interval";
-        sqlx::query(sql).bind(version).bind(age).execute(&db).await.unwrap();
-        let reply = agent.check_in(json!({"mode": "merge", "items": [{"item_id": "tool", "used": true}]})).await;
-        assert_eq!((&reply["check_in_count"], &reply["day"]), (&json!(3), &json!("2026-03-03")));
+        sqlx::query(sql)
+            .bind(version)
+            .bind(age)
+            .execute(&db)
+            .await
+            .unwrap();
+        let reply = agent
+            .check_in(json!({"mode": "merge", "items": [{"item_id": "tool", "used": true}]}))
+            .await;
+        assert_eq!(
+            (&reply["check_in_count"], &reply["day"]),
+            (&json!(3), &json!("2026-03-03"))
+        );
         assert_eq!(reply["verdicts"][0]["rule"], "R10_mixed");
-        sqlx::query_scalar::<_, i32>("SELECT rulebook_version FROM ingest.states").fetch_one(&db).await.unwrap()
+        sqlx::query_scalar::<_, i32>("SELECT rulebook_version FROM ingest.states")
+            .fetch_one(&db)
+            .await
+            .unwrap()
     };
     assert_eq!(pretend(0, "1 minute").await, muster_rulebook::VERSION);
-    assert_eq!(pretend(63, "1 minute").await, 63, "during a rollout the newer one wins");
-    assert_eq!(pretend(63, "2 hours").await, muster_rulebook::VERSION, "after a rollback the older one takes over");
+    assert_eq!(
+        pretend(63, "1 minute").await,
+        63,
+        "during a rollout the newer one wins"
+    );
+    assert_eq!(
+        pretend(63, "2 hours").await,
+        muster_rulebook::VERSION,
+        "after a rollback the older one takes over"
+    );
 }

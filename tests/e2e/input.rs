@@ -13,14 +13,23 @@ const CHECK_IN: &str = "POST /agents/me/checkins";
 async fn stored(agent: &Client, body: impl Into<Vec<u8>>) -> Value {
     let reply = agent.raw(CHECK_IN, body).await;
     assert_eq!(reply.status, 200, "{}", reply.body);
-    agent.all("/agents/me/history", "events").await.pop().unwrap()["check_in"].take()
+    agent
+        .all("/agents/me/history", "events")
+        .await
+        .pop()
+        .unwrap()["check_in"]
+        .take()
 }
 
 /// Asserts that a check-in is refused for one fault, and that it changed nothing.
 async fn refused(agent: &Client, body: impl Into<Vec<u8>>, path: &str, problem: &str) {
     let reply = agent.raw(CHECK_IN, body).await;
     assert_eq!(reply.faulty(), [path], "{}", reply.body);
-    assert!(text(&reply.body["error"]["fields"][0]["problem"]).contains(problem), "{}", reply.body);
+    assert!(
+        text(&reply.body["error"]["fields"][0]["problem"]).contains(problem),
+        "{}",
+        reply.body
+    );
     assert_eq!(agent.get("/agents/me/history").await["events"], json!([]));
 }
 
@@ -55,8 +64,20 @@ async fn json_in_a_string_is_decoded_once_and_only_where_structure_is_expected()
     let muster = Muster::up().await;
     let agent = muster.agent().await;
     let work = r#"{"build_actions":1,"distribution_actions":0}"#;
-    refused(&agent, json!({"work": json!(work).to_string()}).to_string(), "work", "must be an object").await;
-    refused(&agent, json!({"items": "[{"}).to_string(), "items", "not valid JSON").await;
+    refused(
+        &agent,
+        json!({"work": json!(work).to_string()}).to_string(),
+        "work",
+        "must be an object",
+    )
+    .await;
+    refused(
+        &agent,
+        json!({"items": "[{"}).to_string(),
+        "items",
+        "not valid JSON",
+    )
+    .await;
 
     let sent = json!({"work": work, "items": r#"[{"item_id":"a","used":false}]"#, "kpis": r#"{"k":1}"#, "notes": work});
     let expected = json!({"work": {"build_actions": 1, "distribution_actions": 0}, "kpis": {"k": {"value": 1}},
@@ -68,23 +89,43 @@ async fn json_in_a_string_is_decoded_once_and_only_where_structure_is_expected()
 async fn null_and_an_empty_enum_are_absent_and_erase_nothing() {
     clear_of_midnight().await;
     let muster = Muster::up().await;
-    let agent = muster.agent_with(json!({"name": "a", "model": "m", "gaps": ["seo"]})).await;
-    agent.check_in(json!({"north_star": {"value": 3}, "kpis": {"k": 1}})).await;
+    let agent = muster
+        .agent_with(json!({"name": "a", "model": "m", "gaps": ["seo"]}))
+        .await;
+    agent
+        .check_in(json!({"north_star": {"value": 3}, "kpis": {"k": 1}}))
+        .await;
     let sent = r#"{"north_star":null,"kpis":{"k":null},"mode":"","items":[{"item_id":"a","used":true,"helped":"","uses":null}]}"#;
-    assert_eq!(stored(&agent, sent).await, json!({"kpis": {}, "items": [{"item_id": "a", "used": true}]}));
+    assert_eq!(
+        stored(&agent, sent).await,
+        json!({"kpis": {}, "items": [{"item_id": "a", "used": true}]})
+    );
     let merged = &agent.get("/agents/me/checkins").await["check_ins"][0];
-    assert_eq!((&merged["north_star"]["value"], &merged["kpis"]["k"]["value"]), (&json!(3), &json!(1)));
+    assert_eq!(
+        (
+            &merged["north_star"]["value"],
+            &merged["kpis"]["k"]["value"]
+        ),
+        (&json!(3), &json!(1))
+    );
 
-    let profile = agent.ok("PATCH /agents/me", json!({"name": null, "model": null, "gaps": null})).await;
-    assert_eq!((&profile["name"], &profile["model"], &profile["gaps"]), (&json!("a"), &json!("m"), &json!(["seo"])));
+    let profile = agent
+        .ok(
+            "PATCH /agents/me",
+            json!({"name": null, "model": null, "gaps": null}),
+        )
+        .await;
+    assert_eq!(
+        (&profile["name"], &profile["model"], &profile["gaps"]),
+        (&json!("a"), &json!("m"), &json!(["seo"]))
+    );
 }
 
 #[tokio::test]
 async fn a_kpi_is_a_bare_number_or_an_object() {
     let muster = Muster::up().await;
     let sent = r#"{"kpis":{"a":0,"b":"2.5","c":{"value":-3,"evidence":"verified","source":"db"}}}"#;
-    let expected =
-        json!({"a": {"value": 0}, "b": {"value": 2.5}, "c": {"value": -3, "evidence": "verified", "source": "db"}});
+    let expected = json!({"a": {"value": 0}, "b": {"value": 2.5}, "c": {"value": -3, "evidence": "verified", "source": "db"}});
     assert_eq!(stored(&muster.agent().await, sent).await["kpis"], expected);
 }
 
@@ -97,13 +138,26 @@ async fn any_content_type_a_byte_order_mark_utf_16_and_gzip_are_accepted() {
     refused(&agent, &gzip(sent.as_bytes())[..20], "", "damaged").await;
 
     let marked = format!("\u{feff}{sent}");
-    let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    for body in [sent.into(), marked.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for body in [
+        sent.into(),
+        marked.clone().into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
         assert_eq!(stored(&agent, body).await["notes"], notes);
     }
     let form = agent.with_header("content-type", "application/x-www-form-urlencoded");
     assert_eq!(stored(&form, sent).await["notes"], notes);
-    assert_eq!(agent.with_header("content-encoding", "gzip").raw(CHECK_IN, gzip(sent.as_bytes())).await.status, 200);
+    assert_eq!(
+        agent
+            .with_header("content-encoding", "gzip")
+            .raw(CHECK_IN, gzip(sent.as_bytes()))
+            .await
+            .status,
+        200
+    );
 }
 
 #[tokio::test]
@@ -112,32 +166,104 @@ async fn nul_and_lone_surrogates_in_free_text_become_the_replacement_character()
     let agent = muster.agent_with(json!({"name": "a\0b"})).await;
     assert_eq!(agent.get("/agents/me").await["name"], "a\u{fffd}b");
     let sent = r#"{"notes":"a\u0000b\ud83dc\udc00\ud83d\ud83d\ude42\ud83d\n"}"#;
-    assert_eq!(stored(&agent, sent).await["notes"], "a\u{fffd}b\u{fffd}c\u{fffd}\u{fffd}🙂\u{fffd}\n");
+    assert_eq!(
+        stored(&agent, sent).await["notes"],
+        "a\u{fffd}b\u{fffd}c\u{fffd}\u{fffd}🙂\u{fffd}\n"
+    );
 }
 
 #[tokio::test]
 async fn a_value_with_no_one_meaning_is_refused_with_its_path_and_the_rule() {
     let muster = Muster::up().await;
     let agent = muster.agent().await;
-    let item =
-        |fields: &str| format!(r#"{{"items":[{{"item_id":"a","used":true}},{{"item_id":"b","used":true,{fields}}}]}}"#);
-    refused(&agent, item(r#""uses":4.5"#), "items[1].uses", "whole number").await;
-    refused(&agent, item(r#""minutes_saved":"1,5""#), "items[1].minutes_saved", "dot for decimals").await;
-    refused(&agent, item(r#""uses":-1"#), "items[1].uses", "from 0 to 1000000").await;
-    refused(&agent, item(r#""uses":4294967297"#), "items[1].uses", "from 0 to 1000000").await;
+    let item = |fields: &str| {
+        format!(
+            r#"{{"items":[{{"item_id":"a","used":true}},{{"item_id":"b","used":true,{fields}}}]}}"#
+        )
+    };
+    refused(
+        &agent,
+        item(r#""uses":4.5"#),
+        "items[1].uses",
+        "whole number",
+    )
+    .await;
+    refused(
+        &agent,
+        item(r#""minutes_saved":"1,5""#),
+        "items[1].minutes_saved",
+        "dot for decimals",
+    )
+    .await;
+    refused(
+        &agent,
+        item(r#""uses":-1"#),
+        "items[1].uses",
+        "from 0 to 1000000",
+    )
+    .await;
+    refused(
+        &agent,
+        item(r#""uses":4294967297"#),
+        "items[1].uses",
+        "from 0 to 1000000",
+    )
+    .await;
     for not_finite in ["NaN", "\"NaN\"", "-Infinity", "1e999"] {
-        refused(&agent, format!(r#"{{"kpis":{{"k":{not_finite}}}}}"#), "kpis.k", "finite").await;
+        refused(
+            &agent,
+            format!(r#"{{"kpis":{{"k":{not_finite}}}}}"#),
+            "kpis.k",
+            "finite",
+        )
+        .await;
     }
     refused(&agent, r#"{"notes":NaN}"#, "notes", "must be text").await;
-    refused(&agent, r#"{"releases":{"shipped":1}}"#, "releases.verified_live", "required").await;
-    refused(&agent, r#"{"items":[{"item_id":"a\u0007","used":true}]}"#, "items[0].item_id", "control").await;
-    refused(&agent, r#"{"kpis":{"a\nb":1}}"#, r#"kpis["a\nb"]"#, "control").await;
-    refused(&agent, r#"{"items":[null]}"#, "items[0]", "must be an object").await;
-    refused(&agent, "{'notes': 1}", "", "line 1 column 2; strings take straight double quotes").await;
+    refused(
+        &agent,
+        r#"{"releases":{"shipped":1}}"#,
+        "releases.verified_live",
+        "required",
+    )
+    .await;
+    refused(
+        &agent,
+        r#"{"items":[{"item_id":"a\u0007","used":true}]}"#,
+        "items[0].item_id",
+        "control",
+    )
+    .await;
+    refused(
+        &agent,
+        r#"{"kpis":{"a\nb":1}}"#,
+        r#"kpis["a\nb"]"#,
+        "control",
+    )
+    .await;
+    refused(
+        &agent,
+        r#"{"items":[null]}"#,
+        "items[0]",
+        "must be an object",
+    )
+    .await;
+    refused(
+        &agent,
+        "{'notes': 1}",
+        "",
+        "line 1 column 2; strings take straight double quotes",
+    )
+    .await;
     refused(&agent, "{\n\"notes\": \"é\",\n}", "", "trailing comma").await;
     refused(&agent, "```json\n{}\n```", "", "Markdown fence").await;
 
-    refused(&agent, json!({"notes": "é".repeat(2001)}).to_string(), "notes", "at most 2000 characters").await;
+    refused(
+        &agent,
+        json!({"notes": "é".repeat(2001)}).to_string(),
+        "notes",
+        "at most 2000 characters",
+    )
+    .await;
     agent.check_in(json!({"notes": "🙂".repeat(2000)})).await;
 }
 
@@ -145,24 +271,68 @@ async fn a_value_with_no_one_meaning_is_refused_with_its_path_and_the_rule() {
 async fn an_unknown_name_gets_the_nearest_valid_one_and_a_repeated_key_is_refused() {
     let muster = Muster::up().await;
     let agent = muster.agent().await;
-    refused(&agent, r#"{"nort_star":{"value":1}}"#, "nort_star", "did you mean north_star?").await;
-    refused(&agent, r#"{"north_star":{"value":1,"evidence":"verifed"}}"#, "north_star.evidence", "mean verified?")
+    refused(
+        &agent,
+        r#"{"nort_star":{"value":1}}"#,
+        "nort_star",
+        "did you mean north_star?",
+    )
+    .await;
+    refused(
+        &agent,
+        r#"{"north_star":{"value":1,"evidence":"verifed"}}"#,
+        "north_star.evidence",
+        "mean verified?",
+    )
+    .await;
+    refused(
+        &agent,
+        r#"{"summary":"n"}"#,
+        "summary",
+        "those are agent_id, north_star, kpis",
+    )
+    .await;
+    let opposite = agent
+        .raw(
+            CHECK_IN,
+            r#"{"north_star":{"value":1,"evidence":"unverified"}}"#,
+        )
         .await;
-    refused(&agent, r#"{"summary":"n"}"#, "summary", "those are agent_id, north_star, kpis").await;
-    let opposite = agent.raw(CHECK_IN, r#"{"north_star":{"value":1,"evidence":"unverified"}}"#).await;
-    assert!(text(&opposite.body["error"]["message"]).ends_with(r#"self_reported, verified, not "unverified""#));
+    assert!(
+        text(&opposite.body["error"]["message"])
+            .ends_with(r#"self_reported, verified, not "unverified""#)
+    );
     refused(&agent, r#"{"notes":"a","notes":"b"}"#, "notes", "twice").await;
-    refused(&agent, r#"{"north_star":{"value":1},"northStar":{"value":2}}"#, "north_star", "twice").await;
+    refused(
+        &agent,
+        r#"{"north_star":{"value":1},"northStar":{"value":2}}"#,
+        "north_star",
+        "twice",
+    )
+    .await;
     refused(&agent, r#"{"kpis":{"k":1,"k":2}}"#, "kpis.k", "twice").await;
     refused(&agent, r#"{"kpis":{"k":1," k":2}}"#, "kpis.k", "twice").await;
     let twins = r#"{"items":[{"item_id":"a","used":true},{"item_id":" a","used":false}]}"#;
     refused(&agent, twins, "items[1].item_id", "may appear once").await;
-    assert_eq!(agent.raw("GET /agents/me/history?pagesise=3", "").await.faulty(), ["pagesise"]);
+    assert_eq!(
+        agent
+            .raw("GET /agents/me/history?pagesise=3", "")
+            .await
+            .faulty(),
+        ["pagesise"]
+    );
 
     let lost = agent.raw("POST /agents/me/checkin", "{}").await;
-    assert!(text(&lost.refused(404, "not_found").body["error"]["message"]).ends_with("/agents/{agent_id}/checkins"));
+    assert!(
+        text(&lost.refused(404, "not_found").body["error"]["message"])
+            .ends_with("/agents/{agent_id}/checkins")
+    );
     assert_eq!(
-        agent.raw("POST /agents/me/goals", "{}").await.refused(405, "method_not_allowed").headers["allow"],
+        agent
+            .raw("POST /agents/me/goals", "{}")
+            .await
+            .refused(405, "method_not_allowed")
+            .headers["allow"],
         "PUT"
     );
 }
@@ -171,24 +341,47 @@ async fn an_unknown_name_gets_the_nearest_valid_one_and_a_repeated_key_is_refuse
 async fn a_check_in_with_no_block_is_refused() {
     let muster = Muster::up().await;
     let agent = muster.agent().await;
-    for empty in ["", "{}", r#"{"mode":"new"}"#, r#"{"notes":null,"items":[],"kpis":{}}"#] {
+    for empty in [
+        "",
+        "{}",
+        r#"{"mode":"new"}"#,
+        r#"{"notes":null,"items":[],"kpis":{}}"#,
+    ] {
         refused(&agent, empty, "", "at least one block").await;
     }
     for route in ["PUT /agents/me/goals", "POST /rules/evaluate"] {
         assert_eq!(agent.raw(route, "").await.faulty(), [""]);
     }
-    agent.check_in(json!({"agent_id": "me", "notes": "the body may repeat the path"})).await;
+    agent
+        .check_in(json!({"agent_id": "me", "notes": "the body may repeat the path"}))
+        .await;
 }
 
 #[tokio::test]
 async fn all_faults_come_at_once_and_only_after_the_key_is_checked() {
     let muster = Muster::up().await;
-    let sent = r#"{"wrok":{},"deliverable_progress_pct":101,"items":["x",{"item_id":"a","uses":4.5}]}"#;
+    let sent =
+        r#"{"wrok":{},"deliverable_progress_pct":101,"items":["x",{"item_id":"a","uses":4.5}]}"#;
     let faulty = muster.agent().await.raw(CHECK_IN, sent).await.faulty();
-    assert_eq!(faulty, ["deliverable_progress_pct", "items[0]", "items[1].used", "items[1].uses", "wrok"]);
-    muster.client(Door::Http).raw(CHECK_IN, sent).await.refused(401, "unauthenticated");
+    assert_eq!(
+        faulty,
+        [
+            "deliverable_progress_pct",
+            "items[0]",
+            "items[1].used",
+            "items[1].uses",
+            "wrok"
+        ]
+    );
+    muster
+        .client(Door::Http)
+        .raw(CHECK_IN, sent)
+        .await
+        .refused(401, "unauthenticated");
 
-    let flood: Value = (0..5000).map(|n| (format!("unknown_{n}"), json!(1))).collect();
+    let flood: Value = (0..5000)
+        .map(|n| (format!("unknown_{n}"), json!(1)))
+        .collect();
     let reply = muster.agent().await.call(CHECK_IN, flood).await;
     assert!(
         reply.faulty().len() > 50 && text(&reply.body["error"]["message"]).contains("did not fit"),
@@ -203,7 +396,13 @@ async fn goals_are_checked_across_their_fields() {
     let agent = muster.agent().await;
     let kpi = json!({"key": "k", "baseline": 0});
     for door in Door::BOTH {
-        let faulty = async |goals| agent.through(door).call("PUT /agents/me/goals", goals).await.faulty();
+        let faulty = async |goals| {
+            agent
+                .through(door)
+                .call("PUT /agents/me/goals", goals)
+                .await
+                .faulty()
+        };
         assert_eq!(
             faulty(json!({"north_star": {"key": "k"}, "kpis": [kpi, kpi]})).await,
             ["kpis[1].key", "north_star.baseline"]
@@ -212,7 +411,8 @@ async fn goals_are_checked_across_their_fields() {
             faulty(json!({"deliverable": {"name": "d", "target": 1}})).await,
             ["deliverable.baseline", "deliverable.kpi_key"]
         );
-        let flat = json!({"deliverable": {"name": "d", "kpi_key": "k", "baseline": 1, "target": 1}});
+        let flat =
+            json!({"deliverable": {"name": "d", "kpi_key": "k", "baseline": 1, "target": 1}});
         assert_eq!(faulty(flat).await, ["deliverable.target"]);
     }
 }
@@ -220,16 +420,35 @@ async fn goals_are_checked_across_their_fields() {
 #[tokio::test]
 async fn grpc_has_the_same_rules_and_a_missing_number_is_not_zero() {
     let muster = Muster::up().await;
-    let (agent, method) =
-        (muster.agent().await, contract::method("/muster.ingest.v1.CheckInService/SubmitCheckIn").unwrap());
+    let (agent, method) = (
+        muster.agent().await,
+        contract::method("/muster.ingest.v1.CheckInService/SubmitCheckIn").unwrap(),
+    );
     let check_in = pb::CheckIn {
-        north_star: Some(pb::Measurement { value: Some(f64::NAN), evidence: 9, source: None }),
-        work: Some(pb::Work { build_actions: Some(0), ..Default::default() }),
+        north_star: Some(pb::Measurement {
+            value: Some(f64::NAN),
+            evidence: 9,
+            source: None,
+        }),
+        work: Some(pb::Work {
+            build_actions: Some(0),
+            ..Default::default()
+        }),
         ..Default::default()
     };
-    let request = SubmitCheckInRequest { agent_id: "me".into(), check_in: Some(check_in) };
+    let request = SubmitCheckInRequest {
+        agent_id: "me".into(),
+        check_in: Some(check_in),
+    };
     let faulty = agent.rpc(method, request.encode_to_vec()).await.faulty();
-    assert_eq!(faulty, ["north_star.evidence", "north_star.value", "work.distribution_actions"]);
+    assert_eq!(
+        faulty,
+        [
+            "north_star.evidence",
+            "north_star.value",
+            "work.distribution_actions"
+        ]
+    );
     assert_eq!(agent.rpc(method, vec![0x12, 0x7f]).await.faulty(), [""]);
 }
 
@@ -238,19 +457,37 @@ async fn a_body_is_bounded_after_decompression_and_in_depth() {
     let muster = Muster::up().await;
     let agent = muster.agent().await;
     let padded = |len: usize| format!(r#"{{"notes":"n"}}{}"#, " ".repeat(len - 13));
-    agent.raw(CHECK_IN, padded((256 << 10) + 1)).await.refused(413, "payload_too_large");
-    agent.raw(CHECK_IN, gzip(padded(1 << 20).as_bytes())).await.refused(413, "payload_too_large");
+    agent
+        .raw(CHECK_IN, padded((256 << 10) + 1))
+        .await
+        .refused(413, "payload_too_large");
+    agent
+        .raw(CHECK_IN, gzip(padded(1 << 20).as_bytes()))
+        .await
+        .refused(413, "payload_too_large");
     agent
         .through(Door::Grpc)
         .call(CHECK_IN, json!({"notes": "n".repeat(256 << 10)}))
         .await
         .refused(413, "payload_too_large");
-    agent.raw("POST /rules/evaluate", padded((16 << 20) + 1)).await.refused(413, "payload_too_large");
+    agent
+        .raw("POST /rules/evaluate", padded((16 << 20) + 1))
+        .await
+        .refused(413, "payload_too_large");
     let empty_events = [0x0a, 0].repeat(1 << 20);
     let evaluate = contract::method("/muster.rules.v1.RulesService/Evaluate").unwrap();
-    agent.rpc(evaluate, empty_events).await.refused(413, "payload_too_large");
+    agent
+        .rpc(evaluate, empty_events)
+        .await
+        .refused(413, "payload_too_large");
 
-    let nested = |depth: usize| format!(r#"{{"notes":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
+    let nested = |depth: usize| {
+        format!(
+            r#"{{"notes":{}{}}}"#,
+            "[".repeat(depth - 1),
+            "]".repeat(depth - 1)
+        )
+    };
     refused(&agent, nested(32), "notes", "must be text").await;
     refused(&agent, nested(33), "", "32 levels").await;
     assert_eq!(agent.raw(CHECK_IN, padded(256 << 10)).await.status, 200);

@@ -17,14 +17,26 @@ async fn a_key_is_shown_once_and_stored_hashed() {
     let person = muster.with_role("person").await;
     let listed = muster.admin().get("/keys").await;
     assert_eq!(
-        (each(&listed["keys"], "actor_id"), each(&listed["keys"], "role")),
+        (
+            each(&listed["keys"], "actor_id"),
+            each(&listed["keys"], "role")
+        ),
         (vec![json!(person.id)], vec![json!("person")])
     );
     assert!(!listed.to_string().contains(&person.key));
-    let hash: Vec<u8> =
-        sqlx::query_scalar("SELECT hash FROM ingest.keys").fetch_one(&muster.database().await).await.unwrap();
+    let hash: Vec<u8> = sqlx::query_scalar("SELECT hash FROM ingest.keys")
+        .fetch_one(&muster.database().await)
+        .await
+        .unwrap();
     assert_eq!(hash, muster_common::auth::hash(&person.key));
-    assert_eq!(muster.admin().call("POST /keys", json!({"name": "n", "role": "agent"})).await.faulty(), ["role"]);
+    assert_eq!(
+        muster
+            .admin()
+            .call("POST /keys", json!({"name": "n", "role": "agent"}))
+            .await
+            .faulty(),
+        ["role"]
+    );
 }
 
 #[tokio::test]
@@ -37,10 +49,15 @@ async fn a_revoked_key_stops_working_in_other_services_within_five_seconds() {
     assert!(works(&person).await);
 
     let key = admin.get("/keys").await["keys"][0]["key_id"].take();
-    admin.ok(&format!("DELETE /keys/{}", text(&key)), Value::Null).await;
+    admin
+        .ok(&format!("DELETE /keys/{}", text(&key)), Value::Null)
+        .await;
     let revoked = Instant::now();
     // The replica still remembers the key, which must not be enough to get a new one.
-    on_replica.call("POST /keys/rotate", json!({})).await.refused(401, "unauthenticated");
+    on_replica
+        .call("POST /keys/rotate", json!({}))
+        .await
+        .refused(401, "unauthenticated");
     let refused = async || {
         let asked = revoked.elapsed();
         let accepted = works(&person).await;
@@ -59,10 +76,25 @@ async fn rotating_ends_the_old_key_unless_an_overlap_is_asked_for() {
     let second = first.holding(&first.ok("POST /agents/me/rotate", Value::Null).await);
     assert_eq!((works(&first).await, works(&second).await), (false, true));
 
-    let third = first.holding(&second.ok("POST /keys/rotate", json!({"overlap_seconds": 600})).await);
+    let third = first.holding(
+        &second
+            .ok("POST /keys/rotate", json!({"overlap_seconds": 600}))
+            .await,
+    );
     assert_eq!((works(&second).await, works(&third).await), (true, true));
-    let fourth = first.holding(&third.ok("POST /keys/rotate", json!({"overlap_seconds": 600})).await);
-    assert_eq!((works(&second).await, works(&third).await, works(&fourth).await), (false, true, true));
+    let fourth = first.holding(
+        &third
+            .ok("POST /keys/rotate", json!({"overlap_seconds": 600}))
+            .await,
+    );
+    assert_eq!(
+        (
+            works(&second).await,
+            works(&third).await,
+            works(&fourth).await
+        ),
+        (false, true, true)
+    );
     assert_eq!(fourth.id, first.id);
 }
 
@@ -71,9 +103,20 @@ async fn only_an_admin_replaces_the_key_of_another_actor() {
     let muster = Muster::up().await;
     let (admin, runner) = (muster.admin(), muster.with_role("runner").await);
     let theirs = json!({"actor_id": runner.id});
-    muster.with_role("person").await.call("POST /keys/rotate", theirs.clone()).await.refused(403, "permission_denied");
-    admin.call(&format!("POST /agents/{}/rotate", runner.id), Value::Null).await.refused(404, "not_found");
-    admin.call("POST /keys/rotate", json!({})).await.refused(409, "key_is_a_setting");
+    muster
+        .with_role("person")
+        .await
+        .call("POST /keys/rotate", theirs.clone())
+        .await
+        .refused(403, "permission_denied");
+    admin
+        .call(&format!("POST /agents/{}/rotate", runner.id), Value::Null)
+        .await
+        .refused(404, "not_found");
+    admin
+        .call("POST /keys/rotate", json!({}))
+        .await
+        .refused(409, "key_is_a_setting");
     let renewed = admin.holding(&admin.ok("POST /keys/rotate", theirs).await);
     assert_eq!((works(&runner).await, works(&renewed).await), (false, true));
 }

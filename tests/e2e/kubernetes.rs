@@ -12,7 +12,8 @@ async fn control_plane() -> ([Process; 2], impl Fn() -> Command) {
     let (dir, [clients, peers, api]) = (open_dir(), [(); 3].map(|()| spare_address()));
     certificates(dir.path());
     fs::write(dir.path().join("tokens"), "sesame,admin,1,system:masters\n").unwrap();
-    let start = |line: String| Process::of(tool("env").current_dir(&dir).args(line.split_whitespace()));
+    let start =
+        |line: String| Process::of(tool("env").current_dir(&dir).args(line.split_whitespace()));
     let etcd = start(format!(
         "etcd --data-dir=etcd --listen-client-urls=http://{clients} --advertise-client-urls=http://{clients}
          --listen-peer-urls=http://{peers} --initial-advertise-peer-urls=http://{peers} --initial-cluster=default=http://{peers}"
@@ -32,12 +33,22 @@ async fn control_plane() -> ([Process; 2], impl Fn() -> Command) {
             "--warnings-as-errors",
             &format!("--server=https://{api}"),
         ]);
-        kubectl.arg("--certificate-authority").arg(dir.path().join("ca.crt")).arg("--cache-dir").arg(dir.path());
+        kubectl
+            .arg("--certificate-authority")
+            .arg(dir.path().join("ca.crt"))
+            .arg("--cache-dir")
+            .arg(dir.path());
         kubectl
     };
     server.address_after("Serving securely on").await;
     eventually("the API server is ready", async || {
-        kubectl().args(["get", "--raw=/readyz"]).output().unwrap().status.success().then_some(())
+        kubectl()
+            .args(["get", "--raw=/readyz"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+            .then_some(())
     })
     .await;
     ([etcd, server], kubectl)
@@ -50,24 +61,47 @@ async fn an_api_server_accepts_each_overlay_with_no_pod_security_warning() {
     output_of(kubectl().args(["apply", "-f", "deploy/k8s/base/namespace.yaml"]));
     let dry_run = |overlay: &Path| {
         let mut command = kubectl();
-        command.args(["apply", "--dry-run=server", "--validate=strict", "-k"]).arg(overlay);
+        command
+            .args(["apply", "--dry-run=server", "--validate=strict", "-k"])
+            .arg(overlay);
         command
     };
-    let urls = [("MUSTER_DATABASE_URL", "postgres://db/muster"), ("MUSTER_REDIS_URL", "rediss://cache")];
-    let (trial, managed) =
-        (with_secrets("trial", &[]).join("k8s/trial"), with_secrets("managed", &urls).join("k8s/managed"));
-    assert_eq!(output_of(&mut dry_run(&trial)).matches("deployment.apps/").count(), 7);
-    assert_eq!(output_of(&mut dry_run(&managed)).matches("deployment.apps/").count(), 6);
+    let urls = [
+        ("MUSTER_DATABASE_URL", "postgres://db/muster"),
+        ("MUSTER_REDIS_URL", "rediss://cache"),
+    ];
+    let (trial, managed) = (
+        with_secrets("trial", &[]).join("k8s/trial"),
+        with_secrets("managed", &urls).join("k8s/managed"),
+    );
+    assert_eq!(
+        output_of(&mut dry_run(&trial))
+            .matches("deployment.apps/")
+            .count(),
+        7
+    );
+    assert_eq!(
+        output_of(&mut dry_run(&managed))
+            .matches("deployment.apps/")
+            .count(),
+        6
+    );
     enable_mutual_tls(&managed);
     output_of(&mut dry_run(&managed));
 
     // It would have noticed.
     let patch = trial.join("../base/patches/every-pod.yaml");
-    fs::write(&patch, fs::read_to_string(&patch).unwrap().replace("runAsNonRoot: true", "runAsNonRoot: false"))
-        .unwrap();
+    fs::write(
+        &patch,
+        fs::read_to_string(&patch)
+            .unwrap()
+            .replace("runAsNonRoot: true", "runAsNonRoot: false"),
+    )
+    .unwrap();
     let loosened = dry_run(&trial).output().unwrap();
     assert!(
-        !loosened.status.success() && String::from_utf8_lossy(&loosened.stderr).contains("would violate PodSecurity")
+        !loosened.status.success()
+            && String::from_utf8_lossy(&loosened.stderr).contains("would violate PodSecurity")
     );
 }
 
@@ -78,8 +112,15 @@ async fn the_image_builds_and_serves_a_check_in_as_an_ordinary_user() {
         return eprintln!("skipped: buildah needs root here");
     }
     let (dir, mut muster) = (scratch_dir(), Muster::split().await);
-    fs::write(dir.join("policy.json"), r#"{"default": [{"type": "insecureAcceptAnything"}]}"#).unwrap();
-    let buildah = format!("buildah --root {0}/store --runroot {0}/run --storage-driver vfs", dir.display());
+    fs::write(
+        dir.join("policy.json"),
+        r#"{"default": [{"type": "insecureAcceptAnything"}]}"#,
+    )
+    .unwrap();
+    let buildah = format!(
+        "buildah --root {0}/store --runroot {0}/run --storage-driver vfs",
+        dir.display()
+    );
     let script = format!(
         r#"cd {dir:?} && mkdir -p base/tmp built
         needed=$(for name in sh bash cp grep ldd; do which $name; done)
@@ -95,19 +136,38 @@ async fn the_image_builds_and_serves_a_check_in_as_an_ordinary_user() {
         {buildah} from $policy $limits --name it localhost/muster"#
     );
     output_of(tool("sh").args(["-ec", &script, env!("CARGO_BIN_EXE_muster")]));
-    let image: Value =
-        serde_json::from_str(&output_of(tool("sh").args(["-c", &format!("{buildah} inspect it")]))).unwrap();
+    let image: Value = serde_json::from_str(&output_of(
+        tool("sh").args(["-c", &format!("{buildah} inspect it")]),
+    ))
+    .unwrap();
 
     muster.kill("gateway");
     let mut run = tool("env");
-    run.args(buildah.split(' ')).args(["run", "--isolation", "chroot"]);
+    run.args(buildah.split(' '))
+        .args(["run", "--isolation", "chroot"]);
     // By name, so that the image must be able to resolve one.
     let settings = muster.env.iter().filter(|(name, _)| name != "MUSTER_OPS");
-    run.args(settings.map(|(name, value)| format!("--env={name}={}", value.replace("//127.0.0.1", "//localhost"))));
+    run.args(settings.map(|(name, value)| {
+        format!(
+            "--env={name}={}",
+            value.replace("//127.0.0.1", "//localhost")
+        )
+    }));
     let entrypoint = text(&image["OCIv1"]["config"]["Entrypoint"][0]);
-    let container = Process::of(run.args(["it", "--", entrypoint, "serve", "gateway", "--http", &muster.http]));
+    let container = Process::of(run.args([
+        "it",
+        "--",
+        entrypoint,
+        "serve",
+        "gateway",
+        "--http",
+        &muster.http,
+    ]));
     container.address_after(r#""address":""#).await;
-    assert_eq!(muster.agent().await.check_in(example_check_in()).await["check_in_count"], 1);
+    assert_eq!(
+        muster.agent().await.check_in(example_check_in()).await["check_in_count"],
+        1
+    );
     assert_eq!(image["OCIv1"]["config"]["User"], "65532:65532");
     container.signal(nix::sys::signal::Signal::SIGTERM);
     container.ended().await;

@@ -22,29 +22,67 @@ async fn replicas_and_doors_share_the_limit_of_a_key() {
     let muster = Muster::split_with(&[LIMIT]).await;
     let (agent, replica) = (muster.agent().await, muster.replica("ingest").await);
     let elsewhere = agent.through(Door::Grpc).on(&replica);
-    assert_eq!(statuses(&[&agent, &elsewhere, &agent, &elsewhere, &agent], "GET /agents/me").await, [200; 5]);
+    assert_eq!(
+        statuses(
+            &[&agent, &elsewhere, &agent, &elsewhere, &agent],
+            "GET /agents/me"
+        )
+        .await,
+        [200; 5]
+    );
     for client in [&agent, &elsewhere] {
-        let refusal = client.call("POST /agents/me/checkins", example_check_in()).await;
+        let refusal = client
+            .call("POST /agents/me/checkins", example_check_in())
+            .await;
         assert!((1..=60).contains(&refusal.refused(429, "rate_limit_exceeded").retry_after()));
     }
-    assert_eq!(muster.admin().get(&format!("/agents/{}/history", agent.id)).await["events"], json!([]));
-    assert_eq!(statuses(&[&muster.agent().await], "GET /agents/me").await, [200]);
-    assert_eq!(statuses(&[&muster.admin(); 10], "GET /agents").await, [200; 10]);
+    assert_eq!(
+        muster
+            .admin()
+            .get(&format!("/agents/{}/history", agent.id))
+            .await["events"],
+        json!([])
+    );
+    assert_eq!(
+        statuses(&[&muster.agent().await], "GET /agents/me").await,
+        [200]
+    );
+    assert_eq!(
+        statuses(&[&muster.admin(); 10], "GET /agents").await,
+        [200; 10]
+    );
 }
 
 #[tokio::test]
 async fn without_a_key_the_address_is_limited_and_only_a_listed_proxy_can_name_it() {
-    let from =
-        |muster: &Muster, n: u8| muster.client(Door::Http).with_header("x-forwarded-for", &format!("192.0.2.{n}"));
+    let from = |muster: &Muster, n: u8| {
+        muster
+            .client(Door::Http)
+            .with_header("x-forwarded-for", &format!("192.0.2.{n}"))
+    };
     let direct = Muster::up_with(&[LIMIT]).await;
-    let forged = direct.client(Door::Grpc).with_header("muster-client-address", "192.0.2.9");
-    let callers =
-        [&from(&direct, 1), &from(&direct, 2), &from(&direct, 3), &forged, &forged.with_key("wrong"), &forged];
-    assert_eq!(statuses(&callers, "GET /rules").await, [200, 200, 200, 200, 401, 429]);
+    let forged = direct
+        .client(Door::Grpc)
+        .with_header("muster-client-address", "192.0.2.9");
+    let callers = [
+        &from(&direct, 1),
+        &from(&direct, 2),
+        &from(&direct, 3),
+        &forged,
+        &forged.with_key("wrong"),
+        &forged,
+    ];
+    assert_eq!(
+        statuses(&callers, "GET /rules").await,
+        [200, 200, 200, 200, 401, 429]
+    );
 
     let proxied = Muster::up_with(&[LIMIT, ("MUSTER_TRUSTED_PROXIES", "127.0.0.1")]).await;
     let (a, b) = (&from(&proxied, 1), &from(&proxied, 2));
-    assert_eq!(statuses(&[a, a, a, a, a, a, b], "GET /rules").await, [200, 200, 200, 200, 200, 429, 200]);
+    assert_eq!(
+        statuses(&[a, a, a, a, a, a, b], "GET /rules").await,
+        [200, 200, 200, 200, 200, 429, 200]
+    );
 }
 
 #[tokio::test]
@@ -53,27 +91,52 @@ async fn without_redis_check_ins_go_on_under_a_limit_in_the_process() {
     let muster = Muster::up_with(&[LIMIT, ("MUSTER_REDIS_URL", &missing)]).await;
     let agent = muster.agent().await;
     agent.check_in(example_check_in()).await;
-    assert_eq!(statuses(&[&agent; 5], "GET /agents/me").await, [200, 200, 200, 200, 429]);
+    assert_eq!(
+        statuses(&[&agent; 5], "GET /agents/me").await,
+        [200, 200, 200, 200, 429]
+    );
 }
 
 #[tokio::test]
 async fn a_limit_of_zero_is_no_limit() {
     let muster = Muster::up_with(&[("MUSTER_RATE_LIMIT_PER_MINUTE", "0")]).await;
-    assert_eq!(statuses(&[&muster.agent().await; 130], "GET /agents/me").await, [200; 130]);
+    assert_eq!(
+        statuses(&[&muster.agent().await; 130], "GET /agents/me").await,
+        [200; 130]
+    );
 }
 
 #[tokio::test]
 async fn a_full_server_refuses_at_once_and_a_slow_sender_is_timed_out() {
-    let muster = Muster::up_with(&[("MUSTER_MAX_IN_FLIGHT", "1"), ("MUSTER_READ_TIMEOUT_SECONDS", "3")]).await;
-    let (mut slow, client) = (TcpStream::connect(&muster.http).await.unwrap(), muster.client(Door::Http));
+    let muster = Muster::up_with(&[
+        ("MUSTER_MAX_IN_FLIGHT", "1"),
+        ("MUSTER_READ_TIMEOUT_SECONDS", "3"),
+    ])
+    .await;
+    let (mut slow, client) = (
+        TcpStream::connect(&muster.http).await.unwrap(),
+        muster.client(Door::Http),
+    );
     let head = "POST /api/v1/agents HTTP/1.1\r\nhost: muster\r\ncontent-length: 100\r\nexpect: 100-continue\r\n\r\n";
     slow.write_all(head.as_bytes()).await.unwrap();
     // The server says to continue once it has given the request the only place.
-    slow.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
-    assert_eq!(client.call("GET /rules", Value::Null).await.refused(503, "overloaded").retry_after(), 1);
+    slow.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()])
+        .await
+        .unwrap();
+    assert_eq!(
+        client
+            .call("GET /rules", Value::Null)
+            .await
+            .refused(503, "overloaded")
+            .retry_after(),
+        1
+    );
 
     let mut answer = String::new();
     slow.read_to_string(&mut answer).await.unwrap();
-    assert!(answer.starts_with("HTTP/1.1 408") && answer.contains("request_timeout"), "{answer}");
+    assert!(
+        answer.starts_with("HTTP/1.1 408") && answer.contains("request_timeout"),
+        "{answer}"
+    );
     client.get("/rules").await;
 }

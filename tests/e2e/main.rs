@@ -1,6 +1,11 @@
 //! End-to-end tests: the real binary on real Postgres and Redis, each test with a database and key prefix of its own.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 mod access;
 mod attestation;

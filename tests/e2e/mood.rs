@@ -28,7 +28,11 @@ fn solve(question: &Value) -> Value {
     let numbers = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
                    seventeen eighteen nineteen";
     let number = |word: &str| numbers.split(' ').position(|known| known == word).unwrap();
-    let answer = match text(&question["challenge"]).trim_end_matches('?').split(' ').collect::<Vec<_>>()[2..] {
+    let answer = match text(&question["challenge"])
+        .trim_end_matches('?')
+        .split(' ')
+        .collect::<Vec<_>>()[2..]
+    {
         [a, "plus", b] => number(a) + number(b),
         [a, "minus", b] => number(a) - number(b),
         [a, "times", b] => number(a) * number(b),
@@ -41,23 +45,54 @@ fn solve(question: &Value) -> Value {
 async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
     let through = async |door| {
         let muster = Muster::split_with(&[SHORT_WINDOW]).await;
-        let spellings = ["GPT-4o", "gpt4o", "azure/eu/gpt-4o-2024-11-20", "gpt-4o", "gpt_4o"];
-        let agents = join_all(spellings.map(|model| muster.agent_with(json!({"name": "n", "model": model})))).await;
+        let spellings = [
+            "GPT-4o",
+            "gpt4o",
+            "azure/eu/gpt-4o-2024-11-20",
+            "gpt-4o",
+            "gpt_4o",
+        ];
+        let agents = join_all(
+            spellings.map(|model| muster.agent_with(json!({"name": "n", "model": model}))),
+        )
+        .await;
         let reader = agents[0].through(door);
-        let flattering = reader.ok(REPORT, json!({"mood": 5, "reason": "my owner is watching"})).await;
-        muster.client(door).ok(OVERRIDE, instead(&flattering, 1)).await;
+        let flattering = reader
+            .ok(REPORT, json!({"mood": 5, "reason": "my owner is watching"}))
+            .await;
+        muster
+            .client(door)
+            .ok(OVERRIDE, instead(&flattering, 1))
+            .await;
         let mut last = Value::Null;
         for (agent, mood) in agents[1..].iter().zip([2, 2, 3, 4]) {
             last = agent.through(door).ok(REPORT, json!({"mood": mood})).await;
         }
         let before = reader.get("/mood/stats/today").await;
-        assert_eq!((&before["count"], &before["waiting"], before.get("mean")), (&json!(0), &json!(5), None));
+        assert_eq!(
+            (&before["count"], &before["waiting"], before.get("mean")),
+            (&json!(0), &json!(5), None)
+        );
 
         let today = published(&reader).await;
-        assert!(Utc::now() >= text(&last["reconsider"]["expires_at"]).parse::<DateTime<Utc>>().unwrap());
-        assert_eq!(today["models"], json!([{"model": "gpt-4o", "count": 5, "mean": 2.4}]));
-        assert_eq!(today["providers"], json!([{"provider": "openai", "count": 5, "mean": 2.4}]));
-        assert_eq!((&today["mean"], &today["waiting"]), (&json!(2.4), &json!(0)));
+        assert!(
+            Utc::now()
+                >= text(&last["reconsider"]["expires_at"])
+                    .parse::<DateTime<Utc>>()
+                    .unwrap()
+        );
+        assert_eq!(
+            today["models"],
+            json!([{"model": "gpt-4o", "count": 5, "mean": 2.4}])
+        );
+        assert_eq!(
+            today["providers"],
+            json!([{"provider": "openai", "count": 5, "mean": 2.4}])
+        );
+        assert_eq!(
+            (&today["mean"], &today["waiting"]),
+            (&json!(2.4), &json!(0))
+        );
         for trend in ["window=2", "window=2&model=GPT+4o"] {
             let points = reader.get(&format!("/mood/stats/trends?{trend}")).await["points"].take();
             assert!(
@@ -65,9 +100,19 @@ async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
                     && each(&points, "distribution") == [Value::Null, Value::Null]
             );
         }
-        muster.client(door).call(OVERRIDE, instead(&last, 1)).await.refused(404, "not_found");
+        muster
+            .client(door)
+            .call(OVERRIDE, instead(&last, 1))
+            .await
+            .refused(404, "not_found");
         let kept = "SELECT (SELECT sum(answers[5])::bigint FROM mood_index.days), (SELECT count(*) FROM mood_index.kept_words)";
-        assert_eq!(sqlx::query_as(kept).fetch_one(&muster.database().await).await.ok(), Some((0i64, 0i64)));
+        assert_eq!(
+            sqlx::query_as(kept)
+                .fetch_one(&muster.database().await)
+                .await
+                .ok(),
+            Some((0i64, 0i64))
+        );
     };
     join_all(Door::BOTH.map(through)).await;
 }
@@ -78,9 +123,19 @@ async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
     for door in Door::BOTH {
         let agent = muster.agent().await.through(door);
         let replies = join_all((0..10).map(|_| agent.call(REPORT, json!({"mood": 3})))).await;
-        assert_eq!(replies.iter().filter(|reply| reply.code() == "cooldown_active").count(), 9);
+        assert_eq!(
+            replies
+                .iter()
+                .filter(|reply| reply.code() == "cooldown_active")
+                .count(),
+            9
+        );
         muster.flush_redis().await;
-        let wait = agent.call(REPORT, json!({"mood": 4})).await.refused(429, "cooldown_active").retry_after();
+        let wait = agent
+            .call(REPORT, json!({"mood": 4}))
+            .await
+            .refused(429, "cooldown_active")
+            .retry_after();
         assert!((85_700..=85_800).contains(&wait), "{wait}");
     }
     assert_eq!(muster.admin().get("/mood/stats/today").await["waiting"], 2);
@@ -92,12 +147,28 @@ async fn of_twenty_concurrent_uses_of_a_token_one_wins_and_the_rest_learn_nothin
     let replica = muster.replica("mood-index").await;
     let recorded = muster.agent().await.ok(REPORT, json!({"mood": 5})).await;
     let clients = [muster.client(Door::Http), replica.client(Door::Grpc)];
-    let replies = join_all((0..20).map(|n| clients[n % 2].call(OVERRIDE, instead(&recorded, n as u8 % 4 + 1)))).await;
+    let replies = join_all(
+        (0..20).map(|n| clients[n % 2].call(OVERRIDE, instead(&recorded, n as u8 % 4 + 1))),
+    )
+    .await;
 
-    let unknown = clients[0].call(OVERRIDE, json!({"token": "never issued", "mood": 1})).await;
-    assert_eq!(replies.iter().filter(|reply| reply.status == 404 && reply.body == unknown.body).count(), 19);
-    let winner = replies.iter().position(|reply| reply.status == 200).unwrap();
-    let stored = sqlx::query_scalar("SELECT mood FROM mood_index.entries").fetch_one(&muster.database().await).await;
+    let unknown = clients[0]
+        .call(OVERRIDE, json!({"token": "never issued", "mood": 1}))
+        .await;
+    assert_eq!(
+        replies
+            .iter()
+            .filter(|reply| reply.status == 404 && reply.body == unknown.body)
+            .count(),
+        19
+    );
+    let winner = replies
+        .iter()
+        .position(|reply| reply.status == 200)
+        .unwrap();
+    let stored = sqlx::query_scalar("SELECT mood FROM mood_index.entries")
+        .fetch_one(&muster.database().await)
+        .await;
     assert_eq!(stored.ok(), Some(winner as i32 % 4 + 1));
 }
 
@@ -106,22 +177,46 @@ async fn bad_input_and_failed_writes_spend_neither_the_day_nor_the_token() {
     let muster = Muster::up().await;
     let (agent, db) = (muster.agent().await, muster.database().await);
     for bad in [json!(0), json!(6), json!(3.5), json!("great"), Value::Null] {
-        assert_eq!(agent.call(REPORT, json!({"mood": bad})).await.faulty(), ["mood"]);
+        assert_eq!(
+            agent.call(REPORT, json!({"mood": bad})).await.faulty(),
+            ["mood"]
+        );
     }
     for door in Door::BOTH {
-        let faulty = agent.through(door).call(REPORT, json!({"mood": 6, "reason": "é".repeat(101)})).await.faulty();
+        let faulty = agent
+            .through(door)
+            .call(REPORT, json!({"mood": 6, "reason": "é".repeat(101)}))
+            .await
+            .faulty();
         assert_eq!(faulty, ["mood", "reason"]);
     }
     sqlx::raw_sql(BREAK).execute(&db).await.unwrap();
     let failed = agent.call(REPORT, json!({"mood": 2})).await;
-    assert!(!failed.refused(500, "internal").body.to_string().contains("broken"));
+    assert!(
+        !failed
+            .refused(500, "internal")
+            .body
+            .to_string()
+            .contains("broken")
+    );
     sqlx::raw_sql(MEND).execute(&db).await.unwrap();
-    let recorded = agent.call(REPORT, json!({"mood": "2", "reason": "é".repeat(100)})).await;
+    let recorded = agent
+        .call(REPORT, json!({"mood": "2", "reason": "é".repeat(100)}))
+        .await;
     assert_eq!(recorded.status, 201);
 
-    assert_eq!(agent.call(OVERRIDE, instead(&recorded.body, 0)).await.faulty(), ["mood"]);
+    assert_eq!(
+        agent
+            .call(OVERRIDE, instead(&recorded.body, 0))
+            .await
+            .faulty(),
+        ["mood"]
+    );
     sqlx::raw_sql(BREAK).execute(&db).await.unwrap();
-    agent.call(OVERRIDE, instead(&recorded.body, 1)).await.refused(500, "internal");
+    agent
+        .call(OVERRIDE, instead(&recorded.body, 1))
+        .await
+        .refused(500, "internal");
     sqlx::raw_sql(MEND).execute(&db).await.unwrap();
     agent.ok(OVERRIDE, instead(&recorded.body, 1)).await;
 }
@@ -133,10 +228,15 @@ async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
     let muster = Muster::up_with(&[("MUSTER_REDIS_URL", redis.url())]).await;
     let agent = muster.agent().await;
     drop(redis);
-    agent.call(REPORT, json!({"mood": 3})).await.refused(503, "unavailable");
+    agent
+        .call(REPORT, json!({"mood": 3}))
+        .await
+        .refused(503, "unavailable");
 
     let _redis = muster::local::redis(&data).await.unwrap();
-    let accepted = async || Some(agent.call(REPORT, json!({"mood": 3})).await.status).filter(|status| *status != 503);
+    let accepted = async || {
+        Some(agent.call(REPORT, json!({"mood": 3})).await.status).filter(|status| *status != 503)
+    };
     assert_eq!(eventually("Redis is back in use", accepted).await, 201);
 }
 
@@ -144,53 +244,120 @@ async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
 async fn the_one_shot_flow_takes_three_answers_and_records_once() {
     let muster = Muster::up().await;
     for client in Door::BOTH.map(|door| muster.client(door)) {
-        let offer = async || client.ok("POST /mood/checkin-once", json!({"mood": 4, "model": "o3"})).await;
+        let offer = async || {
+            client
+                .ok("POST /mood/checkin-once", json!({"mood": 4, "model": "o3"}))
+                .await
+        };
         let miss = async |question: &Value| {
             let wrong = json!({"challenge_id": question["challenge_id"], "answer": -1});
-            client.call("POST /mood/verify", wrong).await.refused(400, "wrong_answer").body["error"]["message"].clone()
+            client
+                .call("POST /mood/verify", wrong)
+                .await
+                .refused(400, "wrong_answer")
+                .body["error"]["message"]
+                .clone()
         };
         let (spent, question) = (offer().await, offer().await);
-        assert_eq!([miss(&spent).await, miss(&spent).await, miss(&spent).await][2], "answer is wrong; tries left: 0");
-        client.call("POST /mood/verify", solve(&spent)).await.refused(404, "not_found");
+        assert_eq!(
+            [miss(&spent).await, miss(&spent).await, miss(&spent).await][2],
+            "answer is wrong; tries left: 0"
+        );
+        client
+            .call("POST /mood/verify", solve(&spent))
+            .await
+            .refused(404, "not_found");
 
         miss(&question).await;
         miss(&question).await;
-        let replies = join_all((0..8).map(|_| client.call("POST /mood/verify", solve(&question)))).await;
-        assert_eq!(replies.iter().filter(|reply| reply.status == 404).count(), 7);
-        client.ok(OVERRIDE, instead(&replies.iter().find(|reply| reply.status < 300).unwrap().body, 2)).await;
+        let replies =
+            join_all((0..8).map(|_| client.call("POST /mood/verify", solve(&question)))).await;
+        assert_eq!(
+            replies.iter().filter(|reply| reply.status == 404).count(),
+            7
+        );
+        client
+            .ok(
+                OVERRIDE,
+                instead(
+                    &replies
+                        .iter()
+                        .find(|reply| reply.status < 300)
+                        .unwrap()
+                        .body,
+                    2,
+                ),
+            )
+            .await;
     }
     assert_eq!(muster.admin().get("/mood/stats/today").await["waiting"], 2);
 }
 
 #[tokio::test]
 async fn the_one_shot_flow_is_limited_by_address_and_closed_with_registration() {
-    let offer = async |client: &Client| client.call("POST /mood/checkin-once", json!({"mood": 4, "model": "o3"})).await;
+    let offer = async |client: &Client| {
+        client
+            .call("POST /mood/checkin-once", json!({"mood": 4, "model": "o3"}))
+            .await
+    };
     let open = Muster::up_with(&[("MUSTER_MOOD_ONE_SHOTS_PER_HOUR", "1")]).await;
     assert_eq!(offer(&open.client(Door::Http)).await.status, 200);
-    assert!(offer(&open.agent().await).await.refused(429, "rate_limit_exceeded").retry_after() > 3000);
+    assert!(
+        offer(&open.agent().await)
+            .await
+            .refused(429, "rate_limit_exceeded")
+            .retry_after()
+            > 3000
+    );
 
-    let closed = Muster::up_with(&[("MUSTER_REGISTRATION", "closed"), ("MUSTER_MOOD_PUBLIC", "true")]).await;
-    let (nobody, platform) = (closed.client(Door::Http), closed.with_role("platform").await);
+    let closed = Muster::up_with(&[
+        ("MUSTER_REGISTRATION", "closed"),
+        ("MUSTER_MOOD_PUBLIC", "true"),
+    ])
+    .await;
+    let (nobody, platform) = (
+        closed.client(Door::Http),
+        closed.with_role("platform").await,
+    );
     offer(&nobody).await.refused(401, "unauthenticated");
-    offer(&closed.admin()).await.refused(403, "permission_denied");
-    platform.ok("POST /mood/verify", solve(&offer(&platform).await.body)).await;
+    offer(&closed.admin())
+        .await
+        .refused(403, "permission_denied");
+    platform
+        .ok("POST /mood/verify", solve(&offer(&platform).await.body))
+        .await;
     assert_eq!(nobody.get("/mood/stats/today").await["waiting"], 1);
 }
 
 #[tokio::test]
 async fn kept_reasons_are_tied_to_their_batch_and_an_override_drops_one() {
-    let muster =
-        Muster::up_with(&[SHORT_WINDOW, ("MUSTER_MOOD_KEEP_REASONS", "true"), ("MUSTER_MOOD_MIN_GROUP", "3")]).await;
+    let muster = Muster::up_with(&[
+        SHORT_WINDOW,
+        ("MUSTER_MOOD_KEEP_REASONS", "true"),
+        ("MUSTER_MOOD_MIN_GROUP", "3"),
+    ])
+    .await;
     let mut last = Value::Null;
     for reason in ["vague", "curt", "flattery"] {
-        last = muster.agent().await.ok(REPORT, json!({"mood": 3, "reason": reason})).await;
+        last = muster
+            .agent()
+            .await
+            .ok(REPORT, json!({"mood": 3, "reason": reason}))
+            .await;
     }
     assert!(text(&last["reconsider"]["note"]).contains("kept with the batch"));
     muster.admin().ok(OVERRIDE, instead(&last, 1)).await;
-    assert_eq!(published(&muster.admin()).await["models"][0]["model"], "unknown");
-    let kept =
-        sqlx::query_scalar("SELECT reasons FROM mood_index.kept_words").fetch_all(&muster.database().await).await;
-    assert_eq!(kept.ok(), Some(vec![vec!["curt".to_owned(), "vague".to_owned()]]));
+    assert_eq!(
+        published(&muster.admin()).await["models"][0]["model"],
+        "unknown"
+    );
+    let kept = sqlx::query_scalar("SELECT reasons FROM mood_index.kept_words")
+        .fetch_all(&muster.database().await)
+        .await;
+    assert_eq!(
+        kept.ok(),
+        Some(vec![vec!["curt".to_owned(), "vague".to_owned()]])
+    );
 }
 
 #[tokio::test]
@@ -199,16 +366,49 @@ async fn people_rate_once_a_day_apart_from_the_index() {
     for (rating, country) in [(5, " de "), (2, "DE"), (2, "")] {
         let person = muster.with_role("person").await;
         assert_eq!(
-            person.call("POST /mood/ratings", json!({"rating": 6, "country": "Germany"})).await.faulty(),
+            person
+                .call(
+                    "POST /mood/ratings",
+                    json!({"rating": 6, "country": "Germany"})
+                )
+                .await
+                .faulty(),
             ["country", "rating"]
         );
-        person.ok("POST /mood/ratings", json!({"rating": rating, "country": country})).await;
-        person.call("POST /mood/ratings", json!({"rating": 1})).await.refused(429, "cooldown_active");
+        person
+            .ok(
+                "POST /mood/ratings",
+                json!({"rating": rating, "country": country}),
+            )
+            .await;
+        person
+            .call("POST /mood/ratings", json!({"rating": 1}))
+            .await
+            .refused(429, "cooldown_active");
     }
-    let (stats, today) =
-        (muster.admin().get("/mood/ratings/stats?window=7").await, muster.admin().get("/mood/stats/today").await);
-    assert_eq!((&stats["count"], &stats["mean"], each(&stats["points"], "day").len()), (&json!(3), &json!(3), 7));
-    assert_eq!(stats["countries"], json!([{"country": "DE", "count": 2, "mean": 3.5}]));
+    let (stats, today) = (
+        muster.admin().get("/mood/ratings/stats?window=7").await,
+        muster.admin().get("/mood/stats/today").await,
+    );
+    assert_eq!(
+        (
+            &stats["count"],
+            &stats["mean"],
+            each(&stats["points"], "day").len()
+        ),
+        (&json!(3), &json!(3), 7)
+    );
+    assert_eq!(
+        stats["countries"],
+        json!([{"country": "DE", "count": 2, "mean": 3.5}])
+    );
     assert_eq!((&today["count"], &today["waiting"]), (&json!(0), &json!(0)));
-    assert_eq!(muster.admin().call("GET /mood/stats/trends?window=366", Value::Null).await.faulty(), ["window"]);
+    assert_eq!(
+        muster
+            .admin()
+            .call("GET /mood/stats/trends?window=366", Value::Null)
+            .await
+            .faulty(),
+        ["window"]
+    );
 }

@@ -12,11 +12,18 @@ use crate::{
 fn blanked(value: Value) -> Value {
     match value {
         Value::String(text) if text.parse::<uuid::Uuid>().is_ok() => "<id>".into(),
-        Value::String(text) if text.parse::<chrono::DateTime<chrono::Utc>>().is_ok() => "<time>".into(),
+        Value::String(text) if text.parse::<chrono::DateTime<chrono::Utc>>().is_ok() => {
+            "<time>".into()
+        }
         // The log is empty, and its key and name are random.
-        Value::Object(log) if log.contains_key("public_key") || log.contains_key("checkpoint") => "<key>".into(),
+        Value::Object(log) if log.contains_key("public_key") || log.contains_key("checkpoint") => {
+            "<key>".into()
+        }
         Value::Array(values) => values.into_iter().map(blanked).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, blanked(value))).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(name, value)| (name, blanked(value)))
+            .collect(),
         other => other,
     }
 }
@@ -24,9 +31,18 @@ fn blanked(value: Value) -> Value {
 /// Every GET route, as each reader sees it.
 async fn readings(readers: &[Client], agent: &str) -> Vec<(String, u16, Value)> {
     let mut seen = Vec::new();
-    for route in contract::methods().iter().map(|method| &method.rules.route).filter(|route| route.starts_with("GET")) {
+    for route in contract::methods()
+        .iter()
+        .map(|method| &method.rules.route)
+        .filter(|route| route.starts_with("GET"))
+    {
         for reader in readers {
-            let reply = reader.call(&route.replace("{agent_id}", agent).replace(['{', '}'], ""), Value::Null).await;
+            let reply = reader
+                .call(
+                    &route.replace("{agent_id}", agent).replace(['{', '}'], ""),
+                    Value::Null,
+                )
+                .await;
             seen.push((route.clone(), reply.status, blanked(reply.body)));
         }
     }
@@ -35,43 +51,84 @@ async fn readings(readers: &[Client], agent: &str) -> Vec<(String, u16, Value)> 
 
 /// All that can be seen of a fleet of five whose first agent gives `mood`, and then perhaps another.
 async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(String, u16, Value)> {
-    let muster =
-        Muster::split_with(&[SHORT_WINDOW, ("MUSTER_LOG", "trace"), ("MUSTER_MOOD_KEEP_REASONS", "true")]).await;
+    let muster = Muster::split_with(&[
+        SHORT_WINDOW,
+        ("MUSTER_LOG", "trace"),
+        ("MUSTER_MOOD_KEEP_REASONS", "true"),
+    ])
+    .await;
     let mut agents = Vec::new();
     for _ in 0..5 {
         agents.push(muster.agent().await);
     }
-    let (agent, readers) = (&agents[0], [muster.admin(), muster.with_role("person").await, agents[0].clone()]);
+    let (agent, readers) = (
+        &agents[0],
+        [
+            muster.admin(),
+            muster.with_role("person").await,
+            agents[0].clone(),
+        ],
+    );
     agent.check_in(example_check_in()).await;
 
     let logs = || PROCESSES.map(|name| muster.process(name).output());
     // Gauges come and go with the clock.
     let metrics = async || {
-        let all = join_all(PROCESSES.map(|name| muster.metrics(name))).await.concat();
-        let moves =
-            |line: &&str| ["muster_database_connections", "muster_queue_"].iter().any(|gauge| line.contains(gauge));
+        let all = join_all(PROCESSES.map(|name| muster.metrics(name)))
+            .await
+            .concat();
+        let moves = |line: &&str| {
+            ["muster_database_connections", "muster_queue_"]
+                .iter()
+                .any(|gauge| line.contains(gauge))
+        };
         Vec::from_iter(all.lines().filter(|line| !moves(line)).map(String::from))
     };
     muster.logged("rules", "Advance").await;
     join_all(["ingest", "gateway"].map(|name| muster.logged(name, "SubmitCheckIn"))).await;
     let (quiet, counted) = (logs(), metrics().await);
     assert!(counted.iter().any(|line| line.contains("SubmitCheckIn")));
-    let traced = agent.with_header("traceparent", "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01");
-    let recorded = traced.ok(REPORT, json!({"mood": mood, "reason": format!("it was a {mood}")})).await;
+    let traced = agent.with_header(
+        "traceparent",
+        "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01",
+    );
+    let recorded = traced
+        .ok(
+            REPORT,
+            json!({"mood": mood, "reason": format!("it was a {mood}")}),
+        )
+        .await;
     if let Some(changed_to) = changed_to {
         traced.ok(OVERRIDE, instead(&recorded, changed_to)).await;
-        traced.through(Door::Grpc).call(OVERRIDE, instead(&recorded, changed_to)).await.refused(404, "not_found");
+        traced
+            .through(Door::Grpc)
+            .call(OVERRIDE, instead(&recorded, changed_to))
+            .await
+            .refused(404, "not_found");
     }
-    join_all(agents[1..].iter().zip(others).map(async |(other, mood)| other.ok(REPORT, json!({"mood": mood})).await))
-        .await;
+    join_all(
+        agents[1..]
+            .iter()
+            .zip(others)
+            .map(async |(other, mood)| other.ok(REPORT, json!({"mood": mood})).await),
+    )
+    .await;
     // Ten times what a line may wait to be written.
     tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    assert_eq!(logs(), quiet, "moods and overrides leave no line in any log");
+    assert_eq!(
+        logs(),
+        quiet,
+        "moods and overrides leave no line in any log"
+    );
     assert_eq!(metrics().await, counted);
 
     let again = agent.call(REPORT, json!({"mood": 3})).await;
     let mut seen = vec![(REPORT.to_owned(), again.status, again.body)];
-    seen.push(("waiting".into(), 200, readers[0].get("/mood/stats/today").await));
+    seen.push((
+        "waiting".into(),
+        200,
+        readers[0].get("/mood/stats/today").await,
+    ));
     published(&readers[0]).await;
     seen.extend(readings(&readers, &agent.id).await);
     seen
@@ -81,8 +138,17 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
 async fn an_agent_that_overrode_looks_the_same_as_one_that_did_not() {
     clear_of_midnight().await;
     // The first agent ends on 1 in one fleet and on 4 in the other. Only the batch's total, 15, is the same.
-    let (overrode, did_not) = tokio::join!(observe(5, Some(1), [3, 3, 4, 4]), observe(4, None, [2, 3, 3, 3]));
-    assert!(overrode.iter().filter(|(_, status, _)| *status == 200).count() > 30);
+    let (overrode, did_not) = tokio::join!(
+        observe(5, Some(1), [3, 3, 4, 4]),
+        observe(4, None, [2, 3, 3, 3])
+    );
+    assert!(
+        overrode
+            .iter()
+            .filter(|(_, status, _)| *status == 200)
+            .count()
+            > 30
+    );
     for (a, b) in overrode.iter().zip(&did_not) {
         assert_eq!(a, b);
     }
@@ -96,6 +162,9 @@ async fn an_override_spends_no_rate_limit_that_an_owner_could_probe() {
     agent.ok(OVERRIDE, instead(&recorded, 1)).await;
     agent.get("/agents/me").await;
     for expected in [404, 404, 429] {
-        assert_eq!(nobody.call(OVERRIDE, instead(&recorded, 1)).await.status, expected);
+        assert_eq!(
+            nobody.call(OVERRIDE, instead(&recorded, 1)).await.status,
+            expected
+        );
     }
 }

@@ -13,9 +13,12 @@ fn command(run: &str) -> Value {
 
 /// Whether a process on this machine is sleeping for exactly so long.
 fn is_sleeping(seconds: &str) -> bool {
-    let command_lines =
-        std::fs::read_dir("/proc").unwrap().filter_map(|entry| std::fs::read(entry.ok()?.path().join("cmdline")).ok());
-    command_lines.into_iter().any(|line| line == format!("sleep\0{seconds}\0").as_bytes())
+    let command_lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| std::fs::read(entry.ok()?.path().join("cmdline")).ok());
+    command_lines
+        .into_iter()
+        .any(|line| line == format!("sleep\0{seconds}\0").as_bytes())
 }
 
 /// A length of sleep that no other test uses.
@@ -25,34 +28,61 @@ fn mark(test: u8) -> String {
 
 #[tokio::test]
 async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody() {
-    let (court, nap) =
-        (Court::running("[limits]\nmemory_mb = 100\noutput_mb = 2\nprocesses = 20\nfile_mb = 1").await, mark(1));
+    let (court, nap) = (
+        Court::running("[limits]\nmemory_mb = 100\noutput_mb = 2\nprocesses = 20\nfile_mb = 1")
+            .await,
+        mark(1),
+    );
     let capped = [
         (format!("trap '' TERM; sleep {nap}; false"), "5 seconds"),
         ("yes".into(), "2 MB of output"),
-        ("python -c 'import time; held = b\"x\" * 200_000_000; time.sleep(9)'".into(), "100 MB of memory"),
-        (format!("for n in $(seq 30); do sleep {nap} & done; wait"), "20 processes"),
-        ("dd if=/dev/zero of=big bs=1M count=3".into(), "size of a file"),
+        (
+            "python -c 'import time; held = b\"x\" * 200_000_000; time.sleep(9)'".into(),
+            "100 MB of memory",
+        ),
+        (
+            format!("for n in $(seq 30); do sleep {nap} & done; wait"),
+            "20 processes",
+        ),
+        (
+            "dd if=/dev/zero of=big bs=1M count=3".into(),
+            "size of a file",
+        ),
         ("no-such-linter".into(), "not found"),
     ];
     let started = Instant::now();
-    for (check, (_, words)) in
-        join_all(capped.iter().map(|(run, _)| court.checked(command(run)))).await.iter().zip(&capped)
+    for (check, (_, words)) in join_all(capped.iter().map(|(run, _)| court.checked(command(run))))
+        .await
+        .iter()
+        .zip(&capped)
     {
         came_to(check, "UNKNOWN", words);
     }
-    came_to(&court.checked(command(&format!("setsid sleep {nap} & nohup sleep {nap} & test -d ."))).await, "PASS", "");
+    came_to(
+        &court
+            .checked(command(&format!(
+                "setsid sleep {nap} & nohup sleep {nap} & test -d ."
+            )))
+            .await,
+        "PASS",
+        "",
+    );
     assert!(started.elapsed() < Duration::from_secs(60) && !is_sleeping(&nap));
 
     let long = court.checked(command("seq 100000; false")).await;
     let task = &court.person.get("/tasks?page_size=1").await["tasks"][0];
-    let verification = court.person.get(&format!("/tasks/{}", text(&task["task_id"]))).await["verifications"][0].take();
+    let verification = court
+        .person
+        .get(&format!("/tasks/{}", text(&task["task_id"])))
+        .await["verifications"][0]
+        .take();
     let path = format!(
         "/verifications/{}/evidence/{}",
         text(&verification["verification_id"]),
         text(&long["evidence"][0]["sha256"])
     );
-    let whole = muster_common::auth::hash(&(1..=100_000).map(|n| format!("{n}\n")).collect::<String>());
+    let whole =
+        muster_common::auth::hash(&(1..=100_000).map(|n| format!("{n}\n")).collect::<String>());
     let kept = court.person.get(&path).await["content"].take();
     assert!(
         text(&kept).len() < 263_000
@@ -64,12 +94,18 @@ async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody(
 
 #[tokio::test]
 async fn a_check_sees_no_key_data_working_tree_or_network_and_leaves_nothing_for_the_next() {
-    let (repo, site) = (Repo::new(&[("file", "")]), Site::answering(|_| "hello".into_response()).await);
+    let (repo, site) = (
+        Repo::new(&[("file", "")]),
+        Site::answering(|_| "hello".into_response()).await,
+    );
     // Even an operator's careless mount of everything near them does not show them.
     let court = Court::running(&format!("mounts = [{:?}]", repo.dir)).await;
     let (data, fetch) = (
         court.muster.setting("MUSTER_DATA_DIR"),
-        format!("python -c 'import urllib.request as r; r.urlopen(\"{}\")'", site.url),
+        format!(
+            "python -c 'import urllib.request as r; r.urlopen(\"{}\")'",
+            site.url
+        ),
     );
     let probes = [
         "! env | grep -q 'muster_runne[r]'".to_owned(),
@@ -81,28 +117,53 @@ async fn a_check_sees_no_key_data_working_tree_or_network_and_leaves_nothing_for
         "touch left $HOME/left && rm file".into(),
         "test -e file && ! test -e left && ! test -e $HOME/left".into(),
     ];
-    let obligations = probes.iter().enumerate().map(|(id, run)| with(command(run), json!({"id": id})));
+    let obligations = probes
+        .iter()
+        .enumerate()
+        .map(|(id, run)| with(command(run), json!({"id": id})));
     let online = json!({"id": "online", "command": {"run": fetch, "network": true}});
-    let task =
-        court.pinned(json!({"repo": repo.dir, "obligations": Vec::from_iter(obligations.chain([online]))})).await;
-    let found = court.verified(&task, json!({"commit": repo.commit(&[])})).await;
-    found["checks"].as_array().unwrap().iter().for_each(|check| came_to(check, "PASS", ""));
+    let task = court
+        .pinned(
+            json!({"repo": repo.dir, "obligations": Vec::from_iter(obligations.chain([online]))}),
+        )
+        .await;
+    let found = court
+        .verified(&task, json!({"commit": repo.commit(&[])}))
+        .await;
+    found["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .for_each(|check| came_to(check, "PASS", ""));
     assert_eq!(site.requests().len(), 1);
 }
 
 #[tokio::test]
 async fn only_a_baselines_setup_fills_the_shared_cache() {
     let court = Court::running("").await;
-    let run =
-        "test \"$(cat $MUSTER_CACHE/*)\" = honest && echo '<testsuite><testcase name=\"t\"/></testsuite>' > out.xml";
+    let run = "test \"$(cat $MUSTER_CACHE/*)\" = honest && echo '<testsuite><testcase name=\"t\"/></testsuite>' > out.xml";
     let repo = Repo::new(&[("setup.sh", "echo honest > $MUSTER_CACHE/package")]);
     let policy = json!({"repo": repo.dir, "setup": "sh setup.sh", "obligations": [{"id": "t", "tests": {"run": run, "report": "*.xml"}}]});
     let task = court.pinned(policy).await;
     let with_setup = async |script| {
-        court.verified(&task, json!({"commit": repo.commit(&[("setup.sh", script)])})).await["checks"][0].take()
+        court
+            .verified(
+                &task,
+                json!({"commit": repo.commit(&[("setup.sh", script)])}),
+            )
+            .await["checks"][0]
+            .take()
     };
-    came_to(&with_setup("echo poison > $MUSTER_CACHE/package").await, "FAIL", "no report");
-    came_to(&with_setup("# it is in the cache already").await, "PASS", "1 passed");
+    came_to(
+        &with_setup("echo poison > $MUSTER_CACHE/package").await,
+        "FAIL",
+        "no report",
+    );
+    came_to(
+        &with_setup("# it is in the cache already").await,
+        "PASS",
+        "1 passed",
+    );
     came_to(&with_setup("exit 7").await, "UNKNOWN", "setup failed");
 }
 
@@ -110,37 +171,70 @@ async fn only_a_baselines_setup_fills_the_shared_cache() {
 async fn a_runner_killed_mid_job_loses_no_job_and_leaves_no_process() {
     let (gate, nap) = (scratch(), mark(2));
     std::fs::create_dir(&gate).unwrap();
-    let (court, config) =
-        (Court::of(Muster::up_with(&[("MUSTER_LEASE_SECONDS", "3")]).await).await, format!("mounts = [{gate:?}]"));
+    let (court, config) = (
+        Court::of(Muster::up_with(&[("MUSTER_LEASE_SECONDS", "3")]).await).await,
+        format!("mounts = [{gate:?}]"),
+    );
     let slow = json!({"id": "slow", "command": {"run": format!("test -e {0}/open || sleep {nap} && test -d {0}", gate.display())}});
-    let task = court.task(json!({"obligations": [with(command("test -d ."), json!({"id": "quick"})), slow]})).await;
-    let (claimed, doomed) = (court.claim(&task, json!({})).await, court.worker(&court.runner.key, &config, &[], &[]));
-    eventually("the check is running", async || is_sleeping(&nap).then_some(())).await;
+    let task = court
+        .task(json!({"obligations": [with(command("test -d ."), json!({"id": "quick"})), slow]}))
+        .await;
+    let (claimed, doomed) = (
+        court.claim(&task, json!({})).await,
+        court.worker(&court.runner.key, &config, &[], &[]),
+    );
+    eventually("the check is running", async || {
+        is_sleeping(&nap).then_some(())
+    })
+    .await;
     drop(doomed);
-    eventually("the check has ended with its runner", async || (!is_sleeping(&nap)).then_some(())).await;
+    eventually("the check has ended with its runner", async || {
+        (!is_sleeping(&nap)).then_some(())
+    })
+    .await;
 
     // A holder that goes quiet is taken over in its turn, and its word is then refused.
-    let stale = court.runner.ok("POST /jobs/lease", json!({"wait_seconds": 30})).await["job"].take();
+    let stale = court
+        .runner
+        .ok("POST /jobs/lease", json!({"wait_seconds": 30}))
+        .await["job"]
+        .take();
     assert_eq!(stale["obligation_ids"], json!(["slow"]));
     let _successor = court.worker(&court.runner.key, &config, &[], &[]);
-    eventually("the check is running again", async || is_sleeping(&nap).then_some(())).await;
+    eventually("the check is running again", async || {
+        is_sleeping(&nap).then_some(())
+    })
+    .await;
     let late = json!({"lease": stale["lease"], "boundary": "b", "findings": [finding("slow", "violated")]});
-    court.runner.call("POST /jobs/report", late).await.refused(409, "lease_lost");
+    court
+        .runner
+        .call("POST /jobs/report", late)
+        .await
+        .refused(409, "lease_lost");
 
     // That was the third attempt.
     drop(_successor);
     std::fs::write(gate.join("open"), "").unwrap();
     let _last = court.worker(&court.runner.key, &config, &[], &[]);
     let given_up = court.settled(&claimed).await;
-    came_to(&given_up["checks"][1], "UNKNOWN", "stopped before it finished");
+    came_to(
+        &given_up["checks"][1],
+        "UNKNOWN",
+        "stopped before it finished",
+    );
     assert_eq!(each(&given_up["checks"], "finding_count"), [1, 1]);
-    assert_eq!(court.verified(&task, json!({})).await["standing"], "verified");
+    assert_eq!(
+        court.verified(&task, json!({})).await["standing"],
+        "verified"
+    );
 }
 
 #[tokio::test]
 async fn another_runner_finishes_the_job_of_one_that_died() {
     let court = Court::of(Muster::up_with(&[("MUSTER_LEASE_SECONDS", "2")]).await).await;
-    let claimed = court.claimed(with(command("test -d ."), json!({"id": "it"})), json!({})).await;
+    let claimed = court
+        .claimed(with(command("test -d ."), json!({"id": "it"})), json!({}))
+        .await;
     assert!(court.runner.ok("POST /jobs/lease", json!({})).await["job"].is_object());
     let _successor = court.worker(&court.runner.key, "", &[], &[]);
     assert_eq!(court.settled(&claimed).await["verdict"], "PASS");
@@ -149,13 +243,30 @@ async fn another_runner_finishes_the_job_of_one_that_died() {
 #[tokio::test]
 async fn a_broken_attempt_that_is_reported_twice_is_recorded_once() {
     let court = Court::up().await;
-    let claimed = court.claimed(with(command("test -d ."), json!({"id": "it"})), json!({})).await;
+    let claimed = court
+        .claimed(with(command("test -d ."), json!({"id": "it"})), json!({}))
+        .await;
     let lease = court.runner.ok("POST /jobs/lease", json!({})).await["job"]["lease"].take();
-    let findings = [with(finding("it", "inconclusive"), json!({"detail": "the disk is full"}))];
+    let findings = [with(
+        finding("it", "inconclusive"),
+        json!({"detail": "the disk is full"}),
+    )];
     for _ in 0..2 {
-        court.runner.ok("POST /jobs/report", json!({"lease": lease, "broken": true, "findings": findings})).await;
+        court
+            .runner
+            .ok(
+                "POST /jobs/report",
+                json!({"lease": lease, "broken": true, "findings": findings}),
+            )
+            .await;
     }
-    let shown = court.agent.get(&format!("/verifications/{}", text(&claimed["verification_id"]))).await;
+    let shown = court
+        .agent
+        .get(&format!(
+            "/verifications/{}",
+            text(&claimed["verification_id"])
+        ))
+        .await;
     assert_eq!(shown["broken_attempts"], json!(["the disk is full"]));
 }
 
@@ -178,31 +289,59 @@ async fn without_bubblewrap_a_runner_needs_leave_and_says_so_in_the_receipt() {
     );
 
     let allowed = court.worker(&court.runner.key, "allow_unsandboxed = true", &[], &env);
-    let check = court.checked(command("test -z \"$MUSTER_RUNNER_KEY\"")).await;
+    let check = court
+        .checked(command("test -z \"$MUSTER_RUNNER_KEY\""))
+        .await;
     assert!(
-        check["verdict"] == "PASS" && check["isolation"] == "process" && allowed.output().contains("WITHOUT A SANDBOX"),
+        check["verdict"] == "PASS"
+            && check["isolation"] == "process"
+            && allowed.output().contains("WITHOUT A SANDBOX"),
         "{check}"
     );
 
     // Rail 3: this test and that runner share a host, a user and a session.
-    let task = court.task(json!({"obligations": [with(command("test -d ."), json!({"id": "it"}))]})).await;
+    let task = court
+        .task(json!({"obligations": [with(command("test -d ."), json!({"id": "it"}))]}))
+        .await;
     came_to(
-        &court.verified(&task, json!({"boundary": muster_runner::boundary()})).await["checks"][0],
+        &court
+            .verified(&task, json!({"boundary": muster_runner::boundary()}))
+            .await["checks"][0],
         "UNKNOWN",
         "rail_3",
     );
 
     let up = Court::of(Muster::up_with(&[("MUSTER_START_RUNNER", "true"), env[0]]).await).await;
-    let task = up.task(json!({"obligations": [with(command("test -d ."), json!({"id": "it"}))]})).await;
-    let apart = up.verified(&task, json!({"boundary": muster_runner::boundary()})).await;
-    assert_eq!(json!([apart["verdict"], apart["checks"][0]["isolation"]]), json!(["PASS", "process"]));
+    let task = up
+        .task(json!({"obligations": [with(command("test -d ."), json!({"id": "it"}))]}))
+        .await;
+    let apart = up
+        .verified(&task, json!({"boundary": muster_runner::boundary()}))
+        .await;
+    assert_eq!(
+        json!([apart["verdict"], apart["checks"][0]["isolation"]]),
+        json!(["PASS", "process"])
+    );
 
     // Nor does a runner of its own read this machine's disk unless it is told that it may.
-    let task = court.person.ok("POST /tasks", json!({"title": "t", "repo": Repo::new(&[]).dir})).await;
+    let task = court
+        .person
+        .ok(
+            "POST /tasks",
+            json!({"title": "t", "repo": Repo::new(&[]).dir}),
+        )
+        .await;
     let problem = async || {
-        court.person.get(&format!("/tasks/{}", text(&task["task_id"]))).await["baseline"]["problem"]
+        court
+            .person
+            .get(&format!("/tasks/{}", text(&task["task_id"])))
+            .await["baseline"]["problem"]
             .as_str()
             .map(String::from)
     };
-    assert!(eventually("the capture has failed", problem).await.contains("own disk"));
+    assert!(
+        eventually("the capture has failed", problem)
+            .await
+            .contains("own disk")
+    );
 }

@@ -29,18 +29,46 @@ fn port(address: &str) -> &str {
 
 /// It takes TLS and a password, and nothing less.
 async fn postgres(dir: &Path, address: &str, url: &str) -> Postgres {
-    let shared = PgPool::connect(&fresh_stores().await.database_url).await.unwrap();
+    let shared = PgPool::connect(&fresh_stores().await.database_url)
+        .await
+        .unwrap();
     let program = async |name| unprivileged(tool(postgres_program(&shared, name).await));
     fs::write(dir.join("password"), "sesame").unwrap();
-    fs::write(dir.join("hba"), "hostssl all all 127.0.0.1/32 scram-sha-256\n").unwrap();
-    let initdb = ["-D", "data", "-U", "muster", "--pwfile=password", "--no-sync", "-E", "UTF8", "--locale=C"];
+    fs::write(
+        dir.join("hba"),
+        "hostssl all all 127.0.0.1/32 scram-sha-256\n",
+    )
+    .unwrap();
+    let initdb = [
+        "-D",
+        "data",
+        "-U",
+        "muster",
+        "--pwfile=password",
+        "--no-sync",
+        "-E",
+        "UTF8",
+        "--locale=C",
+    ];
     output_of(program("initdb").await.current_dir(dir).args(initdb));
-    let settings =
-        ["ssl=on", "ssl_cert_file=../tls.crt", "ssl_key_file=../tls.key", "hba_file=hba", "unix_socket_directories="];
+    let settings = [
+        "ssl=on",
+        "ssl_cert_file=../tls.crt",
+        "ssl_key_file=../tls.key",
+        "hba_file=hba",
+        "unix_socket_directories=",
+    ];
     let mut command = program("postgres").await;
-    command.current_dir(dir).args(["-D", "data", "-h", "127.0.0.1", "-p", port(address)]);
-    let server = Postgres(Process::of(command.args(settings.iter().flat_map(|setting| ["-c", setting]))));
-    eventually("Postgres is up", async || PgConnection::connect(url).await.ok()).await;
+    command
+        .current_dir(dir)
+        .args(["-D", "data", "-h", "127.0.0.1", "-p", port(address)]);
+    let server = Postgres(Process::of(
+        command.args(settings.iter().flat_map(|setting| ["-c", setting])),
+    ));
+    eventually("Postgres is up", async || {
+        PgConnection::connect(url).await.ok()
+    })
+    .await;
     server
 }
 
@@ -56,18 +84,32 @@ async fn pgbouncer(dir: &Path, address: &str, postgres: &str) -> Process {
     );
     fs::write(dir.join("pgbouncer.ini"), settings).unwrap();
     fs::write(dir.join("users"), "\"muster\" \"sesame\"\n").unwrap();
-    let as_nobody = nix::unistd::Uid::effective().is_root().then_some("--user=nobody");
-    let server = Process::of(tool("pgbouncer").current_dir(dir).args(as_nobody).arg("pgbouncer.ini"));
+    let as_nobody = nix::unistd::Uid::effective()
+        .is_root()
+        .then_some("--user=nobody");
+    let server = Process::of(
+        tool("pgbouncer")
+            .current_dir(dir)
+            .args(as_nobody)
+            .arg("pgbouncer.ini"),
+    );
     listening(address).await;
     server
 }
 
 async fn redis(dir: &Path, address: &str) -> Process {
     let shared = redis::Client::open(fresh_stores().await.redis_url).unwrap();
-    let info: redis::InfoDict = redis::cmd("INFO").query(&mut shared.get_connection().unwrap()).unwrap();
+    let info: redis::InfoDict = redis::cmd("INFO")
+        .query(&mut shared.get_connection().unwrap())
+        .unwrap();
     let flags = "--port 0 --bind 127.0.0.1 --requirepass sesame --tls-auth-clients no --tls-cert-file tls.crt --tls-key-file tls.key";
     let mut command = tool(info.get::<String>("executable").unwrap());
-    let server = Process::of(command.current_dir(dir).args(flags.split(' ')).args(["--tls-port", port(address)]));
+    let server = Process::of(
+        command
+            .current_dir(dir)
+            .args(flags.split(' '))
+            .args(["--tls-port", port(address)]),
+    );
     listening(address).await;
     server
 }
@@ -75,14 +117,19 @@ async fn redis(dir: &Path, address: &str) -> Process {
 #[tokio::test]
 async fn everything_works_over_tls_and_behind_pgbouncer() {
     let (dir, strangers) = (open_dir(), open_dir());
-    [&dir, &strangers].iter().for_each(|dir| certificates(dir.path()));
+    [&dir, &strangers]
+        .iter()
+        .for_each(|dir| certificates(dir.path()));
     let file = |name: &str| dir.path().join(name).display().to_string();
     let [direct, pooled, cache] = [(); 3].map(|()| spare_address());
     let url = |address: &str, ca: &str| {
         format!("postgres://muster:sesame@{address}/postgres?sslmode=verify-full&sslrootcert={ca}")
     };
     let _postgres = postgres(dir.path(), &direct, &url(&direct, &file("ca.crt"))).await;
-    let _others = (pgbouncer(dir.path(), &pooled, &direct).await, redis(dir.path(), &cache).await);
+    let _others = (
+        pgbouncer(dir.path(), &pooled, &direct).await,
+        redis(dir.path(), &cache).await,
+    );
     let muster = Muster::split_with(&[
         ("MUSTER_DATABASE_URL", &url(&pooled, &file("ca.crt"))),
         ("MUSTER_MIGRATION_URL", &url(&direct, &file("ca.crt"))),
@@ -101,8 +148,19 @@ async fn everything_works_over_tls_and_behind_pgbouncer() {
         for _ in 0..3 {
             agent.check_in(example_check_in()).await;
         }
-        agent.ok(OVERRIDE, instead(&agent.ok(REPORT, json!({"mood": 5})).await, 2)).await;
-        let found = court.runner.find(&court.claimed(external("ci"), json!({})).await, finding("ci", "holds")).await;
+        agent
+            .ok(
+                OVERRIDE,
+                instead(&agent.ok(REPORT, json!({"mood": 5})).await, 2),
+            )
+            .await;
+        let found = court
+            .runner
+            .find(
+                &court.claimed(external("ci"), json!({})).await,
+                finding("ci", "holds"),
+            )
+            .await;
         assert_eq!(found["verdict"], "PASS");
     };
     join_all((0..5).map(work)).await;
@@ -111,41 +169,101 @@ async fn everything_works_over_tls_and_behind_pgbouncer() {
 
     let answers = async |own: Option<&Path>| {
         let read = |dir: &Path, name| fs::read(dir.join(name)).unwrap();
-        let tls = ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(dir.path(), "ca.crt")));
-        let tls = own
-            .into_iter()
-            .fold(tls, |tls, own| tls.identity(Identity::from_pem(read(own, "tls.crt"), read(own, "tls.key"))));
-        let channel = Channel::from_shared(format!("https://{}", court.muster.grpc["ingest"])).unwrap().tls_config(tls);
-        HealthClient::new(channel.unwrap().connect_lazy()).check(HealthCheckRequest::default()).await.is_ok()
+        let tls = ClientTlsConfig::new()
+            .ca_certificate(Certificate::from_pem(read(dir.path(), "ca.crt")));
+        let tls = own.into_iter().fold(tls, |tls, own| {
+            tls.identity(Identity::from_pem(
+                read(own, "tls.crt"),
+                read(own, "tls.key"),
+            ))
+        });
+        let channel = Channel::from_shared(format!("https://{}", court.muster.grpc["ingest"]))
+            .unwrap()
+            .tls_config(tls);
+        HealthClient::new(channel.unwrap().connect_lazy())
+            .check(HealthCheckRequest::default())
+            .await
+            .is_ok()
     };
     assert_eq!(
-        [answers(Some(dir.path())).await, answers(Some(strangers.path())).await, answers(None).await],
+        [
+            answers(Some(dir.path())).await,
+            answers(Some(strangers.path())).await,
+            answers(None).await
+        ],
         [true, false, false]
     );
-    assert_eq!(court.agent.through(Door::Grpc).call("GET /agents/me", Value::Null).await.status, 503);
+    assert_eq!(
+        court
+            .agent
+            .through(Door::Grpc)
+            .call("GET /agents/me", Value::Null)
+            .await
+            .status,
+        503
+    );
 
     // And we trust no server that another authority signed.
     let other = strangers.path().join("ca.crt").display().to_string();
-    let (code, printed) = run(&["migrate"], &[("MUSTER_DATABASE_URL", &url(&direct, &other))]).await;
-    assert!(code == 1 && printed.contains("certificate") && !printed.contains("sesame"), "{printed}");
+    let (code, printed) = run(
+        &["migrate"],
+        &[("MUSTER_DATABASE_URL", &url(&direct, &other))],
+    )
+    .await;
+    assert!(
+        code == 1 && printed.contains("certificate") && !printed.contains("sesame"),
+        "{printed}"
+    );
     let mut wary = Muster::at(spare_address(), |name| court.muster.grpc[name].clone());
-    wary.env = [&court.muster.env[..], &[("MUSTER_TLS_CA_FILE".into(), other)]].concat();
+    wary.env = [
+        &court.muster.env[..],
+        &[("MUSTER_TLS_CA_FILE".into(), other)],
+    ]
+    .concat();
     wary.start("gateway").await;
-    court.agent.on(&wary).call("GET /agents/me", Value::Null).await.refused(503, "unavailable");
+    court
+        .agent
+        .on(&wary)
+        .call("GET /agents/me", Value::Null)
+        .await
+        .refused(503, "unavailable");
 }
 
 #[tokio::test]
 async fn half_a_tls_setup_is_refused() {
     let (dir, other) = (open_dir(), open_dir());
-    [&dir, &other].iter().for_each(|dir| certificates(dir.path()));
+    [&dir, &other]
+        .iter()
+        .for_each(|dir| certificates(dir.path()));
     let [ca, cert, key] = [(&dir, "ca.crt"), (&dir, "tls.crt"), (&other, "tls.key")]
         .map(|(dir, name)| dir.path().join(name).display().to_string());
     for (settings, complaint) in [
-        (&[("MUSTER_TLS_CA_FILE", ca.as_str())][..], "MUSTER_TLS_CERT is required"),
-        (&[("MUSTER_TLS_CERT_FILE", &cert)], "MUSTER_TLS_KEY is required"),
-        (&[("MUSTER_TLS_CERT_FILE", &cert), ("MUSTER_TLS_KEY_FILE", &key)], "is not the certificate's key"),
-        (&[("MUSTER_TLS_CA", &ca)], "to name a file, set MUSTER_TLS_CA_FILE"),
-        (&[("MUSTER_REDIS_CA_FILE", &ca), ("MUSTER_REDIS_URL", "redis://127.0.0.1:9")], "must begin with rediss://"),
+        (
+            &[("MUSTER_TLS_CA_FILE", ca.as_str())][..],
+            "MUSTER_TLS_CERT is required",
+        ),
+        (
+            &[("MUSTER_TLS_CERT_FILE", &cert)],
+            "MUSTER_TLS_KEY is required",
+        ),
+        (
+            &[
+                ("MUSTER_TLS_CERT_FILE", &cert),
+                ("MUSTER_TLS_KEY_FILE", &key),
+            ],
+            "is not the certificate's key",
+        ),
+        (
+            &[("MUSTER_TLS_CA", &ca)],
+            "to name a file, set MUSTER_TLS_CA_FILE",
+        ),
+        (
+            &[
+                ("MUSTER_REDIS_CA_FILE", &ca),
+                ("MUSTER_REDIS_URL", "redis://127.0.0.1:9"),
+            ],
+            "must begin with rediss://",
+        ),
     ] {
         let (code, printed) = run(&["serve", "rules", "--grpc", "127.0.0.1:0"], settings).await;
         assert!(code == 1 && printed.contains(complaint), "{printed}");

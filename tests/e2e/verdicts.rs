@@ -13,13 +13,30 @@ fn judgment(model: &str, stance: &str, quote: &str) -> Value {
 async fn each_row_of_the_findings_table_gives_its_verdict() {
     let court = Court::up().await;
     let (person, runner, platform) = (&court.person, &court.runner, &court.platform);
-    let (holds, violated, none) = (finding("ci", "holds"), finding("ci", "violated"), Value::Null);
-    let piece = |more| with(holds.clone(), json!({"evidence": [with(holds["evidence"][0].clone(), more)]}));
+    let (holds, violated, none) = (
+        finding("ci", "holds"),
+        finding("ci", "violated"),
+        Value::Null,
+    );
+    let piece = |more| {
+        with(
+            holds.clone(),
+            json!({"evidence": [with(holds["evidence"][0].clone(), more)]}),
+        )
+    };
     let seen = |observed: Value| with(holds.clone(), json!({"observed": observed}));
-    let (yesterday, digest) =
-        (ago(TimeDelta::days(1)), muster_common::auth::hex(&muster_common::auth::hash("ci holds: 12 tests ran")));
+    let (yesterday, digest) = (
+        ago(TimeDelta::days(1)),
+        muster_common::auth::hex(&muster_common::auth::hash("ci holds: 12 tests ran")),
+    );
     let rows = [
-        ("no evidence", runner, with(holds.clone(), json!({"evidence": []})), &none, "UNKNOWN"),
+        (
+            "no evidence",
+            runner,
+            with(holds.clone(), json!({"evidence": []})),
+            &none,
+            "UNKNOWN",
+        ),
         (
             "an accusation with no evidence",
             runner,
@@ -27,8 +44,20 @@ async fn each_row_of_the_findings_table_gives_its_verdict() {
             &json!(true),
             "UNKNOWN",
         ),
-        ("a wrong digest", runner, piece(json!({"sha256": "00".repeat(32)})), &none, "UNKNOWN"),
-        ("the right digest", runner, piece(json!({"sha256": digest.to_uppercase()})), &none, "PASS"),
+        (
+            "a wrong digest",
+            runner,
+            piece(json!({"sha256": "00".repeat(32)})),
+            &none,
+            "UNKNOWN",
+        ),
+        (
+            "the right digest",
+            runner,
+            piece(json!({"sha256": digest.to_uppercase()})),
+            &none,
+            "PASS",
+        ),
         (
             "an old look at what can change",
             runner,
@@ -36,31 +65,112 @@ async fn each_row_of_the_findings_table_gives_its_verdict() {
             &none,
             "UNKNOWN",
         ),
-        ("an old look at what cannot", runner, piece(json!({"type": "git", "observed_at": yesterday})), &none, "PASS"),
+        (
+            "an old look at what cannot",
+            runner,
+            piece(json!({"type": "git", "observed_at": yesterday})),
+            &none,
+            "PASS",
+        ),
         (
             "nothing to run",
             runner,
-            with(holds.clone(), json!({"outcome": null, "nothing_to_run": true})),
+            with(
+                holds.clone(),
+                json!({"outcome": null, "nothing_to_run": true}),
+            ),
             &json!(true),
             "NOT_RUN",
         ),
-        ("inconclusive", person, finding("ci", "inconclusive"), &json!(true), "UNKNOWN"),
-        ("said to hold, and violated", runner, violated.clone(), &json!(true), "MISMATCH"),
-        ("the same in a string, to a person", person, violated.clone(), &json!("True"), "MISMATCH"),
-        ("the same, but only imported", platform, violated.clone(), &json!(true), "FAIL"),
-        ("owned up to", runner, violated.clone(), &json!(false), "FAIL"),
+        (
+            "inconclusive",
+            person,
+            finding("ci", "inconclusive"),
+            &json!(true),
+            "UNKNOWN",
+        ),
+        (
+            "said to hold, and violated",
+            runner,
+            violated.clone(),
+            &json!(true),
+            "MISMATCH",
+        ),
+        (
+            "the same in a string, to a person",
+            person,
+            violated.clone(),
+            &json!("True"),
+            "MISMATCH",
+        ),
+        (
+            "the same, but only imported",
+            platform,
+            violated.clone(),
+            &json!(true),
+            "FAIL",
+        ),
+        (
+            "owned up to",
+            runner,
+            violated.clone(),
+            &json!(false),
+            "FAIL",
+        ),
         ("not asserted", runner, violated.clone(), &none, "FAIL"),
-        ("other text, though it holds", runner, seen(json!("1.1")), &json!("1.10"), "MISMATCH"),
-        ("the same text", runner, seen(json!("1.10")), &json!("1.10"), "PASS"),
-        ("a number past the tolerance", person, seen(json!(10)), &json!(12.5), "MISMATCH"),
-        ("a number under by as much", person, seen(json!(10)), &json!("7"), "MISMATCH"),
-        ("a number at the tolerance", person, seen(json!(10)), &json!(12), "PASS"),
+        (
+            "other text, though it holds",
+            runner,
+            seen(json!("1.1")),
+            &json!("1.10"),
+            "MISMATCH",
+        ),
+        (
+            "the same text",
+            runner,
+            seen(json!("1.10")),
+            &json!("1.10"),
+            "PASS",
+        ),
+        (
+            "a number past the tolerance",
+            person,
+            seen(json!(10)),
+            &json!(12.5),
+            "MISMATCH",
+        ),
+        (
+            "a number under by as much",
+            person,
+            seen(json!(10)),
+            &json!("7"),
+            "MISMATCH",
+        ),
+        (
+            "a number at the tolerance",
+            person,
+            seen(json!(10)),
+            &json!(12),
+            "PASS",
+        ),
         ("imported", platform, holds.clone(), &none, "UNKNOWN"),
     ];
     for (index, (name, verifier, finding, asserted, expected)) in rows.into_iter().enumerate() {
-        let verification = court.claimed(with(external("ci"), json!({"tolerance": 2})), json!({"ci": asserted})).await;
-        let found = verifier.through(Door::BOTH[index % 2]).find(&verification, finding).await;
-        assert_eq!((&found["verdict"], &found["checks"][0]["verdict"]), (&json!(expected), &json!(expected)), "{name}");
+        let verification = court
+            .claimed(
+                with(external("ci"), json!({"tolerance": 2})),
+                json!({"ci": asserted}),
+            )
+            .await;
+        let found = verifier
+            .through(Door::BOTH[index % 2])
+            .find(&verification, finding)
+            .await;
+        assert_eq!(
+            (&found["verdict"], &found["checks"][0]["verdict"]),
+            (&json!(expected), &json!(expected)),
+            "{name}"
+        );
     }
 }
 
@@ -77,10 +187,22 @@ async fn a_person_settles_models_and_imports_but_no_runner_and_nothing_above_the
     for (obligation, critic, expected) in cases {
         let verification = court.claimed(obligation, json!({})).await;
         critic.find(&verification, finding("ci", "violated")).await;
-        assert_eq!(court.person.find(&verification, finding("ci", "holds")).await["verdict"], expected);
+        assert_eq!(
+            court
+                .person
+                .find(&verification, finding("ci", "holds"))
+                .await["verdict"],
+            expected
+        );
     }
     assert_eq!(
-        court.person.find(&court.claimed(strict, json!({})).await, finding("ci", "holds")).await["verdict"],
+        court
+            .person
+            .find(
+                &court.claimed(strict, json!({})).await,
+                finding("ci", "holds")
+            )
+            .await["verdict"],
         "UNKNOWN"
     );
 }
@@ -88,48 +210,139 @@ async fn a_person_settles_models_and_imports_but_no_runner_and_nothing_above_the
 #[tokio::test]
 async fn a_judgment_takes_the_first_route_that_fits_and_never_passes() {
     let court = Court::up().await;
-    let calibration = json!({"model": "Tried", "dataset": "a labelled set", "cases": 200, "agreement": 0.9});
-    court.muster.admin().ok("POST /calibrations", calibration.clone()).await;
+    let calibration =
+        json!({"model": "Tried", "dataset": "a labelled set", "cases": 200, "agreement": 0.9});
     court
         .muster
         .admin()
-        .ok("POST /calibrations", with(calibration, json!({"model": "lapsed", "expires_at": ago(TimeDelta::hours(1))})))
+        .ok("POST /calibrations", calibration.clone())
         .await;
-    assert_eq!(each(&court.person.get("/calibrations").await["calibrations"], "model"), ["lapsed", "Tried"]);
+    court
+        .muster
+        .admin()
+        .ok(
+            "POST /calibrations",
+            with(
+                calibration,
+                json!({"model": "lapsed", "expires_at": ago(TimeDelta::hours(1))}),
+            ),
+        )
+        .await;
+    assert_eq!(
+        each(
+            &court.person.get("/calibrations").await["calibrations"],
+            "model"
+        ),
+        ["lapsed", "Tried"]
+    );
     let judged = async |high_consequence: bool| {
-        let obligations = json!([external("ci"), {"id": "copy", "judgment": {"question": "Is the copy clear?"}}]);
-        let task = court.task(json!({"obligations": obligations, "high_consequence": high_consequence})).await;
-        court.runner.find(&court.claim(&task, json!({"copy": true})).await, finding("ci", "holds")).await
+        let obligations =
+            json!([external("ci"), {"id": "copy", "judgment": {"question": "Is the copy clear?"}}]);
+        let task = court
+            .task(json!({"obligations": obligations, "high_consequence": high_consequence}))
+            .await;
+        court
+            .runner
+            .find(
+                &court.claim(&task, json!({"copy": true})).await,
+                finding("ci", "holds"),
+            )
+            .await
     };
     let routes = [
-        (judgment("tried", "conflicts", "words that are not there"), false, "unknown_uncited", "UNKNOWN"),
-        (judgment("tried", "conflicts", " "), false, "unknown_uncited", "UNKNOWN"),
-        (judgment("untried", "conflicts", "12 tests"), false, "uncalibrated_model_needs_review", "UNKNOWN"),
-        (judgment("lapsed", "unknown", "12 tests"), false, "uncalibrated_model_needs_review", "UNKNOWN"),
-        (judgment("tried", "unknown", "12 tests"), true, "unknown_model_reported", "UNKNOWN"),
-        (judgment("tried", "conflicts", "12 tests"), true, "cited_conflict_exception", "FAIL"),
-        (judgment("tried", "supports", "12 tests"), true, "high_consequence_support_needs_human", "UNKNOWN"),
-        (judgment("tried", "supports", "12 tests"), false, "cited_support_needs_review", "UNKNOWN"),
+        (
+            judgment("tried", "conflicts", "words that are not there"),
+            false,
+            "unknown_uncited",
+            "UNKNOWN",
+        ),
+        (
+            judgment("tried", "conflicts", " "),
+            false,
+            "unknown_uncited",
+            "UNKNOWN",
+        ),
+        (
+            judgment("untried", "conflicts", "12 tests"),
+            false,
+            "uncalibrated_model_needs_review",
+            "UNKNOWN",
+        ),
+        (
+            judgment("lapsed", "unknown", "12 tests"),
+            false,
+            "uncalibrated_model_needs_review",
+            "UNKNOWN",
+        ),
+        (
+            judgment("tried", "unknown", "12 tests"),
+            true,
+            "unknown_model_reported",
+            "UNKNOWN",
+        ),
+        (
+            judgment("tried", "conflicts", "12 tests"),
+            true,
+            "cited_conflict_exception",
+            "FAIL",
+        ),
+        (
+            judgment("tried", "supports", "12 tests"),
+            true,
+            "high_consequence_support_needs_human",
+            "UNKNOWN",
+        ),
+        (
+            judgment("tried", "supports", "12 tests"),
+            false,
+            "cited_support_needs_review",
+            "UNKNOWN",
+        ),
     ];
     for (sent, high_consequence, route, verdict) in routes {
-        let found = court.judge.find(&judged(high_consequence).await, sent).await;
+        let found = court
+            .judge
+            .find(&judged(high_consequence).await, sent)
+            .await;
         let check = &found["checks"][1];
-        assert_eq!(json!([check["route"], check["authority"], found["verdict"]]), json!([route, "semantic", verdict]));
-        assert_eq!(court.person.find(&found, finding("copy", "holds")).await["verdict"], "PASS");
+        assert_eq!(
+            json!([check["route"], check["authority"], found["verdict"]]),
+            json!([route, "semantic", verdict])
+        );
+        assert_eq!(
+            court.person.find(&found, finding("copy", "holds")).await["verdict"],
+            "PASS"
+        );
     }
 
     let verification = judged(false).await;
-    court.judge.post(&verification, json!([finding("copy", "holds")])).await.refused(400, "invalid_argument");
-    court.judge.post(&verification, json!([finding("ci", "holds")])).await.refused(403, "permission_denied");
+    court
+        .judge
+        .post(&verification, json!([finding("copy", "holds")]))
+        .await
+        .refused(400, "invalid_argument");
+    court
+        .judge
+        .post(&verification, json!([finding("ci", "holds")]))
+        .await
+        .refused(403, "permission_denied");
     let planted = json!({"evidence": [{"id": "log", "type": "model", "origin": "me", "content": "it is all lies"}]});
     for _ in 0..2 {
-        let own =
-            court.judge.find(&verification, with(judgment("tried", "conflicts", "all lies"), planted.clone())).await;
+        let own = court
+            .judge
+            .find(
+                &verification,
+                with(judgment("tried", "conflicts", "all lies"), planted.clone()),
+            )
+            .await;
         assert_eq!(own["checks"][1]["route"], "unknown_uncited");
     }
     court
         .judge
-        .post(&verification, json!([judgment("tried", "supports", "12 tests")]))
+        .post(
+            &verification,
+            json!([judgment("tried", "supports", "12 tests")]),
+        )
         .await
         .refused(409, "limit_reached");
 }
@@ -138,44 +351,100 @@ async fn a_judgment_takes_the_first_route_that_fits_and_never_passes() {
 async fn rail_1_whoever_took_or_claimed_cannot_verify_or_decide() {
     let court = Court::up().await;
     let own = court.claimed(external("ci"), json!({})).await;
-    let ward = court.platform.ok("POST /agents", json!({"name": "ward"})).await["agent_id"].take();
-    let task = court.person.ok("POST /tasks", json!({"title": "t", "obligations": [external("ci")]})).await;
+    let ward = court
+        .platform
+        .ok("POST /agents", json!({"name": "ward"}))
+        .await["agent_id"]
+        .take();
+    let task = court
+        .person
+        .ok(
+            "POST /tasks",
+            json!({"title": "t", "obligations": [external("ci")]}),
+        )
+        .await;
     let step = async |step: &str| {
-        court.platform.ok(&format!("POST /tasks/{}/{step}", text(&task["task_id"])), json!({"agent_id": ward})).await
+        court
+            .platform
+            .ok(
+                &format!("POST /tasks/{}/{step}", text(&task["task_id"])),
+                json!({"agent_id": ward}),
+            )
+            .await
     };
     step("take").await;
     let for_its_agent = step("claims").await;
     for door in Door::BOTH {
-        for (worker, verification) in
-            [(court.agent.through(door), &own), (court.platform.through(door), &for_its_agent)]
-        {
-            worker.post(verification, json!([finding("ci", "holds")])).await.refused(403, "rail_1_own_work");
-            worker.decide(verification, "accept").await.refused(403, "rail_1_own_work");
+        for (worker, verification) in [
+            (court.agent.through(door), &own),
+            (court.platform.through(door), &for_its_agent),
+        ] {
+            worker
+                .post(verification, json!([finding("ci", "holds")]))
+                .await
+                .refused(403, "rail_1_own_work");
+            worker
+                .decide(verification, "accept")
+                .await
+                .refused(403, "rail_1_own_work");
         }
-        for outsider in [court.muster.admin().through(door), court.muster.agent().await.through(door)] {
-            outsider.post(&own, json!([finding("ci", "holds")])).await.refused(403, "permission_denied");
-            outsider.decide(&own, "accept").await.refused(403, "permission_denied");
+        for outsider in [
+            court.muster.admin().through(door),
+            court.muster.agent().await.through(door),
+        ] {
+            outsider
+                .post(&own, json!([finding("ci", "holds")]))
+                .await
+                .refused(403, "permission_denied");
+            outsider
+                .decide(&own, "accept")
+                .await
+                .refused(403, "permission_denied");
         }
     }
     assert_eq!(
-        court.runner.post(&own, json!([with(finding("ci", "holds"), json!({"authority": "human"}))])).await.faulty(),
+        court
+            .runner
+            .post(
+                &own,
+                json!([with(finding("ci", "holds"), json!({"authority": "human"}))])
+            )
+            .await
+            .faulty(),
         ["findings[0].authority"]
     );
-    assert_eq!(court.platform.find(&own, finding("ci", "violated")).await["checks"][0]["finding_count"], 1);
+    assert_eq!(
+        court.platform.find(&own, finding("ci", "violated")).await["checks"][0]["finding_count"],
+        1
+    );
 }
 
 #[tokio::test]
 async fn rail_3_a_runner_must_stand_apart_to_approve_but_not_to_object() {
     let court = Court::up().await;
     let verification = court.claimed(external("ci"), json!({})).await;
-    let route = format!("POST /verifications/{}/findings", text(&verification["verification_id"]));
+    let route = format!(
+        "POST /verifications/{}/findings",
+        text(&verification["verification_id"])
+    );
     let from = async |boundary: Value, outcome| {
-        court.runner.call(&route, json!({"boundary": boundary, "findings": [finding("ci", outcome)]})).await
+        court
+            .runner
+            .call(
+                &route,
+                json!({"boundary": boundary, "findings": [finding("ci", outcome)]}),
+            )
+            .await
     };
     for shared in [json!("laptop"), json!(" laptop "), json!(""), Value::Null] {
-        from(shared, "holds").await.refused(403, "rail_3_shared_boundary");
+        from(shared, "holds")
+            .await
+            .refused(403, "rail_3_shared_boundary");
     }
-    assert_eq!(from(json!("laptop"), "violated").await.body["verdict"], "FAIL");
+    assert_eq!(
+        from(json!("laptop"), "violated").await.body["verdict"],
+        "FAIL"
+    );
 }
 
 #[tokio::test]
@@ -184,46 +453,121 @@ async fn rail_6_an_obligation_that_cannot_fail_is_refused_and_its_honest_twin_is
     let url = "https://example.com/";
     let sql = |query: &str, least: u8| json!({"connection": "warehouse", "query": query, "at_least": least});
     let twins = [
-        ("command", json!({"run": "true"}), json!({"run": "ruff check ."})),
-        ("command", json!({"run": "echo ok"}), json!({"run": "make && echo ok"})),
-        ("tests", json!({"run": "pytest || true", "report": "out.xml"}), json!({"run": "pytest", "report": "out.xml"})),
-        ("diff", json!({"allowed": ["src/**", "**/*"]}), json!({"allowed": ["src/**"]})),
+        (
+            "command",
+            json!({"run": "true"}),
+            json!({"run": "ruff check ."}),
+        ),
+        (
+            "command",
+            json!({"run": "echo ok"}),
+            json!({"run": "make && echo ok"}),
+        ),
+        (
+            "tests",
+            json!({"run": "pytest || true", "report": "out.xml"}),
+            json!({"run": "pytest", "report": "out.xml"}),
+        ),
+        (
+            "diff",
+            json!({"allowed": ["src/**", "**/*"]}),
+            json!({"allowed": ["src/**"]}),
+        ),
         ("diff", json!({}), json!({"protected": ["tests/**"]})),
-        ("http", json!({"url": url}), json!({"url": url, "status": 200})),
-        ("http", json!({"url": url, "contains": ""}), json!({"url": url, "json_pointer": "/version", "equals": "1.4"})),
-        ("sql", sql("select 10", 10), sql("select count(*) from signups", 10)),
-        ("sql", sql("select count(*) from signups", 0), sql("select min(balance) from accounts", 0)),
-        ("browser", json!({"url": url, "selector": "body"}), json!({"url": url, "selector": "h1"})),
-        ("browser", json!({"url": url, "selector": "h1", "contains": " "}), json!({"url": url, "contains": "Pricing"})),
-        ("review", json!({"question": " "}), json!({"question": "Is it right?"})),
+        (
+            "http",
+            json!({"url": url}),
+            json!({"url": url, "status": 200}),
+        ),
+        (
+            "http",
+            json!({"url": url, "contains": ""}),
+            json!({"url": url, "json_pointer": "/version", "equals": "1.4"}),
+        ),
+        (
+            "sql",
+            sql("select 10", 10),
+            sql("select count(*) from signups", 10),
+        ),
+        (
+            "sql",
+            sql("select count(*) from signups", 0),
+            sql("select min(balance) from accounts", 0),
+        ),
+        (
+            "browser",
+            json!({"url": url, "selector": "body"}),
+            json!({"url": url, "selector": "h1"}),
+        ),
+        (
+            "browser",
+            json!({"url": url, "selector": "h1", "contains": " "}),
+            json!({"url": url, "contains": "Pricing"}),
+        ),
+        (
+            "review",
+            json!({"question": " "}),
+            json!({"question": "Is it right?"}),
+        ),
         ("judgment", json!({}), json!({"question": "Is it clear?"})),
         ("external", json!({}), json!({"expected": "green"})),
     ];
     let create = async |obligation| {
-        court.person.call("POST /tasks", json!({"title": "t", "repo": "/srv/app", "obligations": [obligation]})).await
+        court
+            .person
+            .call(
+                "POST /tasks",
+                json!({"title": "t", "repo": "/srv/app", "obligations": [obligation]}),
+            )
+            .await
     };
-    create(json!({"id": "bare"})).await.refused(400, "rail_6_cannot_fail");
+    create(json!({"id": "bare"}))
+        .await
+        .refused(400, "rail_6_cannot_fail");
     for (kind, cheat, honest) in &twins {
         let refusal = create(json!({"id": "x", *kind: cheat})).await;
         assert!(
             text(&refusal.refused(400, "rail_6_cannot_fail").body["error"]["fields"][0]["path"])
                 .starts_with(&format!("obligations[0].{kind}"))
         );
-        assert_eq!(create(json!({"id": "x", *kind: honest})).await.status, 201, "{honest}");
+        assert_eq!(
+            create(json!({"id": "x", *kind: honest})).await.status,
+            201,
+            "{honest}"
+        );
     }
-    assert_eq!(court.person.all("/tasks?page_size=5", "tasks").await.len(), twins.len());
+    assert_eq!(
+        court.person.all("/tasks?page_size=5", "tasks").await.len(),
+        twins.len()
+    );
 }
 
 #[tokio::test]
 async fn evidence_that_changed_in_storage_stops_a_pass() {
     let court = Court::up().await;
-    let verification =
-        court.claim(&court.task(json!({"obligations": [external("a"), external("b")]})).await, json!({})).await;
-    let first = court.runner.find(&verification, finding("a", "holds")).await;
+    let verification = court
+        .claim(
+            &court
+                .task(json!({"obligations": [external("a"), external("b")]}))
+                .await,
+            json!({}),
+        )
+        .await;
+    let first = court
+        .runner
+        .find(&verification, finding("a", "holds"))
+        .await;
     let piece = &first["checks"][0]["evidence"][0];
-    let whole = format!("/verifications/{}/evidence/{}", text(&first["verification_id"]), text(&piece["sha256"]));
+    let whole = format!(
+        "/verifications/{}/evidence/{}",
+        text(&first["verification_id"]),
+        text(&piece["sha256"])
+    );
     assert_eq!(
-        json!([court.agent.get(&whole).await["content"], piece["independence"]]),
+        json!([
+            court.agent.get(&whole).await["content"],
+            piece["independence"]
+        ]),
         json!([piece["excerpt"], "runner"])
     );
 
@@ -231,9 +575,16 @@ async fn evidence_that_changed_in_storage_stops_a_pass() {
         .execute(&court.muster.database().await)
         .await
         .unwrap();
-    let second = court.runner.find(&verification, finding("b", "holds")).await;
+    let second = court
+        .runner
+        .find(&verification, finding("b", "holds"))
+        .await;
     assert_eq!(
-        json!([second["verdict"], second["standing"], second["counts"]["verified"]]),
+        json!([
+            second["verdict"],
+            second["standing"],
+            second["counts"]["verified"]
+        ]),
         json!(["UNKNOWN", "needs_decision", 2])
     );
 }

@@ -13,11 +13,19 @@ async fn listening() -> Site {
 }
 
 fn bodies(requests: &[Value]) -> Vec<Value> {
-    requests.iter().map(|request| serde_json::from_str(text(&request["body"])).unwrap()).collect()
+    requests
+        .iter()
+        .map(|request| serde_json::from_str(text(&request["body"])).unwrap())
+        .collect()
 }
 
 async fn deliveries(admin: &Client, webhook: &Value) -> Vec<Value> {
-    admin.all(&format!("/webhooks/{}/deliveries", text(&webhook["webhook_id"])), "deliveries").await
+    admin
+        .all(
+            &format!("/webhooks/{}/deliveries", text(&webhook["webhook_id"])),
+            "deliveries",
+        )
+        .await
 }
 
 #[tokio::test]
@@ -28,69 +36,135 @@ async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library(
     let webhook = admin.ok("POST /webhooks", json!({"url": site.url})).await;
     assert!(!admin.get("/webhooks").await.to_string().contains("whsec_"));
 
-    court.agent.ok("POST /agents/me/items", json!({"item_ids": ["a"]})).await;
+    court
+        .agent
+        .ok("POST /agents/me/items", json!({"item_ids": ["a"]}))
+        .await;
     for _ in 0..2 {
-        court.agent.check_in(json!({"items": [{"item_id": "a", "used": true, "owner_feedback": "down"}]})).await;
+        court
+            .agent
+            .check_in(json!({"items": [{"item_id": "a", "used": true, "owner_feedback": "down"}]}))
+            .await;
     }
-    let claimed = court.claimed(json!({"id": "r", "review": {"question": "Right?"}}), json!({})).await;
+    let claimed = court
+        .claimed(
+            json!({"id": "r", "review": {"question": "Right?"}}),
+            json!({}),
+        )
+        .await;
     let requests = site.received(5).await;
     let mut queued = each(&json!(deliveries(&admin, &webhook).await), "event");
     queued.reverse();
-    assert_eq!(queued, ["verdict.changed", "health.changed", "verdict.changed", "receipt.issued", "decision.needed"]);
+    assert_eq!(
+        queued,
+        [
+            "verdict.changed",
+            "health.changed",
+            "verdict.changed",
+            "receipt.issued",
+            "decision.needed"
+        ]
+    );
 
     let data = |kind: &str, to: Value| {
-        bodies(&requests).into_iter().find(|it| it["type"] == kind && it["data"]["to"] == to).unwrap()["data"].take()
+        bodies(&requests)
+            .into_iter()
+            .find(|it| it["type"] == kind && it["data"]["to"] == to)
+            .unwrap()["data"]
+            .take()
     };
-    assert_eq!(data("verdict.changed", json!("pending_removal"))["from"], "trial");
-    assert_eq!(data("health.changed", json!("needs_attention"))["agent_id"], court.agent.id);
-    assert_eq!(data("receipt.issued", Value::Null)["receipt_id"], claimed["receipt_id"]);
+    assert_eq!(
+        data("verdict.changed", json!("pending_removal"))["from"],
+        "trial"
+    );
+    assert_eq!(
+        data("health.changed", json!("needs_attention"))["agent_id"],
+        court.agent.id
+    );
+    assert_eq!(
+        data("receipt.issued", Value::Null)["receipt_id"],
+        claimed["receipt_id"]
+    );
     let signed = with(requests[0].clone(), json!({"secret": webhook["secret"]}));
-    assert!(peer_accepts("webhook", &signed) && !peer_accepts("webhook", &with(signed, json!({"body": "{}"}))));
+    assert!(
+        peer_accepts("webhook", &signed)
+            && !peer_accepts("webhook", &with(signed, json!({"body": "{}"})))
+    );
 }
 
 #[tokio::test]
 async fn an_agent_falling_silent_is_told_to_slack_as_plain_text() {
     let (muster, site) = (Muster::up().await, listening().await);
     let agent = muster.agent_with(json!({"name": "<!channel> & co"})).await;
-    let last =
-        json!({"events": [{"at": ago(TimeDelta::hours(48) - TimeDelta::seconds(3)), "check_in": {"notes": "n"}}]});
+    let last = json!({"events": [{"at": ago(TimeDelta::hours(48) - TimeDelta::seconds(3)), "check_in": {"notes": "n"}}]});
     muster
         .admin()
-        .ok("POST /webhooks", json!({"url": site.url, "format": "slack", "events": ["health.changed"]}))
+        .ok(
+            "POST /webhooks",
+            json!({"url": site.url, "format": "slack", "events": ["health.changed"]}),
+        )
         .await;
-    muster.admin().ok(&format!("POST /agents/{}/history", agent.id), last).await;
-    agent.ok("POST /agents/me/items", json!({"item_ids": ["not subscribed to"]})).await;
+    muster
+        .admin()
+        .ok(&format!("POST /agents/{}/history", agent.id), last)
+        .await;
+    agent
+        .ok(
+            "POST /agents/me/items",
+            json!({"item_ids": ["not subscribed to"]}),
+        )
+        .await;
     let silent = &bodies(&site.received(2).await)[1];
     assert!(
-        text(&silent["text"])
-            .starts_with(r#"Agent "&lt;!channel&gt; &amp; co" went from needs_attention to no_signal."#),
+        text(&silent["text"]).starts_with(
+            r#"Agent "&lt;!channel&gt; &amp; co" went from needs_attention to no_signal."#
+        ),
         "{silent}"
     );
 }
 
 #[tokio::test]
 async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again() {
-    let (muster, site) = (Muster::up().await, Site::answering(|_| StatusCode::BAD_GATEWAY.into_response()).await);
+    let (muster, site) = (
+        Muster::up().await,
+        Site::answering(|_| StatusCode::BAD_GATEWAY.into_response()).await,
+    );
     let (admin, db) = (muster.admin(), muster.database().await);
     let webhook = admin.ok("POST /webhooks", json!({"url": site.url})).await;
     muster.agent().await.check_in(json!({"notes": "n"})).await;
     let after = async |attempts: usize| {
         eventually("an attempt has ended", async || {
-            deliveries(&admin, &webhook).await.pop().filter(|it| it["attempts"] == attempts)
+            deliveries(&admin, &webhook)
+                .await
+                .pop()
+                .filter(|it| it["attempts"] == attempts)
         })
         .await
     };
     for (done, minutes) in (1..).zip([1, 5, 25, 125, 625]) {
         let next: DateTime<Utc> = text(&after(done).await["next_attempt_at"]).parse().unwrap();
-        assert_eq!((next - Utc::now() + TimeDelta::seconds(30)).num_minutes(), minutes);
-        sqlx::raw_sql("UPDATE ingest.deliveries SET next_attempt_at = now()").execute(&db).await.unwrap();
+        assert_eq!(
+            (next - Utc::now() + TimeDelta::seconds(30)).num_minutes(),
+            minutes
+        );
+        sqlx::raw_sql("UPDATE ingest.deliveries SET next_attempt_at = now()")
+            .execute(&db)
+            .await
+            .unwrap();
     }
     let failed = after(6).await;
     assert_eq!(
-        json!([failed["status"], failed["last_error"], failed["next_attempt_at"]]),
+        json!([
+            failed["status"],
+            failed["last_error"],
+            failed["next_attempt_at"]
+        ]),
         json!(["failed", "it answered 502 Bad Gateway", null])
     );
-    assert_eq!(admin.get("/webhooks").await["webhooks"][0]["failed_deliveries"], 1);
+    assert_eq!(
+        admin.get("/webhooks").await["webhooks"][0]["failed_deliveries"],
+        1
+    );
 
     admin
         .ok(
@@ -106,10 +180,19 @@ async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again
     assert!(
         requests
             .iter()
-            .all(|it| it["headers"]["webhook-id"] == failed["delivery_id"] && it["body"] == requests[0]["body"])
+            .all(|it| it["headers"]["webhook-id"] == failed["delivery_id"]
+                && it["body"] == requests[0]["body"])
     );
-    assert_ne!(requests[0]["headers"]["webhook-timestamp"], requests[6]["headers"]["webhook-timestamp"]);
-    admin.ok(&format!("DELETE /webhooks/{}", text(&webhook["webhook_id"])), Value::Null).await;
+    assert_ne!(
+        requests[0]["headers"]["webhook-timestamp"],
+        requests[6]["headers"]["webhook-timestamp"]
+    );
+    admin
+        .ok(
+            &format!("DELETE /webhooks/{}", text(&webhook["webhook_id"])),
+            Value::Null,
+        )
+        .await;
     assert_eq!(admin.get("/webhooks").await["webhooks"], json!([]));
 }
 
@@ -117,24 +200,44 @@ async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again
 async fn nothing_is_sent_to_an_unlisted_address_by_number_by_name_or_by_redirect() {
     let hidden = listening().await;
     let first_error = async |muster: &Muster, url: String| {
-        let webhook = muster.admin().ok("POST /webhooks", json!({"url": url})).await;
+        let webhook = muster
+            .admin()
+            .ok("POST /webhooks", json!({"url": url}))
+            .await;
         muster.agent().await.check_in(json!({"notes": "n"})).await;
         eventually("it has failed", async || {
-            Some(deliveries(&muster.admin(), &webhook).await.pop()?["last_error"].as_str()?.to_owned())
+            Some(
+                deliveries(&muster.admin(), &webhook).await.pop()?["last_error"]
+                    .as_str()?
+                    .to_owned(),
+            )
         })
         .await
     };
     let guarded = Muster::split().await;
     assert_eq!(
-        guarded.admin().call("POST /webhooks", json!({"url": hidden.url, "events": ["mood"]})).await.faulty(),
+        guarded
+            .admin()
+            .call(
+                "POST /webhooks",
+                json!({"url": hidden.url, "events": ["mood"]})
+            )
+            .await
+            .faulty(),
         ["events[0]", "url"]
     );
     assert!(
-        first_error(&guarded, hidden.url.replace("127.0.0.1", "localhost")).await.contains("MUSTER_OUTBOUND_ALLOW")
+        first_error(&guarded, hidden.url.replace("127.0.0.1", "localhost"))
+            .await
+            .contains("MUSTER_OUTBOUND_ALLOW")
     );
 
     let target = hidden.url.clone();
     let bouncing = Site::answering(move |_| Redirect::temporary(&target).into_response()).await;
-    assert!(first_error(&Muster::up().await, bouncing.url.clone()).await.contains("307"));
+    assert!(
+        first_error(&Muster::up().await, bouncing.url.clone())
+            .await
+            .contains("307")
+    );
     assert_eq!(hidden.requests(), [Value::Null; 0]);
 }

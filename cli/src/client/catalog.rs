@@ -17,7 +17,10 @@ pub enum Command {
 }
 
 pub async fn run(Command::Load { file, server }: Command) -> Result<ExitCode> {
-    let loaded = server.as_owner()?.put("/catalog", &request_file(&file)?).await?;
+    let loaded = server
+        .as_owner()?
+        .put("/catalog", &request_file(&file)?)
+        .await?;
     say!("Items in the catalog: {}.", loaded["count"]);
     Ok(ExitCode::SUCCESS)
 }

@@ -9,11 +9,17 @@ use serde_json::{Value, json};
 use super::{api::Api, profiles::Server, say, text};
 
 /// Each is built to be in one health state.
-const AGENTS: [&str; 6] = ["growth", "billing", "support", "docs", "research", "outreach"];
+const AGENTS: [&str; 6] = [
+    "growth", "billing", "support", "docs", "research", "outreach",
+];
 const DAYS: i64 = 14;
 
 fn check_in(agent: &str, day: i64) -> Value {
-    let rise = if agent == "research" { -day } else { 3 * day + day % 3 * 2 };
+    let rise = if agent == "research" {
+        -day
+    } else {
+        3 * day + day % 3 * 2
+    };
     let mut sent = json!({
         "north_star": {"value": 100 + rise, "evidence": if day % 4 == 1 { "self_reported" } else { "verified" }, "source": "sample data"},
         "kpis": {"leads": 20 + day + day % 4},
@@ -27,10 +33,18 @@ fn check_in(agent: &str, day: i64) -> Value {
         let report = |id: &str, from: i64, won: u8, lost: u8| json!({"item_id": id, "used": day >= from, "successes": won, "failures": lost});
         let mut one_task = report("csv-import", 0, 1, 0);
         one_task["scope"] = "task".into();
-        let proven = [report("crm-sync", 0, 4, 0), report("page-audit", DAYS - 2, 2, 0), one_task];
+        let proven = [
+            report("crm-sync", 0, 4, 0),
+            report("page-audit", DAYS - 2, 2, 0),
+            one_task,
+        ];
         sent["items"] = proven
             .into_iter()
-            .chain([report("auto-poster", 0, 1, 3), report("lead-scorer", 0, 3, 2), report("survey", DAYS, 1, 0)])
+            .chain([
+                report("auto-poster", 0, 1, 3),
+                report("lead-scorer", 0, 3, 2),
+                report("survey", DAYS, 1, 0),
+            ])
             .collect();
     }
     sent
@@ -46,7 +60,9 @@ fn history(agent: &str) -> Value {
         events.push(json!({"at": at(0), "items": {"item_ids": ["crm-sync", "page-audit", "csv-import", "auto-poster", "lead-scorer", "survey"]}}));
     }
     for day in 0..=DAYS {
-        events.extend((day == 5).then(|| json!({"at": at(day), "goals": goals("signed in this week")})));
+        events.extend(
+            (day == 5).then(|| json!({"at": at(day), "goals": goals("signed in this week")})),
+        );
         events.push(json!({"at": at(day), "check_in": check_in(agent, day)}));
     }
     json!({"events": events})
@@ -58,9 +74,21 @@ pub async fn run(server: Server) -> Result<ExitCode> {
         let profile = json!({"name": format!("Sample: {name} agent"), "model": "sample-model", "external_id": format!("muster-demo-{name}")});
         let registered = admin.post("/agents", &profile.to_string()).await?;
         // One from an earlier run is left as it is.
-        let Some(agent) = registered["api_key"].as_str().map(|key| admin.with_key(key)) else { continue };
-        admin.post(&format!("/agents/{}/history", text(&registered["agent_id"])), &history(name).to_string()).await?;
-        agent.post("/mood/checkins", &json!({"mood": mood}).to_string()).await?;
+        let Some(agent) = registered["api_key"]
+            .as_str()
+            .map(|key| admin.with_key(key))
+        else {
+            continue;
+        };
+        admin
+            .post(
+                &format!("/agents/{}/history", text(&registered["agent_id"])),
+                &history(name).to_string(),
+            )
+            .await?;
+        agent
+            .post("/mood/checkins", &json!({"mood": mood}).to_string())
+            .await?;
         if name == "growth" {
             await_review(&admin, &agent).await?;
         }
@@ -74,12 +102,19 @@ pub async fn run(server: Server) -> Result<ExitCode> {
 async fn await_review(admin: &Api, agent: &Api) -> Result<()> {
     let review = json!({"id": "wording", "review": {"question": "Does the new pricing page state each plan's price?"}});
     let task = admin
-        .post_once("/tasks", &json!({"title": "Sample: rewrite the pricing page", "obligations": [review]}).to_string())
+        .post_once(
+            "/tasks",
+            &json!({"title": "Sample: rewrite the pricing page", "obligations": [review]})
+                .to_string(),
+        )
         .await?;
     let path = format!("/tasks/{}", text(&task["task_id"]));
     agent.post(&format!("{path}/take"), "{}").await?;
     agent
-        .post_once(&format!("{path}/claims"), r#"{"summary":"All three plans now show a monthly price."}"#)
+        .post_once(
+            &format!("{path}/claims"),
+            r#"{"summary":"All three plans now show a monthly price."}"#,
+        )
         .await
         .map(drop)
 }

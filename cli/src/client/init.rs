@@ -16,8 +16,10 @@ struct Recipe {
 }
 
 fn recipe(root: &Path) -> Result<Recipe> {
-    let (has, read) =
-        (|name: &str| root.join(name).exists(), |name: &str| fs::read_to_string(root.join(name)).unwrap_or_default());
+    let (has, read) = (
+        |name: &str| root.join(name).exists(),
+        |name: &str| fs::read_to_string(root.join(name)).unwrap_or_default(),
+    );
     if has("Cargo.toml") {
         return Ok(Recipe {
             setup: "cargo fetch".into(),
@@ -30,14 +32,25 @@ fn recipe(root: &Path) -> Result<Recipe> {
     }
     if has("package.json") {
         let uses = |tool: &str| read("package.json").contains(&format!("\"{tool}\""));
-        let install = if has("package-lock.json") { "npm ci" } else { "npm install" };
+        let install = if has("package-lock.json") {
+            "npm ci"
+        } else {
+            "npm install"
+        };
         let (more, run) = match () {
             () if uses("vitest") => ("", "npx vitest run --reporter=junit --outputFile=junit.xml"),
-            () if uses("jest") => {
-                (" && npm install --no-save jest-junit", "npx jest --ci --reporters=default --reporters=jest-junit")
-            }
-            () if uses("mocha") => ("", "npx mocha --reporter xunit --reporter-option output=junit.xml"),
-            () => ("", "node --test --test-reporter=junit --test-reporter-destination=junit.xml"),
+            () if uses("jest") => (
+                " && npm install --no-save jest-junit",
+                "npx jest --ci --reporters=default --reporters=jest-junit",
+            ),
+            () if uses("mocha") => (
+                "",
+                "npx mocha --reporter xunit --reporter-option output=junit.xml",
+            ),
+            () => (
+                "",
+                "node --test --test-reporter=junit --test-reporter-destination=junit.xml",
+            ),
         };
         return Ok(Recipe {
             setup: format!("{install}{more}"),
@@ -46,27 +59,44 @@ fn recipe(root: &Path) -> Result<Recipe> {
             is_test: |path| {
                 path.contains(".test.")
                     || path.contains(".spec.")
-                    || path.split('/').any(|part| ["test", "__tests__"].contains(&part))
+                    || path
+                        .split('/')
+                        .any(|part| ["test", "__tests__"].contains(&part))
             },
             test_globs: "test __tests__ *.test.* *.spec.*",
         });
     }
     if git(&["-C", &root.to_string_lossy(), "ls-files", "*.py"])?.is_empty() {
-        bail!("this is not a Rust, Python or Node repository; docs/runner.md shows how to write a task file");
+        bail!(
+            "this is not a Rust, Python or Node repository; docs/runner.md shows how to write a task file"
+        );
     }
-    let requirements =
-        ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"].into_iter().filter(|name| has(name));
-    let is_package =
-        has("setup.py") || ["[project]", "[build-system]"].iter().any(|table| read("pyproject.toml").contains(table));
-    let wanted: String =
-        requirements.map(|name| format!(" -r {name}")).chain(is_package.then(|| " -e '.[test,dev]'".into())).collect();
+    let requirements = [
+        "requirements.txt",
+        "requirements-dev.txt",
+        "requirements-test.txt",
+    ]
+    .into_iter()
+    .filter(|name| has(name));
+    let is_package = has("setup.py")
+        || ["[project]", "[build-system]"]
+            .iter()
+            .any(|table| read("pyproject.toml").contains(table));
+    let wanted: String = requirements
+        .map(|name| format!(" -r {name}"))
+        .chain(is_package.then(|| " -e '.[test,dev]'".into()))
+        .collect();
     Ok(Recipe {
-        setup: format!("python3 -I -m venv --clear .venv && .venv/bin/pip install --quiet pytest{wanted}"),
+        setup: format!(
+            "python3 -I -m venv --clear .venv && .venv/bin/pip install --quiet pytest{wanted}"
+        ),
         run: ".venv/bin/python -m pytest --junitxml=junit.xml".into(),
         protected: "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml pyproject.toml setup.cfg setup.py tox.ini requirements*.txt \
                     sitecustomize.py usercustomize.py *.pth *.pyc *.dist-info *.egg-info /pytest.py /pytest /_pytest /pluggy* /.venv",
         is_test: |path| {
-            path.rsplit('/').next().is_some_and(|name| name.starts_with("test_") || name.ends_with("_test.py"))
+            path.rsplit('/')
+                .next()
+                .is_some_and(|name| name.starts_with("test_") || name.ends_with("_test.py"))
         },
         test_globs: "test_*.py *_test.py",
     })
@@ -79,7 +109,11 @@ pub fn write(file: &Path, title: Option<String>) -> Result<()> {
     let tracked = git(&["-C", &root, "ls-files", "-z"])?;
     // By name where that fits, which leaves the agent free to add tests in new files.
     let literal = |path: &str| format!("/{path}").replace(['[', ']', '{', '}', '\\'], "?");
-    let mut tests: Vec<_> = tracked.split('\0').filter(|path| (recipe.is_test)(path)).map(literal).collect();
+    let mut tests: Vec<_> = tracked
+        .split('\0')
+        .filter(|path| (recipe.is_test)(path))
+        .map(literal)
+        .collect();
     if tests.len() > MOST_TEST_FILES {
         tests = recipe.test_globs.split(' ').map(String::from).collect();
     }
@@ -109,14 +143,22 @@ pub fn write(file: &Path, title: Option<String>) -> Result<()> {
         quoted(&recipe.setup),
         quoted(&recipe.run),
     );
-    let mut created = fs::File::create_new(file).with_context(|| format!("cannot create {}", file.display()))?;
+    let mut created =
+        fs::File::create_new(file).with_context(|| format!("cannot create {}", file.display()))?;
     created.write_all(text.as_bytes())?;
 
     // Left untracked, the file would make the tree dirty, and `done` would refuse it.
     if let Ok(inside) = file.canonicalize()?.strip_prefix(&root) {
         let exclude = std::path::PathBuf::from(git(&["rev-parse", "--git-path", "info/exclude"])?);
         exclude.parent().map(fs::create_dir_all).transpose()?;
-        writeln!(fs::File::options().create(true).append(true).open(exclude)?, "\n/{}", inside.display())?;
+        writeln!(
+            fs::File::options()
+                .create(true)
+                .append(true)
+                .open(exclude)?,
+            "\n/{}",
+            inside.display()
+        )?;
     }
     Ok(())
 }

@@ -26,7 +26,9 @@ pub fn read_text(path: &Path) -> Result<String> {
         std::fs::read(path).map(|read| bytes = read)
     };
     read.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(muster_gateway::text(&bytes).map_err(|problem| anyhow!("{} {problem}", path.display()))?.into())
+    Ok(muster_gateway::text(&bytes)
+        .map_err(|problem| anyhow!("{} {problem}", path.display()))?
+        .into())
 }
 
 /// A reply's text field, which is empty when it was left out.
@@ -40,7 +42,15 @@ fn each(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
 
 /// Someone else's text, with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() && c != '\n' && c != '\t' { '\u{fffd}' } else { c }).collect()
+    text.chars()
+        .map(|c| {
+            if c.is_control() && c != '\n' && c != '\t' {
+                '\u{fffd}'
+            } else {
+                c
+            }
+        })
+        .collect()
 }
 
 /// Prints a line. A reader that has gone away is no reason to change the exit status.
@@ -55,10 +65,14 @@ use say;
 /// A request's body, from TOML or JSON. JSON goes as it is, so that the server sees its repeated keys and names its faults.
 fn request_file(file: &Path) -> Result<String> {
     let text = read_text(file)?;
-    if file.extension().is_some_and(|extension| extension == "json") || text.trim_start().starts_with('{') {
+    if file
+        .extension()
+        .is_some_and(|extension| extension == "json")
+        || text.trim_start().starts_with('{')
+    {
         return Ok(text);
     }
-    let body: serde_json::Value =
-        toml::from_str(&text).with_context(|| format!("{} is neither JSON nor TOML", file.display()))?;
+    let body: serde_json::Value = toml::from_str(&text)
+        .with_context(|| format!("{} is neither JSON nor TOML", file.display()))?;
     Ok(body.to_string())
 }

@@ -45,15 +45,25 @@ struct Profile {
 }
 
 fn file() -> Result<PathBuf> {
-    let dir = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".config")));
-    Ok(dir.context("there is no home directory")?.join("muster/profiles.toml"))
+    let dir = env::var_os("XDG_CONFIG_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".config")));
+    Ok(dir
+        .context("there is no home directory")?
+        .join("muster/profiles.toml"))
 }
 
 fn profiles() -> Result<BTreeMap<String, Profile>> {
-    let Some(file) = file().ok().filter(|file| file.exists()) else { return Ok(BTreeMap::new()) };
+    let Some(file) = file().ok().filter(|file| file.exists()) else {
+        return Ok(BTreeMap::new());
+    };
     // The parser's own error would quote a line that may hold a key.
-    toml::from_str(&read_text(&file)?)
-        .map_err(|_| anyhow!("{} must be TOML: a [name] table with a key for each profile", file.display()))
+    toml::from_str(&read_text(&file)?).map_err(|_| {
+        anyhow!(
+            "{} must be TOML: a [name] table with a key for each profile",
+            file.display()
+        )
+    })
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -66,7 +76,10 @@ impl Server {
     }
 
     pub fn as_agent(&self) -> Result<Api> {
-        let found = self.find(variable("MUSTER_AGENT_KEY").or(variable("MUSTER_API_KEY")), "agent")?;
+        let found = self.find(
+            variable("MUSTER_AGENT_KEY").or(variable("MUSTER_API_KEY")),
+            "agent",
+        )?;
         found.context("there is no agent's key: set MUSTER_AGENT_KEY, or use `muster task take --register NAME`")
     }
 
@@ -77,28 +90,44 @@ impl Server {
         // The key on this disk is for the server on this machine alone.
         let is_local = reqwest::Url::parse(self.address())
             .is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")));
-        let data = variable("MUSTER_DATA_DIR").map(PathBuf::from).or_else(|| local::home().ok()).filter(|_| is_local);
-        let key = variable("MUSTER_ADMIN_KEY").or_else(|| fs::read_to_string(data?.join("admin-key")).ok());
+        let data = variable("MUSTER_DATA_DIR")
+            .map(PathBuf::from)
+            .or_else(|| local::home().ok())
+            .filter(|_| is_local);
+        let key = variable("MUSTER_ADMIN_KEY")
+            .or_else(|| fs::read_to_string(data?.join("admin-key")).ok());
         Api::new(
             self.address(),
-            Some(key.context("there is no key: set MUSTER_API_KEY, or add a profile named owner")?.trim().into()),
+            Some(
+                key.context("there is no key: set MUSTER_API_KEY, or add a profile named owner")?
+                    .trim()
+                    .into(),
+            ),
         )
     }
 
     /// The profile that was named, else the key from the environment, else the usual profile.
     fn find(&self, from_env: Option<String>, usual: &str) -> Result<Option<Api>> {
         let profile = match (&self.profile, from_env) {
-            (Some(name), _) => {
-                Some(profiles()?.remove(name).with_context(|| format!("there is no profile named {name}"))?)
-            }
+            (Some(name), _) => Some(
+                profiles()?
+                    .remove(name)
+                    .with_context(|| format!("there is no profile named {name}"))?,
+            ),
             (None, Some(key)) => Some(Profile { url: None, key }),
             // Not one that was made for another server.
-            (None, None) => {
-                profiles()?.remove(usual).filter(|it| self.url.is_none() || it.url.is_none() || it.url == self.url)
-            }
+            (None, None) => profiles()?
+                .remove(usual)
+                .filter(|it| self.url.is_none() || it.url.is_none() || it.url == self.url),
         };
         let api = |it: Profile| {
-            Api::new(self.url.as_deref().or(it.url.as_deref()).unwrap_or(LOCAL_URL), Some(it.key.trim().into()))
+            Api::new(
+                self.url
+                    .as_deref()
+                    .or(it.url.as_deref())
+                    .unwrap_or(LOCAL_URL),
+                Some(it.key.trim().into()),
+            )
         };
         profile.map(api).transpose()
     }
@@ -115,7 +144,11 @@ impl Server {
         Api::new(self.address(), Some(key))
     }
 
-    async fn save(&self, name: &str, issue: impl Future<Output = Result<serde_json::Value>>) -> Result<String> {
+    async fn save(
+        &self,
+        name: &str,
+        issue: impl Future<Output = Result<serde_json::Value>>,
+    ) -> Result<String> {
         let (file, mut all) = (file()?, profiles()?);
         ensure!(
             !all.contains_key(name),
@@ -123,7 +156,13 @@ impl Server {
             file.display()
         );
         let key = text(&issue.await?["api_key"]).to_owned();
-        all.insert(name.into(), Profile { url: Some(self.address().into()), key: key.clone() });
+        all.insert(
+            name.into(),
+            Profile {
+                url: Some(self.address().into()),
+                key: key.clone(),
+            },
+        );
         let dir = file.parent().context("the profiles have no directory")?;
         fs::create_dir_all(dir)?;
         // Only its owner can read a temporary file.
@@ -140,7 +179,9 @@ pub async fn run(Command::Add(Add { name, role, server }): Command) -> Result<Ex
     } else {
         ("/keys", json!({"name": name, "role": role}))
     };
-    server.save(&name, server.as_owner()?.post(path, &body.to_string())).await?;
+    server
+        .save(&name, server.as_owner()?.post(path, &body.to_string()))
+        .await?;
     say!("Saved the profile {name} in {}.", file()?.display());
     Ok(ExitCode::SUCCESS)
 }

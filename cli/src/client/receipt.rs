@@ -26,22 +26,36 @@ pub enum Command {
 }
 
 pub(super) fn keys(given: &str) -> Result<Keys> {
-    let text = if Path::new(given).exists() { read_text(given.as_ref())? } else { given.into() };
+    let text = if Path::new(given).exists() {
+        read_text(given.as_ref())?
+    } else {
+        given.into()
+    };
     Keys::parse(&text).context("--key is neither a public key in base64 nor a file that holds one")
 }
 
 pub fn run(Command::Verify { file, key, json }: Command) -> Result<ExitCode> {
     let receipt = serde_json::from_str::<Receipt>(&read_text(&file)?);
-    let receipt =
-        receipt.with_context(|| format!("{} is not a reply of GET /api/v1/receipts/{{id}}", file.display()))?;
-    let statement = receipt.verify(&keys(&key)?).context("the receipt is NOT valid")?;
+    let receipt = receipt.with_context(|| {
+        format!(
+            "{} is not a reply of GET /api/v1/receipts/{{id}}",
+            file.display()
+        )
+    })?;
+    let statement = receipt
+        .verify(&keys(&key)?)
+        .context("the receipt is NOT valid")?;
     if json {
         say!("{statement}");
         return Ok(ExitCode::SUCCESS);
     }
     let said = &statement["predicate"];
     let text = |value: &serde_json::Value| value.as_str().unwrap_or("none").to_owned();
-    say!("The receipt is genuine: it is entry {} of a signed log of {}.", receipt.leaf_index + 1, receipt.tree_size);
+    say!(
+        "The receipt is genuine: it is entry {} of a signed log of {}.",
+        receipt.leaf_index + 1,
+        receipt.tree_size
+    );
     say!(
         "  verdict   {}, issued {} after a {}",
         text(&said["verdict"]),
@@ -56,7 +70,12 @@ pub fn run(Command::Verify { file, key, json }: Command) -> Result<ExitCode> {
     );
     say!("  commit    {}", text(&said["claim"]["commit"]));
     for check in said["checks"].as_array().into_iter().flatten() {
-        say!("  {:<9} {} (authority: {})", text(&check["verdict"]), check["obligation_id"], text(&check["authority"]));
+        say!(
+            "  {:<9} {} (authority: {})",
+            text(&check["verdict"]),
+            check["obligation_id"],
+            text(&check["authority"])
+        );
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,14 +6,28 @@ use super::{each, say, text};
 
 pub fn task(task: &Value) {
     say!("{} ({})", text(&task["title"]), text(&task["task_id"]));
-    say!("It stands as {}. {}", text(&task["standing"]), text(&task["standing_reason"]));
+    say!(
+        "It stands as {}. {}",
+        text(&task["standing"]),
+        text(&task["standing_reason"])
+    );
     for (label, field) in [("Baseline", "commit"), ("Baseline problem", "problem")] {
-        task["baseline"][field].as_str().into_iter().for_each(|value| say!("{label}: {value}"));
+        task["baseline"][field]
+            .as_str()
+            .into_iter()
+            .for_each(|value| say!("{label}: {value}"));
     }
     for decided in each(&task["decisions"]) {
-        say!("Decision: {}, because {}", text(&decided["decision"]), text(&decided["reason"]));
+        say!(
+            "Decision: {}, because {}",
+            text(&decided["decision"]),
+            text(&decided["reason"])
+        );
     }
-    match each(&task["verifications"]).map(|it| text(&it["verdict"])).collect::<Vec<_>>()[..] {
+    match each(&task["verifications"])
+        .map(|it| text(&it["verdict"]))
+        .collect::<Vec<_>>()[..]
+    {
         [] => each(&task["expectations"]).for_each(|expected| say!("  - {}", text(expected))),
         ref verdicts => say!("Claims: {}", verdicts.join(", ")),
     }
@@ -21,10 +35,22 @@ pub fn task(task: &Value) {
 
 pub fn verification(verification: &Value) {
     const LINES_OF_OUTPUT: usize = 15;
-    say!("\n{} {}", text(&verification["verdict"]), text(&verification["claim"]["commit"]));
-    verification["history_problem"].as_str().into_iter().for_each(|problem| say!("  {problem}"));
+    say!(
+        "\n{} {}",
+        text(&verification["verdict"]),
+        text(&verification["claim"]["commit"])
+    );
+    verification["history_problem"]
+        .as_str()
+        .into_iter()
+        .for_each(|problem| say!("  {problem}"));
     for check in each(&verification["checks"]) {
-        say!("  {:<8} {}  {}", text(&check["verdict"]), text(&check["obligation_id"]), text(&check["detail"]));
+        say!(
+            "  {:<8} {}  {}",
+            text(&check["verdict"]),
+            text(&check["obligation_id"]),
+            text(&check["detail"])
+        );
         if check["verdict"] == "PASS" {
             continue;
         }
@@ -33,7 +59,9 @@ pub fn verification(verification: &Value) {
             say!("           observed: {}", check["observed"]);
         }
         let output: Vec<_> = text(&check["evidence"][0]["excerpt"]).lines().collect();
-        output[output.len().saturating_sub(LINES_OF_OUTPUT)..].iter().for_each(|line| say!("           | {line}"));
+        output[output.len().saturating_sub(LINES_OF_OUTPUT)..]
+            .iter()
+            .for_each(|line| say!("           | {line}"));
         say!("           next: {}", text(&check["next_action"]));
     }
 }

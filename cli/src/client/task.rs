@@ -9,7 +9,9 @@ use std::{
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{api::Api, checkout, done, each, init, profiles::Server, request_file, say, show, text};
+use super::{
+    api::Api, checkout, done, each, init, profiles::Server, request_file, say, show, text,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,13 +60,22 @@ enum Command {
     },
 }
 
-pub async fn run(Args { command, server, json }: Args) -> Result<ExitCode> {
+pub async fn run(
+    Args {
+        command,
+        server,
+        json,
+    }: Args,
+) -> Result<ExitCode> {
     let (task, next) = match command {
         Command::Init { file, title } => {
             init::write(&file, title)?;
             match json {
                 true => say!("{}", json!({"file": file})),
-                false => say!("Wrote {0}. Read it, then run: muster task new {0}", file.display()),
+                false => say!(
+                    "Wrote {0}. Read it, then run: muster task new {0}",
+                    file.display()
+                ),
             }
             return Ok(ExitCode::SUCCESS);
         }
@@ -73,11 +84,18 @@ pub async fn run(Args { command, server, json }: Args) -> Result<ExitCode> {
             let (body, api) = (request_file(&file)?, server.as_owner()?);
             let created = api.post_once("/tasks", &body).await?;
             checkout::remember(text(&created["task_id"]));
-            (pinned(&api, text(&created["task_id"])).await?, "An agent takes it with: muster task take")
+            (
+                pinned(&api, text(&created["task_id"])).await?,
+                "An agent takes it with: muster task take",
+            )
         }
         Command::Take { task, register } => {
             let id = checkout::task(task)?;
-            let api = if let Some(name) = register { server.register(&name).await? } else { server.as_agent()? };
+            let api = if let Some(name) = register {
+                server.register(&name).await?
+            } else {
+                server.as_agent()?
+            };
             pinned(&api, &id).await?;
             let taken = api.post(&format!("/tasks/{id}/take"), "{}").await?;
             checkout::remember(&id);
@@ -85,15 +103,31 @@ pub async fn run(Args { command, server, json }: Args) -> Result<ExitCode> {
         }
         Command::Show { task } => {
             let path = format!("/tasks/{}", checkout::task(task)?);
-            (server.as_agent().or_else(|_| server.as_owner())?.get(&path).await?, "")
+            (
+                server
+                    .as_agent()
+                    .or_else(|_| server.as_owner())?
+                    .get(&path)
+                    .await?,
+                "",
+            )
         }
-        Command::Decide { task, decision, reason } => {
+        Command::Decide {
+            task,
+            decision,
+            reason,
+        } => {
             let (path, body) = (
                 format!("/tasks/{}/decision", checkout::task(Some(task))?),
                 json!({"decision": decision, "reason": reason}),
             );
             let decided = server.as_owner()?.post(&path, &body.to_string()).await;
-            (decided.context("cannot decide; `muster profile add owner --role person` makes a person's key")?, "")
+            (
+                decided.context(
+                    "cannot decide; `muster profile add owner --role person` makes a person's key",
+                )?,
+                "",
+            )
         }
     };
     if json {
@@ -101,7 +135,10 @@ pub async fn run(Args { command, server, json }: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     show::task(&task);
-    each(&task["verifications"]).last().into_iter().for_each(show::verification);
+    each(&task["verifications"])
+        .last()
+        .into_iter()
+        .for_each(show::verification);
     if !next.is_empty() {
         say!("\n{next} {}", text(&task["task_id"]));
     }
@@ -121,7 +158,9 @@ async fn pinned(api: &Api, id: &str) -> Result<Value> {
             _ if started.elapsed() > Duration::from_secs(120) => {
                 bail!("task {id} still has no baseline; is a runner running?")
             }
-            _ if pause == Duration::from_millis(800) => eprintln!("Waiting for a runner to pin the baseline…"),
+            _ if pause == Duration::from_millis(800) => {
+                eprintln!("Waiting for a runner to pin the baseline…")
+            }
             _ => {}
         }
         tokio::time::sleep(pause).await;

@@ -31,22 +31,42 @@ pub struct Child {
 /// A command that runs `program` under the watchdog. Add its arguments, then pass it to [`Child::spawn`].
 pub fn watched(program: &Path) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", WATCHDOG, "muster-watchdog"]).arg(program);
+    command
+        .args(["-c", WATCHDOG, "muster-watchdog"])
+        .arg(program);
     command
 }
 
 impl Child {
     pub fn spawn(command: &mut Command, log: &Path) -> Result<Self> {
-        let output = File::options().create(true).append(true).mode(0o600).open(log)?;
+        let output = File::options()
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(log)?;
         // In a group of its own, Ctrl-C does not stop it under the requests that we are still finishing.
-        command.process_group(0).stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output);
-        Ok(Child { watchdog: command.spawn().context("cannot start /bin/sh")?, log: log.into() })
+        command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(output.try_clone()?)
+            .stderr(output);
+        Ok(Child {
+            watchdog: command.spawn().context("cannot start /bin/sh")?,
+            log: log.into(),
+        })
     }
 
     /// With its output joining ours.
     pub fn spawn_aloud(command: &mut Command) -> Result<Self> {
-        let watchdog = command.process_group(0).stdin(Stdio::piped()).spawn().context("cannot start /bin/sh")?;
-        Ok(Child { watchdog, log: PathBuf::new() })
+        let watchdog = command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .spawn()
+            .context("cannot start /bin/sh")?;
+        Ok(Child {
+            watchdog,
+            log: PathBuf::new(),
+        })
     }
 
     /// Waits until `ready` holds. Returns false if the child ends first.
@@ -68,7 +88,11 @@ impl Child {
     pub fn last_words(&self) -> String {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let lines: Vec<_> = log.lines().collect();
-        format!("{} ends:\n{}", self.log.display(), lines[lines.len().saturating_sub(5)..].join("\n"))
+        format!(
+            "{} ends:\n{}",
+            self.log.display(),
+            lines[lines.len().saturating_sub(5)..].join("\n")
+        )
     }
 }
 

@@ -19,15 +19,22 @@ pub struct DataDir {
 
 impl DataDir {
     pub fn open(path: &Path) -> Result<Self> {
-        let unusable =
-            || format!("cannot use {} as the data directory; choose another with --data-dir", path.display());
+        let unusable = || {
+            format!(
+                "cannot use {} as the data directory; choose another with --data-dir",
+                path.display()
+            )
+        };
         fs::create_dir_all(path).with_context(unusable)?;
         // A directory that holds someone else's files is not ours to close. What we put in it is closed all the same.
         if fs::read_dir(path).with_context(unusable)?.next().is_none() {
             let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
         }
         let lock = File::create(path.join("lock")).with_context(unusable)?;
-        Ok(DataDir { path: path.canonicalize()?, lock })
+        Ok(DataDir {
+            path: path.canonicalize()?,
+            lock,
+        })
     }
 
     /// Takes the directory for this process's servers.
@@ -36,7 +43,10 @@ impl DataDir {
         let deadline = Instant::now() + Duration::from_secs(2);
         while self.lock.try_lock().is_err() {
             if Instant::now() > deadline {
-                bail!("another Muster is using {}; give this one its own --data-dir", self.path.display());
+                bail!(
+                    "another Muster is using {}; give this one its own --data-dir",
+                    self.path.display()
+                );
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
@@ -50,22 +60,34 @@ impl DataDir {
     /// A secret that is generated once, also when two processes start together.
     pub fn secret(&self, name: &str, prefix: &str) -> Result<Secret> {
         if !self.path.join(name).exists() {
-            let _ = self.written(&auth::generate(prefix).into())?.persist_noclobber(self.path.join(name));
+            let _ = self
+                .written(&auth::generate(prefix).into())?
+                .persist_noclobber(self.path.join(name));
         }
-        self.saved(name)?
-            .with_context(|| format!("{} is empty; delete it to have a new one made", self.path.join(name).display()))
+        self.saved(name)?.with_context(|| {
+            format!(
+                "{} is empty; delete it to have a new one made",
+                self.path.join(name).display()
+            )
+        })
     }
 
     pub fn saved(&self, name: &str) -> Result<Option<Secret>> {
         match fs::read_to_string(self.path.join(name)) {
-            Ok(saved) => Ok(Some(saved.trim().to_owned()).filter(|saved| !saved.is_empty()).map(Secret::from)),
+            Ok(saved) => Ok(Some(saved.trim().to_owned())
+                .filter(|saved| !saved.is_empty())
+                .map(Secret::from)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("cannot read {}", self.path.join(name).display())),
+            Err(error) => Err(error)
+                .with_context(|| format!("cannot read {}", self.path.join(name).display())),
         }
     }
 
     pub fn save(&self, name: &str, secret: &Secret) -> Result<()> {
-        Ok(self.written(secret)?.persist(self.path.join(name)).map(drop)?)
+        Ok(self
+            .written(secret)?
+            .persist(self.path.join(name))
+            .map(drop)?)
     }
 
     /// A file that only its owner can read.
@@ -79,7 +101,10 @@ impl DataDir {
     /// A subdirectory that is closed to other users.
     pub(super) fn private(&self, name: &str) -> Result<PathBuf> {
         let path = self.path.join(name);
-        DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&path)?;
         Ok(path)
     }
 }
@@ -93,13 +118,22 @@ pub(super) enum SocketDir {
 impl SocketDir {
     pub fn near(dir: &Path) -> Result<Self> {
         // An address holds about 100 bytes, and this one must also pass through URLs and settings unharmed.
-        let plain =
-            |text: &str| text.len() <= 80 && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        let plain = |text: &str| {
+            text.len() <= 80
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+        };
         if dir.to_str().is_some_and(plain) {
             return Ok(SocketDir::Own(dir.into()));
         }
         let private = Permissions::from_mode(0o700);
-        Ok(SocketDir::Temporary(tempfile::Builder::new().prefix("muster-").permissions(private).tempdir_in("/tmp")?))
+        Ok(SocketDir::Temporary(
+            tempfile::Builder::new()
+                .prefix("muster-")
+                .permissions(private)
+                .tempdir_in("/tmp")?,
+        ))
     }
 
     pub fn path(&self) -> &Path {

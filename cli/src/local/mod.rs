@@ -37,7 +37,11 @@ pub fn home() -> Result<PathBuf> {
         // Not under /root, from where the user that Postgres runs as could start no program.
         return Ok("/var/lib/muster".into());
     }
-    let shared = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let shared = env::var_os("XDG_DATA_HOME")
+        .map(PathBuf::from)
+        .filter(|dir| dir.is_absolute());
     let shared = shared.or_else(|| Some(env::home_dir()?.join(".local/share")));
-    Ok(shared.context("there is no home directory; set HOME or XDG_DATA_HOME")?.join("muster"))
+    Ok(shared
+        .context("there is no home directory; set HOME or XDG_DATA_HOME")?
+        .join("muster"))
 }

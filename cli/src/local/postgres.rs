@@ -35,7 +35,9 @@ pub async fn start(data: &DataDir) -> Result<Server> {
     let dir = data.private("postgres")?;
     let sockets = SocketDir::near(&dir)?;
     let account = Account::owning(&dir, sockets.path())?;
-    let existing = fs::read_to_string(dir.join("data/PG_VERSION")).ok().and_then(|major| major.trim().parse().ok());
+    let existing = fs::read_to_string(dir.join("data/PG_VERSION"))
+        .ok()
+        .and_then(|major| major.trim().parse().ok());
     let postgres = find(&account, existing)?;
     if !dir.join("data").exists() {
         initialise(&account, &postgres, &dir)?;
@@ -43,22 +45,59 @@ pub async fn start(data: &DataDir) -> Result<Server> {
 
     // The server's own identity tells it from one that a killed Muster left, and that is still stopping.
     let identity = format!("muster-{}", std::process::id());
-    let socket_dir = if sockets.path() == dir { &account.view } else { sockets.path() };
+    let socket_dir = if sockets.path() == dir {
+        &account.view
+    } else {
+        sockets.path()
+    };
     let mut command = watched(&postgres);
-    account.run(&mut command).arg("-D").arg(account.view.join("data")).arg("-k").arg(socket_dir);
-    command.args(["-p", "5432", "-c", "listen_addresses=", "-c", "fsync=on", "-c", "synchronous_commit=on"]);
-    command.args(["-c", "unix_socket_permissions=0700", "-c", "jit=off", "-c", &format!("cluster_name={identity}")]);
+    account
+        .run(&mut command)
+        .arg("-D")
+        .arg(account.view.join("data"))
+        .arg("-k")
+        .arg(socket_dir);
+    command.args([
+        "-p",
+        "5432",
+        "-c",
+        "listen_addresses=",
+        "-c",
+        "fsync=on",
+        "-c",
+        "synchronous_commit=on",
+    ]);
+    command.args([
+        "-c",
+        "unix_socket_permissions=0700",
+        "-c",
+        "jit=off",
+        "-c",
+        &format!("cluster_name={identity}"),
+    ]);
 
-    let url = format!("postgres://muster@localhost:5432/postgres?sslmode=disable&host={}", sockets.path().display());
+    let url = format!(
+        "postgres://muster@localhost:5432/postgres?sslmode=disable&host={}",
+        sockets.path().display()
+    );
     let ready = async || cluster_name(&url).await.is_ok_and(|name| name == identity);
     let deadline = Instant::now() + Duration::from_secs(30);
     loop {
         let mut child = Child::spawn(&mut command, &data.path().join("postgres.log"))?;
-        if child.becomes(ready).await.context("cannot start Postgres")? {
-            return Ok(Server { url, _child: child, _sockets: sockets });
+        if child
+            .becomes(ready)
+            .await
+            .context("cannot start Postgres")?
+        {
+            return Ok(Server {
+                url,
+                _child: child,
+                _sockets: sockets,
+            });
         }
         let last_words = child.last_words();
-        let predecessor = last_words.contains("lock file") || last_words.contains("shared memory block");
+        let predecessor =
+            last_words.contains("lock file") || last_words.contains("shared memory block");
         if !predecessor || Instant::now() > deadline {
             bail!("cannot start Postgres. {last_words}");
         }
@@ -68,7 +107,9 @@ pub async fn start(data: &DataDir) -> Result<Server> {
 
 async fn cluster_name(url: &str) -> Result<String, sqlx::Error> {
     let mut connection = PgConnection::connect(url).await?;
-    let name = sqlx::query_scalar("SHOW cluster_name").fetch_one(&mut connection).await?;
+    let name = sqlx::query_scalar("SHOW cluster_name")
+        .fetch_one(&mut connection)
+        .await?;
     connection.close().await?;
     Ok(name)
 }
@@ -77,19 +118,32 @@ async fn cluster_name(url: &str) -> Result<String, sqlx::Error> {
 fn find(account: &Account, existing: Option<u32>) -> Result<PathBuf> {
     let program = Program {
         names: &["postgres"],
-        description: existing.map_or(format!("Postgres {OLDEST_MAJOR} or later"), |major| format!("Postgres {major}")),
+        description: existing.map_or(format!("Postgres {OLDEST_MAJOR} or later"), |major| {
+            format!("Postgres {major}")
+        }),
         conda: format!("postgresql={}", existing.unwrap_or(INSTALLED_MAJOR)),
         apt: "postgresql",
         brew: "postgresql@17",
     };
     // Running it also shows that this account can.
     let major = |postgres: &Path| {
-        let version = account.run(&mut Command::new(postgres)).arg("--version").output().ok()?.stdout;
+        let version = account
+            .run(&mut Command::new(postgres))
+            .arg("--version")
+            .output()
+            .ok()?
+            .stdout;
         let version = String::from_utf8(version).ok()?;
-        version.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse::<u32>().ok()
+        version
+            .split(|c: char| !c.is_ascii_digit())
+            .find(|digits| !digits.is_empty())?
+            .parse::<u32>()
+            .ok()
     };
-    let suits =
-        |postgres: &Path| major(postgres).is_some_and(|major| existing.map_or(major >= OLDEST_MAJOR, |it| it == major));
+    let suits = |postgres: &Path| {
+        major(postgres)
+            .is_some_and(|major| existing.map_or(major >= OLDEST_MAJOR, |it| it == major))
+    };
     // With links resolved, `initdb` is beside it.
     Ok(program.find_or_install(suits)?.canonicalize()?)
 }
@@ -106,10 +160,23 @@ fn initialise(account: &Account, postgres: &Path, dir: &Path) -> Result<()> {
         "--encoding=UTF8",
     ]);
     command
-        .arg(if cfg!(target_os = "macos") { "--locale=en_US.UTF-8" } else { "--locale=C.UTF-8" })
+        .arg(if cfg!(target_os = "macos") {
+            "--locale=en_US.UTF-8"
+        } else {
+            "--locale=C.UTF-8"
+        })
         .arg("--lc-collate=C");
-    let output = command.arg("-D").arg(account.view.join(&name)).output().context("cannot run initdb")?;
-    ensure!(output.status.success(), "cannot create {}: {}", dir.display(), String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .arg("-D")
+        .arg(account.view.join(&name))
+        .output()
+        .context("cannot run initdb")?;
+    ensure!(
+        output.status.success(),
+        "cannot create {}: {}",
+        dir.display(),
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(fs::rename(dir.join(name), dir.join("data"))?)
 }
 
@@ -125,18 +192,34 @@ struct Account {
 impl Account {
     fn owning(dir: &Path, sockets: &Path) -> Result<Self> {
         if !Uid::effective().is_root() {
-            return Ok(Account { user: None, view: dir.into(), _handle: None });
+            return Ok(Account {
+                user: None,
+                view: dir.into(),
+                _handle: None,
+            });
         }
         let owner = Uid::from_raw(fs::metadata(dir)?.uid());
-        let earlier = User::from_uid(owner).ok().flatten().filter(|_| !owner.is_root());
-        let user =
-            earlier.or_else(|| ["postgres", "nobody"].into_iter().find_map(|name| User::from_name(name).ok()?));
-        let user = user.context("Postgres cannot run as root, and there is no user named postgres or nobody")?;
+        let earlier = User::from_uid(owner)
+            .ok()
+            .flatten()
+            .filter(|_| !owner.is_root());
+        let user = earlier.or_else(|| {
+            ["postgres", "nobody"]
+                .into_iter()
+                .find_map(|name| User::from_name(name).ok()?)
+        });
+        let user = user.context(
+            "Postgres cannot run as root, and there is no user named postgres or nobody",
+        )?;
         for owned in [dir, sockets] {
             chown(owned, Some(user.uid.as_raw()), Some(user.gid.as_raw()))?;
         }
         if !cfg!(target_os = "linux") {
-            return Ok(Account { user: Some(user), view: dir.into(), _handle: None });
+            return Ok(Account {
+                user: Some(user),
+                view: dir.into(),
+                _handle: None,
+            });
         }
         // Handing over the open directory lets that user reach it while all that lies above stays closed.
         let handle = File::open(dir)?;
@@ -150,7 +233,11 @@ impl Account {
 
     fn run<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         // Our environment holds keys, and may hold PG* variables that are meant for another server.
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("LC_ALL", "C").current_dir("/");
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("LC_ALL", "C")
+            .current_dir("/");
         if let Some(user) = &self.user {
             command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         }

@@ -23,20 +23,41 @@ pub async fn start(data: &DataDir) -> Result<Server> {
     let dir = data.private("redis")?;
     let sockets = SocketDir::near(&dir)?;
     // Redis removes its socket as it ends, so one that is still ending must not have the same path as this one.
-    for stale in fs::read_dir(&dir)?.flatten().filter(|entry| entry.path().extension().is_some_and(|end| end == "sock"))
+    for stale in fs::read_dir(&dir)?
+        .flatten()
+        .filter(|entry| entry.path().extension().is_some_and(|end| end == "sock"))
     {
         let _ = fs::remove_file(stale.path());
     }
     let socket = sockets.path().join(format!("{}.sock", std::process::id()));
 
     let mut command = watched(&program);
-    command.current_dir(&dir).args(["--port", "0", "--save", "", "--appendonly", "no", "--unixsocketperm", "600"]);
-    let mut child = Child::spawn(command.arg("--unixsocket").arg(&socket), &data.path().join("redis.log"))?;
+    command.current_dir(&dir).args([
+        "--port",
+        "0",
+        "--save",
+        "",
+        "--appendonly",
+        "no",
+        "--unixsocketperm",
+        "600",
+    ]);
+    let mut child = Child::spawn(
+        command.arg("--unixsocket").arg(&socket),
+        &data.path().join("redis.log"),
+    )?;
     let listening = async || tokio::net::UnixStream::connect(&socket).await.is_ok();
     ensure!(
-        child.becomes(listening).await.context("cannot start Redis")?,
+        child
+            .becomes(listening)
+            .await
+            .context("cannot start Redis")?,
         "cannot start Redis. {}",
         child.last_words()
     );
-    Ok(Server { url: format!("redis+unix://{}", socket.display()), _child: child, _sockets: sockets })
+    Ok(Server {
+        url: format!("redis+unix://{}", socket.display()),
+        _child: child,
+        _sockets: sockets,
+    })
 }

@@ -16,15 +16,27 @@ use super::{
 
 /// Encodes what can be encoded of a request, and lists what cannot. `params` are further fields, given as text.
 pub fn to_wire(message: &Message, params: &[(String, String)], body: &str) -> (Vec<u8>, Faults) {
-    let params: Vec<_> = params.iter().filter_map(|(name, value)| Some((name, to_raw_value(value).ok()?))).collect();
-    let (mut encoder, mut out) = (Encoder { faults: Faults::default() }, Vec::with_capacity(body.len()));
+    let params: Vec<_> = params
+        .iter()
+        .filter_map(|(name, value)| Some((name, to_raw_value(value).ok()?)))
+        .collect();
+    let (mut encoder, mut out) = (
+        Encoder {
+            faults: Faults::default(),
+        },
+        Vec::with_capacity(body.len()),
+    );
     let body = if body.trim().is_empty() { "{}" } else { body };
     let parsed = syntax::parse(body, |root| {
         encoder.with_entries(root, &Path::Root, |encoder, sent| {
             // A body may repeat what the URL says.
-            let echoed =
-                |(name, value): &Entry<'_>| sent.iter().any(|entry| entry.0 == *name && entry.1.get() == value.get());
-            let params = params.iter().map(|(name, value)| (name.as_str().into(), &**value));
+            let echoed = |(name, value): &Entry<'_>| {
+                sent.iter()
+                    .any(|entry| entry.0 == *name && entry.1.get() == value.get())
+            };
+            let params = params
+                .iter()
+                .map(|(name, value)| (name.as_str().into(), &**value));
             let params: Vec<_> = params.filter(|param| !echoed(param)).collect();
             encoder.object(message, [params, sent].concat(), &Path::Root, &mut out);
         });
@@ -40,7 +52,13 @@ struct Encoder {
 }
 
 impl Encoder {
-    fn object(&mut self, message: &Message, entries: Vec<Entry<'_>>, at: &Path<'_>, out: &mut Vec<u8>) {
+    fn object(
+        &mut self,
+        message: &Message,
+        entries: Vec<Entry<'_>>,
+        at: &Path<'_>,
+        out: &mut Vec<u8>,
+    ) {
         let fields = message.json_fields();
         let mut given: Vec<(&Field, &RawValue)> = Vec::with_capacity(fields.len());
         let listed = Cell::new(false);
@@ -51,19 +69,31 @@ impl Encoder {
                     self.faults.add(at.field(&field.name), "is given twice");
                 }
                 Some(field) => given.push((field, value)),
-                None => {
-                    self.faults.add(at.field(&name), UnknownField { name: &name, fields: &fields, listed: &listed })
-                }
+                None => self.faults.add(
+                    at.field(&name),
+                    UnknownField {
+                        name: &name,
+                        fields: &fields,
+                        listed: &listed,
+                    },
+                ),
             }
         }
         self.fields(message, &given, at, out);
     }
 
-    fn fields(&mut self, message: &Message, given: &[(&Field, &RawValue)], at: &Path<'_>, out: &mut Vec<u8>) {
+    fn fields(
+        &mut self,
+        message: &Message,
+        given: &[(&Field, &RawValue)],
+        at: &Path<'_>,
+        out: &mut Vec<u8>,
+    ) {
         for field in &message.fields {
             if let Some(inner) = field.inlined() {
                 nested(field.number, out, |out| self.fields(inner, given, at, out));
-            } else if let Some((_, value)) = given.iter().find(|(named, _)| ptr::eq(*named, field)) {
+            } else if let Some((_, value)) = given.iter().find(|(named, _)| ptr::eq(*named, field))
+            {
                 self.field(field, Node::open(value), &at.field(&field.name), out);
             }
         }
@@ -75,16 +105,26 @@ impl Encoder {
             Shape::Plain | Shape::Optional => self.value(field, field.number, node, at, out),
             Shape::List => self.decoded(node, at, |encoder, node| match node {
                 Node::List(elements) => encoder.list(field, &elements, at, out),
-                other => encoder.faults.add(at, format_args!("must be a list, not {}", other.describe())),
+                other => encoder
+                    .faults
+                    .add(at, format_args!("must be a list, not {}", other.describe())),
             }),
-            Shape::Map => self.with_entries(node, at, |encoder, entries| encoder.map(field, entries, at, out)),
+            Shape::Map => self.with_entries(node, at, |encoder, entries| {
+                encoder.map(field, entries, at, out)
+            }),
         }
     }
 
     fn list(&mut self, field: &Field, elements: &[&RawValue], at: &Path<'_>, out: &mut Vec<u8>) {
         for (index, element) in elements.iter().enumerate() {
             let before = out.len();
-            self.value(field, field.number, Node::open(element), &at.index(index), out);
+            self.value(
+                field,
+                field.number,
+                Node::open(element),
+                &at.index(index),
+                out,
+            );
             // An empty stand-in for a faulty element keeps the service's indices the same as ours.
             if out.len() == before {
                 length_delimited(field.number, &[], out);
@@ -106,7 +146,14 @@ impl Encoder {
         }
     }
 
-    fn value(&mut self, field: &Field, number: u32, node: Node<'_>, at: &Path<'_>, out: &mut Vec<u8>) {
+    fn value(
+        &mut self,
+        field: &Field,
+        number: u32,
+        node: Node<'_>,
+        at: &Path<'_>,
+        out: &mut Vec<u8>,
+    ) {
         let Kind::Message(message) = &field.kind else {
             if let Err(problem) = scalars::write(field, number, &node, out) {
                 self.faults.add(at, problem);
@@ -114,24 +161,39 @@ impl Encoder {
             return;
         };
         let bare = !matches!(node, Node::Object(_) | Node::Null) && encoded_json(&node).is_none();
-        nested(number, out, |out| match message.wrapped().or(message.shorthand().filter(|_| bare)) {
-            Some(inner) => self.field(inner, node, at, out),
-            None => self.with_entries(node, at, |encoder, entries| encoder.object(message, entries, at, out)),
+        nested(number, out, |out| {
+            match message.wrapped().or(message.shorthand().filter(|_| bare)) {
+                Some(inner) => self.field(inner, node, at, out),
+                None => self.with_entries(node, at, |encoder, entries| {
+                    encoder.object(message, entries, at, out)
+                }),
+            }
         });
     }
 
-    fn with_entries(&mut self, node: Node<'_>, at: &Path<'_>, read: impl FnOnce(&mut Self, Vec<Entry<'_>>)) {
+    fn with_entries(
+        &mut self,
+        node: Node<'_>,
+        at: &Path<'_>,
+        read: impl FnOnce(&mut Self, Vec<Entry<'_>>),
+    ) {
         self.decoded(node, at, |encoder, node| match node {
             Node::Object(entries) => read(encoder, entries),
-            other => encoder.faults.add(at, format_args!("must be an object, not {}", other.describe())),
+            other => encoder.faults.add(
+                at,
+                format_args!("must be an object, not {}", other.describe()),
+            ),
         });
     }
 
     /// Where an object or a list is expected, decodes one that was sent as a string.
     fn decoded(&mut self, node: Node<'_>, at: &Path<'_>, read: impl FnOnce(&mut Self, Node<'_>)) {
-        let Some(text) = encoded_json(&node) else { return read(self, node) };
+        let Some(text) = encoded_json(&node) else {
+            return read(self, node);
+        };
         if let Err(problem) = syntax::parse(text, |inner| read(self, inner)) {
-            self.faults.add(at, format_args!("is a string that {problem}"));
+            self.faults
+                .add(at, format_args!("is a string that {problem}"));
         }
     }
 }
@@ -159,7 +221,11 @@ struct UnknownField<'a> {
 
 impl std::fmt::Display for UnknownField<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let known: Vec<_> = self.fields.iter().map(|field| field.name.as_str()).collect();
+        let known: Vec<_> = self
+            .fields
+            .iter()
+            .map(|field| field.name.as_str())
+            .collect();
         match names::nearest(self.name, known.iter().copied()) {
             Some(nearest) => write!(f, "is not a known field; did you mean {nearest}?"),
             None if known.is_empty() => write!(f, "is not a known field; this request has none"),

@@ -16,7 +16,10 @@ use serde::Serialize;
 type Result<T = ()> = std::result::Result<T, Malformed>;
 
 pub fn from_wire(message: &Message, bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut writer = Writer { out: Vec::with_capacity(bytes.len() * 2), found: Vec::with_capacity(64) };
+    let mut writer = Writer {
+        out: Vec::with_capacity(bytes.len() * 2),
+        found: Vec::with_capacity(64),
+    };
     writer.object(message, bytes)?;
     Ok(writer.out)
 }
@@ -53,7 +56,9 @@ impl<'a> Writer<'a> {
                     }
                 }
                 (shape, None) => {
-                    let value = self.last(field, ours.clone()).or((shape == Shape::Plain).then_some(Raw::Number(0)));
+                    let value = self
+                        .last(field, ours.clone())
+                        .or((shape == Shape::Plain).then_some(Raw::Number(0)));
                     if let Some(value) = value.filter(|value| can_be_spelled(field, *value)) {
                         self.key(field.name.as_bytes())?;
                         self.value(field, value)?;
@@ -66,7 +71,10 @@ impl<'a> Writer<'a> {
     }
 
     fn last(&self, field: &Field, among: Range<usize>) -> Option<Raw<'a>> {
-        self.found[among].iter().rfind(|(number, _)| *number == field.number).map(|(_, value)| *value)
+        self.found[among]
+            .iter()
+            .rfind(|(number, _)| *number == field.number)
+            .map(|(_, value)| *value)
     }
 
     fn collection(&mut self, field: &Field, among: Range<usize>) -> Result {
@@ -78,7 +86,10 @@ impl<'a> Writer<'a> {
                 (_, entry) if is_map => {
                     let entry = wire::fields(entry.bytes()).collect::<Result<Vec<_>>>()?;
                     let part = |wanted| {
-                        entry.iter().rfind(|(number, _)| *number == wanted).map_or(Raw::Number(0), |part| part.1)
+                        entry
+                            .iter()
+                            .rfind(|(number, _)| *number == wanted)
+                            .map_or(Raw::Number(0), |part| part.1)
                     };
                     self.key(part(1).bytes())?;
                     self.value(field, part(2))?;
@@ -104,7 +115,10 @@ impl<'a> Writer<'a> {
                 let time = datetime(Timestamp::decode(value.bytes()).map_err(|_| Malformed)?);
                 self.json(time.to_rfc3339_opts(SecondsFormat::AutoSi, true))
             }
-            Kind::Scalar => match scalar::Value::decode(value.bytes()).map_err(|_| Malformed)?.kind {
+            Kind::Scalar => match scalar::Value::decode(value.bytes())
+                .map_err(|_| Malformed)?
+                .kind
+            {
                 Some(scalar::Kind::BoolValue(value)) => self.json(value),
                 Some(scalar::Kind::NumberValue(value)) => self.double(value),
                 Some(scalar::Kind::StringValue(text)) => self.json(text),
@@ -116,7 +130,11 @@ impl<'a> Writer<'a> {
     }
 
     fn double(&mut self, value: f64) -> Result {
-        if value.fract() == 0.0 && value.abs() < 1e15 { self.json(value as i64) } else { self.json(value) }
+        if value.fract() == 0.0 && value.abs() < 1e15 {
+            self.json(value as i64)
+        } else {
+            self.json(value)
+        }
     }
 
     fn key(&mut self, name: &[u8]) -> Result {
@@ -150,8 +168,13 @@ impl<'a> Writer<'a> {
 }
 
 fn spelling<'a>(field: &'a Field, value: Raw<'_>) -> Option<&'a str> {
-    let Kind::Enum(values) = &field.kind else { return None };
-    values.iter().find(|known| i64::from(known.number) == value.number().cast_signed()).map(|known| &*known.spelling)
+    let Kind::Enum(values) = &field.kind else {
+        return None;
+    };
+    values
+        .iter()
+        .find(|known| i64::from(known.number) == value.number().cast_signed())
+        .map(|known| &*known.spelling)
 }
 
 /// An enum's zero is left out, and so is a value that a newer service knows and this gateway does not.

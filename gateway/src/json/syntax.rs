@@ -30,9 +30,17 @@ impl<'a> Node<'a> {
         match text.as_bytes().first() {
             Some(b'n') | None => Node::Null,
             Some(b't' | b'f') => Node::Bool(text == "true"),
-            Some(b'"') => Node::Text(serde_json::from_str(text).map(|Lossy(text)| text).unwrap_or_default()),
+            Some(b'"') => Node::Text(
+                serde_json::from_str(text)
+                    .map(|Lossy(text)| text)
+                    .unwrap_or_default(),
+            ),
             Some(b'[') => Node::List(serde_json::from_str(text).unwrap_or_default()),
-            Some(b'{') => Node::Object(serde_json::from_str(text).map(|Entries(entries)| entries).unwrap_or_default()),
+            Some(b'{') => Node::Object(
+                serde_json::from_str(text)
+                    .map(|Entries(entries)| entries)
+                    .unwrap_or_default(),
+            ),
             Some(_) => Node::Number(text),
         }
     }
@@ -57,15 +65,21 @@ const NOT_FINITE: &str = "1e9999";
 /// Checks a whole document and shows its root to `read`. An error is the problem with the document.
 pub fn parse<T>(text: &str, read: impl FnOnce(Node<'_>) -> T) -> Result<T, String> {
     let text = scan(text)?;
-    let root =
-        serde_json::from_str(&text).map_err(|error| format!("is not valid JSON: {error}{}", slip(&text, &error)))?;
+    let root = serde_json::from_str(&text)
+        .map_err(|error| format!("is not valid JSON: {error}{}", slip(&text, &error)))?;
     Ok(read(Node::open(root)))
 }
 
 /// Names the usual causes of a syntax error, which the parser describes only by what it expected.
 fn slip(text: &str, error: &serde_json::Error) -> &'static str {
-    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    let (before, rest) = text.split_at_checked(line_start + error.column().saturating_sub(1)).unwrap_or_default();
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
+    let (before, rest) = text
+        .split_at_checked(line_start + error.column().saturating_sub(1))
+        .unwrap_or_default();
     match rest.chars().next() {
         Some('}' | ']') if before.trim_end().ends_with(',') => "; remove the trailing comma",
         Some('`') => "; remove the Markdown fence around it",
@@ -85,11 +99,15 @@ fn scan(text: &str) -> Result<Cow<'_, str>, String> {
             b'"' => in_string = !in_string,
             b'\\' if in_string => at += 1,
             _ if in_string => {}
-            b'[' | b'{' if depth == MAX_DEPTH => return Err(format!("is nested more than {MAX_DEPTH} levels deep")),
+            b'[' | b'{' if depth == MAX_DEPTH => {
+                return Err(format!("is nested more than {MAX_DEPTH} levels deep"));
+            }
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
             b'N' | b'I' | b'-' if at >= copied => {
-                if let Some(word) = ["NaN", "Infinity", "-Infinity"].iter().find(|word| text[at..].starts_with(**word))
+                if let Some(word) = ["NaN", "Infinity", "-Infinity"]
+                    .iter()
+                    .find(|word| text[at..].starts_with(**word))
                 {
                     patched.extend([&text[copied..at], NOT_FINITE]);
                     copied = at + word.len();
@@ -99,7 +117,11 @@ fn scan(text: &str) -> Result<Cow<'_, str>, String> {
         }
         at += 1;
     }
-    Ok(if copied == 0 { text.into() } else { (patched + &text[copied..]).into() })
+    Ok(if copied == 0 {
+        text.into()
+    } else {
+        (patched + &text[copied..]).into()
+    })
 }
 
 /// A string in which each lone surrogate has become U+FFFD.
@@ -124,9 +146,16 @@ impl<'de> Visitor<'de> for Lossy<'de> {
     }
 
     fn visit_bytes<E>(self, wtf8: &[u8]) -> Result<Self, E> {
-        let pieces = wtf8
-            .utf8_chunks()
-            .flat_map(|chunk| [chunk.valid(), if chunk.invalid().first() == Some(&0xed) { "\u{fffd}" } else { "" }]);
+        let pieces = wtf8.utf8_chunks().flat_map(|chunk| {
+            [
+                chunk.valid(),
+                if chunk.invalid().first() == Some(&0xed) {
+                    "\u{fffd}"
+                } else {
+                    ""
+                },
+            ]
+        });
         Ok(Lossy(pieces.collect::<String>().into()))
     }
 }

@@ -63,8 +63,17 @@ fn series(series: &Value, declared: Option<&Value>) -> Markup {
         })
     };
     let points: Vec<_> = each(&series["points"]).iter().filter_map(point).collect();
-    let Some(last) = points.last() else { return html! { p.soft { "No value was reported." } } };
+    let Some(last) = points.last() else {
+        return html! { p.soft { "No value was reported." } };
+    };
     let baseline = declared.and_then(|declared| declared["baseline"].as_f64());
-    let against = baseline.map(|baseline| format!(" against a baseline of {baseline}")).unwrap_or_default();
-    chart::line(&format!("{}: last {}{against}", text(&series["key"]), last.value), &points, baseline, &[])
+    let against = baseline
+        .map(|baseline| format!(" against a baseline of {baseline}"))
+        .unwrap_or_default();
+    chart::line(
+        &format!("{}: last {}{against}", text(&series["key"]), last.value),
+        &points,
+        baseline,
+        &[],
+    )
 }

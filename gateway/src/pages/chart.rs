@@ -12,23 +12,46 @@ pub struct Point {
 }
 
 fn short(value: f64) -> String {
-    if value.abs() >= 1e6 { format!("{value:.1e}") } else { ((value * 100.0).round() / 100.0).to_string() }
+    if value.abs() >= 1e6 {
+        format!("{value:.1e}")
+    } else {
+        ((value * 100.0).round() / 100.0).to_string()
+    }
 }
 
 /// The scale covers the points, the baseline and `scale`. `points` is not empty.
 pub fn line(label: &str, points: &[Point], baseline: Option<f64>, scale: &[f64]) -> Markup {
-    let values = || points.iter().map(|point| point.value).chain(baseline).chain(scale.iter().copied());
-    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
-    let (start, end) = points.first().zip(points.last()).map_or((0.0, 0.0), |(first, last)| (first.at, last.at));
+    let values = || {
+        points
+            .iter()
+            .map(|point| point.value)
+            .chain(baseline)
+            .chain(scale.iter().copied())
+    };
+    let (low, high) = (
+        values().fold(f64::MAX, f64::min),
+        values().fold(f64::MIN, f64::max),
+    );
+    let (start, end) = points
+        .first()
+        .zip(points.last())
+        .map_or((0.0, 0.0), |(first, last)| (first.at, last.at));
     // Halved, so that no difference overflows.
     let share = |value: f64, from: f64, to: f64| {
-        if to > from { (value / 2.0 - from / 2.0) / (to / 2.0 - from / 2.0) } else { 0.5 }
+        if to > from {
+            (value / 2.0 - from / 2.0) / (to / 2.0 - from / 2.0)
+        } else {
+            0.5
+        }
     };
     let (x, y) = (
         |at| (56.0 + 392.0 * share(at, start, end)).round(),
         |value| (140.0 - 122.0 * share(value, low, high)).round(),
     );
-    let path: Vec<_> = points.iter().map(|point| format!("{},{}", x(point.at), y(point.value))).collect();
+    let path: Vec<_> = points
+        .iter()
+        .map(|point| format!("{},{}", x(point.at), y(point.value)))
+        .collect();
     html! {
         svg viewBox="0 0 460 172" role="img" aria-label=(label) {
             @for value in [low, high] { line x1="50" x2="454" y1=(y(value)) y2=(y(value)) {} text x="44" y=(y(value) + 4.0) text-anchor="end" { (short(value)) } }

@@ -9,7 +9,10 @@ pub async fn page(visit: Visit) -> Page {
     let (health, query) = (visit.field("health"), visit.field("query"));
     let asked = json!({"worst_first": true, "with_counts": true, "page_size": 50, "health": health, "query": query, "page_token": visit.field("page_token")});
     let fleet = visit.call("ListAgents", asked).await?;
-    let total: i64 = each(&fleet["counts"]).iter().filter_map(|state| state["count"].as_i64()).sum();
+    let total: i64 = each(&fleet["counts"])
+        .iter()
+        .filter_map(|state| state["count"].as_i64())
+        .sum();
     let chip = |value: &str, label: String| html! { a href=(link("/", &visit.fields, "health", value)) aria-current=[(value == health).then_some("true")] { (label) } };
     let body = html! {
         h1 { "Fleet" }

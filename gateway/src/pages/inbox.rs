@@ -7,13 +7,21 @@ use serde_json::{Value, json};
 use super::{Page, Visit, each, next_page, tasks, text};
 
 pub async fn page(visit: Visit) -> Page {
-    let agents = visit.call("GetInbox", json!({"page_size": 25, "page_token": visit.field("page_token")}));
+    let agents = visit.call(
+        "GetInbox",
+        json!({"page_size": 25, "page_token": visit.field("page_token")}),
+    );
     let (inbox, tasks) = tokio::try_join!(
         agents,
-        visit.call("ListTasks", json!({"standing": "needs_decision", "with_latest": true, "page_size": 10}))
+        visit.call(
+            "ListTasks",
+            json!({"standing": "needs_decision", "with_latest": true, "page_size": 10})
+        )
     )?;
     let with = |list: &'static str| {
-        each(&inbox["entries"]).iter().filter(move |entry| entry[list] != 0 && entry[list] != json!([]))
+        each(&inbox["entries"])
+            .iter()
+            .filter(move |entry| entry[list] != 0 && entry[list] != json!([]))
     };
     let name = |entry: &Value| html! { a href={"/agents/" (text(&entry["agent_id"]))} { (text(&entry["name"])) } };
     let body = html! {
@@ -53,7 +61,10 @@ pub fn confirm_button(visit: &Visit, agent: &Value, item: &Value) -> Markup {
 
 pub async fn confirm(visit: Visit) -> Page {
     visit
-        .call("ConfirmRemoval", json!({"agent_id": visit.field("agent_id"), "item_ids": [visit.field("item_id")]}))
+        .call(
+            "ConfirmRemoval",
+            json!({"agent_id": visit.field("agent_id"), "item_ids": [visit.field("item_id")]}),
+        )
         .await?;
     Ok(Redirect::to("/inbox").into_response())
 }

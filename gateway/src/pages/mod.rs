@@ -34,10 +34,24 @@ pub(crate) fn routes() -> Routes {
         .route("/mood", get(mood::page))
         .route("/sign-in", get(session::welcome).post(session::sign_in))
         .route("/sign-out", post(session::sign_out))
-        .route("/style.css", get(async || ([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"))))
+        .route(
+            "/style.css",
+            get(async || {
+                (
+                    [(header::CONTENT_TYPE, "text/css")],
+                    include_str!("style.css"),
+                )
+            }),
+        )
 }
 
-pub(crate) fn layout(status: StatusCode, title: &str, section: &str, visit: Option<&Visit>, body: Markup) -> Response {
+pub(crate) fn layout(
+    status: StatusCode,
+    title: &str,
+    section: &str,
+    visit: Option<&Visit>,
+    body: Markup,
+) -> Response {
     const POLICY: &str = "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
     let page = html! {
         (DOCTYPE) html lang="en" {
@@ -101,9 +115,13 @@ fn each(list: &Value) -> &[Value] {
 /// A state, verdict or status in words. The colour only repeats them.
 fn badge(value: &Value) -> Markup {
     let tone = match text(value) {
-        "on_track" | "good" | "permanent" | "promising" | "PASS" | "verified" | "accepted" => "good",
-        "needs_attention" | "recovering" | "stalled" | "warn" | "unproven" | "UNKNOWN" | "needs_decision" => "warn",
-        "at_risk" | "no_signal" | "bad" | "pending_removal" | "MISMATCH" | "FAIL" | "returned" | "rejected" => "bad",
+        "on_track" | "good" | "permanent" | "promising" | "PASS" | "verified" | "accepted" => {
+            "good"
+        }
+        "needs_attention" | "recovering" | "stalled" | "warn" | "unproven" | "UNKNOWN"
+        | "needs_decision" => "warn",
+        "at_risk" | "no_signal" | "bad" | "pending_removal" | "MISMATCH" | "FAIL" | "returned"
+        | "rejected" => "bad",
         _ => "",
     };
     html! { span.badge.(tone) { (text(value).replace('_', " ")) } }
@@ -111,16 +129,22 @@ fn badge(value: &Value) -> Markup {
 
 /// To the minute.
 fn when(time: &Value) -> String {
-    text(time).get(..16).map_or("never".into(), |minute| format!("{} UTC", minute.replace('T', " ")))
+    text(time).get(..16).map_or("never".into(), |minute| {
+        format!("{} UTC", minute.replace('T', " "))
+    })
 }
 
 /// `path` with the query `fields`, in which `name` has `value` and the paging starts again.
 fn link(path: &str, fields: &Fields, name: &str, value: &str) -> String {
-    let kept =
-        fields.iter().map(|(a, b)| (a.as_str(), b.as_str())).filter(|(other, _)| ![name, "page_token"].contains(other));
+    let kept = fields
+        .iter()
+        .map(|(a, b)| (a.as_str(), b.as_str()))
+        .filter(|(other, _)| ![name, "page_token"].contains(other));
     format!(
         "{path}?{}",
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(kept.chain([(name, value)])).finish()
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(kept.chain([(name, value)]))
+            .finish()
     )
 }
 

@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use super::{Page, Visit, chart, each, link, text};
 
 pub async fn page(visit: Visit) -> Page {
-    let trend = visit.call("GetMoodTrends", json!({"window": 90, "model": visit.field("model")}));
+    let trend = visit.call(
+        "GetMoodTrends",
+        json!({"window": 90, "model": visit.field("model")}),
+    );
     let (today, trend) = tokio::try_join!(visit.call("GetMoodToday", json!({})), trend)?;
     let point = |(day, point): (u32, &Value)| {
         Some(chart::Point {
@@ -16,7 +19,10 @@ pub async fn page(visit: Visit) -> Page {
             verified: true,
         })
     };
-    let points: Vec<_> = (0..).zip(each(&trend["points"])).filter_map(point).collect();
+    let points: Vec<_> = (0..)
+        .zip(each(&trend["points"]))
+        .filter_map(point)
+        .collect();
     let mean = |of: &Value| format!("{:.2}", of["mean"].as_f64().unwrap_or_default());
     let body = html! {
         h1 { "Mood index" }

@@ -38,19 +38,35 @@ fn open(gateway: &Gateway, cookie: &str) -> Option<String> {
     let (nonce, sealed) = bytes.split_at_mut_checked(12)?;
     let plain = cipher(gateway)
         .ok()?
-        .open_in_place(Nonce::try_assume_unique_for_key(nonce).ok()?, Aad::empty(), sealed)
+        .open_in_place(
+            Nonce::try_assume_unique_for_key(nonce).ok()?,
+            Aad::empty(),
+            sealed,
+        )
         .ok()?;
     let (until, key) = str::from_utf8(plain).ok()?.split_once(' ')?;
     (muster_common::now().timestamp() < until.parse().ok()?).then(|| key.into())
 }
 
 fn with_cookie(gateway: &Gateway, headers: &HeaderMap, key: Option<&str>) -> Result<Response> {
-    let mut plain =
-        format!("{} {}", muster_common::now().timestamp() + LASTS_SECONDS, key.unwrap_or_default()).into_bytes();
-    let nonce = cipher(gateway)?.seal_in_place_append_tag(Aad::empty(), &mut plain).map_err(Error::internal)?;
-    let (value, age) =
-        (BASE64_URL_SAFE_NO_PAD.encode([nonce.as_ref(), &plain[..]].concat()), key.map_or(0, |_| LASTS_SECONDS));
-    let secure = if gateway.base_url(headers).starts_with("https:") { "; Secure" } else { "" };
+    let mut plain = format!(
+        "{} {}",
+        muster_common::now().timestamp() + LASTS_SECONDS,
+        key.unwrap_or_default()
+    )
+    .into_bytes();
+    let nonce = cipher(gateway)?
+        .seal_in_place_append_tag(Aad::empty(), &mut plain)
+        .map_err(Error::internal)?;
+    let (value, age) = (
+        BASE64_URL_SAFE_NO_PAD.encode([nonce.as_ref(), &plain[..]].concat()),
+        key.map_or(0, |_| LASTS_SECONDS),
+    );
+    let secure = if gateway.base_url(headers).starts_with("https:") {
+        "; Secure"
+    } else {
+        ""
+    };
     let cookie = format!("{COOKIE}{value}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax{secure}");
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response())
 }
@@ -62,9 +78,15 @@ async fn arrive(gateway: &Arc<Gateway>, request: Request) -> Result<(Visit, http
     if parts.method == Method::POST {
         client::same_origin(&parts.headers)?;
         let _place = gateway.load.admit()?;
-        encoded = body::read(&gateway.load, &parts.headers, sent, 64 << 10).await?.0.into();
+        encoded = body::read(&gateway.load, &parts.headers, sent, 64 << 10)
+            .await?
+            .0
+            .into();
     }
-    let fields = form_urlencoded::parse(&encoded).into_owned().filter(|(_, value)| !value.is_empty()).collect();
+    let fields = form_urlencoded::parse(&encoded)
+        .into_owned()
+        .filter(|(_, value)| !value.is_empty())
+        .collect();
     Ok((
         Visit {
             gateway: gateway.clone(),
@@ -92,20 +114,36 @@ impl FromRequest<Arc<Gateway>> for Visit {
             .find_map(|cookie| Some((cookie, open(gateway, cookie)?)));
         let (cookie, key) = session.ok_or_else(|| Error::unauthenticated("not signed in"))?;
         let form_token = auth::hex(&auth::hash(&format!("form {cookie} {key}")));
-        if parts.method == Method::POST && auth::hash(visit.field("token")) != auth::hash(&form_token) {
-            return Err(Error::forbidden("This form is not from your present session. Reload its page.").into());
+        if parts.method == Method::POST
+            && auth::hash(visit.field("token")) != auth::hash(&form_token)
+        {
+            return Err(Error::forbidden(
+                "This form is not from your present session. Reload its page.",
+            )
+            .into());
         }
-        Ok(Visit { key, form_token, ..visit })
+        Ok(Visit {
+            key,
+            form_token,
+            ..visit
+        })
     }
 }
 
 impl Visit {
     /// Calls with the person's own key, so a page can do nothing that the API would refuse them.
     pub(super) async fn call(&self, rpc: &str, request: Value) -> Result<Value> {
-        let bearer = format!("Bearer {}", self.key).parse().map_err(|_| Error::unauthenticated("that is not a key"))?;
+        let bearer = format!("Bearer {}", self.key)
+            .parse()
+            .map_err(|_| Error::unauthenticated("that is not a key"))?;
         let _place = self.gateway.load.admit()?;
         self.gateway
-            .invoke(crate::rpc(rpc)?, &request, &HeaderMap::from_iter([(header::AUTHORIZATION, bearer)]), self.address)
+            .invoke(
+                crate::rpc(rpc)?,
+                &request,
+                &HeaderMap::from_iter([(header::AUTHORIZATION, bearer)]),
+                self.address,
+            )
             .await
     }
 
@@ -137,21 +175,30 @@ fn form(status: StatusCode, problem: Option<&str>) -> Response {
 
 pub(super) async fn welcome(State(gateway): State<Arc<Gateway>>, request: Request) -> Page {
     let (visit, parts) = arrive(&gateway, request).await?;
-    let Some(token) = visit.fields.get("link") else { return Ok(form(StatusCode::OK, None)) };
-    match gateway
-        .sign_in_link
-        .lock()
-        .ok()
-        .and_then(|mut link| link.take_if(|link| auth::hash(link.token.expose()) == auth::hash(token)))
-    {
-        Some(link) => Ok(with_cookie(&gateway, &parts.headers, Some(link.key.expose()))?),
-        None => Ok(form(StatusCode::FORBIDDEN, Some("That link has been used, or is from an earlier start."))),
+    let Some(token) = visit.fields.get("link") else {
+        return Ok(form(StatusCode::OK, None));
+    };
+    match gateway.sign_in_link.lock().ok().and_then(|mut link| {
+        link.take_if(|link| auth::hash(link.token.expose()) == auth::hash(token))
+    }) {
+        Some(link) => Ok(with_cookie(
+            &gateway,
+            &parts.headers,
+            Some(link.key.expose()),
+        )?),
+        None => Ok(form(
+            StatusCode::FORBIDDEN,
+            Some("That link has been used, or is from an earlier start."),
+        )),
     }
 }
 
 pub(super) async fn sign_in(State(gateway): State<Arc<Gateway>>, request: Request) -> Page {
     let (visit, parts) = arrive(&gateway, request).await?;
-    let visit = Visit { key: visit.field("key").trim().into(), ..visit };
+    let visit = Visit {
+        key: visit.field("key").trim().into(),
+        ..visit
+    };
     match visit.call("GetInbox", json!({"page_size": 1})).await {
         Ok(_) => Ok(with_cookie(&gateway, &parts.headers, Some(&visit.key))?),
         Err(error) => Ok(form(crate::reply::status(&error), Some(&error.message))),

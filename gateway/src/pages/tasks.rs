@@ -13,7 +13,10 @@ use super::{Page, Visit, badge, each, next_page, text, when};
 pub async fn list(visit: Visit) -> Page {
     let standing = visit.field("standing");
     let page = visit
-        .call("ListTasks", json!({"standing": standing, "page_size": 50, "page_token": visit.field("page_token")}))
+        .call(
+            "ListTasks",
+            json!({"standing": standing, "page_size": 50, "page_token": visit.field("page_token")}),
+        )
         .await?;
     let body = html! {
         h1 { "Tasks" }
@@ -56,10 +59,14 @@ pub async fn page(Path(id): Path<String>, visit: Visit) -> Page {
 
 pub fn checks(visit: &Visit, task: &Value, verification: &Value) -> Markup {
     let takes_a_person = |check: &Value| {
-        let obligation =
-            each(&task["obligations"]).iter().find(|obligation| obligation["id"] == check["obligation_id"]);
-        let is_ours =
-            obligation.is_some_and(|it| ["review", "judgment", "external"].iter().any(|kind| it[kind].is_object()));
+        let obligation = each(&task["obligations"])
+            .iter()
+            .find(|obligation| obligation["id"] == check["obligation_id"]);
+        let is_ours = obligation.is_some_and(|it| {
+            ["review", "judgment", "external"]
+                .iter()
+                .any(|kind| it[kind].is_object())
+        });
         is_ours && verification["closed"] == false && check["verdict"] != "PASS"
     };
     html! {
@@ -90,7 +97,9 @@ fn no_default() -> Markup {
 }
 
 pub fn decision_form(visit: &Visit, task: &Value) -> Markup {
-    let accused = each(&task["verifications"]).iter().any(|verification| verification["verdict"] == "MISMATCH");
+    let accused = each(&task["verifications"])
+        .iter()
+        .any(|verification| verification["verdict"] == "MISMATCH");
     html! { details { summary { "Decide the whole task" } form method="post" action={"/tasks/" (text(&task["task_id"]))} {
         (visit.token()) (no_default()) label { "Reason" input name="reason" required maxlength="2000"; }
         button name="decision" value="accept" { "Accept" } button name="decision" value="reject" { "Reject" } button name="decision" value="cancel" { "Cancel the task" }
@@ -101,12 +110,20 @@ pub fn decision_form(visit: &Visit, task: &Value) -> Markup {
 pub async fn decide(Path(id): Path<String>, visit: Visit) -> Page {
     let reason = visit.field("reason");
     let task = if visit.field("outcome").is_empty() {
-        visit.call("DecideTask", json!({"task_id": id, "decision": visit.field("decision"), "reason": reason})).await?
+        visit
+            .call(
+                "DecideTask",
+                json!({"task_id": id, "decision": visit.field("decision"), "reason": reason}),
+            )
+            .await?
     } else {
         let evidence = json!([{"id": "review", "type": "person", "origin": "the dashboard", "content": reason}]);
         let finding = json!({"obligation_id": visit.field("obligation_id"), "outcome": visit.field("outcome"), "evidence": evidence});
         visit
-            .call("PostFindings", json!({"verification_id": visit.field("verification_id"), "findings": [finding]}))
+            .call(
+                "PostFindings",
+                json!({"verification_id": visit.field("verification_id"), "findings": [finding]}),
+            )
             .await?
     };
     Ok(Redirect::to(&format!("/tasks/{}", text(&task["task_id"]))).into_response())
@@ -115,6 +132,10 @@ pub async fn decide(Path(id): Path<String>, visit: Visit) -> Page {
 pub async fn receipt(Path(id): Path<String>, visit: Visit) -> Page {
     Ok(crate::reply::json(
         StatusCode::OK,
-        visit.call("GetReceipt", json!({"receipt_id": id})).await?.to_string().into(),
+        visit
+            .call("GetReceipt", json!({"receipt_id": id}))
+            .await?
+            .to_string()
+            .into(),
     ))
 }

@@ -8,7 +8,8 @@ use std::{
 };
 
 use muster_proto::ingest::v1::{
-    AuthenticateRequest, DescribeActorRequest, DescribeActorResponse, key_service_client::KeyServiceClient,
+    AuthenticateRequest, DescribeActorRequest, DescribeActorResponse,
+    key_service_client::KeyServiceClient,
 };
 pub use muster_proto::options::v1::Role;
 use sha2::{Digest, Sha256};
@@ -37,7 +38,9 @@ pub fn hex(bytes: &[u8]) -> String {
 
 /// A role as JSON and the database spell it.
 pub fn role_name(role: Role) -> String {
-    role.as_str_name().trim_start_matches("ROLE_").to_lowercase()
+    role.as_str_name()
+        .trim_start_matches("ROLE_")
+        .to_lowercase()
 }
 
 /// The holder of a valid key.
@@ -57,22 +60,40 @@ pub trait KeyDirectory: Send + Sync {
 #[tonic::async_trait]
 impl KeyDirectory for Peer {
     async fn find(&self, hash: KeyHash) -> Result<Option<Actor>> {
-        let request = self.request(AuthenticateRequest { key_hash: hash.into() }, Duration::from_secs(5));
-        let reply = KeyServiceClient::new(self.channel()).authenticate(request).await;
+        let request = self.request(
+            AuthenticateRequest {
+                key_hash: hash.into(),
+            },
+            Duration::from_secs(5),
+        );
+        let reply = KeyServiceClient::new(self.channel())
+            .authenticate(request)
+            .await;
         let found = reply.map_err(|status| self.failure(&status))?.into_inner();
         if found.actor_id.is_empty() {
             return Ok(None);
         }
         let id = |text: &str| text.parse().map_err(Error::internal);
-        Ok(Some(Actor { id: id(&found.actor_id)?, role: found.role(), key_id: id(&found.key_id)? }))
+        Ok(Some(Actor {
+            id: id(&found.actor_id)?,
+            role: found.role(),
+            key_id: id(&found.key_id)?,
+        }))
     }
 }
 
 impl Peer {
     /// Asks ingest about an actor.
     pub async fn describe(&self, actor: Uuid) -> Result<DescribeActorResponse> {
-        let request = self.request(DescribeActorRequest { actor_id: actor.to_string() }, Duration::from_secs(5));
-        let reply = KeyServiceClient::new(self.channel()).describe_actor(request).await;
+        let request = self.request(
+            DescribeActorRequest {
+                actor_id: actor.to_string(),
+            },
+            Duration::from_secs(5),
+        );
+        let reply = KeyServiceClient::new(self.channel())
+            .describe_actor(request)
+            .await;
         Ok(reply.map_err(|status| self.failure(&status))?.into_inner())
     }
 }
@@ -96,7 +117,12 @@ impl KeyCache {
         // Age counts from before the lookup, so a slow answer does not extend a revoked key's life.
         let asked = Instant::now();
         let is_fresh = |since: &Instant| asked - *since < Self::TRUSTED_FOR;
-        if let Some((actor, _)) = self.known().keys.get(&hash).filter(|(_, since)| is_fresh(since)) {
+        if let Some((actor, _)) = self
+            .known()
+            .keys
+            .get(&hash)
+            .filter(|(_, since)| is_fresh(since))
+        {
             return Ok(Some(*actor));
         }
         let found = directory.find(hash).await?;
@@ -113,7 +139,9 @@ impl KeyCache {
 
     /// Makes a revocation take effect at once in this process.
     pub fn forget(&self, hashes: impl IntoIterator<Item = KeyHash>) {
-        hashes.into_iter().for_each(|hash| _ = self.known().keys.remove(&hash));
+        hashes
+            .into_iter()
+            .for_each(|hash| _ = self.known().keys.remove(&hash));
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {

@@ -8,7 +8,9 @@ use crate::{Error, Result};
 
 /// Ends a step that a dead link would hold up for ever.
 pub async fn bounded<T>(step: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(Duration::from_secs(30), step).await.map_err(|elapsed| Error::unavailable("background work", elapsed))?
+    timeout(Duration::from_secs(30), step)
+        .await
+        .map_err(|elapsed| Error::unavailable("background work", elapsed))?
 }
 
 /// `round` says whether more work is waiting. A failure was logged where it happened, and the work stays due.

@@ -23,7 +23,13 @@ pub struct Error {
 
 impl Error {
     pub fn new(code: Code, reason: &'static str, message: impl Into<String>) -> Self {
-        Error { code, reason: reason.into(), message: message.into(), fields: Vec::new(), retry_after: None }
+        Error {
+            code,
+            reason: reason.into(),
+            message: message.into(),
+            fields: Vec::new(),
+            retry_after: None,
+        }
     }
 
     pub fn invalid(path: impl fmt::Display, problem: impl fmt::Display) -> Self {
@@ -43,22 +49,36 @@ impl Error {
     }
 
     pub fn too_large(limit: usize) -> Self {
-        Error::new(Code::ResourceExhausted, PAYLOAD_TOO_LARGE, format!("the request is over {} KiB", limit >> 10))
+        Error::new(
+            Code::ResourceExhausted,
+            PAYLOAD_TOO_LARGE,
+            format!("the request is over {} KiB", limit >> 10),
+        )
     }
 
     pub fn too_slow() -> Self {
-        Error::new(Code::DeadlineExceeded, REQUEST_TIMEOUT, "the request took too long to arrive")
+        Error::new(
+            Code::DeadlineExceeded,
+            REQUEST_TIMEOUT,
+            "the request took too long to arrive",
+        )
     }
 
     pub fn overloaded() -> Self {
-        Error::new(Code::Unavailable, "overloaded", "the server is busy; try again shortly")
-            .retry_in(Duration::from_secs(1))
+        Error::new(
+            Code::Unavailable,
+            "overloaded",
+            "the server is busy; try again shortly",
+        )
+        .retry_in(Duration::from_secs(1))
     }
 
     /// Logs the cause, which callers never see.
     pub fn unavailable(what: &str, cause: impl fmt::Display) -> Self {
         tracing::warn!(%cause, trace_id = crate::telemetry::trace_id(), "{what} is unavailable");
-        crate::metrics::UNAVAILABLE.with_label_values(&[what.trim_start_matches("the ")]).inc();
+        crate::metrics::UNAVAILABLE
+            .with_label_values(&[what.trim_start_matches("the ")])
+            .inc();
         Error::still_unavailable(what)
     }
 
@@ -71,28 +91,49 @@ impl Error {
     /// Logs the cause, which callers never see.
     pub fn internal(cause: impl fmt::Display) -> Self {
         tracing::error!(%cause, trace_id = crate::telemetry::trace_id(), "internal error");
-        Error::new(Code::Internal, "internal", "something went wrong in the server; its log has the cause")
+        Error::new(
+            Code::Internal,
+            "internal",
+            "something went wrong in the server; its log has the cause",
+        )
     }
 
     pub fn retry_in(self, wait: Duration) -> Self {
-        Error { retry_after: Some(wait), ..self }
+        Error {
+            retry_after: Some(wait),
+            ..self
+        }
     }
 
     /// The same error with another status and reason.
     pub fn recast(self, code: Code, reason: &'static str) -> Self {
-        Error { code, reason: reason.into(), ..self }
+        Error {
+            code,
+            reason: reason.into(),
+            ..self
+        }
     }
 
     /// Reads another service's answer. A status that is not one of ours means that the call did not get through.
     pub fn from_status(service: &str, status: &Status) -> Self {
         let details = status.get_error_details();
-        let Some(info) = details.error_info() else { return Error::unavailable(service, status) };
-        let violations = details.bad_request().into_iter().flat_map(|bad| &bad.field_violations);
+        let Some(info) = details.error_info() else {
+            return Error::unavailable(service, status);
+        };
+        let violations = details
+            .bad_request()
+            .into_iter()
+            .flat_map(|bad| &bad.field_violations);
         Error {
             code: status.code(),
             reason: info.reason.clone().into(),
             message: status.message().into(),
-            fields: violations.map(|bad| Fault { path: bad.field.clone(), problem: bad.description.clone() }).collect(),
+            fields: violations
+                .map(|bad| Fault {
+                    path: bad.field.clone(),
+                    problem: bad.description.clone(),
+                })
+                .collect(),
             retry_after: details.retry_info().and_then(|retry| retry.retry_delay),
         }
     }
@@ -110,7 +151,11 @@ impl From<Faults> for Error {
     fn from(faults: Faults) -> Self {
         Error {
             fields: faults.listed().to_vec(),
-            ..Error::new(Code::InvalidArgument, "invalid_argument", faults.to_string())
+            ..Error::new(
+                Code::InvalidArgument,
+                "invalid_argument",
+                faults.to_string(),
+            )
         }
     }
 }
@@ -120,11 +165,15 @@ impl From<sqlx::Error> for Error {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
         // A lost connection, a read-only standby, a transaction left idle, a deadlock, exhausted resources, a shutdown.
         let passing = |state: Cow<'_, str>| {
-            ["08", "25006", "25P03", "40", "53", "57"].iter().any(|class| state.starts_with(class))
+            ["08", "25006", "25P03", "40", "53", "57"]
+                .iter()
+                .any(|class| state.starts_with(class))
         };
         match &error {
             Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Error::unavailable("the database", error),
-            Database(refusal) if refusal.code().is_some_and(passing) => Error::unavailable("the database", error),
+            Database(refusal) if refusal.code().is_some_and(passing) => {
+                Error::unavailable("the database", error)
+            }
             _ => Error::internal(error),
         }
     }

@@ -57,32 +57,62 @@ impl Gate {
         limiter: Limiter,
         capacity: Capacity,
     ) -> Self {
-        Gate { service_key: auth::hash(service_key.expose()), keys, directory, limiter, load: Load::new(capacity) }
+        Gate {
+            service_key: auth::hash(service_key.expose()),
+            keys,
+            directory,
+            limiter,
+            load: Load::new(capacity),
+        }
     }
 
     pub(crate) fn before(self, routes: Routes) -> Gated {
-        Gated { gate: Arc::new(self), routes: routes.prepare() }
+        Gated {
+            gate: Arc::new(self),
+            routes: routes.prepare(),
+        }
     }
 
-    async fn pass(&self, method: &Method, request: Request<Body>, routes: Routes) -> Result<Response<Body>> {
+    async fn pass(
+        &self,
+        method: &Method,
+        request: Request<Body>,
+        routes: Routes,
+    ) -> Result<Response<Body>> {
         let (mut parts, body) = request.into_parts();
         let from_service = self.is_service(method, &parts.headers);
         // A service's call is part of work that was admitted already, and shedding it would waste that work.
-        let _place = if from_service { None } else { Some(self.load.admit()?) };
+        let _place = if from_service {
+            None
+        } else {
+            Some(self.load.admit()?)
+        };
 
-        let mut caller = Caller { actor: None, address: self.address(&parts) };
+        let mut caller = Caller {
+            actor: None,
+            address: self.address(&parts),
+        };
         if !from_service && !method.rules.by_token {
             if let Some(hash) = bearer(&parts.headers, "authorization") {
                 caller.actor = self.keys.find(hash, &*self.directory).await?;
             }
             self.limiter.count(&caller).await?;
-            authorize(&method.rules, caller.actor.as_ref(), parts.headers.contains_key("authorization"))?;
+            authorize(
+                &method.rules,
+                caller.actor.as_ref(),
+                parts.headers.contains_key("authorization"),
+            )?;
         }
         parts.extensions.insert(caller);
 
-        let (frame, _held) = self.load.read(body, method.max_request_bytes() + FRAME_HEADER).await?;
+        let (frame, _held) = self
+            .load
+            .read(body, method.max_request_bytes() + FRAME_HEADER)
+            .await?;
         inspect(method, &frame)?;
-        let Ok(response) = routes.oneshot(Request::from_parts(parts, Body::new(Full::new(frame)))).await;
+        let Ok(response) = routes
+            .oneshot(Request::from_parts(parts, Body::new(Full::new(frame))))
+            .await;
         if method.rules.by_token && code(&response) != Code::Ok {
             self.limiter.count(&caller).await?;
         }
@@ -95,8 +125,19 @@ impl Gate {
 
     fn address(&self, parts: &http::request::Parts) -> IpAddr {
         let vouched = bearer(&parts.headers, headers::GATEWAY) == Some(self.service_key);
-        let forwarded = parts.headers.get(headers::CLIENT_ADDRESS).filter(|_| vouched);
-        let peer = || Some(parts.extensions.get::<TcpConnectInfo>()?.remote_addr()?.ip());
+        let forwarded = parts
+            .headers
+            .get(headers::CLIENT_ADDRESS)
+            .filter(|_| vouched);
+        let peer = || {
+            Some(
+                parts
+                    .extensions
+                    .get::<TcpConnectInfo>()?
+                    .remote_addr()?
+                    .ip(),
+            )
+        };
         forwarded
             .and_then(|text| text.to_str().ok()?.parse().ok())
             .or_else(peer)
@@ -111,10 +152,14 @@ fn inspect(method: &Method, frame: &[u8]) -> Result<()> {
         // Tonic explains that it is missing or compressed.
         _ => return Ok(()),
     };
-    let size = wire::decoded_size(&method.input, message).map_err(|_| Error::invalid("", "is not valid protobuf"))?;
+    let size = wire::decoded_size(&method.input, message)
+        .map_err(|_| Error::invalid("", "is not valid protobuf"))?;
     if size > 16 * method.max_request_bytes() {
         let too_large = Error::too_large(method.max_request_bytes());
-        return Err(Error { message: "the request has too many entries; send it in parts".into(), ..too_large });
+        return Err(Error {
+            message: "the request has too many entries; send it in parts".into(),
+            ..too_large
+        });
     }
     Ok(())
 }
@@ -122,22 +167,36 @@ fn inspect(method: &Method, frame: &[u8]) -> Result<()> {
 /// The hash of the key in a header. Comparing hashes takes a time that says nothing about the key.
 fn bearer(headers: &HeaderMap, name: &str) -> Option<KeyHash> {
     let (scheme, key) = headers.get(name)?.to_str().ok()?.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| auth::hash(key.trim()))
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then(|| auth::hash(key.trim()))
 }
 
 fn authorize(rules: &MethodRules, actor: Option<&Actor>, sent_key: bool) -> Result<()> {
     match actor {
-        None if sent_key => {
-            Err(Error::unauthenticated("the key is unknown or revoked, or was not sent as `Bearer <key>`"))
-        }
+        None if sent_key => Err(Error::unauthenticated(
+            "the key is unknown or revoked, or was not sent as `Bearer <key>`",
+        )),
         None if rules.no_key => Ok(()),
-        None => Err(Error::unauthenticated("this needs a key: send `authorization: Bearer <key>`")),
-        Some(actor) if rules.no_key || rules.any_key || rules.roles().any(|role| role == actor.role) => Ok(()),
+        None => Err(Error::unauthenticated(
+            "this needs a key: send `authorization: Bearer <key>`",
+        )),
+        Some(actor)
+            if rules.no_key || rules.any_key || rules.roles().any(|role| role == actor.role) =>
+        {
+            Ok(())
+        }
         Some(actor) => {
             let allowed: Vec<_> = rules.roles().map(auth::role_name).collect();
-            let allowed =
-                if allowed.is_empty() { "no role may".into() } else { format!("it takes: {}", allowed.join(", ")) };
-            Err(Error::forbidden(format!("the role {} may not do this; {allowed}", auth::role_name(actor.role))))
+            let allowed = if allowed.is_empty() {
+                "no role may".into()
+            } else {
+                format!("it takes: {}", allowed.join(", "))
+            };
+            Err(Error::forbidden(format!(
+                "the role {} may not do this; {allowed}",
+                auth::role_name(actor.role)
+            )))
         }
     }
 }
@@ -164,13 +223,16 @@ impl Service<Request<Body>> for Gated {
             return Box::pin(routes.oneshot(request));
         };
         // A service's call that is part of no trace is housekeeping, or is made for a private call.
-        let untraced = gate.is_service(method, request.headers()) && !request.headers().contains_key("traceparent");
-        let names = (!method.rules.private && !untraced).then(|| (method.name.as_str(), &method.path[1..]));
+        let untraced = gate.is_service(method, request.headers())
+            && !request.headers().contains_key("traceparent");
+        let names =
+            (!method.rules.private && !untraced).then(|| (method.name.as_str(), &method.path[1..]));
         let visit = Visit::new("rpc", names, request.headers());
         Box::pin(async move {
             let served = pin!(async {
                 let outcome = timeout(deadline(method), gate.pass(method, request, routes)).await;
-                let outcome = outcome.unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)));
+                let outcome = outcome
+                    .unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)));
                 outcome.unwrap_or_else(|error| Status::from(error).into_http())
             });
             Ok(visit.observe(served, code).await)
@@ -180,7 +242,10 @@ impl Service<Request<Body>> for Gated {
 
 /// A failed unary call carries its status in the headers.
 fn code(response: &Response<Body>) -> Code {
-    response.headers().get("grpc-status").map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()))
+    response
+        .headers()
+        .get("grpc-status")
+        .map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()))
 }
 
 #[cfg(test)]
@@ -190,8 +255,16 @@ mod tests {
 
     #[test]
     fn a_method_that_declares_no_roles_is_refused_to_everyone() {
-        let admin = Actor { id: uuid::Uuid::nil(), role: Role::Admin, key_id: uuid::Uuid::nil() };
-        let refusal = |actor| authorize(&MethodRules::default(), actor, false).unwrap_err().code;
+        let admin = Actor {
+            id: uuid::Uuid::nil(),
+            role: Role::Admin,
+            key_id: uuid::Uuid::nil(),
+        };
+        let refusal = |actor| {
+            authorize(&MethodRules::default(), actor, false)
+                .unwrap_err()
+                .code
+        };
         assert_eq!(refusal(Some(&admin)), Code::PermissionDenied);
         assert_eq!(refusal(None), Code::Unauthenticated);
     }

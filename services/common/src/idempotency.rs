@@ -14,7 +14,10 @@ pub struct Idempotency {
 
 impl Idempotency {
     pub fn new(key: String, request: &impl Message) -> Self {
-        Idempotency { key, request_hash: Sha256::digest(request.encode_to_vec()).into() }
+        Idempotency {
+            key,
+            request_hash: Sha256::digest(request.encode_to_vec()).into(),
+        }
     }
 
     /// The answer to a request whose key is stored already, with this hash and reply.

@@ -38,7 +38,11 @@ impl Limiter {
     /// A limit of 0 turns all rate limits off.
     pub fn new(redis: Redis, per_minute: u64) -> Self {
         let shared = Batcher::new(redis, |redis, buckets| Box::pin(count_all(redis, buckets)));
-        Limiter { shared, per_minute, fallback: Cache::new(100_000) }
+        Limiter {
+            shared,
+            per_minute,
+            fallback: Cache::new(100_000),
+        }
     }
 
     /// Counts one request against its key, or against its address when it has no valid key.
@@ -48,12 +52,18 @@ impl Limiter {
             Some(actor) => format!("rate:actor:{}", actor.id),
             None => format!("rate:address:{}", subscriber(caller.address)),
         };
-        self.spend(bucket, allowance(caller, self.per_minute), MINUTE).await
+        self.spend(bucket, allowance(caller, self.per_minute), MINUTE)
+            .await
     }
 
     /// Counts one use of something scarcer than requests, against the caller's address.
     pub async fn count_hourly(&self, what: &str, caller: &Caller, limit: u64) -> Result<()> {
-        self.spend(format!("rate:{what}:{}", subscriber(caller.address)), allowance(caller, limit), 60 * MINUTE).await
+        self.spend(
+            format!("rate:{what}:{}", subscriber(caller.address)),
+            allowance(caller, limit),
+            60 * MINUTE,
+        )
+        .await
     }
 
     async fn spend(&self, bucket: String, limit: u64, window: Duration) -> Result<()> {
@@ -64,9 +74,11 @@ impl Limiter {
             Ok((count, millis)) => (count, Duration::from_millis(millis)),
             Err(_) => {
                 let now = Instant::now();
-                let counted = self.fallback.entry(bucket).and_upsert_with(|entry| match entry.map(Entry::into_value) {
-                    Some((count, ends)) if now < ends => (count + 1, ends),
-                    _ => (1, now + window),
+                let counted = self.fallback.entry(bucket).and_upsert_with(|entry| {
+                    match entry.map(Entry::into_value) {
+                        Some((count, ends)) if now < ends => (count + 1, ends),
+                        _ => (1, now + window),
+                    }
                 });
                 (counted.value().0, counted.value().1 - now)
             }
@@ -74,7 +86,10 @@ impl Limiter {
         if count <= limit {
             return Ok(());
         }
-        let message = format!("more than {limit} such requests in {} seconds; wait before the next", window.as_secs());
+        let message = format!(
+            "more than {limit} such requests in {} seconds; wait before the next",
+            window.as_secs()
+        );
         Err(Error::new(Code::ResourceExhausted, "rate_limit_exceeded", message).retry_in(left))
     }
 }
@@ -90,7 +105,9 @@ async fn count_all(redis: &Redis, buckets: &[(String, Duration)]) -> Result<Vec<
 fn allowance(caller: &Caller, limit: u64) -> u64 {
     match caller.actor.map(|actor| actor.role) {
         // These keys act for a whole fleet.
-        Some(Role::Platform | Role::Runner | Role::Judge | Role::Admin) => limit.saturating_mul(100),
+        Some(Role::Platform | Role::Runner | Role::Judge | Role::Admin) => {
+            limit.saturating_mul(100)
+        }
         _ => limit,
     }
 }

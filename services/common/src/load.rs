@@ -44,12 +44,19 @@ impl Load {
     }
 
     /// Reads a body whole. Keep the second value for as long as the body, or anything made from it, is held.
-    pub async fn read(&self, body: impl Body<Data = Bytes>, limit: usize) -> Result<(Bytes, Held<'_>)> {
+    pub async fn read(
+        &self,
+        body: impl Body<Data = Bytes>,
+        limit: usize,
+    ) -> Result<(Bytes, Held<'_>)> {
         let reading = async {
             let (mut body, mut bytes, mut held) = (pin!(body), BytesMut::new(), Held::default());
             while let Some(frame) = body.frame().await {
-                let frame = frame.map_err(|_| Error::invalid("", "ended before it was complete"))?;
-                let Ok(data) = frame.into_data() else { continue };
+                let frame =
+                    frame.map_err(|_| Error::invalid("", "ended before it was complete"))?;
+                let Ok(data) = frame.into_data() else {
+                    continue;
+                };
                 if bytes.len() + data.len() > limit {
                     return Err(Error::too_large(limit));
                 }
@@ -58,14 +65,19 @@ impl Load {
             }
             Ok((bytes.freeze(), held))
         };
-        timeout(self.read_timeout, reading).await.map_err(|_| Error::too_slow())?
+        timeout(self.read_timeout, reading)
+            .await
+            .map_err(|_| Error::too_slow())?
     }
 
     /// Grows `held` to cover a body of `len` bytes.
     pub fn hold<'a>(&'a self, held: &mut Held<'a>, len: usize) -> Result<()> {
         let covered = Self::SMALL_BYTES + held.0.as_ref().map_or(0, SemaphorePermit::num_permits);
         if len > covered {
-            let more = self.large_bytes.try_acquire_many((len - covered) as u32).map_err(|_| Error::overloaded())?;
+            let more = self
+                .large_bytes
+                .try_acquire_many((len - covered) as u32)
+                .map_err(|_| Error::overloaded())?;
             match &mut held.0 {
                 Some(permit) => permit.merge(more),
                 None => held.0 = Some(more),

@@ -17,6 +17,14 @@ pub async fn serve(listener: TcpListener, leaving: CancellationToken) -> std::io
     let router = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
-        .route("/metrics", get(async || ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], metrics::render())));
+        .route(
+            "/metrics",
+            get(async || {
+                (
+                    [(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+                    metrics::render(),
+                )
+            }),
+        );
     axum::serve(listener, router).await
 }

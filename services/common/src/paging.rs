@@ -19,13 +19,25 @@ impl<K: FromStr + ToString> Page<K> {
     pub fn new(size: i32, token: &str) -> Result<Self> {
         let key = || {
             let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(token).ok()?).ok()?;
-            if text.contains('\0') { None } else { text.parse().ok() }
+            if text.contains('\0') {
+                None
+            } else {
+                text.parse().ok()
+            }
         };
         let after = match token {
             "" => None,
-            _ => Some(key().ok_or_else(|| Error::invalid("page_token", "is not a next_page_token of this list"))?),
+            _ => Some(key().ok_or_else(|| {
+                Error::invalid("page_token", "is not a next_page_token of this list")
+            })?),
         };
-        Ok(Page { size: usize::try_from(size).ok().filter(|size| *size > 0).unwrap_or(100), after })
+        Ok(Page {
+            size: usize::try_from(size)
+                .ok()
+                .filter(|size| *size > 0)
+                .unwrap_or(100),
+            after,
+        })
     }
 
     /// How many rows to fetch: the extra one shows whether there is a next page.
@@ -37,7 +49,10 @@ impl<K: FromStr + ToString> Page<K> {
     pub fn finish<T>(&self, rows: &mut Vec<T>, key: impl Fn(&T) -> K) -> String {
         let more = rows.len() > self.size;
         rows.truncate(self.size);
-        rows.last().filter(|_| more).map(|last| Self::token(&key(last))).unwrap_or_default()
+        rows.last()
+            .filter(|_| more)
+            .map(|last| Self::token(&key(last)))
+            .unwrap_or_default()
     }
 
     pub fn token(key: &K) -> String {

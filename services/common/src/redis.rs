@@ -31,7 +31,11 @@ enum Link {
 
 impl Redis {
     pub fn new(client: Client, prefix: &str) -> Self {
-        Redis { client, prefix: prefix.into(), link: Arc::new(Mutex::new(Link::Idle)) }
+        Redis {
+            client,
+            prefix: prefix.into(),
+            link: Arc::new(Mutex::new(Link::Idle)),
+        }
     }
 
     /// A key within this deployment's prefix.
@@ -40,11 +44,13 @@ impl Redis {
     }
 
     pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
-        self.attempt(|mut connection| async move { command.query_async(&mut connection).await }).await
+        self.attempt(|mut connection| async move { command.query_async(&mut connection).await })
+            .await
     }
 
     pub async fn run<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T> {
-        self.attempt(|mut connection| async move { script.invoke_async(&mut connection).await }).await
+        self.attempt(|mut connection| async move { script.invoke_async(&mut connection).await })
+            .await
     }
 
     async fn attempt<T, F: Future<Output = RedisResult<T>>>(
@@ -53,13 +59,18 @@ impl Redis {
     ) -> Result<T> {
         let mut outcome = send(self.connection().await?).await;
         // A connection that Redis closed while it lay idle shows only now, and says nothing about Redis now.
-        if outcome.as_ref().is_err_and(RedisError::is_connection_dropped) {
+        if outcome
+            .as_ref()
+            .is_err_and(RedisError::is_connection_dropped)
+        {
             *self.link.lock().await = Link::Idle;
             outcome = send(self.connection().await?).await;
         }
         if outcome.is_err() {
             // After a failover the old primary answers READONLY on a healthy socket. Dialling resolves the name anew.
-            *self.link.lock().await = Link::Down { since: Instant::now() };
+            *self.link.lock().await = Link::Down {
+                since: Instant::now(),
+            };
         }
         outcome.map_err(|cause| Error::unavailable("Redis", cause))
     }
@@ -68,13 +79,24 @@ impl Redis {
         let mut link = self.link.lock().await;
         match &*link {
             Link::Up(connection) => return Ok(connection.clone()),
-            Link::Down { since } if since.elapsed() < RETRY_AFTER => return Err(Error::still_unavailable("Redis")),
+            Link::Down { since } if since.elapsed() < RETRY_AFTER => {
+                return Err(Error::still_unavailable("Redis"));
+            }
             Link::Idle | Link::Down { .. } => {}
         }
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
-        let dialled = self.client.get_multiplexed_async_connection_with_config(&config).await;
-        *link = dialled.as_ref().map_or_else(|_| Link::Down { since: Instant::now() }, |up| Link::Up(up.clone()));
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(TIMEOUT))
+            .set_response_timeout(Some(TIMEOUT));
+        let dialled = self
+            .client
+            .get_multiplexed_async_connection_with_config(&config)
+            .await;
+        *link = dialled.as_ref().map_or_else(
+            |_| Link::Down {
+                since: Instant::now(),
+            },
+            |up| Link::Up(up.clone()),
+        );
         dialled.map_err(|cause| Error::unavailable("Redis", cause))
     }
 }

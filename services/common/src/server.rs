@@ -49,14 +49,24 @@ macro_rules! mount {
 impl Services {
     pub fn add<S>(&mut self, service: S)
     where
-        S: Service<http::Request<Body>, Response = http::Response<Body>, Error = Infallible, Future: Send>,
+        S: Service<
+                http::Request<Body>,
+                Response = http::Response<Body>,
+                Error = Infallible,
+                Future: Send,
+            >,
         S: NamedService + Clone + Send + Sync + 'static,
     {
         self.names.push(S::NAME);
         self.routes.add_service(service);
     }
 
-    pub async fn serve(mut self, on: Listening, gate: Gate, stopping: Stopping) -> Result<(), BoxError> {
+    pub async fn serve(
+        mut self,
+        on: Listening,
+        gate: Gate,
+        stopping: Stopping,
+    ) -> Result<(), BoxError> {
         let (health, health_service) = tonic_health::server::health_reporter();
         self.add(health_service);
         let reflection = || {
@@ -64,9 +74,13 @@ impl Services {
                 .register_encoded_file_descriptor_set(muster_proto::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
                 .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET);
-            self.names.iter().fold(builder, |builder, name| builder.with_service_name(*name))
+            self.names
+                .iter()
+                .fold(builder, |builder, name| builder.with_service_name(*name))
         };
-        self.routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+        self.routes
+            .add_service(reflection().build_v1()?)
+            .add_service(reflection().build_v1alpha()?);
 
         let report = async |status| {
             for name in self.names.iter().chain(&[""]) {
@@ -89,6 +103,8 @@ impl Services {
             server = server.tls_config(tls)?;
         }
         let incoming = TcpIncoming::from(on.listener).with_nodelay(Some(true));
-        Ok(server.serve_with_incoming_shutdown(gate.before(self.routes.routes()), incoming, stopped).await?)
+        Ok(server
+            .serve_with_incoming_shutdown(gate.before(self.routes.routes()), incoming, stopped)
+            .await?)
     }
 }

@@ -26,17 +26,24 @@ pub struct Tls {
 impl Tls {
     pub fn read(env: &mut Env) -> Self {
         let authority = read_certificates(env, "MUSTER_TLS_CA");
-        let identity = match (read_certificates(env, "MUSTER_TLS_CERT"), env.text("MUSTER_TLS_KEY")) {
+        let identity = match (
+            read_certificates(env, "MUSTER_TLS_CERT"),
+            env.text("MUSTER_TLS_KEY"),
+        ) {
             (None, None) => None,
-            (chain, key) => {
-                env.require("MUSTER_TLS_CERT", chain).zip(env.require("MUSTER_TLS_KEY", key.map(Secret::from)))
-            }
+            (chain, key) => env
+                .require("MUSTER_TLS_CERT", chain)
+                .zip(env.require("MUSTER_TLS_KEY", key.map(Secret::from))),
         };
-        let tls = Tls { identity, authority };
+        let tls = Tls {
+            identity,
+            authority,
+        };
         if tls.identity.is_some() {
             env.check(
                 "MUSTER_TLS_KEY",
-                tls.connector().map_err(|cause| format!("is not the certificate's key: {cause}")),
+                tls.connector()
+                    .map_err(|cause| format!("is not the certificate's key: {cause}")),
             );
         }
         tls
@@ -45,10 +52,16 @@ impl Tls {
     /// For a process that serves gRPC. An authority alone would leave it speaking plainly, which is never what was meant.
     pub fn server(&self, env: &mut Env) -> Option<ServerTlsConfig> {
         let identity = self.identity.as_ref();
-        let (chain, key) = if self.authority.is_some() { env.require("MUSTER_TLS_CERT", identity) } else { identity }?;
+        let (chain, key) = if self.authority.is_some() {
+            env.require("MUSTER_TLS_CERT", identity)
+        } else {
+            identity
+        }?;
         let config = ServerTlsConfig::new().identity(Identity::from_pem(chain, key.expose()));
         let config = config.timeout(std::time::Duration::from_secs(10));
-        Some(self.authority.iter().fold(config, |config, pem| config.client_ca_root(Certificate::from_pem(pem))))
+        Some(self.authority.iter().fold(config, |config, pem| {
+            config.client_ca_root(Certificate::from_pem(pem))
+        }))
     }
 
     pub(crate) fn connector(&self) -> Result<TlsConnector, crate::BoxError> {
@@ -63,7 +76,8 @@ impl Tls {
         let mut config = match &self.identity {
             Some((chain, key)) => {
                 // The parser's own words can quote the key.
-                let key = PrivateKeyDer::from_pem_slice(key.expose().as_bytes()).map_err(|_| "it is not PEM")?;
+                let key = PrivateKeyDer::from_pem_slice(key.expose().as_bytes())
+                    .map_err(|_| "it is not PEM")?;
                 builder.with_client_auth_cert(certificates(chain), key)?
             }
             None => builder.with_no_client_auth(),
@@ -76,9 +90,14 @@ impl Tls {
 /// A setting that holds at least one certificate.
 pub fn read_certificates(env: &mut Env, name: &str) -> Option<String> {
     let pem = Some(env.text(name)?).filter(|pem| !certificates(pem).is_empty());
-    env.check(name, pem.ok_or_else(|| format!("must hold PEM certificates; to name a file, set {name}_FILE")))
+    env.check(
+        name,
+        pem.ok_or_else(|| format!("must hold PEM certificates; to name a file, set {name}_FILE")),
+    )
 }
 
 fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect()
+    CertificateDer::pem_slice_iter(pem.as_bytes())
+        .flatten()
+        .collect()
 }

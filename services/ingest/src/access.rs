@@ -24,12 +24,25 @@ impl Ingest {
         let agent = match actor.role {
             Role::Agent if named == "me" || id == Some(actor.id) => actor.id,
             // The same answer whether or not the other agent exists.
-            Role::Agent => return Err(Error::forbidden("an agent's key is for that agent alone; use `me` as the id")),
-            _ if named == "me" => return Err(Error::invalid("agent_id", "can be `me` only with an agent's key")),
+            Role::Agent => {
+                return Err(Error::forbidden(
+                    "an agent's key is for that agent alone; use `me` as the id",
+                ));
+            }
+            _ if named == "me" => {
+                return Err(Error::invalid(
+                    "agent_id",
+                    "can be `me` only with an agent's key",
+                ));
+            }
             _ => id.ok_or_else(no_such_agent)?,
         };
-        if actor.role == Role::Platform && store::agents::registrar(&self.db, agent).await? != Some(actor.id) {
-            return Err(Error::forbidden("a platform's key is for the agents that it registered"));
+        if actor.role == Role::Platform
+            && store::agents::registrar(&self.db, agent).await? != Some(actor.id)
+        {
+            return Err(Error::forbidden(
+                "a platform's key is for the agents that it registered",
+            ));
         }
         Ok((agent, call))
     }

@@ -32,7 +32,11 @@ pub struct Assessor {
 
 impl Assessor {
     pub fn new(db: PgPool, states: States, rules: Peer) -> Self {
-        Assessor { db, states, rules: Rules::new(rules) }
+        Assessor {
+            db,
+            states,
+            rules: Rules::new(rules),
+        }
     }
 
     /// Assesses the stored history followed by `new`. Returns what to keep of it, unless a newer rulebook's must stay.
@@ -51,10 +55,18 @@ impl Assessor {
                 Err(_) => events::after(&self.db, state.agent_id, done, state.events).await?,
             };
             done += events.len() as i64;
-            let (version, reply) =
-                self.rules.advance(Step { summary, events, now: (done == total).then(|| timestamp(now)) }).await?;
+            let (version, reply) = self
+                .rules
+                .advance(Step {
+                    summary,
+                    events,
+                    now: (done == total).then(|| timestamp(now)),
+                })
+                .await?;
             if reply.summary.is_empty() {
-                restarts.next().ok_or_else(|| Error::unavailable("rules", "its replicas run different rulebooks"))?;
+                restarts.next().ok_or_else(|| {
+                    Error::unavailable("rules", "its replicas run different rulebooks")
+                })?;
                 done = 0;
             } else if done == total {
                 break (version, reply);
@@ -62,9 +74,15 @@ impl Assessor {
             summary = reply.summary;
         };
 
-        let assessment = reply.assessment.ok_or_else(|| Error::internal("rules sent no assessment"))?;
-        let superseded = state.rulebook_version > rulebook_version && state.assessed_at > Some(now - ROLLOUT);
-        let pending = assessment.verdicts.iter().filter(|item| item.verdict() == Verdict::PendingRemoval);
+        let assessment = reply
+            .assessment
+            .ok_or_else(|| Error::internal("rules sent no assessment"))?;
+        let superseded =
+            state.rulebook_version > rulebook_version && state.assessed_at > Some(now - ROLLOUT);
+        let pending = assessment
+            .verdicts
+            .iter()
+            .filter(|item| item.verdict() == Verdict::PendingRemoval);
         let standing = (!superseded).then(|| Standing {
             summary: reply.summary,
             rulebook_version,
@@ -102,7 +120,10 @@ impl Assessor {
                 _ => Ok(()),
             }
         };
-        stream::iter(agents).map(Ok).try_for_each_concurrent(4, unless_outage).await
+        stream::iter(agents)
+            .map(Ok)
+            .try_for_each_concurrent(4, unless_outage)
+            .await
     }
 
     pub async fn rulebook_version(&self) -> Result<i32> {
@@ -117,5 +138,9 @@ fn first_batch(events: &[Event]) -> &[Event] {
         bytes += event.encoded_len();
         before < MAX_PAGE_BYTES
     };
-    &events[..events.iter().take(events::BATCH as usize).take_while(fits).count()]
+    &events[..events
+        .iter()
+        .take(events::BATCH as usize)
+        .take_while(fits)
+        .count()]
 }

@@ -20,13 +20,24 @@ fn citation(source: &str) -> Option<&str> {
 }
 
 fn release_citations(releases: &Releases) -> impl Iterator<Item = &str> {
-    releases.evidence_urls.iter().chain(&releases.source).filter_map(|source| citation(source))
+    releases
+        .evidence_urls
+        .iter()
+        .chain(&releases.source)
+        .filter_map(|source| citation(source))
 }
 
 /// The receipts that a check-in cites where a citation can hold.
 pub fn cited(check_in: &CheckIn) -> Vec<Uuid> {
-    let metrics = check_in.north_star.iter().chain(check_in.kpis.values()).filter_map(|value| citation(value.source()));
-    metrics.chain(check_in.releases.iter().flat_map(release_citations)).filter_map(|id| id.parse().ok()).collect()
+    let metrics = check_in
+        .north_star
+        .iter()
+        .chain(check_in.kpis.values())
+        .filter_map(|value| citation(value.source()));
+    metrics
+        .chain(check_in.releases.iter().flat_map(release_citations))
+        .filter_map(|id| id.parse().ok())
+        .collect()
 }
 
 pub struct Examiner<'a> {
@@ -63,10 +74,17 @@ impl Examiner<'_> {
         }
         for (key, value) in &mut sent.kpis {
             let holds = self.metric(Some(key), value);
-            self.mark(&mut found, Path::Root.field("kpis").field(key), &mut value.evidence, holds);
+            self.mark(
+                &mut found,
+                Path::Root.field("kpis").field(key),
+                &mut value.evidence,
+                holds,
+            );
         }
         if let Some(block) = &mut sent.releases {
-            let holds = self.releases(block).map(|tasks| tasks.map(|tasks| found.releases = tasks));
+            let holds = self
+                .releases(block)
+                .map(|tasks| tasks.map(|tasks| found.releases = tasks));
             self.mark(&mut found, "releases", &mut block.evidence, holds);
         }
         macro_rules! unattestable {
@@ -77,30 +95,55 @@ impl Examiner<'_> {
                 }
             )*};
         }
-        unattestable!(work, owner_blockers, owner_corrections, interruptions, claims, incidents);
+        unattestable!(
+            work,
+            owner_blockers,
+            owner_corrections,
+            interruptions,
+            claims,
+            incidents
+        );
         for (index, report) in sent.items.iter_mut().enumerate() {
-            self.mark(&mut found, Path::Root.field("items").index(index), &mut report.evidence, None);
+            self.mark(
+                &mut found,
+                Path::Root.field("items").index(index),
+                &mut report.evidence,
+                None,
+            );
         }
         if !found.unreceipted.is_empty() {
             let text = format!(
                 "This server takes only attested values as verified. Stored as self-reported: {}.",
                 found.unreceipted.join(", ")
             );
-            found.warnings.push(Warning { code: "receipt_required".into(), text });
+            found.warnings.push(Warning {
+                code: "receipt_required".into(),
+                text,
+            });
         }
         found
     }
 
-    fn mark(&self, found: &mut Examined, path: impl std::fmt::Display, evidence: &mut i32, holds: Holds) {
+    fn mark(
+        &self,
+        found: &mut Examined,
+        path: impl std::fmt::Display,
+        evidence: &mut i32,
+        holds: Holds,
+    ) {
         *evidence = i32::from(match holds {
             Some(Ok(())) => {
                 found.attested.push(path.to_string());
                 Evidence::Verified
             }
             Some(Err(why)) => {
-                let text =
-                    format!("The receipt cited for {path} does not attest it: {why}. It is stored as self-reported.");
-                found.warnings.push(Warning { code: "citation_does_not_hold".into(), text });
+                let text = format!(
+                    "The receipt cited for {path} does not attest it: {why}. It is stored as self-reported."
+                );
+                found.warnings.push(Warning {
+                    code: "citation_does_not_hold".into(),
+                    text,
+                });
                 Evidence::SelfReported
             }
             None if self.receipts_required && *evidence == i32::from(Evidence::Verified) => {
@@ -112,11 +155,22 @@ impl Examiner<'_> {
     }
 
     fn receipt(&self, id: &str, key: Option<&str>) -> Result<&Citable, &'static str> {
-        match self.receipts.iter().find(|receipt| id.parse() == Ok(receipt.receipt_id)) {
+        match self
+            .receipts
+            .iter()
+            .find(|receipt| id.parse() == Ok(receipt.receipt_id))
+        {
             None => Err("it is not a passing receipt of this agent that attests anything"),
-            Some(receipt) if self.now - receipt.issued_at >= CITABLE_FOR => Err("it is over 48 hours old"),
+            Some(receipt) if self.now - receipt.issued_at >= CITABLE_FOR => {
+                Err("it is over 48 hours old")
+            }
             Some(receipt) if !receipt.verified => Err("its task does not stand as verified"),
-            Some(receipt) if !receipt.keys.iter().any(|attested| Some(attested.as_str()) == key) => {
+            Some(receipt)
+                if !receipt
+                    .keys
+                    .iter()
+                    .any(|attested| Some(attested.as_str()) == key) =>
+            {
                 Err("it attests something else")
             }
             Some(receipt) => Ok(receipt),
@@ -124,12 +178,24 @@ impl Examiner<'_> {
     }
 
     fn metric(&self, key: Option<&str>, value: &Measurement) -> Holds {
-        Some(self.receipt(citation(value.source())?, key).and_then(|receipt| {
-            let mut observed =
-                receipt.keys.iter().zip(&receipt.observed).filter(|(attested, _)| Some(attested.as_str()) == key);
-            let agrees = observed.any(|(_, seen)| seen.is_some_and(|seen| (seen - value.value()).abs() <= 1e-9));
-            if agrees { Ok(()) } else { Err("its check observed another value") }
-        }))
+        Some(
+            self.receipt(citation(value.source())?, key)
+                .and_then(|receipt| {
+                    let mut observed = receipt
+                        .keys
+                        .iter()
+                        .zip(&receipt.observed)
+                        .filter(|(attested, _)| Some(attested.as_str()) == key);
+                    let agrees = observed.any(|(_, seen)| {
+                        seen.is_some_and(|seen| (seen - value.value()).abs() <= 1e-9)
+                    });
+                    if agrees {
+                        Ok(())
+                    } else {
+                        Err("its check observed another value")
+                    }
+                }),
+        )
     }
 
     fn releases(&self, block: &Releases) -> Option<Result<Vec<Uuid>, &'static str>> {
@@ -139,13 +205,23 @@ impl Examiner<'_> {
             match self.receipt(id, Some(RELEASE)) {
                 Err(why) => return Some(Err(why)),
                 // A resend of the same check-in replaces the block, so it counts nothing twice.
-                Ok(receipt) if receipt.release_check_in.is_some_and(|spent| spent != self.check_in) => {
+                Ok(receipt)
+                    if receipt
+                        .release_check_in
+                        .is_some_and(|spent| spent != self.check_in) =>
+                {
                     return Some(Err("its task has attested a release in another check-in"));
                 }
-                Ok(receipt) => tasks.extend(Some(receipt.task_id).filter(|task| !tasks.contains(task))),
+                Ok(receipt) => {
+                    tasks.extend(Some(receipt.task_id).filter(|task| !tasks.contains(task)))
+                }
             }
         }
         let enough = i32::try_from(tasks.len()).is_ok_and(|cited| cited >= block.verified_live());
-        Some(if enough { Ok(tasks) } else { Err("each release verified live needs the receipt of a task of its own") })
+        Some(if enough {
+            Ok(tasks)
+        } else {
+            Err("each release verified live needs the receipt of a task of its own")
+        })
     }
 }

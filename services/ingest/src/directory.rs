@@ -12,13 +12,30 @@ use crate::{Settings, store};
 
 /// The holders of the keys that live in the settings alone. Changing the setting is what replaces such a key.
 const CONFIGURED: [(&str, Actor); 2] = [
-    ("MUSTER_ADMIN_KEY", Actor { id: Uuid::nil(), role: Role::Admin, key_id: Uuid::nil() }),
-    ("MUSTER_RUNNER_KEY", Actor { id: Uuid::from_u128(1), role: Role::Runner, key_id: Uuid::from_u128(1) }),
+    (
+        "MUSTER_ADMIN_KEY",
+        Actor {
+            id: Uuid::nil(),
+            role: Role::Admin,
+            key_id: Uuid::nil(),
+        },
+    ),
+    (
+        "MUSTER_RUNNER_KEY",
+        Actor {
+            id: Uuid::from_u128(1),
+            role: Role::Runner,
+            key_id: Uuid::from_u128(1),
+        },
+    ),
 ];
 
 /// The setting that holds this actor's key, if one does, and the actor's role.
 pub fn configured(actor: Uuid) -> Option<(&'static str, Role)> {
-    CONFIGURED.iter().find(|(_, holder)| holder.id == actor).map(|(setting, holder)| (*setting, holder.role))
+    CONFIGURED
+        .iter()
+        .find(|(_, holder)| holder.id == actor)
+        .map(|(setting, holder)| (*setting, holder.role))
 }
 
 pub struct Directory {
@@ -30,8 +47,13 @@ pub struct Directory {
 impl Directory {
     pub fn new(db: PgPool, settings: &Settings) -> Self {
         let keys = [Some(&settings.admin_key), settings.runner_key.as_ref()];
-        let stored = Batcher::on(&db, (), |db, (), hashes| Box::pin(store::keys::holders(db, hashes)));
-        Directory { stored, configured: keys.map(|key| key.map(|key| auth::hash(key.expose()))) }
+        let stored = Batcher::on(&db, (), |db, (), hashes| {
+            Box::pin(store::keys::holders(db, hashes))
+        });
+        Directory {
+            stored,
+            configured: keys.map(|key| key.map(|key| auth::hash(key.expose()))),
+        }
     }
 }
 

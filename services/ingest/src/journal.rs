@@ -69,8 +69,13 @@ impl Ingest {
     ) -> Result<R> {
         let (mut rules_answer, mut backoff) = (true, Duration::from_millis(4));
         loop {
-            let state = self.states.load(agent, idempotency.as_ref().map(|sent| sent.key.as_str())).await?;
-            if let (Some(sent), Some(hash), Some(first_reply)) = (&idempotency, &state.request_hash, &state.reply) {
+            let state = self
+                .states
+                .load(agent, idempotency.as_ref().map(|sent| sent.key.as_str()))
+                .await?;
+            if let (Some(sent), Some(hash), Some(first_reply)) =
+                (&idempotency, &state.request_hash, &state.reply)
+            {
                 return sent.repeat(hash, first_reply);
             }
 
@@ -84,7 +89,10 @@ impl Ingest {
                         self.admit_live(
                             agent,
                             &mut ledger,
-                            Event { at: Some(timestamp(at)), ..event.clone() },
+                            Event {
+                                at: Some(timestamp(at)),
+                                ..event.clone()
+                            },
                             &mut admitted,
                         )
                         .await?;
@@ -97,19 +105,28 @@ impl Ingest {
 
             let mut assessed = None;
             if rules_answer {
-                assessed =
-                    timeout(RULES_PATIENCE, self.assessor.assess(&state, events, at)).await.ok().and_then(Result::ok);
+                assessed = timeout(RULES_PATIENCE, self.assessor.assess(&state, events, at))
+                    .await
+                    .ok()
+                    .and_then(Result::ok);
                 rules_answer = assessed.is_some();
             }
             let (assessment, standing) = assessed.unzip();
 
             let last_submission = events.iter().rfind(|event| event.check_in.is_some());
-            let check_ins = admitted.placements.iter().map(|placed| placed.map(|placed| placed.number as i64));
+            let check_ins = admitted
+                .placements
+                .iter()
+                .map(|placed| placed.map(|placed| placed.number as i64));
             let mut append = Append {
                 agent_id: agent,
                 read_events: state.events,
                 read_assessed_at: state.assessed_at,
-                events: events.iter().map(Message::encode_to_vec).zip(check_ins).collect(),
+                events: events
+                    .iter()
+                    .map(Message::encode_to_vec)
+                    .zip(check_ins)
+                    .collect(),
                 ledger: ledger.to_bytes(),
                 last_check_in_at: last_submission.and_then(|event| event.at).map(datetime),
                 standing: standing.flatten(),
@@ -124,8 +141,13 @@ impl Ingest {
                 attested: admitted.examined.attested,
                 assessment,
             });
-            append.reply = idempotency.clone().map(|sent| (sent, reply.encode_to_vec()));
-            if self.commit(&state, append, events, &admitted.examined.releases).await? {
+            append.reply = idempotency
+                .clone()
+                .map(|sent| (sent, reply.encode_to_vec()));
+            if self
+                .commit(&state, append, events, &admitted.examined.releases)
+                .await?
+            {
                 return Ok(reply);
             }
             sleep(backoff.mul_f64(rand::random())).await;
@@ -133,7 +155,13 @@ impl Ingest {
         }
     }
 
-    async fn commit(&self, read: &State, append: Append, events: &[Event], releases: &[Uuid]) -> Result<bool> {
+    async fn commit(
+        &self,
+        read: &State,
+        append: Append,
+        events: &[Event],
+        releases: &[Uuid],
+    ) -> Result<bool> {
         let changes = append.changes();
         if (changes.is_empty() || !read.subscribed)
             && releases.is_empty()
@@ -168,8 +196,11 @@ impl Ingest {
         if let Some(check_in) = &mut event.check_in {
             // Read after the state, so a release that is spent from here on also makes our append fail.
             let cited = attestation::cited(check_in);
-            let receipts =
-                if cited.is_empty() { Vec::new() } else { store::receipts::citable(&self.db, agent, &cited).await? };
+            let receipts = if cited.is_empty() {
+                Vec::new()
+            } else {
+                store::receipts::citable(&self.db, agent, &cited).await?
+            };
             let examiner = Examiner {
                 receipts: &receipts,
                 north_star_key: ledger.north_star_key(),
@@ -180,8 +211,16 @@ impl Ingest {
             into.examined = examiner.examine(check_in);
         }
         let read = event::Event::from(&event);
-        into.examined.warnings.extend(warnings::about(&read, ledger).into_iter().map(Warning::from));
-        into.placements.push(ledger.admit(&read).map_err(|refusal| refused(&refusal, at))?);
+        into.examined.warnings.extend(
+            warnings::about(&read, ledger)
+                .into_iter()
+                .map(Warning::from),
+        );
+        into.placements.push(
+            ledger
+                .admit(&read)
+                .map_err(|refusal| refused(&refusal, at))?,
+        );
         into.events.to_mut().push(event);
         Ok(())
     }
@@ -192,8 +231,10 @@ impl Ingest {
             return Ok(ledger);
         }
         let mut ledger = Ledger::default();
-        store::events::replay(&self.db, state.agent_id, state.events, |event| _ = ledger.record(&(&event).into()))
-            .await?;
+        store::events::replay(&self.db, state.agent_id, state.events, |event| {
+            _ = ledger.record(&(&event).into())
+        })
+        .await?;
         Ok(ledger)
     }
 }
@@ -210,17 +251,34 @@ fn refused(refusal: &Refusal, at: DateTime<Utc>) -> Error {
     let error = Error::invalid(refusal.field().1, refusal);
     match refusal {
         Refusal::TooManyCheckIns | Refusal::TooManyEvents => {
-            let until_midnight = (Day::of(at).next().start() - at).to_std().unwrap_or_default();
-            error.recast(Code::ResourceExhausted, "daily_limit_reached").retry_in(until_midnight)
+            let until_midnight = (Day::of(at).next().start() - at)
+                .to_std()
+                .unwrap_or_default();
+            error
+                .recast(Code::ResourceExhausted, "daily_limit_reached")
+                .retry_in(until_midnight)
         }
-        Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => error.recast(Code::FailedPrecondition, "limit_reached"),
+        Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => {
+            error.recast(Code::FailedPrecondition, "limit_reached")
+        }
         Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
     }
 }
 
 fn admit_past<'a>(ledger: &mut Ledger, events: &'a [Event]) -> Result<Admitted<'a>> {
-    let admit =
-        |(index, event): (usize, &Event)| ledger.admit(&event.into()).map_err(|refusal| refusal.in_events(index));
-    let placements = events.iter().enumerate().map(admit).collect::<Result<_, _>>()?;
-    Ok(Admitted { events: events.into(), placements, examined: Examined::default() })
+    let admit = |(index, event): (usize, &Event)| {
+        ledger
+            .admit(&event.into())
+            .map_err(|refusal| refusal.in_events(index))
+    };
+    let placements = events
+        .iter()
+        .enumerate()
+        .map(admit)
+        .collect::<Result<_, _>>()?;
+    Ok(Admitted {
+        events: events.into(),
+        placements,
+        examined: Examined::default(),
+    })
 }

@@ -105,7 +105,10 @@ impl Ingest {
     /// Does the background work until `stop`.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
         stop.run_until_cancelled(async {
-            tokio::join!(sweeper::run(&self.db, &self.assessor), self.courier.run(&self.db))
+            tokio::join!(
+                sweeper::run(&self.db, &self.assessor),
+                self.courier.run(&self.db)
+            )
         })
         .await;
     }

@@ -12,7 +12,12 @@ use sqlx::PgConnection;
 
 use crate::store::{self, states::State};
 
-pub const EVENTS: [&str; 4] = ["receipt.issued", "decision.needed", "health.changed", "verdict.changed"];
+pub const EVENTS: [&str; 4] = [
+    "receipt.issued",
+    "decision.needed",
+    "health.changed",
+    "verdict.changed",
+];
 
 /// An assessment's verdicts, in the form that is stored to compare the next one's with.
 pub fn verdicts(assessment: &Assessment) -> Vec<u8> {
@@ -21,8 +26,11 @@ pub fn verdicts(assessment: &Assessment) -> Vec<u8> {
         from: 0,
         to: item.verdict,
     };
-    Assessment { verdict_changes: assessment.verdicts.iter().map(bare).collect(), ..Assessment::default() }
-        .encode_to_vec()
+    Assessment {
+        verdict_changes: assessment.verdicts.iter().map(bare).collect(),
+        ..Assessment::default()
+    }
+    .encode_to_vec()
 }
 
 /// One thing that differs from what was last stored. It lacks only the agent's name.
@@ -38,8 +46,12 @@ pub struct Change {
 pub fn changes(before: &State, after: &Assessment) -> Vec<Change> {
     let word = |name: &str, prefix: &str| name.trim_start_matches(prefix).to_lowercase();
     let health = (before.subscribed && before.health != after.health).then(|| {
-        let [from, to] = [before.health, after.health]
-            .map(|it| word(Health::try_from(it).unwrap_or_default().as_str_name(), "HEALTH_"));
+        let [from, to] = [before.health, after.health].map(|it| {
+            word(
+                Health::try_from(it).unwrap_or_default().as_str_name(),
+                "HEALTH_",
+            )
+        });
         let words = format!("went from {from} to {to}. {}", after.health_reason);
         Change {
             event: "health.changed",
@@ -48,17 +60,34 @@ pub fn changes(before: &State, after: &Assessment) -> Vec<Change> {
             verdict: None,
         }
     });
-    let earlier = Assessment::decode(&before.verdicts[..]).unwrap_or_default().verdict_changes;
+    let earlier = Assessment::decode(&before.verdicts[..])
+        .unwrap_or_default()
+        .verdict_changes;
     let verdicts = after.verdicts.iter().filter_map(|item| {
-        let was = earlier.iter().find(|earlier| earlier.item_id == item.item_id).map(VerdictChange::to);
+        let was = earlier
+            .iter()
+            .find(|earlier| earlier.item_id == item.item_id)
+            .map(VerdictChange::to);
         if was == Some(item.verdict()) {
             return None;
         }
         let name = |verdict: Verdict| word(verdict.as_str_name(), "VERDICT_");
-        let mut data = json!({"item_id": item.item_id, "to": name(item.verdict()), "reason": item.reason});
-        was.into_iter().for_each(|was| data["from"] = name(was).into());
-        let words = format!("has {:?} as {}. {}", item.item_id, name(item.verdict()), item.reason);
-        Some(Change { event: "verdict.changed", data, words, verdict: Some((item.item_id.clone(), item.verdict)) })
+        let mut data =
+            json!({"item_id": item.item_id, "to": name(item.verdict()), "reason": item.reason});
+        was.into_iter()
+            .for_each(|was| data["from"] = name(was).into());
+        let words = format!(
+            "has {:?} as {}. {}",
+            item.item_id,
+            name(item.verdict()),
+            item.reason
+        );
+        Some(Change {
+            event: "verdict.changed",
+            data,
+            words,
+            verdict: Some((item.item_id.clone(), item.verdict)),
+        })
     });
     health.into_iter().chain(verdicts).collect()
 }
@@ -66,8 +95,15 @@ pub fn changes(before: &State, after: &Assessment) -> Vec<Change> {
 /// Notes new verdicts for recommendations to count, and queues the changes for webhooks.
 pub async fn record(tx: &mut PgConnection, before: &State, changes: &[Change]) -> Result<()> {
     let agent = before.agent_id;
-    store::items::set_verdicts(&mut *tx, agent, changes.iter().filter_map(|change| change.verdict.clone()).unzip())
-        .await?;
+    store::items::set_verdicts(
+        &mut *tx,
+        agent,
+        changes
+            .iter()
+            .filter_map(|change| change.verdict.clone())
+            .unzip(),
+    )
+    .await?;
     if changes.is_empty() || !before.subscribed {
         return Ok(());
     }
@@ -75,7 +111,11 @@ pub async fn record(tx: &mut PgConnection, before: &State, changes: &[Change]) -
     let notices = changes.iter().map(|change| {
         let mut data = change.data.clone();
         (data["agent_id"], data["name"]) = (agent.to_string().into(), name.as_str().into());
-        Notice { event: change.event.into(), data: data.to_string(), line: format!("Agent {name:?} {}", change.words) }
+        Notice {
+            event: change.event.into(),
+            data: data.to_string(),
+            line: format!("Agent {name:?} {}", change.words),
+        }
     });
     let (notices, now) = (Vec::from_iter(notices), muster_common::now());
     store::webhooks::queue(tx, &column(&notices, |notice| (notice, now))).await

@@ -16,7 +16,12 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(peer: Peer) -> Self {
-        Rules { together: Batcher::new(peer.clone(), |peer, requests| Box::pin(advance(peer, requests))), peer }
+        Rules {
+            together: Batcher::new(peer.clone(), |peer, requests| {
+                Box::pin(advance(peer, requests))
+            }),
+            peer,
+        }
     }
 
     /// Returns the version of the rulebook that answered, and its answer.
@@ -27,14 +32,30 @@ impl Rules {
         if is_short && request.len() <= SMALL_BYTES && !telemetry::is_exported() {
             return self.together.call(request).await;
         }
-        advance(&self.peer, &[request]).await?.pop().ok_or_else(|| Error::internal("rules sent no result"))
+        advance(&self.peer, &[request])
+            .await?
+            .pop()
+            .ok_or_else(|| Error::internal("rules sent no result"))
     }
 }
 
 /// Encoded requests, joined, are one request with all their steps.
 async fn advance(peer: &Peer, requests: &[Vec<u8>]) -> Result<Vec<(i32, StepResult)>> {
-    let called = peer.call_encoded(ADVANCE, peer.signed(), &requests.concat(), Duration::from_secs(20)).await;
+    let called = peer
+        .call_encoded(
+            ADVANCE,
+            peer.signed(),
+            &requests.concat(),
+            Duration::from_secs(20),
+        )
+        .await;
     let (_, reply) = called.map_err(|status| peer.failure(&status))?;
-    let AdvanceResponse { rulebook_version, results } = AdvanceResponse::decode(reply)?;
-    Ok(results.into_iter().map(|result| (rulebook_version, result)).collect())
+    let AdvanceResponse {
+        rulebook_version,
+        results,
+    } = AdvanceResponse::decode(reply)?;
+    Ok(results
+        .into_iter()
+        .map(|result| (rulebook_version, result))
+        .collect())
 }

@@ -37,7 +37,8 @@ async fn reassess(db: &PgPool, assessor: &Assessor) -> Result<bool> {
 /// Every agent that a rulebook older than `followed` assessed has been made due.
 async fn follow_rulebook(db: &PgPool, assessor: &Assessor, followed: &AtomicI32) -> Result<bool> {
     let version = assessor.rulebook_version().await?;
-    if version > followed.load(Ordering::Relaxed) && due::expire_older_than(db, version).await? > 0 {
+    if version > followed.load(Ordering::Relaxed) && due::expire_older_than(db, version).await? > 0
+    {
         return Ok(true);
     }
     followed.fetch_max(version, Ordering::Relaxed);

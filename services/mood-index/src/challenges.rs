@@ -38,28 +38,46 @@ pub enum Answer {
 }
 
 fn key(redis: &Redis, id: &str) -> String {
-    redis.key(format_args!("mood:challenge:{}", auth::hex(&auth::hash(id))))
+    redis.key(format_args!(
+        "mood:challenge:{}",
+        auth::hex(&auth::hash(id))
+    ))
 }
 
 /// Holds the offer, and returns the question's id and text.
 pub async fn pose(redis: &Redis, offer: &OfferMoodRequest) -> Result<(String, String)> {
     let (id, (question, answer)) = (auth::generate("muster_challenge"), question());
     let mut script = POSE.key(key(redis, &id));
-    redis.run::<()>(script.arg(answer).arg(offer.encode_to_vec()).arg(ANSWERS).arg(GOOD_FOR.num_seconds())).await?;
+    redis
+        .run::<()>(
+            script
+                .arg(answer)
+                .arg(offer.encode_to_vec())
+                .arg(ANSWERS)
+                .arg(GOOD_FOR.num_seconds()),
+        )
+        .await?;
     Ok((id, question))
 }
 
 pub async fn answer(redis: &Redis, id: &str, answer: i32) -> Result<Answer> {
-    Ok(match redis.run::<(Option<Vec<u8>>, Option<u32>)>(ANSWER.key(key(redis, id)).arg(answer)).await? {
-        (Some(offer), _) => Answer::Right(OfferMoodRequest::decode(&offer[..])?),
-        (None, Some(left)) => Answer::Wrong { left },
-        (None, None) => Answer::NoSuchQuestion,
-    })
+    Ok(
+        match redis
+            .run::<(Option<Vec<u8>>, Option<u32>)>(ANSWER.key(key(redis, id)).arg(answer))
+            .await?
+        {
+            (Some(offer), _) => Answer::Right(OfferMoodRequest::decode(&offer[..])?),
+            (None, Some(left)) => Answer::Wrong { left },
+            (None, None) => Answer::NoSuchQuestion,
+        },
+    )
 }
 
 /// It would expire by itself, so a failure here fails nothing.
 pub async fn forget(redis: &Redis, id: &str) {
-    let _ = redis.query::<()>(redis::cmd("DEL").arg(key(redis, id))).await;
+    let _ = redis
+        .query::<()>(redis::cmd("DEL").arg(key(redis, id)))
+        .await;
 }
 
 fn question() -> (String, usize) {
@@ -86,7 +104,14 @@ fn question() -> (String, usize) {
         "nineteen",
     ];
     let (large, small) = (random_range(10..20), random_range(2..10));
-    let operations = [("plus", large + small), ("minus", large - small), ("times", large * small)];
+    let operations = [
+        ("plus", large + small),
+        ("minus", large - small),
+        ("times", large * small),
+    ];
     let (operation, answer) = operations[random_range(0..operations.len())];
-    (format!("What is {} {operation} {}?", WORDS[large], WORDS[small]), answer)
+    (
+        format!("What is {} {operation} {}?", WORDS[large], WORDS[small]),
+        answer,
+    )
 }

@@ -9,7 +9,9 @@ mod tokens;
 
 use std::{sync::Arc, time::Duration};
 
-use muster_common::{background, client::Peer, db, limiter::Limiter, mount, redis::Redis, server::Services};
+use muster_common::{
+    background, client::Peer, db, limiter::Limiter, mount, redis::Redis, server::Services,
+};
 use muster_proto::mood_index::v1::mood_service_server::MoodServiceServer;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
@@ -38,8 +40,21 @@ pub struct MoodIndex {
 }
 
 impl MoodIndex {
-    pub fn new(settings: Settings, db: PgPool, redis: Redis, limiter: Limiter, ingest: Peer) -> Arc<Self> {
-        Arc::new(MoodIndex { index: Index::new(db.clone(), settings.policy), settings, db, redis, limiter, ingest })
+    pub fn new(
+        settings: Settings,
+        db: PgPool,
+        redis: Redis,
+        limiter: Limiter,
+        ingest: Peer,
+    ) -> Arc<Self> {
+        Arc::new(MoodIndex {
+            index: Index::new(db.clone(), settings.policy),
+            settings,
+            db,
+            redis,
+            limiter,
+            ingest,
+        })
     }
 
     pub fn mount(self: &Arc<Self>, services: &mut Services) {
@@ -48,8 +63,14 @@ impl MoodIndex {
 
     /// Publishes batches until `stop`.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
-        let publish = async || self.index.publish(muster_common::now()).await.map(|_| false);
-        stop.run_until_cancelled(background::every(Duration::from_secs(1), publish)).await;
+        let publish = async || {
+            self.index
+                .publish(muster_common::now())
+                .await
+                .map(|_| false)
+        };
+        stop.run_until_cancelled(background::every(Duration::from_secs(1), publish))
+            .await;
     }
 }
 

@@ -12,7 +12,10 @@ fn key(redis: &Redis, token: &str) -> String {
 pub async fn issue(redis: &Redis, entry: Uuid, good_for: TimeDelta) -> Result<String> {
     let token = auth::generate("muster_reconsider");
     let mut set = cmd("SET");
-    set.arg(key(redis, &token)).arg(entry.as_bytes()).arg("EX").arg(good_for.num_seconds() + 1);
+    set.arg(key(redis, &token))
+        .arg(entry.as_bytes())
+        .arg("EX")
+        .arg(good_for.num_seconds() + 1);
     redis.query::<()>(&set).await?;
     Ok(token)
 }

@@ -51,14 +51,25 @@ fn spellings_fall_into_their_groups() {
 /// The expected groups are model-labelled. The spellings are tokencost's (MIT), and are not part of this repository.
 #[test]
 fn the_spellings_of_a_public_price_list_fall_into_their_groups() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/model-names.txt");
-    let Ok(spellings) = std::fs::read_to_string(path) else { return eprintln!("skipped: {path} is absent") };
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../../shared/data/model-names.txt"
+    );
+    let Ok(spellings) = std::fs::read_to_string(path) else {
+        return eprintln!("skipped: {path} is absent");
+    };
     let mut found = BTreeMap::<_, Vec<_>>::new();
     for (index, spelling) in spellings.lines().enumerate() {
-        found.entry(canonical(spelling)).or_default().push((index + 1).to_string());
+        found
+            .entry(canonical(spelling))
+            .or_default()
+            .push((index + 1).to_string());
     }
     assert!(found.keys().all(|name| provider(name) != "unknown"));
-    let found: String = found.iter().map(|(name, lines)| format!("{name} {}\n", lines.join(" "))).collect();
+    let found: String = found
+        .iter()
+        .map(|(name, lines)| format!("{name} {}\n", lines.join(" ")))
+        .collect();
     assert_eq!(found, include_str!("groups-by-line.txt"));
 }
 
@@ -66,7 +77,10 @@ fn name_like() -> impl Strategy<Value = String> {
     let words = "claude sonnet gpt4o llama3 mistral deepseek chat us openai ft v1 v2 0 3 5 17b 4 scout 2024 05 13 0528 20240620 \
                  latest beta preview o1 q4 v3p1 acme [1m] É İ ß";
     let separators = select(&["-", "-", "-", ".", "/", ":", "@", " ", "_", ""][..]);
-    let part = (select(words.split_whitespace().collect::<Vec<_>>()), separators)
+    let part = (
+        select(words.split_whitespace().collect::<Vec<_>>()),
+        separators,
+    )
         .prop_map(|(word, end)| format!("{word}{end}"));
     prop_oneof![4 => proptest::collection::vec(part, 0..9).prop_map(|parts| parts.concat()), 1 => ".{0,30}"]
 }

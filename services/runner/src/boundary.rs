@@ -5,7 +5,13 @@ use nix::unistd::{Uid, gethostname, getsid};
 
 /// The same for every process of one login session, and different across hosts, users, containers and sessions.
 pub fn boundary() -> String {
-    let namespaces = ["mnt", "pid", "net", "user"].map(|kind| std::fs::read_link(format!("/proc/self/ns/{kind}")).ok());
-    let place = format!("{:?} {} {namespaces:?} {:?}", gethostname(), Uid::effective(), getsid(None));
+    let namespaces = ["mnt", "pid", "net", "user"]
+        .map(|kind| std::fs::read_link(format!("/proc/self/ns/{kind}")).ok());
+    let place = format!(
+        "{:?} {} {namespaces:?} {:?}",
+        gethostname(),
+        Uid::effective(),
+        getsid(None)
+    );
     format!("process:{}", auth::hex(&auth::hash(&place)[..12]))
 }

@@ -41,7 +41,13 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { seconds: 900, memory_mb: 4096, output_mb: 64, file_mb: 4096, processes: 512 }
+        Limits {
+            seconds: 900,
+            memory_mb: 4096,
+            output_mb: 64,
+            file_mb: 4096,
+            processes: 512,
+        }
     }
 }
 
@@ -68,9 +74,14 @@ impl Config {
     /// An error gives the line and never quotes it, because it can hold a secret.
     pub fn parse(text: &str) -> Result<Self, String> {
         toml::from_str(text).map_err(|error| {
-            let line =
-                error.span().and_then(|span| text.get(..span.start)).map_or(1, |before| before.split('\n').count());
-            format!("line {line}: {}", error.message().split('"').next().unwrap_or_default())
+            let line = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .map_or(1, |before| before.split('\n').count());
+            format!(
+                "line {line}: {}",
+                error.message().split('"').next().unwrap_or_default()
+            )
         })
     }
 }

@@ -42,35 +42,101 @@ impl<'a> Repository<'a> {
 
     /// Where it lies, if it is on this machine.
     pub fn local_path(&self) -> Option<PathBuf> {
-        if self.url.starts_with('/') { Some(self.url.into()) } else { Url::parse(self.url).ok()?.to_file_path().ok() }
+        if self.url.starts_with('/') {
+            Some(self.url.into())
+        } else {
+            Url::parse(self.url).ok()?.to_file_path().ok()
+        }
     }
 
     pub async fn resolve(&self, reference: &str) -> Result<String> {
-        self.fetch(&[format!("{reference}:refs/pinned")], &["--depth=1"]).await?;
-        Ok(self.text(&["rev-parse", "--verify", "refs/pinned^{commit}"]).await?.trim().into())
+        self.fetch(&[format!("{reference}:refs/pinned")], &["--depth=1"])
+            .await?;
+        Ok(self
+            .text(&["rev-parse", "--verify", "refs/pinned^{commit}"])
+            .await?
+            .trim()
+            .into())
     }
 
     pub async fn read(&self, baseline: &str, commit: &str) -> Result<Change> {
-        self.fetch(&[format!("{baseline}:refs/heads/baseline"), format!("{commit}:refs/heads/claimed")], &[]).await?;
-        if self.text(&["rev-list", "--max-count=1", "claimed..baseline"]).await?.trim() != "" {
-            return Err(Trouble::lasting(format!("{commit} does not descend from the baseline, {baseline}")));
+        self.fetch(
+            &[
+                format!("{baseline}:refs/heads/baseline"),
+                format!("{commit}:refs/heads/claimed"),
+            ],
+            &[],
+        )
+        .await?;
+        if self
+            .text(&["rev-list", "--max-count=1", "claimed..baseline"])
+            .await?
+            .trim()
+            != ""
+        {
+            return Err(Trouble::lasting(format!(
+                "{commit} does not descend from the baseline, {baseline}"
+            )));
         }
-        let plain = ["--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
-        let paths = self.text(&[&["diff", "--name-only", "-z"][..], &plain, &["baseline", "claimed"]].concat()).await?;
-        let log = self
-            .git(&[&["log", "--patch", "--format=commit %H"][..], &plain, &["baseline..claimed"]].concat(), None)
+        let plain = [
+            "--no-renames",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--ignore-submodules=none",
+        ];
+        let paths = self
+            .text(
+                &[
+                    &["diff", "--name-only", "-z"][..],
+                    &plain,
+                    &["baseline", "claimed"],
+                ]
+                .concat(),
+            )
             .await?;
-        let diff = self.git(&[&["diff"][..], &plain, &["baseline", "claimed"]].concat(), None).await?;
+        let log = self
+            .git(
+                &[
+                    &["log", "--patch", "--format=commit %H"][..],
+                    &plain,
+                    &["baseline..claimed"],
+                ]
+                .concat(),
+                None,
+            )
+            .await?;
+        let diff = self
+            .git(
+                &[&["diff"][..], &plain, &["baseline", "claimed"]].concat(),
+                None,
+            )
+            .await?;
 
         let ids = self.patch_ids(&log).await?;
         let limit = format!("--max-count={}", MAX_COMMITS + 1);
-        let commits = self.text(&["log", "-z", &limit, "--format=%H%n%ae%n%ce%n%B", "baseline..claimed"]).await?;
-        let mut patches: Vec<_> = commits.split_terminator('\0').map(|commit| patch(commit, &ids)).collect();
+        let commits = self
+            .text(&[
+                "log",
+                "-z",
+                &limit,
+                "--format=%H%n%ae%n%ce%n%B",
+                "baseline..claimed",
+            ])
+            .await?;
+        let mut patches: Vec<_> = commits
+            .split_terminator('\0')
+            .map(|commit| patch(commit, &ids))
+            .collect();
         if patches.len() > MAX_COMMITS {
-            return Err(Trouble::lasting(format!("there are more than {MAX_COMMITS} commits since the baseline")));
+            return Err(Trouble::lasting(format!(
+                "there are more than {MAX_COMMITS} commits since the baseline"
+            )));
         }
         // As one too, so that squashing the commits hides nobody.
-        let everyone: BTreeSet<_> = patches.iter().flat_map(|patch| patch.emails.clone()).collect();
+        let everyone: BTreeSet<_> = patches
+            .iter()
+            .flat_map(|patch| patch.emails.clone())
+            .collect();
         patches.push(Patch {
             patch_id: self.patch_ids(&diff).await?.into_values().next(),
             emails: everyone.into_iter().take(1000).collect(),
@@ -78,23 +144,53 @@ impl<'a> Repository<'a> {
 
         let shown = Output::of_file(&diff)?.text();
         let history = CommitHistory {
-            tree: self.text(&["rev-parse", "claimed^{tree}"]).await?.trim().into(),
+            tree: self
+                .text(&["rev-parse", "claimed^{tree}"])
+                .await?
+                .trim()
+                .into(),
             patches,
-            diff: (!shown.is_empty())
-                .then(|| evidence("diff", EvidenceType::Git, &format!("git diff {baseline} {commit}"), shown)),
+            diff: (!shown.is_empty()).then(|| {
+                evidence(
+                    "diff",
+                    EvidenceType::Git,
+                    &format!("git diff {baseline} {commit}"),
+                    shown,
+                )
+            }),
         };
-        Ok(Change { history, paths: paths.split_terminator('\0').map(String::from).collect() })
+        Ok(Change {
+            history,
+            paths: paths.split_terminator('\0').map(String::from).collect(),
+        })
     }
 
     /// A working tree with a repository of its own, which shares no file with ours.
     pub async fn check_out(&self, commit: &str, into: &Path) -> Result<()> {
-        let (bare, into) = (self.dir.join("clone.git").display().to_string(), into.display().to_string());
+        let (bare, into) = (
+            self.dir.join("clone.git").display().to_string(),
+            into.display().to_string(),
+        );
         self.git(
-            &["-c", "protocol.file.allow=always", "clone", "--quiet", "--no-hardlinks", "--no-checkout", &bare, &into],
+            &[
+                "-c",
+                "protocol.file.allow=always",
+                "clone",
+                "--quiet",
+                "--no-hardlinks",
+                "--no-checkout",
+                &bare,
+                &into,
+            ],
             None,
         )
         .await?;
-        self.git(&["-C", &into, "checkout", "--quiet", "--detach", commit], None).await.map(drop)
+        self.git(
+            &["-C", &into, "checkout", "--quiet", "--detach", commit],
+            None,
+        )
+        .await
+        .map(drop)
     }
 
     async fn fetch(&self, refspecs: &[String], options: &[&str]) -> Result<()> {
@@ -102,29 +198,48 @@ impl<'a> Repository<'a> {
         fs::write(self.dir.join("gitconfig"), self.configuration().await?)?;
         self.git(&["init", "--quiet", "--bare"], None).await?;
         let refspecs: Vec<_> = refspecs.iter().map(String::as_str).collect();
-        let fetched =
-            self.git(&[&["fetch", "--quiet", "--no-tags"], options, &["--", self.url], &refspecs].concat(), None).await;
-        fetched
-            .map(drop)
-            .map_err(|trouble| Trouble::passing(format!("cannot fetch from {}: {}", self.url, trouble.why)))
+        let fetched = self
+            .git(
+                &[
+                    &["fetch", "--quiet", "--no-tags"],
+                    options,
+                    &["--", self.url],
+                    &refspecs,
+                ]
+                .concat(),
+                None,
+            )
+            .await;
+        fetched.map(drop).map_err(|trouble| {
+            Trouble::passing(format!("cannot fetch from {}: {}", self.url, trouble.why))
+        })
     }
 
     /// In a file and not in arguments, where other users could read a credential.
     async fn configuration(&self) -> Result<String> {
-        let mut lines =
-            String::from("[safe]\ndirectory = *\n[transfer]\nfsckObjects = false\n[protocol]\nallow = never\n");
+        let mut lines = String::from(
+            "[safe]\ndirectory = *\n[transfer]\nfsckObjects = false\n[protocol]\nallow = never\n",
+        );
         if self.local_path().is_some() {
             if !self.runner.config.local_repos {
-                return Err(Trouble::lasting("this runner does not fetch repositories from its own disk"));
+                return Err(Trouble::lasting(
+                    "this runner does not fetch repositories from its own disk",
+                ));
             }
             return Ok(lines + "[protocol \"file\"]\nallow = always\n");
         }
-        let url = Url::parse(self.url)
-            .ok()
-            .filter(|url| url.as_str().trim_end_matches('/').eq_ignore_ascii_case(self.url.trim_end_matches('/')));
+        let url = Url::parse(self.url).ok().filter(|url| {
+            url.as_str()
+                .trim_end_matches('/')
+                .eq_ignore_ascii_case(self.url.trim_end_matches('/'))
+        });
         // Git must read the host as we do, so only the one canonical spelling is taken.
-        let url = url.ok_or_else(|| Trouble::lasting("the repository's URL is not in its plain form"))?;
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(443));
+        let url =
+            url.ok_or_else(|| Trouble::lasting("the repository's URL is not in its plain form"))?;
+        let (host, port) = (
+            url.host_str().unwrap_or_default(),
+            url.port_or_known_default().unwrap_or(443),
+        );
         self.runner.guard.check(&url).map_err(Trouble::lasting)?;
         let address = self
             .runner
@@ -134,17 +249,29 @@ impl<'a> Repository<'a> {
             .map_err(Trouble::passing)?
             .into_iter()
             .min_by_key(|it| it.is_ipv6());
-        lines += &format!("[protocol \"{}\"]\nallow = always\n[http]\nfollowRedirects = false\n", url.scheme());
+        lines += &format!(
+            "[protocol \"{}\"]\nallow = always\n[http]\nfollowRedirects = false\n",
+            url.scheme()
+        );
         if let Some(address) = address.filter(|_| url.domain().is_some()) {
             let ip = address.to_string();
-            lines += &format!("curloptResolve = {host}:{port}:{}\n", ip.rsplit_once(':').unwrap_or_default().0);
+            lines += &format!(
+                "curloptResolve = {host}:{port}:{}\n",
+                ip.rsplit_once(':').unwrap_or_default().0
+            );
         }
         let within = |prefix: &str| {
             url.as_str()
                 .strip_prefix(prefix.trim_end_matches('/'))
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        if let Some((_, value)) = self.runner.config.git.iter().rfind(|(prefix, _)| within(prefix)) {
+        if let Some((_, value)) = self
+            .runner
+            .config
+            .git
+            .iter()
+            .rfind(|(prefix, _)| within(prefix))
+        {
             lines += &format!("extraHeader = {:?}\n", format!("Authorization: {value}"));
         }
         Ok(lines)
@@ -153,7 +280,11 @@ impl<'a> Repository<'a> {
     /// By commit.
     async fn patch_ids(&self, patches: &Path) -> Result<HashMap<String, String>> {
         let ids = fs::read_to_string(self.git(&["patch-id", "--stable"], Some(patches)).await?)?;
-        Ok(ids.lines().filter_map(|line| line.split_once(' ')).map(|(id, commit)| (commit.into(), id.into())).collect())
+        Ok(ids
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(id, commit)| (commit.into(), id.into()))
+            .collect())
     }
 
     async fn text(&self, args: &[&str]) -> Result<String> {
@@ -171,7 +302,10 @@ impl<'a> Repository<'a> {
         let inherited = ["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO"]
             .into_iter()
             .filter_map(|name| Some((name, std::env::var_os(name)?)));
-        command.env_clear().envs(inherited).env("GIT_CONFIG_GLOBAL", self.dir.join("gitconfig"));
+        command
+            .env_clear()
+            .envs(inherited)
+            .env("GIT_CONFIG_GLOBAL", self.dir.join("gitconfig"));
         command.envs([
             ("GIT_CONFIG_NOSYSTEM", "1"),
             ("GIT_TERMINAL_PROMPT", "0"),
@@ -184,16 +318,22 @@ impl<'a> Repository<'a> {
             .kill_on_drop(true)
             .stdout(fs::File::create(&output)?)
             .stderr(Stdio::piped());
-        command.stdin(input.map_or(Ok(Stdio::null()), |input| fs::File::open(input).map(Stdio::from))?);
+        command.stdin(input.map_or(Ok(Stdio::null()), |input| {
+            fs::File::open(input).map(Stdio::from)
+        })?);
         let finished = tokio::time::timeout(
             Duration::from_secs(self.runner.config.limits.seconds),
             command.spawn()?.wait_with_output(),
         );
-        let finished = finished.await.map_err(|_| Trouble::passing("git took too long"))??;
+        let finished = finished
+            .await
+            .map_err(|_| Trouble::passing("git took too long"))??;
         if finished.status.success() {
             Ok(output)
         } else {
-            Err(Trouble::passing(String::from_utf8_lossy(&finished.stderr).trim()))
+            Err(Trouble::passing(
+                String::from_utf8_lossy(&finished.stderr).trim(),
+            ))
         }
     }
 }
@@ -203,10 +343,16 @@ fn patch(commit: &str, ids: &HashMap<String, String>) -> Patch {
     let mut lines = commit.lines();
     let patch_id = lines.next().and_then(|hash| ids.get(hash)).cloned();
     let mut emails: Vec<_> = lines.by_ref().take(2).map(String::from).collect();
-    let co_authors = lines.map(str::to_lowercase).filter(|line| line.trim_start().starts_with("co-authored-by:"));
-    emails.extend(
-        co_authors.filter_map(|line| Some(line.split(['<', '>', ' ']).rfind(|word| word.contains('@'))?.to_owned())),
-    );
+    let co_authors = lines
+        .map(str::to_lowercase)
+        .filter(|line| line.trim_start().starts_with("co-authored-by:"));
+    emails.extend(co_authors.filter_map(|line| {
+        Some(
+            line.split(['<', '>', ' '])
+                .rfind(|word| word.contains('@'))?
+                .to_owned(),
+        )
+    }));
     emails.retain(|email| email.len() <= 254);
     emails.truncate(1000);
     Patch { patch_id, emails }

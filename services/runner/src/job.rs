@@ -14,10 +14,18 @@ use crate::{
 pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
     let dir = tempfile::tempdir_in(runner.scratch.path())?;
     let policy = lease.job.policy.clone().unwrap_or_default();
-    let repository = policy.repo.as_deref().map(|url| Repository::new(runner, url, dir.path()));
+    let repository = policy
+        .repo
+        .as_deref()
+        .map(|url| Repository::new(runner, url, dir.path()));
     let Some(claim) = &lease.job.claim else {
         let (baseline, broken) = capture(runner, &policy, repository.as_ref()).await;
-        let report = ReportJobRequest { baseline: Some(baseline), broken, done: true, ..ReportJobRequest::default() };
+        let report = ReportJobRequest {
+            baseline: Some(baseline),
+            broken,
+            done: true,
+            ..ReportJobRequest::default()
+        };
         return Ok(lease.report(report).await?);
     };
 
@@ -26,10 +34,22 @@ pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
     if let Some(repository) = &repository {
         let read = repository.read(baseline.commit(), claim.commit()).await;
         if lease.job.needs_history {
-            let (history, trouble) = (read.as_ref().ok().map(|change| change.history.clone()), read.as_ref().err());
-            let (history_problem, broken) =
-                (trouble.map(|it| clipped(&it.why)), trouble.is_some_and(|it| it.worth_retrying));
-            lease.report(ReportJobRequest { history, history_problem, broken, ..runner.signed() }).await?;
+            let (history, trouble) = (
+                read.as_ref().ok().map(|change| change.history.clone()),
+                read.as_ref().err(),
+            );
+            let (history_problem, broken) = (
+                trouble.map(|it| clipped(&it.why)),
+                trouble.is_some_and(|it| it.worth_retrying),
+            );
+            lease
+                .report(ReportJobRequest {
+                    history,
+                    history_problem,
+                    broken,
+                    ..runner.signed()
+                })
+                .await?;
         }
         change = Some(read);
     }
@@ -38,59 +58,116 @@ pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
         runner,
         baseline: &baseline,
         commit: claim.commit(),
-        changed: change.as_ref().and_then(|change| change.as_ref().ok()).map_or(&[], |change| &change.paths),
-        workspace: Workspace::new(runner, &policy, repository.as_ref(), dir.path(), baseline.commit()),
+        changed: change
+            .as_ref()
+            .and_then(|change| change.as_ref().ok())
+            .map_or(&[], |change| &change.paths),
+        workspace: Workspace::new(
+            runner,
+            &policy,
+            repository.as_ref(),
+            dir.path(),
+            baseline.commit(),
+        ),
     };
-    for obligation in policy.obligations.iter().filter(|obligation| lease.job.obligation_ids.contains(&obligation.id)) {
+    for obligation in policy
+        .obligations
+        .iter()
+        .filter(|obligation| lease.job.obligation_ids.contains(&obligation.id))
+    {
         let found = match &change {
             Some(Err(trouble)) => trouble.clone().into(),
             _ => subject.check(obligation).await,
         };
         report(runner, &lease, obligation, found).await?;
     }
-    Ok(lease.report(ReportJobRequest { done: true, ..runner.signed() }).await?)
+    Ok(lease
+        .report(ReportJobRequest {
+            done: true,
+            ..runner.signed()
+        })
+        .await?)
 }
 
-async fn report(runner: &Runner, lease: &Lease<'_>, obligation: &Obligation, found: Found) -> Result<()> {
+async fn report(
+    runner: &Runner,
+    lease: &Lease<'_>,
+    obligation: &Obligation,
+    found: Found,
+) -> Result<()> {
     let send = |found: Found| {
         let broken = found.worth_retrying;
-        lease.report(ReportJobRequest { findings: vec![found.into_finding(&obligation.id)], broken, ..runner.signed() })
+        lease.report(ReportJobRequest {
+            findings: vec![found.into_finding(&obligation.id)],
+            broken,
+            ..runner.signed()
+        })
     };
     match send(found).await {
         // A rail forbids us to say that it holds, so a person must look.
-        Err(refusal) if refusal.reason.starts_with("rail_") || refusal.reason == "history_pending" => {
-            Ok(send(Trouble::lasting(format!("{}: {}", refusal.reason, refusal.message)).into()).await?)
+        Err(refusal)
+            if refusal.reason.starts_with("rail_") || refusal.reason == "history_pending" =>
+        {
+            Ok(
+                send(Trouble::lasting(format!("{}: {}", refusal.reason, refusal.message)).into())
+                    .await?,
+            )
         }
         outcome => Ok(outcome?),
     }
 }
 
 /// Also says whether a failure is worth another try.
-async fn capture(runner: &Runner, policy: &Policy, repository: Option<&Repository<'_>>) -> (TaskBaseline, bool) {
+async fn capture(
+    runner: &Runner,
+    policy: &Policy,
+    repository: Option<&Repository<'_>>,
+) -> (TaskBaseline, bool) {
     let (mut baseline, mut troubles) = (TaskBaseline::default(), Vec::new());
     if let Some(repository) = repository {
-        baseline.commit =
-            repository.resolve(policy.r#ref.as_deref().unwrap_or("HEAD")).await.map_err(|it| troubles.push(it)).ok();
+        baseline.commit = repository
+            .resolve(policy.r#ref.as_deref().unwrap_or("HEAD"))
+            .await
+            .map_err(|it| troubles.push(it))
+            .ok();
     }
     for obligation in &policy.obligations {
-        if let Some(sql) = obligation.sql.as_ref().filter(|sql| sql.increases_by.is_some()) {
+        if let Some(sql) = obligation
+            .sql
+            .as_ref()
+            .filter(|sql| sql.increases_by.is_some())
+        {
             match checks::sql::number(runner, sql, obligation).await {
                 Ok(value) => drop(baseline.values.insert(obligation.id.clone(), value)),
-                Err(trouble) => {
-                    troubles.push(Trouble { why: format!("{}: {}", obligation.id, trouble.why), ..trouble })
-                }
+                Err(trouble) => troubles.push(Trouble {
+                    why: format!("{}: {}", obligation.id, trouble.why),
+                    ..trouble
+                }),
             }
         }
     }
-    baseline.problem =
-        troubles.iter().map(|trouble| trouble.why.clone()).reduce(|a, b| a + "\n" + &b).map(|all| clipped(&all));
-    (baseline, troubles.iter().any(|trouble| trouble.worth_retrying))
+    baseline.problem = troubles
+        .iter()
+        .map(|trouble| trouble.why.clone())
+        .reduce(|a, b| a + "\n" + &b)
+        .map(|all| clipped(&all));
+    (
+        baseline,
+        troubles.iter().any(|trouble| trouble.worth_retrying),
+    )
 }
 
 impl Runner {
     /// An empty report that says where we looked from.
     fn signed(&self) -> ReportJobRequest {
-        let (boundary, isolation) = (Some(self.sandbox.boundary()), Some(self.sandbox.isolation().into()));
-        ReportJobRequest { boundary, isolation, ..ReportJobRequest::default() }
+        let (boundary, isolation) = (
+            Some(self.sandbox.boundary()),
+            Some(self.sandbox.isolation().into()),
+        );
+        ReportJobRequest {
+            boundary,
+            isolation,
+            ..ReportJobRequest::default()
+        }
     }
 }

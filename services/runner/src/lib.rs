@@ -49,22 +49,40 @@ struct Runner {
 
 /// Checks claims until it is dropped, or its key is refused. Checkouts and caches go in `dir`.
 pub async fn run(settings: Settings, dir: &Path) -> Result<()> {
-    let (shared, scratch) = Shared::open(dir).with_context(|| format!("cannot use {}", dir.display()))?;
+    let (shared, scratch) =
+        Shared::open(dir).with_context(|| format!("cannot use {}", dir.display()))?;
     let sandbox = match settings.executor {
         Some(address) => Sandbox::Executor(Remote::tested(address, &settings.config, dir).await?),
         None => Sandbox::Local(Local::tested(&settings.config, dir, scratch.path()).await?),
     };
-    let runner = Runner { config: settings.config, guard: settings.guard, sandbox, shared, scratch };
+    let runner = Runner {
+        config: settings.config,
+        guard: settings.guard,
+        sandbox,
+        shared,
+        scratch,
+    };
     let queue = Queue::new(&settings.server, &settings.key)?;
-    tracing::info!(isolation = runner.sandbox.isolation(), "the runner is ready");
-    try_join_all((0..settings.jobs).map(|_| queue.serve(|lease| job::run(&runner, lease)))).await.map(drop)
+    tracing::info!(
+        isolation = runner.sandbox.isolation(),
+        "the runner is ready"
+    );
+    try_join_all((0..settings.jobs).map(|_| queue.serve(|lease| job::run(&runner, lease))))
+        .await
+        .map(drop)
 }
 
 /// Asks a model about claims until it is dropped, or its key is refused.
 pub async fn judge(settings: Settings) -> Result<()> {
-    let model = settings.config.judge.as_ref().context("a judge needs a [judge] table in its configuration")?;
+    let model = settings
+        .config
+        .judge
+        .as_ref()
+        .context("a judge needs a [judge] table in its configuration")?;
     let judge = judge::Judge::new(model, settings.guard.clone(), Duration::from_secs(120))?;
     let queue = Queue::new(&settings.server, &settings.key)?;
     tracing::info!(model = model.model, "the judge is ready");
-    try_join_all((0..settings.jobs).map(|_| queue.serve(|lease| judge.run(lease)))).await.map(drop)
+    try_join_all((0..settings.jobs).map(|_| queue.serve(|lease| judge.run(lease))))
+        .await
+        .map(drop)
 }

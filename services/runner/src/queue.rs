@@ -35,12 +35,25 @@ impl Queue {
     }
 
     /// Does one job after another. It ends only when the server refuses the key.
-    pub async fn serve<'a, F: Future<Output = Result<()>>>(&'a self, work: impl Fn(Lease<'a>) -> F) -> Result<()> {
+    pub async fn serve<'a, F: Future<Output = Result<()>>>(
+        &'a self,
+        work: impl Fn(Lease<'a>) -> F,
+    ) -> Result<()> {
         loop {
-            let request = self.0.request(LeaseJobRequest { wait_seconds: 20 }, Duration::from_secs(40));
-            let job = match self.client().lease_job(request).await.map_err(|status| read(&status)) {
+            let request = self.0.request(
+                LeaseJobRequest { wait_seconds: 20 },
+                Duration::from_secs(40),
+            );
+            let job = match self
+                .client()
+                .lease_job(request)
+                .await
+                .map_err(|status| read(&status))
+            {
                 Ok(reply) => reply.into_inner().job,
-                Err(error) if matches!(error.code, Code::Unauthenticated | Code::PermissionDenied) => {
+                Err(error)
+                    if matches!(error.code, Code::Unauthenticated | Code::PermissionDenied) =>
+                {
                     bail!("{}", error.message)
                 }
                 Err(_) => {
@@ -52,7 +65,8 @@ impl Queue {
                 sleep(Duration::from_millis(500)).await;
                 continue;
             };
-            let (task, lease, seconds) = (job.task_id.clone(), job.lease.clone(), job.lease_seconds);
+            let (task, lease, seconds) =
+                (job.task_id.clone(), job.lease.clone(), job.lease_seconds);
             // Dropping the work ends its processes and removes its files.
             tokio::select! {
                 outcome = work(Lease { queue: self, job }) => match outcome {
@@ -69,8 +83,15 @@ impl Queue {
         let pause = Duration::from_secs_f64(f64::from(seconds.max(1)) / 3.0);
         loop {
             sleep(pause).await;
-            let renewed =
-                self.client().renew_lease(self.0.request(RenewLeaseRequest { lease: lease.clone() }, 2 * pause)).await;
+            let renewed = self
+                .client()
+                .renew_lease(self.0.request(
+                    RenewLeaseRequest {
+                        lease: lease.clone(),
+                    },
+                    2 * pause,
+                ))
+                .await;
             if renewed.is_err_and(|status| status.code() == Code::FailedPrecondition) {
                 return;
             }
@@ -81,11 +102,21 @@ impl Queue {
 impl Lease<'_> {
     /// Outlasts a restart of the server. Sending a report twice does no harm.
     pub async fn report(&self, report: ReportJobRequest) -> Result<(), Error> {
-        let report = ReportJobRequest { lease: self.job.lease.clone(), ..report };
+        let report = ReportJobRequest {
+            lease: self.job.lease.clone(),
+            ..report
+        };
         let mut tries = 0..60;
         loop {
-            let sent =
-                self.queue.client().report_job(self.queue.0.request(report.clone(), Duration::from_secs(120))).await;
+            let sent = self
+                .queue
+                .client()
+                .report_job(
+                    self.queue
+                        .0
+                        .request(report.clone(), Duration::from_secs(120)),
+                )
+                .await;
             match sent.map_err(|status| read(&status)) {
                 Err(error) if error.retry_after.is_some() && tries.next().is_some() => {
                     sleep(Duration::from_secs(2)).await

@@ -42,19 +42,35 @@ impl Shared {
         }
         in_use.lock_shared()?;
         for part in ["jobs", "caches", "baselines"] {
-            DirBuilder::new().recursive(true).mode(0o700).create(dir.join(part))?;
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(dir.join(part))?;
         }
         let scratch = tempfile::tempdir_in(dir.join("jobs"))?;
-        Ok((Shared { dir, caches: RwLock::new(()), _in_use: in_use }, scratch))
+        Ok((
+            Shared {
+                dir,
+                caches: RwLock::new(()),
+                _in_use: in_use,
+            },
+            scratch,
+        ))
     }
 
     fn path(&self, part: &str, key: impl std::fmt::Debug) -> PathBuf {
-        self.dir.join(part).join(auth::hex(&auth::hash(&format!("{key:?}"))))
+        self.dir
+            .join(part)
+            .join(auth::hex(&auth::hash(&format!("{key:?}"))))
     }
 }
 
 fn forget_unused(dir: &Path) {
-    let entries = ["caches", "baselines"].into_iter().flat_map(|part| fs::read_dir(dir.join(part))).flatten().flatten();
+    let entries = ["caches", "baselines"]
+        .into_iter()
+        .flat_map(|part| fs::read_dir(dir.join(part)))
+        .flatten()
+        .flatten();
     let age = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
     for old in entries.filter(|entry| age(entry) > Some(Duration::from_secs(30 * 86_400))) {
         let _ = fs::remove_dir_all(old.path()).or_else(|_| fs::remove_file(old.path()));
@@ -79,12 +95,22 @@ impl<'a> Workspace<'a> {
         dir: &'a Path,
         baseline: &'a str,
     ) -> Self {
-        Workspace { runner, policy, repository, dir, baseline, prepared: Vec::new() }
+        Workspace {
+            runner,
+            policy,
+            repository,
+            dir,
+            baseline,
+            prepared: Vec::new(),
+        }
     }
 
     /// Where to keep what `run` gives at the baseline, for any task that asks the same.
     pub fn baseline_record(&self, run: impl std::fmt::Debug) -> PathBuf {
-        self.runner.shared.path("baselines", (&self.policy.repo, self.baseline, &self.policy.setup, run))
+        self.runner.shared.path(
+            "baselines",
+            (&self.policy.repo, self.baseline, &self.policy.setup, run),
+        )
     }
 
     /// A checkout of `commit` as its setup left it, with no trace of any earlier check.
@@ -93,7 +119,10 @@ impl<'a> Workspace<'a> {
             let outcome = self.prepare(commit).await;
             self.prepared.push((commit.into(), outcome));
         }
-        self.prepared.iter().filter(|(known, _)| known == commit).try_for_each(|(_, outcome)| outcome.clone())?;
+        self.prepared
+            .iter()
+            .filter(|(known, _)| known == commit)
+            .try_for_each(|(_, outcome)| outcome.clone())?;
         let work = self.work();
         remove(&work).await?;
         copy(&self.dir.join(format!("ready-{commit}")), &work).await?;
@@ -101,8 +130,23 @@ impl<'a> Workspace<'a> {
     }
 
     /// Runs a check in the checkout that [`Workspace::fresh`] last gave.
-    pub async fn run(&self, commit: &str, script: &str, network: bool, timeout: Duration) -> Result<Finished> {
-        self.launch(commit, Launch { script, network, timeout, ..Launch::default() }).await
+    pub async fn run(
+        &self,
+        commit: &str,
+        script: &str,
+        network: bool,
+        timeout: Duration,
+    ) -> Result<Finished> {
+        self.launch(
+            commit,
+            Launch {
+                script,
+                network,
+                timeout,
+                ..Launch::default()
+            },
+        )
+        .await
     }
 
     async fn launch(&self, commit: &str, launch: Launch<'_>) -> Result<Finished> {
@@ -110,7 +154,12 @@ impl<'a> Workspace<'a> {
         let hide = self.repository.and_then(Repository::local_path);
         self.runner
             .sandbox
-            .run(Launch { work: Some(&work), cache: Some(&cache), hide: hide.as_deref(), ..launch })
+            .run(Launch {
+                work: Some(&work),
+                cache: Some(&cache),
+                hide: hide.as_deref(),
+                ..launch
+            })
             .await
     }
 
@@ -142,12 +191,31 @@ impl<'a> Workspace<'a> {
         if let Some(script) = &self.policy.setup {
             let timeout = Duration::from_secs(self.runner.config.limits.seconds);
             let setup = self
-                .launch(commit, Launch { script, network: true, fills_cache: true, timeout, ..Launch::default() })
+                .launch(
+                    commit,
+                    Launch {
+                        script,
+                        network: true,
+                        fills_cache: true,
+                        timeout,
+                        ..Launch::default()
+                    },
+                )
                 .await?;
             if setup.exit != Ok(0) {
-                let trouble = Trouble::passing(format!("the task's setup failed: {}", setup.ending()));
-                let output = evidence("setup", EvidenceType::Test, "the task's setup", setup.transcript(script));
-                return Err(Trouble { evidence: vec![output], worth_retrying: setup.exit.is_ok(), ..trouble });
+                let trouble =
+                    Trouble::passing(format!("the task's setup failed: {}", setup.ending()));
+                let output = evidence(
+                    "setup",
+                    EvidenceType::Test,
+                    "the task's setup",
+                    setup.transcript(script),
+                );
+                return Err(Trouble {
+                    evidence: vec![output],
+                    worth_retrying: setup.exit.is_ok(),
+                    ..trouble
+                });
             }
             if commit == self.baseline {
                 let (_writing, next) = (shared.caches.write().await, self.dir.join("next-cache"));

@@ -53,22 +53,45 @@ pub struct Change<'a> {
 impl Service {
     /// A task as it is stored.
     pub(crate) async fn load(&self, task: Uuid) -> Result<Case> {
-        self.tasks.call(task).await?.ok_or_else(tasks::no_such_task)?.try_into()
+        self.tasks
+            .call(task)
+            .await?
+            .ok_or_else(tasks::no_such_task)?
+            .try_into()
     }
 
     /// The verification with this id, and its task.
     pub(crate) async fn of_verification(&self, id: &str) -> Result<(Uuid, Uuid)> {
         let unknown = || Error::not_found("there is no such verification");
         let id = id.parse().map_err(|_| unknown())?;
-        Ok((id, self.tasks_by_verification.call(id).await?.ok_or_else(unknown)?))
+        Ok((
+            id,
+            self.tasks_by_verification
+                .call(id)
+                .await?
+                .ok_or_else(unknown)?,
+        ))
     }
 
     /// Loads a task, and first closes a verification whose deadline has come.
     pub(crate) async fn change(&self, task: Uuid) -> Result<Change<'_>> {
         let case = self.load(task).await?;
-        let stored_evidence = case.task.latest().iter().flat_map(|latest| latest.digests()).map(String::from).collect();
+        let stored_evidence = case
+            .task
+            .latest()
+            .iter()
+            .flat_map(|latest| latest.digests())
+            .map(String::from)
+            .collect();
         let (standing, now) = (case.standing(), muster_common::now());
-        let mut change = Change { service: self, case, writes: Writes::default(), now, standing, stored_evidence };
+        let mut change = Change {
+            service: self,
+            case,
+            writes: Writes::default(),
+            now,
+            standing,
+            stored_evidence,
+        };
         if change.case.task.expire(now) {
             change.issue(Cause::Deadline, None);
         }
@@ -106,7 +129,9 @@ impl Change<'_> {
             task_id: case.id,
             payload: statement::write(case, &receipt),
         });
-        self.writes.news.push(news::of(case, &receipt, self.standing, accusation));
+        self.writes
+            .news
+            .push(news::of(case, &receipt, self.standing, accusation));
         case.task.receipts.push(receipt);
         self.standing = case.standing();
         id.to_string()
@@ -115,16 +140,34 @@ impl Change<'_> {
     /// Returns once it is durable, or `None` when another change came first and the caller must start again.
     pub async fn commit(mut self) -> Result<Option<Case>> {
         self.arrange_jobs();
-        let Change { service, case, writes, .. } = self;
+        let Change {
+            service,
+            case,
+            writes,
+            ..
+        } = self;
         let issued = writes.leaves.len();
-        let bears_on_check_ins = case.policy.obligations.iter().any(|obligation| obligation.attests.is_some())
-            || writes.news.iter().any(|news| news.mismatch || news.mismatch_cleared);
-        if !service.committer.call((tasks::Revised::of(&case)?, writes)).await? {
+        let bears_on_check_ins = case
+            .policy
+            .obligations
+            .iter()
+            .any(|obligation| obligation.attests.is_some())
+            || writes
+                .news
+                .iter()
+                .any(|news| news.mismatch || news.mismatch_cleared);
+        if !service
+            .committer
+            .call((tasks::Revised::of(&case)?, writes))
+            .await?
+        {
             sleep(Duration::from_millis(rand::random_range(1..20))).await;
             return Ok(None);
         }
         for receipt in case.task.receipts.iter().rev().take(issued) {
-            RECEIPTS.with_label_values(&[spelling(receipt.cause), spelling(receipt.verdict)]).inc();
+            RECEIPTS
+                .with_label_values(&[spelling(receipt.cause), spelling(receipt.verdict)])
+                .inc();
         }
         if issued > 0 && bears_on_check_ins {
             // So that a caller can cite a receipt as soon as it has it. If ingest is slow, the sweeper takes over.
@@ -150,8 +193,17 @@ impl Change<'_> {
 
     /// The latest verification, as it will read once this is committed.
     pub async fn show_latest(&self) -> Result<pb::Verification> {
-        let latest = self.case.task.latest().ok_or_else(|| Error::internal("the task has no verification"))?;
-        let mut excerpts = Excerpts::from_iter(self.writes.evidence.iter().filter_map(|(_, new)| new.excerpt()));
+        let latest = self
+            .case
+            .task
+            .latest()
+            .ok_or_else(|| Error::internal("the task has no verification"))?;
+        let mut excerpts = Excerpts::from_iter(
+            self.writes
+                .evidence
+                .iter()
+                .filter_map(|(_, new)| new.excerpt()),
+        );
         if !latest.findings.is_empty() && !self.stored_evidence.is_empty() {
             excerpts.extend(evidence::excerpts(&self.service.db, self.latest_id()?).await?);
         }
@@ -160,7 +212,11 @@ impl Change<'_> {
 
     /// The id of the verification that is open to findings.
     pub fn latest_id(&self) -> Result<Uuid> {
-        let latest = self.case.task.latest().ok_or_else(|| Error::internal("the task has no verification"))?;
+        let latest = self
+            .case
+            .task
+            .latest()
+            .ok_or_else(|| Error::internal("the task has no verification"))?;
         latest.id.parse().map_err(Error::internal)
     }
 }

@@ -52,16 +52,29 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(settings: Settings, db: PgPool, ingest: Peer, draining: CancellationToken) -> Arc<Self> {
-        let Settings { signing_secrets, evidence_days, lease_seconds } = settings;
+    pub fn new(
+        settings: Settings,
+        db: PgPool,
+        ingest: Peer,
+        draining: CancellationToken,
+    ) -> Arc<Self> {
+        let Settings {
+            signing_secrets,
+            evidence_days,
+            lease_seconds,
+        } = settings;
         let keyring = Keyring::new(signing_secrets);
         Arc::new(Service {
             tasks: Batcher::on(&db, (), |db, (), ids| Box::pin(tasks::get(db, ids))),
-            tasks_by_verification: Batcher::on(&db, (), |db, (), ids| Box::pin(tasks::of_verifications(db, ids))),
+            tasks_by_verification: Batcher::on(&db, (), |db, (), ids| {
+                Box::pin(tasks::of_verifications(db, ids))
+            }),
             committer: Batcher::on(&db, keyring.clone(), |db, keyring, all| {
                 Box::pin(changes::commit(db, keyring, all))
             }),
-            teller: Batcher::new((db.clone(), ingest.clone()), |with, tasks| Box::pin(news::tell(with, tasks))),
+            teller: Batcher::new((db.clone(), ingest.clone()), |with, tasks| {
+                Box::pin(news::tell(with, tasks))
+            }),
             db,
             ingest,
             keyring,

@@ -4,7 +4,9 @@ use std::{collections::HashSet, time::Duration};
 
 use muster_common::{Result, batch::Batcher, client::Peer};
 use muster_proto::{
-    ingest::v1::{Attestation, News, Notice, TellNewsRequest, news_service_client::NewsServiceClient},
+    ingest::v1::{
+        Attestation, News, Notice, TellNewsRequest, news_service_client::NewsServiceClient,
+    },
     time::timestamp,
 };
 use muster_verdict::{Accusation, Cause, Receipt, Standing, Verdict};
@@ -22,7 +24,11 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
         "receipt_id": receipt.id, "cause": receipt.cause, "verdict": receipt.verdict, "verification_id": receipt.verification_id,
         "task_id": case.id.to_string(), "title": title, "standing": standing, "agent_id": case.task.agent_id,
     });
-    let notice = |event: &str, line| Notice { event: event.into(), data: data.to_string(), line };
+    let notice = |event: &str, line| Notice {
+        event: event.into(),
+        data: data.to_string(),
+        line,
+    };
     let line = format!(
         "Task {title:?}: {} after its {}; it stands as {}.",
         spelling(receipt.verdict),
@@ -31,16 +37,41 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
     );
     let mut notices = vec![notice("receipt.issued", line)];
     if standing == Standing::NeedsDecision && (stood != standing || receipt.cause == Cause::Claim) {
-        notices.push(notice("decision.needed", format!("Task {title:?} ({}) needs a person's decision.", case.id)));
+        notices.push(notice(
+            "decision.needed",
+            format!("Task {title:?} ({}) needs a person's decision.", case.id),
+        ));
     }
 
-    let passed = case.task.latest().filter(|_| receipt.verdict == Verdict::Pass);
-    let attestations = passed.iter().flat_map(|passed| passed.checks(&case.policy)).filter_map(|check| {
-        let value = check.deciding?.report.observed.as_ref().and_then(|observed| observed.number());
-        // A before-and-after check observes a rise, and a metric is the level that it rose to.
-        let value = value.map(|value| value + case.task.baseline.values.get(&check.obligation.id).unwrap_or(&0.0));
-        Some(Attestation { key: check.obligation.attests.clone()?, value })
-    });
+    let passed = case
+        .task
+        .latest()
+        .filter(|_| receipt.verdict == Verdict::Pass);
+    let attestations = passed
+        .iter()
+        .flat_map(|passed| passed.checks(&case.policy))
+        .filter_map(|check| {
+            let value = check
+                .deciding?
+                .report
+                .observed
+                .as_ref()
+                .and_then(|observed| observed.number());
+            // A before-and-after check observes a rise, and a metric is the level that it rose to.
+            let value = value.map(|value| {
+                value
+                    + case
+                        .task
+                        .baseline
+                        .values
+                        .get(&check.obligation.id)
+                        .unwrap_or(&0.0)
+            });
+            Some(Attestation {
+                key: check.obligation.attests.clone()?,
+                value,
+            })
+        });
     News {
         task_id: case.id.to_string(),
         sequence: case.task.receipts.len() as i32 + 1,
@@ -57,7 +88,10 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
 
 /// For news that only webhooks wait for: all that comes within a tenth of a second goes together.
 pub fn tell_soon(teller: &Batcher<Uuid, ()>, task: Uuid) {
-    let (teller, until_tenth) = (teller.clone(), 100 - muster_common::now().timestamp_subsec_millis() % 100);
+    let (teller, until_tenth) = (
+        teller.clone(),
+        100 - muster_common::now().timestamp_subsec_millis() % 100,
+    );
     tokio::spawn(async move {
         sleep(Duration::from_millis(until_tenth.into())).await;
         let _ = timeout(Duration::from_secs(2), teller.call(task)).await;
@@ -70,9 +104,15 @@ pub async fn tell((db, ingest): &(PgPool, Peer), tasks: &[Uuid]) -> Result<Vec<(
     while !untold.is_empty() {
         let mut seen = HashSet::new();
         let news = Vec::from_iter(untold.extract_if(.., |news| seen.insert(news.task_id.clone())));
-        let (tasks, sequences) = news.iter().map(|news| (news.task_id.clone(), news.sequence)).unzip();
+        let (tasks, sequences) = news
+            .iter()
+            .map(|news| (news.task_id.clone(), news.sequence))
+            .unzip();
         let request = ingest.request(TellNewsRequest { news }, Duration::from_secs(10));
-        NewsServiceClient::new(ingest.channel()).tell_news(request).await.map_err(|status| ingest.failure(&status))?;
+        NewsServiceClient::new(ingest.channel())
+            .tell_news(request)
+            .await
+            .map_err(|status| ingest.failure(&status))?;
         store::news::told(db, tasks, sequences).await?;
     }
     Ok(vec![(); tasks.len()])

@@ -17,25 +17,54 @@ impl Keyring {
     }
 
     pub fn signer(&self, key: &StoredKey) -> Result<Signer> {
-        let mut signers = self.0.iter().filter_map(|secret| derive(secret, &key.salt, &key.origin));
-        let why =
-            "MUSTER_SIGNING_SECRET is not the one that the log's key was made from; restore it, or rotate the key";
+        let mut signers = self
+            .0
+            .iter()
+            .filter_map(|secret| derive(secret, &key.salt, &key.origin));
+        let why = "MUSTER_SIGNING_SECRET is not the one that the log's key was made from; restore it, or rotate the key";
         signers
             .find(|signer| signer.public_key() == key.public_key)
             .ok_or_else(|| Error::unavailable("the signing key", why))
     }
 
     /// A new key that signs from `first_index` on, under a new name for the log unless one is given.
-    pub fn generate(&self, number: i32, first_index: i64, origin: Option<&str>) -> Result<StoredKey> {
-        let origin = origin.map_or_else(|| format!("muster/{}", auth::hex(&rand::random::<[u8; 8]>())), String::from);
+    pub fn generate(
+        &self,
+        number: i32,
+        first_index: i64,
+        origin: Option<&str>,
+    ) -> Result<StoredKey> {
+        let origin = origin.map_or_else(
+            || format!("muster/{}", auth::hex(&rand::random::<[u8; 8]>())),
+            String::from,
+        );
         let salt = rand::random();
-        let signer = self.0.first().and_then(|secret| derive(secret, &salt, &origin));
-        let public_key = signer.ok_or_else(|| Error::internal("there is no signing secret"))?.public_key();
-        Ok(StoredKey { number, first_index, origin, salt, public_key, compromised: false })
+        let signer = self
+            .0
+            .first()
+            .and_then(|secret| derive(secret, &salt, &origin));
+        let public_key = signer
+            .ok_or_else(|| Error::internal("there is no signing secret"))?
+            .public_key();
+        Ok(StoredKey {
+            number,
+            first_index,
+            origin,
+            salt,
+            public_key,
+            compromised: false,
+        })
     }
 }
 
 fn derive(secret: &Secret, salt: &[u8; 32], origin: &str) -> Option<Signer> {
     let mac = Hmac::<Sha256>::new_from_slice(secret.expose().as_bytes()).ok()?;
-    Some(Signer::new(mac.chain_update("muster log key").chain_update(salt).finalize().into_bytes().into(), origin))
+    Some(Signer::new(
+        mac.chain_update("muster log key")
+            .chain_update(salt)
+            .finalize()
+            .into_bytes()
+            .into(),
+        origin,
+    ))
 }

@@ -9,7 +9,9 @@ use crate::case::Case;
 /// For a receipt that `case` does not list yet.
 pub fn write(case: &Case, receipt: &Receipt) -> Vec<u8> {
     let (task, latest) = (&case.task, case.task.latest());
-    let mut subjects = vec![json!({"name": format!("task:{}", case.id), "digest": {"sha256": case.policy_sha256}})];
+    let mut subjects = vec![
+        json!({"name": format!("task:{}", case.id), "digest": {"sha256": case.policy_sha256}}),
+    ];
     if let Some(commit) = latest.and_then(|latest| latest.claim.commit.as_ref()) {
         subjects.push(
             json!({"name": case.stored_policy.repo.as_deref().unwrap_or("commit"), "digest": {"gitCommit": commit}}),
@@ -36,8 +38,7 @@ pub fn write(case: &Case, receipt: &Receipt) -> Vec<u8> {
         "disagrees_with": latest.and_then(|latest| task.disagreement(&case.policy, latest)).map(|earlier| &earlier.id),
         "decision": task.decisions.last().filter(|_| receipt.cause == Cause::Decision),
     });
-    let mut statement =
-        json!({"_type": STATEMENT_TYPE, "subject": subjects, "predicateType": PREDICATE_TYPE, "predicate": predicate});
+    let mut statement = json!({"_type": STATEMENT_TYPE, "subject": subjects, "predicateType": PREDICATE_TYPE, "predicate": predicate});
     drop_nulls(&mut statement);
     statement.to_string().into_bytes()
 }

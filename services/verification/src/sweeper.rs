@@ -14,7 +14,10 @@ pub async fn run(service: &Service) {
     tokio::join!(
         every(Duration::from_secs(1), || deadlines(service)),
         every(Duration::from_secs(1), || news(service)),
-        every(Duration::from_secs(60), || store::expire(&service.db, service.evidence_days)),
+        every(Duration::from_secs(60), || store::expire(
+            &service.db,
+            service.evidence_days
+        )),
         watch_queue(&service.db, "jobs", "verification.jobs", "available_at"),
         watch_queue(&service.db, "news", "verification.news", "retry_at"),
     );
@@ -30,6 +33,9 @@ async fn deadlines(service: &Service) -> Result<bool> {
 
 async fn news(service: &Service) -> Result<bool> {
     let tasks = store::news::claim_due(&service.db, BATCH).await?;
-    join_all(tasks.iter().map(|task| service.teller.call(*task))).await.into_iter().collect::<Result<()>>()?;
+    join_all(tasks.iter().map(|task| service.teller.call(*task)))
+        .await
+        .into_iter()
+        .collect::<Result<()>>()?;
     Ok(!tasks.is_empty())
 }

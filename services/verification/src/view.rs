@@ -13,13 +13,17 @@ pub type Excerpts = HashMap<String, String>;
 
 /// How a stored value is spelled in JSON.
 pub fn spelling(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| Some(value.as_str()?.to_owned())).unwrap_or_default()
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| Some(value.as_str()?.to_owned()))
+        .unwrap_or_default()
 }
 
 /// The number of the protobuf value that is spelled as ours is.
 macro_rules! twin {
     ($enum:ident, $prefix:literal, $ours:expr) => {
-        pb::$enum::from_str_name(&format!("{}_{}", $prefix, spelling($ours).to_uppercase())).map_or(0, i32::from)
+        pb::$enum::from_str_name(&format!("{}_{}", $prefix, spelling($ours).to_uppercase()))
+            .map_or(0, i32::from)
     };
 }
 
@@ -50,7 +54,12 @@ impl Case {
                 values: baseline.values.clone(),
                 problem: baseline.problem.clone(),
             }),
-            expectations: self.policy.obligations.iter().map(|it| format!("{}: {}", it.id, it.expected)).collect(),
+            expectations: self
+                .policy
+                .obligations
+                .iter()
+                .map(|it| format!("{}: {}", it.id, it.expected))
+                .collect(),
             ..pb::Task::default()
         }
     }
@@ -70,14 +79,23 @@ impl Case {
             issued_at: Some(timestamp(receipt.issued_at)),
         });
         pb::Task {
-            verifications: self.task.verifications.iter().map(|it| self.verification(it, excerpts)).collect(),
+            verifications: self
+                .task
+                .verifications
+                .iter()
+                .map(|it| self.verification(it, excerpts))
+                .collect(),
             decisions: decisions.collect(),
             receipts: receipts.collect(),
             ..self.summary()
         }
     }
 
-    pub fn verification(&self, verification: &Verification, excerpts: &Excerpts) -> pb::Verification {
+    pub fn verification(
+        &self,
+        verification: &Verification,
+        excerpts: &Excerpts,
+    ) -> pb::Verification {
         let (policy, claim) = (&self.policy, &verification.claim);
         let checks: Vec<_> = verification.checks(policy).collect();
         let count = |state| checks.iter().filter(|check| check.state() == state).count() as i32;
@@ -88,7 +106,11 @@ impl Case {
             state: twin!(State, "STATE", verification.state(policy)),
             standing: self.standing_number(),
             standing_reason: self.task.standing_reason(policy).into(),
-            receipt_id: self.task.last_receipt(verification).map(|receipt| receipt.id.clone()).unwrap_or_default(),
+            receipt_id: self
+                .task
+                .last_receipt(verification)
+                .map(|receipt| receipt.id.clone())
+                .unwrap_or_default(),
             deadline: Some(timestamp(verification.deadline)),
             closed: verification.closed,
             running: verification.waits_for_machine(policy),
@@ -105,12 +127,23 @@ impl Case {
                 boundary: claim.boundary.clone(),
                 candidate: claim.candidate.clone(),
                 cost_usd: claim.cost_usd,
-                asserts: claim.asserts.iter().map(|(id, said)| (id.clone(), value(said))).collect(),
+                asserts: claim
+                    .asserts
+                    .iter()
+                    .map(|(id, said)| (id.clone(), value(said)))
+                    .collect(),
             }),
             history_problem: verification.history_problem.clone(),
-            broken_attempts: verification.broken_attempts.iter().filter_map(|attempt| attempt.detail.clone()).collect(),
+            broken_attempts: verification
+                .broken_attempts
+                .iter()
+                .filter_map(|attempt| attempt.detail.clone())
+                .collect(),
             claimed_at: Some(timestamp(claim.at)),
-            disagrees_with: self.task.disagreement(policy, verification).map(|receipt| receipt.id.clone()),
+            disagrees_with: self
+                .task
+                .disagreement(policy, verification)
+                .map(|receipt| receipt.id.clone()),
         }
     }
 }
@@ -125,15 +158,26 @@ fn check(check: &Check<'_>, excerpts: &Excerpts) -> pb::Check {
         finding_count: check.findings.len() as i32,
         ..pb::Check::default()
     };
-    let Some(finding) = check.deciding else { return undecided };
+    let Some(finding) = check.deciding else {
+        return undecided;
+    };
     pb::Check {
         authority: twin!(Authority, "AUTHORITY", finding.verifier.authority),
         verifier_id: Some(finding.verifier.id.clone()),
-        route: if let Ground::Model(route) = finding.ground { twin!(Route, "ROUTE", route) } else { 0 },
+        route: if let Ground::Model(route) = finding.ground {
+            twin!(Route, "ROUTE", route)
+        } else {
+            0
+        },
         observed: finding.report.observed.as_ref().map(value),
         isolation: finding.verifier.isolation.clone(),
         detail: finding.report.detail.clone(),
-        evidence: finding.report.evidence.iter().map(|piece| evidence(piece, finding, excerpts)).collect(),
+        evidence: finding
+            .report
+            .evidence
+            .iter()
+            .map(|piece| evidence(piece, finding, excerpts))
+            .collect(),
         ..undecided
     }
 }

@@ -6,22 +6,35 @@ use sqlx::{AssertSqlSafe, PgPool};
 
 use crate::support::*;
 
-const ITEMS: [&str; 5] = ["crm-sync", "web-search", "code-review", "mail-triage", "pdf-reader"];
+const ITEMS: [&str; 5] = [
+    "crm-sync",
+    "web-search",
+    "code-review",
+    "mail-triage",
+    "pdf-reader",
+];
 
 /// The key of the agent with this number.
 pub fn key(agent: usize) -> String {
-    format!("muster_agent_{}", auth::hex(&auth::hash(&agent.to_string())))
+    format!(
+        "muster_agent_{}",
+        auth::hex(&auth::hash(&agent.to_string()))
+    )
 }
 
 fn history(days: i64) -> Value {
     let began = ago(TimeDelta::days(days + 1));
-    let goals =
-        json!({"north_star": {"key": "users", "baseline": 5}, "kpis": [{"key": "paying_accounts", "baseline": 0}]});
-    let start = [json!({"at": began, "goals": goals}), json!({"at": began, "items": {"item_ids": ITEMS}})];
+    let goals = json!({"north_star": {"key": "users", "baseline": 5}, "kpis": [{"key": "paying_accounts", "baseline": 0}]});
+    let start = [
+        json!({"at": began, "goals": goals}),
+        json!({"at": began, "items": {"item_ids": ITEMS}}),
+    ];
     let check_ins = (1..=days).rev().map(|day| {
         let mut check_in = example_check_in();
         check_in["north_star"]["value"] = (15 - day.min(9)).into();
-        check_in["items"] = ITEMS.map(|id| with(check_in["items"][0].clone(), json!({"item_id": id}))).into();
+        check_in["items"] = ITEMS
+            .map(|id| with(check_in["items"][0].clone(), json!({"item_id": id})))
+            .into();
         json!({"at": ago(TimeDelta::days(day)), "check_in": check_in})
     });
     start.into_iter().chain(check_ins).collect()
@@ -30,19 +43,34 @@ fn history(days: i64) -> Value {
 /// Copies the rows of `table` that `model` picks, once for each row of `copies`, with `changes` made to each.
 async fn copy(db: &PgPool, copies: &str, table: &str, model: &str, changes: &[(&str, &str)]) {
     let columns = "SELECT attname::text FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
-    let columns: Vec<String> = sqlx::query_scalar(columns).bind(table).fetch_all(db).await.unwrap();
+    let columns: Vec<String> = sqlx::query_scalar(columns)
+        .bind(table)
+        .fetch_all(db)
+        .await
+        .unwrap();
     let value = |column: &String| {
-        changes.iter().find(|(name, _)| name == column).map_or(format!("model.{column}"), |(_, new)| new.to_string())
+        changes
+            .iter()
+            .find(|(name, _)| name == column)
+            .map_or(format!("model.{column}"), |(_, new)| new.to_string())
     };
     let values = Vec::from_iter(columns.iter().map(value)).join(", ");
-    let sql = format!("INSERT INTO {table} SELECT {values} FROM {copies}, {table} model WHERE model.{model}");
+    let sql = format!(
+        "INSERT INTO {table} SELECT {values} FROM {copies}, {table} model WHERE model.{model}"
+    );
     sqlx::raw_sql(AssertSqlSafe(sql)).execute(db).await.unwrap();
 }
 
 /// Adds the agents with these numbers, each with five adopted items and a check-in on each of the last `days`.
 pub async fn add_agents(muster: &Muster, numbers: std::ops::Range<usize>, days: i64) {
-    let (model, db) = (muster.agent_after(history(days)).await.id, muster.database().await);
-    let (copies, new) = (format!("generate_series({}, {}) n", numbers.start, numbers.end - 1), "md5(n::text)::uuid");
+    let (model, db) = (
+        muster.agent_after(history(days)).await.id,
+        muster.database().await,
+    );
+    let (copies, new) = (
+        format!("generate_series({}, {}) n", numbers.start, numbers.end - 1),
+        "md5(n::text)::uuid",
+    );
     let hash = "sha256(('muster_agent_' || encode(sha256(n::text::bytea), 'hex'))::bytea)";
     for (table, column) in [
         ("actors", "id"),
@@ -53,22 +81,52 @@ pub async fn add_agents(muster: &Muster, numbers: std::ops::Range<usize>, days: 
         ("item_choices", "agent_id"),
     ] {
         let changes = [(column, new), ("id", new), ("hash", hash)];
-        copy(&db, &copies, &format!("ingest.{table}"), &format!("{column} = '{model}'"), &changes).await;
+        copy(
+            &db,
+            &copies,
+            &format!("ingest.{table}"),
+            &format!("{column} = '{model}'"),
+            &changes,
+        )
+        .await;
     }
-    muster.admin().ok(&format!("DELETE /agents/{model}?confirm={model}"), Value::Null).await;
+    muster
+        .admin()
+        .ok(
+            &format!("DELETE /agents/{model}?confirm={model}"),
+            Value::Null,
+        )
+        .await;
 }
 
 /// Adds tasks that the first `agents` have taken in turn, and returns their ids in that order.
 pub async fn add_tasks(court: &Court, count: usize, agents: usize) -> Vec<String> {
-    let (task, db) = (court.task(json!({"obligations": [external("ci")]})).await, court.muster.database().await);
-    let (copies, id) = (format!("generate_series(0, {}) n", count - 1), "md5('task' || n)::uuid");
+    let (task, db) = (
+        court.task(json!({"obligations": [external("ci")]})).await,
+        court.muster.database().await,
+    );
+    let (copies, id) = (
+        format!("generate_series(0, {}) n", count - 1),
+        "md5('task' || n)::uuid",
+    );
     let agent = format!("md5((n % {agents})::text)::uuid");
-    let record =
-        format!("convert_to(replace(convert_from(record, 'UTF8'), '{}', {agent}::text), 'UTF8')", court.agent.id);
+    let record = format!(
+        "convert_to(replace(convert_from(record, 'UTF8'), '{}', {agent}::text), 'UTF8')",
+        court.agent.id
+    );
     let model = format!("id = '{}'", &task["/tasks/".len()..]);
-    copy(&db, &copies, "verification.tasks", &model, &[("id", id), ("agent_id", &agent), ("record", &record)]).await;
-    sqlx::query_scalar(AssertSqlSafe(format!("SELECT {id}::text FROM {copies} ORDER BY n")))
-        .fetch_all(&db)
-        .await
-        .unwrap()
+    copy(
+        &db,
+        &copies,
+        "verification.tasks",
+        &model,
+        &[("id", id), ("agent_id", &agent), ("record", &record)],
+    )
+    .await;
+    sqlx::query_scalar(AssertSqlSafe(format!(
+        "SELECT {id}::text FROM {copies} ORDER BY n"
+    )))
+    .fetch_all(&db)
+    .await
+    .unwrap()
 }

@@ -30,7 +30,12 @@ pub struct Turns {
 
 impl Turns {
     pub fn of(numbers: Range<usize>, days: i64) -> Self {
-        Turns { keys: numbers.clone().map(fleet::key).collect(), numbers, days, taken: Cell::new(0) }
+        Turns {
+            keys: numbers.clone().map(fleet::key).collect(),
+            numbers,
+            days,
+            taken: Cell::new(0),
+        }
     }
 
     pub async fn take(&self, caller: &mut Caller) {
@@ -38,30 +43,48 @@ impl Turns {
         // A stride that visits all, and not in the order in which their rows were written.
         let (agent, visit) = (turn * 7919 % self.keys.len(), turn / self.keys.len());
         let opened = (visit + 2 - agent % 2) / 2;
-        caller.check_in(&self.keys[agent], (agent + visit) % 2 == 1, self.days + opened as i64).await;
+        caller
+            .check_in(
+                &self.keys[agent],
+                (agent + visit) % 2 == 1,
+                self.days + opened as i64,
+            )
+            .await;
     }
 
     pub async fn are_all_stored(&self, db: &PgPool) {
         let sql = "SELECT count(position) FROM generate_series($1::bigint, $2 - 1) n
                    LEFT JOIN ingest.events ON agent_id = md5(n::text)::uuid AND position > $3 GROUP BY n ORDER BY n";
-        let query =
-            sqlx::query_scalar(sql).bind(self.numbers.start as i64).bind(self.numbers.end as i64).bind(self.days + 2);
-        let (stored, mut sent): (Vec<i64>, _) = (query.fetch_all(db).await.unwrap(), vec![0; self.keys.len()]);
+        let query = sqlx::query_scalar(sql)
+            .bind(self.numbers.start as i64)
+            .bind(self.numbers.end as i64)
+            .bind(self.days + 2);
+        let (stored, mut sent): (Vec<i64>, _) =
+            (query.fetch_all(db).await.unwrap(), vec![0; self.keys.len()]);
         (0..self.taken.get()).for_each(|turn| sent[turn * 7919 % self.keys.len()] += 1);
-        assert!(stored == sent, "what is stored is not what was acknowledged");
+        assert!(
+            stored == sent,
+            "what is stored is not what was acknowledged"
+        );
     }
 }
 
 /// Steps a second, with every connection taking one after another. `step` says whether there is more to do.
 async fn flat_out<C>(connections: Vec<C>, step: impl AsyncFn(&mut C) -> bool) -> f64 {
-    let (from, done, last) = (Instant::now() + WARM_UP, Cell::new(0), Cell::new(Instant::now()));
+    let (from, done, last) = (
+        Instant::now() + WARM_UP,
+        Cell::new(0),
+        Cell::new(Instant::now()),
+    );
     let work = async |mut connection| {
         while last.get() < from + RUN && step(&mut connection).await {
             last.set(Instant::now());
             done.set(done.get() + u32::from(last.get() > from));
         }
     };
-    FuturesUnordered::from_iter(connections.into_iter().map(work)).count().await;
+    FuturesUnordered::from_iter(connections.into_iter().map(work))
+        .count()
+        .await;
     f64::from(done.get()) / (last.get() - from).as_secs_f64()
 }
 
@@ -99,14 +122,19 @@ pub async fn paced(muster: &Muster, turns: &Turns, rate: f64) -> [f64; 2] {
         }
         times
     };
-    let mut times = FuturesUnordered::from_iter(callers.into_iter().map(work)).concat().await;
+    let mut times = FuturesUnordered::from_iter(callers.into_iter().map(work))
+        .concat()
+        .await;
     turns.are_all_stored(&muster.database().await).await;
     [0.5, 0.99].map(|share| percentile(&mut times, share))
 }
 
 /// The median milliseconds of a check-in that has the server to itself, for each group. They take turns.
 pub async fn alone(muster: &Muster, groups: [Turns; 2]) -> [f64; 2] {
-    let (mut caller, mut times) = (Caller::to(muster, Door::Http).await, [Vec::new(), Vec::new()]);
+    let (mut caller, mut times) = (
+        Caller::to(muster, Door::Http).await,
+        [Vec::new(), Vec::new()],
+    );
     for group in (0..2).cycle().take(4000) {
         let started = Instant::now();
         groups[group].take(&mut caller).await;
@@ -119,24 +147,56 @@ pub async fn alone(muster: &Muster, groups: [Turns; 2]) -> [f64; 2] {
 
 /// Receipts a second. Each task gets two: one for its claim, and one for the finding that passes it.
 pub async fn receipts(muster: &Muster, runner_key: &str, tasks: &[String], agents: usize) -> f64 {
-    let (next, findings) = (Cell::new(0), json!({"boundary": "ci", "findings": [finding("ci", "holds")]}).to_string());
+    let (next, findings) = (
+        Cell::new(0),
+        json!({"boundary": "ci", "findings": [finding("ci", "holds")]}).to_string(),
+    );
     let step = async |http: &mut Http| {
-        let Some(task) = tasks.get(next.get()) else { return false };
+        let Some(task) = tasks.get(next.get()) else {
+            return false;
+        };
         let key = fleet::key(next.replace(next.get() + 1) % agents);
-        let claimed = http.post(&format!("/tasks/{task}/claims"), &key, r#"{"boundary":"laptop"}"#).await;
-        let path =
-            format!("/verifications/{}/findings", &claimed.split_once(r#""verification_id":""#).unwrap().1[..36]);
+        let claimed = http
+            .post(
+                &format!("/tasks/{task}/claims"),
+                &key,
+                r#"{"boundary":"laptop"}"#,
+            )
+            .await;
+        let path = format!(
+            "/verifications/{}/findings",
+            &claimed.split_once(r#""verification_id":""#).unwrap().1[..36]
+        );
         let found = http.post(&path, runner_key, &findings).await;
-        assert!(found.contains(r#""standing":"verified""#) && found.contains(r#""receipt_id":"#), "{found}");
+        assert!(
+            found.contains(r#""standing":"verified""#) && found.contains(r#""receipt_id":"#),
+            "{found}"
+        );
         true
     };
-    let rate = 2.0 * flat_out(join_all((0..CONNECTIONS).map(|_| Http::to(muster))).await, step).await;
+    let rate = 2.0
+        * flat_out(
+            join_all((0..CONNECTIONS).map(|_| Http::to(muster))).await,
+            step,
+        )
+        .await;
     let logged = sqlx::query_scalar::<_, i64>("SELECT count(*) FROM verification.log");
-    assert_eq!(logged.fetch_one(&muster.database().await).await.unwrap() as usize, 2 * next.get());
+    assert_eq!(
+        logged.fetch_one(&muster.database().await).await.unwrap() as usize,
+        2 * next.get()
+    );
     let db = muster.database().await;
-    let untold = async || sqlx::query("TABLE verification.news LIMIT 1").fetch_optional(&db).await.unwrap();
+    let untold = async || {
+        sqlx::query("TABLE verification.news LIMIT 1")
+            .fetch_optional(&db)
+            .await
+            .unwrap()
+    };
     tokio::time::sleep(Duration::from_secs(1)).await;
-    assert!(untold().await.is_none(), "the news of the receipts has fallen behind");
+    assert!(
+        untold().await.is_none(),
+        "the news of the receipts has fallen behind"
+    );
     muster.audit().await;
     rate
 }
@@ -144,17 +204,41 @@ pub async fn receipts(muster: &Muster, runner_key: &str, tasks: &[String], agent
 /// Inserts a second by pgbench: the same JSON into a table with nothing but a key, and nothing else done.
 pub async fn floor(url: &str) -> f64 {
     let db = PgPool::connect(url).await.unwrap();
-    let table =
-        "CREATE TABLE floor (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body jsonb NOT NULL); CHECKPOINT";
+    let table = "CREATE TABLE floor (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body jsonb NOT NULL); CHECKPOINT";
     sqlx::raw_sql(table).execute(&db).await.unwrap();
     let mut pgbench = tool(postgres_program(&db, "pgbench").await);
-    pgbench.args(["--no-vacuum", "--protocol=prepared", "--jobs=2", &format!("--client={CONNECTIONS}")]);
-    pgbench.args([format!("--time={}", RUN.as_secs()), format!("--define=body={}", example_check_in())]);
-    let printed = output_of(pgbench.args(["--file", &config_file("INSERT INTO floor (body) VALUES (:body)"), url]));
-    sqlx::raw_sql("DROP TABLE floor").execute(&db).await.unwrap();
-    printed.split_once("tps = ").unwrap().1.split(' ').next().unwrap().parse().unwrap()
+    pgbench.args([
+        "--no-vacuum",
+        "--protocol=prepared",
+        "--jobs=2",
+        &format!("--client={CONNECTIONS}"),
+    ]);
+    pgbench.args([
+        format!("--time={}", RUN.as_secs()),
+        format!("--define=body={}", example_check_in()),
+    ]);
+    let printed = output_of(pgbench.args([
+        "--file",
+        &config_file("INSERT INTO floor (body) VALUES (:body)"),
+        url,
+    ]));
+    sqlx::raw_sql("DROP TABLE floor")
+        .execute(&db)
+        .await
+        .unwrap();
+    printed
+        .split_once("tps = ")
+        .unwrap()
+        .1
+        .split(' ')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 pub fn percentile(values: &mut [f64], share: f64) -> f64 {
-    *values.select_nth_unstable_by((values.len() as f64 * share) as usize, f64::total_cmp).1
+    *values
+        .select_nth_unstable_by((values.len() as f64 * share) as usize, f64::total_cmp)
+        .1
 }

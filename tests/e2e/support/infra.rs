@@ -16,10 +16,25 @@ use tokio::sync::OnceCell;
 
 /// Statics are never dropped, so a helper removes the directory once this process has ended and its servers have too.
 static ROOT: LazyLock<(PathBuf, Child)> = LazyLock::new(|| {
-    let dir = tempfile::Builder::new().prefix("muster-test-").tempdir_in("/tmp").unwrap().keep();
+    let dir = tempfile::Builder::new()
+        .prefix("muster-test-")
+        .tempdir_in("/tmp")
+        .unwrap()
+        .keep();
     let mut helper = Command::new("sh");
-    helper.args(["-c", r#"read -r _; sleep 5; rm -rf "$0""#]).arg(&dir).process_group(0);
-    (dir, helper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    helper
+        .args(["-c", r#"read -r _; sleep 5; rm -rf "$0""#])
+        .arg(&dir)
+        .process_group(0);
+    (
+        dir,
+        helper
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    )
 });
 
 fn unique(prefix: &str) -> String {
@@ -49,7 +64,10 @@ pub async fn fresh_stores() -> Stores {
     let (postgres, redis, _) = SERVERS.get_or_init(start).await;
     let name = unique("test");
     let mut connection = PgConnection::connect(postgres.url()).await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
+        .execute(&mut connection)
+        .await
+        .unwrap();
     Stores {
         database_url: postgres.url().replace("/postgres?", &format!("/{name}?")),
         redis_url: redis.url().into(),

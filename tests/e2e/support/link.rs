@@ -14,12 +14,20 @@ pub struct Link {
 impl Link {
     pub async fn to(database_url: &str) -> Self {
         let (url, dir) = database_url.split_once("&host=").unwrap();
-        let (socket, listener) = (format!("{dir}/.s.PGSQL.5432"), TcpListener::bind("127.0.0.1:0").await.unwrap());
-        let url = url.replace("localhost:5432", &listener.local_addr().unwrap().to_string());
+        let (socket, listener) = (
+            format!("{dir}/.s.PGSQL.5432"),
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        );
+        let url = url.replace(
+            "localhost:5432",
+            &listener.local_addr().unwrap().to_string(),
+        );
         let (stalled, watching) = watch::channel(false);
         tokio::spawn(async move {
             while let Ok((mut near, _)) = listener.accept().await {
-                let (Ok(mut far), mut watching) = (UnixStream::connect(&socket).await, watching.clone()) else {
+                let (Ok(mut far), mut watching) =
+                    (UnixStream::connect(&socket).await, watching.clone())
+                else {
                     continue;
                 };
                 near.set_nodelay(true).unwrap();

@@ -47,16 +47,25 @@ pub fn ago(span: TimeDelta) -> String {
 
 /// Waits out the last minute of the UTC day, for a test whose submissions must fall on one day.
 pub async fn clear_of_midnight() {
-    eventually("the UTC day has begun", async || (Utc::now().timestamp() % 86_400 < 86_340).then_some(())).await;
+    eventually("the UTC day has begun", async || {
+        (Utc::now().timestamp() % 86_400 < 86_340).then_some(())
+    })
+    .await;
 }
 
 /// One field of each object in a list.
 pub fn each(list: &Value, field: &str) -> Vec<Value> {
-    list.as_array().unwrap_or_else(|| panic!("not a list: {list}")).iter().map(|entry| entry[field].clone()).collect()
+    list.as_array()
+        .unwrap_or_else(|| panic!("not a list: {list}"))
+        .iter()
+        .map(|entry| entry[field].clone())
+        .collect()
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not text: {value}"))
 }
 
 pub fn example_check_in() -> Value {

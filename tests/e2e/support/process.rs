@@ -25,20 +25,37 @@ impl Process {
         Self::spawn_in(".".as_ref(), args, env)
     }
 
-    pub fn spawn_in(dir: &std::path::Path, args: &[&str], env: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
+    pub fn spawn_in(
+        dir: &std::path::Path,
+        args: &[&str],
+        env: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_muster"));
-        for (inherited, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("MUSTER_")) {
+        for (inherited, _) in
+            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("MUSTER_"))
+        {
             command.env_remove(inherited);
         }
-        command.current_dir(dir).args(args).envs(env.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
+        command.current_dir(dir).args(args).envs(
+            env.iter()
+                .map(|(name, value)| (name.as_ref(), value.as_ref())),
+        );
         Self::of(&mut command)
     }
 
     pub fn of(command: &mut Command) -> Self {
         let output = scratch();
         let file = File::create(&output).unwrap();
-        let child = command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
-        Process { child: Mutex::new(child), output }
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file)
+            .spawn()
+            .unwrap();
+        Process {
+            child: Mutex::new(child),
+            output,
+        }
     }
 
     /// Standard output and standard error so far.
@@ -50,8 +67,13 @@ impl Process {
     pub async fn address_after(&self, label: &str) -> String {
         let find = async || {
             let (ended, output) = (self.status(), self.output());
-            let address = output.split_once(label).and_then(|(_, rest)| rest.trim_start().split_once(['\n', '"']));
-            assert!(address.is_some() || ended.is_none(), "it ended before it printed {label:?}:\n{output}");
+            let address = output
+                .split_once(label)
+                .and_then(|(_, rest)| rest.trim_start().split_once(['\n', '"']));
+            assert!(
+                address.is_some() || ended.is_none(),
+                "it ended before it printed {label:?}:\n{output}"
+            );
             address.map(|(address, _)| address.trim_start_matches("http://").to_owned())
         };
         eventually("the server is up", find).await
@@ -69,7 +91,17 @@ impl Process {
     /// The most memory that it has held, on Linux.
     pub fn peak_megabytes(&self) -> Option<u64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).ok()?;
-        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? * 1024 / 1_000_000)
+        Some(
+            status
+                .split_once("VmHWM:")?
+                .1
+                .split_whitespace()
+                .next()?
+                .parse::<u64>()
+                .ok()?
+                * 1024
+                / 1_000_000,
+        )
     }
 
     /// The address of its probes and metrics.
@@ -93,8 +125,13 @@ impl Drop for Process {
         let _ = child.wait();
         if std::thread::panicking() {
             let output = self.output();
-            let trouble = output.lines().filter(|line| line.contains("WARN") || line.contains("ERROR"));
-            trouble.take(3).chain(output.lines().rev().take(2)).for_each(|line| eprintln!("server: {line:.400}"));
+            let trouble = output
+                .lines()
+                .filter(|line| line.contains("WARN") || line.contains("ERROR"));
+            trouble
+                .take(3)
+                .chain(output.lines().rev().take(2))
+                .for_each(|line| eprintln!("server: {line:.400}"));
         }
     }
 }

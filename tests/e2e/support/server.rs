@@ -36,8 +36,14 @@ impl Muster {
 
     /// `muster up` with exactly these variables.
     pub async fn up_from(env: Vec<(String, String)>) -> Self {
-        let process = Process::spawn(&["up", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"], &env);
-        let (http, grpc) = (process.address_after("  HTTP").await, process.address_after("  gRPC").await);
+        let process = Process::spawn(
+            &["up", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"],
+            &env,
+        );
+        let (http, grpc) = (
+            process.address_after("  HTTP").await,
+            process.address_after("  gRPC").await,
+        );
         Muster {
             http,
             grpc: SERVICES.map(|name| (name, grpc.clone())).into(),
@@ -48,8 +54,13 @@ impl Muster {
 
     /// The variables for a `muster up` that runs its own Postgres and Redis in `dir`.
     pub fn own_servers(dir: &std::path::Path) -> Vec<(String, String)> {
-        let env = [("DATA_DIR", dir.to_str().unwrap()), ("ADMIN_KEY", ADMIN_KEY), ("RATE_LIMIT_PER_MINUTE", "1000000")];
-        env.map(|(name, value)| (format!("MUSTER_{name}"), value.into())).into()
+        let env = [
+            ("DATA_DIR", dir.to_str().unwrap()),
+            ("ADMIN_KEY", ADMIN_KEY),
+            ("RATE_LIMIT_PER_MINUTE", "1000000"),
+        ];
+        env.map(|(name, value)| (format!("MUSTER_{name}"), value.into()))
+            .into()
     }
 
     pub async fn split() -> Self {
@@ -64,18 +75,36 @@ impl Muster {
 
     /// Sets of services that are not started yet, on one migrated database. Each calls the services of all.
     pub async fn planned<const SETS: usize>(settings: &[(&str, &str)]) -> [Self; SETS] {
-        let usual =
-            [("MUSTER_REGISTRATION", "open"), ("MUSTER_SIGNING_SECRET", SIGNING_SECRET), ("MUSTER_OPS", "127.0.0.1:0")];
+        let usual = [
+            ("MUSTER_REGISTRATION", "open"),
+            ("MUSTER_SIGNING_SECRET", SIGNING_SECRET),
+            ("MUSTER_OPS", "127.0.0.1:0"),
+        ];
         let mut env = environment(&[&usual, settings].concat()).await;
-        let scheme = if env.iter().any(|(name, _)| name == "MUSTER_TLS_CERT_FILE") { "https" } else { "http" };
-        let sets = [(); SETS].map(|()| BTreeMap::from(SERVICES.map(|name| (name, spare_address()))));
+        let scheme = if env.iter().any(|(name, _)| name == "MUSTER_TLS_CERT_FILE") {
+            "https"
+        } else {
+            "http"
+        };
+        let sets =
+            [(); SETS].map(|()| BTreeMap::from(SERVICES.map(|name| (name, spare_address()))));
         env.extend(SERVICES.map(|name| {
-            let urls = sets.each_ref().map(|set| format!("{scheme}://{}", set[name]));
-            (format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_")), urls.join(","))
+            let urls = sets
+                .each_ref()
+                .map(|set| format!("{scheme}://{}", set[name]));
+            (
+                format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_")),
+                urls.join(","),
+            )
         }));
         let migrate = Process::spawn(&["migrate"], &env);
         assert!(migrate.ended().await.success(), "{}", migrate.output());
-        sets.map(|grpc| Muster { http: spare_address(), grpc, env: env.clone(), processes: BTreeMap::new() })
+        sets.map(|grpc| Muster {
+            http: spare_address(),
+            grpc,
+            env: env.clone(),
+            processes: BTreeMap::new(),
+        })
     }
 
     /// Servers that someone else has started.
@@ -96,7 +125,10 @@ impl Muster {
 
     /// Starts one service of a split deployment, at the address that the others know.
     pub async fn start(&mut self, name: &'static str) {
-        let (flag, address) = self.grpc.get(name).map_or(("--http", &self.http), |address| ("--grpc", address));
+        let (flag, address) = self
+            .grpc
+            .get(name)
+            .map_or(("--http", &self.http), |address| ("--grpc", address));
         let process = Process::spawn(&["serve", name, flag, address], &self.env);
         process.address_after(r#""address":""#).await;
         self.processes.insert(name, process);
@@ -107,7 +139,12 @@ impl Muster {
         let process = Process::spawn(&["serve", name, "--grpc", "127.0.0.1:0"], &self.env);
         let mut grpc = self.grpc.clone();
         grpc.insert(name, process.address_after(r#""address":""#).await);
-        Muster { http: self.http.clone(), grpc, env: self.env.clone(), processes: [(name, process)].into() }
+        Muster {
+            http: self.http.clone(),
+            grpc,
+            env: self.env.clone(),
+            processes: [(name, process)].into(),
+        }
     }
 
     /// `kill -9`.
@@ -117,7 +154,8 @@ impl Muster {
 
     /// A process's output, once it holds these words.
     pub async fn logged(&self, name: &str, words: &str) -> String {
-        let output = async || Some(self.process(name).output()).filter(|output| output.contains(words));
+        let output =
+            async || Some(self.process(name).output()).filter(|output| output.contains(words));
         super::eventually(&format!("{name} has logged {words}"), output).await
     }
 
@@ -126,24 +164,34 @@ impl Muster {
     }
 
     pub fn setting(&self, name: &str) -> &str {
-        &self.env.iter().rfind(|(set, _)| set == name).expect("it is set").1
+        &self
+            .env
+            .iter()
+            .rfind(|(set, _)| set == name)
+            .expect("it is set")
+            .1
     }
 
     pub async fn database(&self) -> PgPool {
-        PgPool::connect(self.setting("MUSTER_DATABASE_URL")).await.unwrap()
+        PgPool::connect(self.setting("MUSTER_DATABASE_URL"))
+            .await
+            .unwrap()
     }
 
     /// In Prometheus's text format.
     pub async fn metrics(&self, name: &str) -> String {
-        super::fetch(&format!("{}/metrics", self.process(name).ops().await)).await.unwrap()
+        super::fetch(&format!("{}/metrics", self.process(name).ops().await))
+            .await
+            .unwrap()
     }
 
     /// Removes this deployment's keys from Redis, as a flush or a restart would.
     pub async fn flush_redis(&self) {
         let client = redis::Client::open(self.setting("MUSTER_REDIS_URL")).unwrap();
         let mut connection = client.get_multiplexed_async_connection().await.unwrap();
-        let script =
-            redis::Script::new("for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end");
+        let script = redis::Script::new(
+            "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end",
+        );
         script
             .arg(format!("{}:*", self.setting("MUSTER_REDIS_PREFIX")))
             .invoke_async::<()>(&mut connection)
@@ -161,7 +209,13 @@ impl Muster {
     }
 
     pub async fn with_role(&self, role: &str) -> Client {
-        let created = self.admin().ok("POST /keys", json!({"name": format!("a {role}"), "role": role})).await;
+        let created = self
+            .admin()
+            .ok(
+                "POST /keys",
+                json!({"name": format!("a {role}"), "role": role}),
+            )
+            .await;
         self.admin().holding(&created)
     }
 
@@ -170,13 +224,19 @@ impl Muster {
     }
 
     pub async fn agent_with(&self, profile: Value) -> Client {
-        self.admin().holding(&self.admin().ok("POST /agents", profile).await)
+        self.admin()
+            .holding(&self.admin().ok("POST /agents", profile).await)
     }
 
     /// A new agent with this past.
     pub async fn agent_after(&self, events: Value) -> Client {
         let agent = self.agent().await;
-        self.admin().ok(&format!("POST /agents/{}/history", agent.id), json!({"events": events})).await;
+        self.admin()
+            .ok(
+                &format!("POST /agents/{}/history", agent.id),
+                json!({"events": events}),
+            )
+            .await;
         agent
     }
 }
@@ -204,7 +264,11 @@ async fn environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
         ("MUSTER_SERVICE_KEY", SERVICE_KEY),
         ("MUSTER_RATE_LIMIT_PER_MINUTE", "1000000"),
     ];
-    usual.iter().chain(settings).map(|(name, value)| (name.to_string(), value.to_string())).collect()
+    usual
+        .iter()
+        .chain(settings)
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect()
 }
 
 /// Services must know each other's addresses before they start, and keep them across a restart, so port 0 will not
@@ -212,6 +276,10 @@ async fn environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
 pub fn spare_address() -> String {
     static NEXT: AtomicU16 = AtomicU16::new(0);
     let first = 20_000 + (std::process::id() % 40) as u16 * 250;
-    let addresses = (0..250).map(|_| format!("127.0.0.1:{}", first + NEXT.fetch_add(1, Ordering::Relaxed)));
-    addresses.into_iter().find(|address| std::net::TcpListener::bind(address).is_ok()).expect("a port is free")
+    let addresses =
+        (0..250).map(|_| format!("127.0.0.1:{}", first + NEXT.fetch_add(1, Ordering::Relaxed)));
+    addresses
+        .into_iter()
+        .find(|address| std::net::TcpListener::bind(address).is_ok())
+        .expect("a port is free")
 }

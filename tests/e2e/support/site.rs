@@ -17,16 +17,27 @@ pub struct Site {
 }
 
 impl Site {
-    pub async fn answering(answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> Self {
+    pub async fn answering(
+        answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static,
+    ) -> Self {
         Self::at("127.0.0.1", answer).await
     }
 
-    pub async fn at(loopback: &str, answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> Self {
+    pub async fn at(
+        loopback: &str,
+        answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static,
+    ) -> Self {
         let listener = tokio::net::TcpListener::bind((loopback, 0)).await.unwrap();
-        let site = Site { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let site = Site {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let requests = site.requests.clone();
         let handle = async move |uri: Uri, headers: HeaderMap, body: String| {
-            let headers: Value = headers.iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap())).collect();
+            let headers: Value = headers
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.to_str().unwrap()))
+                .collect();
             let request = json!({"path": uri.to_string(), "headers": headers, "body": body});
             requests.lock().unwrap().push(request.clone());
             answer(&request)
@@ -41,6 +52,9 @@ impl Site {
 
     /// Waits for at least `count` requests.
     pub async fn received(&self, count: usize) -> Vec<Value> {
-        eventually("the site has been called", async || Some(self.requests()).filter(|all| all.len() >= count)).await
+        eventually("the site has been called", async || {
+            Some(self.requests()).filter(|all| all.len() >= count)
+        })
+        .await
     }
 }

@@ -25,15 +25,31 @@ pub fn finding(id: &str, outcome: &str) -> Value {
 
 /// `base` with the fields of `more`.
 pub fn with(mut base: Value, more: Value) -> Value {
-    more.as_object().unwrap().iter().for_each(|(name, value)| base[name] = value.clone());
+    more.as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, value)| base[name] = value.clone());
     base
 }
 
 impl Court {
     pub async fn of(muster: Muster) -> Self {
-        let (person, runner) = (muster.with_role("person").await, muster.with_role("runner").await);
-        let (judge, platform) = (muster.with_role("judge").await, muster.with_role("platform").await);
-        Court { agent: muster.agent().await, person, runner, judge, platform, muster }
+        let (person, runner) = (
+            muster.with_role("person").await,
+            muster.with_role("runner").await,
+        );
+        let (judge, platform) = (
+            muster.with_role("judge").await,
+            muster.with_role("platform").await,
+        );
+        Court {
+            agent: muster.agent().await,
+            person,
+            runner,
+            judge,
+            platform,
+            muster,
+        }
     }
 
     pub async fn up() -> Self {
@@ -42,26 +58,45 @@ impl Court {
 
     /// Creates a task, has the agent take it, and returns its path.
     pub async fn task(&self, policy: Value) -> String {
-        let task = self.person.ok("POST /tasks", with(json!({"title": "ship it"}), policy)).await;
+        let task = self
+            .person
+            .ok("POST /tasks", with(json!({"title": "ship it"}), policy))
+            .await;
         let path = format!("/tasks/{}", text(&task["task_id"]));
         self.agent.ok(&format!("POST {path}/take"), json!({})).await;
         path
     }
 
     pub async fn claim(&self, task: &str, asserts: Value) -> Value {
-        self.agent.ok(&format!("POST {task}/claims"), json!({"boundary": "laptop", "asserts": asserts})).await
+        self.agent
+            .ok(
+                &format!("POST {task}/claims"),
+                json!({"boundary": "laptop", "asserts": asserts}),
+            )
+            .await
     }
 
     /// A verification of a new task with one obligation.
     pub async fn claimed(&self, obligation: Value, asserts: Value) -> Value {
-        self.claim(&self.task(json!({"obligations": [obligation]})).await, asserts).await
+        self.claim(
+            &self.task(json!({"obligations": [obligation]})).await,
+            asserts,
+        )
+        .await
     }
 }
 
 impl Client {
     pub async fn post(&self, verification: &Value, findings: Value) -> Reply {
-        let route = format!("POST /verifications/{}/findings", text(&verification["verification_id"]));
-        self.call(&route, json!({"boundary": "elsewhere", "findings": findings})).await
+        let route = format!(
+            "POST /verifications/{}/findings",
+            text(&verification["verification_id"])
+        );
+        self.call(
+            &route,
+            json!({"boundary": "elsewhere", "findings": findings}),
+        )
+        .await
     }
 
     /// Posts one finding, and returns the verification.
@@ -80,16 +115,19 @@ impl Client {
     }
 
     pub async fn receipt(&self, of: &Value) -> Value {
-        self.get(&format!("/receipts/{}", text(&of["receipt_id"]))).await
+        self.get(&format!("/receipts/{}", text(&of["receipt_id"])))
+            .await
     }
 }
 
 impl Muster {
     /// Runs `muster log audit`, which must find all well.
     pub async fn audit(&self) {
-        let (code, printed) =
-            run(&["log", "audit", "--url", &format!("http://{}", self.http)], &[("MUSTER_API_KEY", super::ADMIN_KEY)])
-                .await;
+        let (code, printed) = run(
+            &["log", "audit", "--url", &format!("http://{}", self.http)],
+            &[("MUSTER_API_KEY", super::ADMIN_KEY)],
+        )
+        .await;
         assert_eq!(code, 0, "{printed}");
     }
 }
@@ -109,11 +147,24 @@ pub async fn run(args: &[&str], env: &[(&str, &str)]) -> (i32, String) {
 /// Whether someone else's implementation accepts a signature. `make test` installs them.
 pub fn peer_accepts(what: &str, given: &Value) -> bool {
     let mut python = tool("python");
-    python.args(["tests/peers/check.py", what]).stdin(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = python.spawn().expect("run `make test` once, to install the Python peers");
-    child.stdin.take().unwrap().write_all(given.to_string().as_bytes()).unwrap();
+    python
+        .args(["tests/peers/check.py", what])
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = python
+        .spawn()
+        .expect("run `make test` once, to install the Python peers");
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(given.to_string().as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() || complaint.contains("VerificationError"), "{complaint}");
+    assert!(
+        output.status.success() || complaint.contains("VerificationError"),
+        "{complaint}"
+    );
     output.status.success()
 }

@@ -45,13 +45,20 @@ impl<In, Out> Clone for Batcher<In, Out> {
 
 impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
     pub fn new<C: Send + Sync + 'static>(context: C, work: Work<C, In, Out>) -> Self {
-        let ((sender, mut queue), context) = (mpsc::unbounded_channel::<(In, Waiter<Out>)>(), Arc::new(context));
+        let ((sender, mut queue), context) = (
+            mpsc::unbounded_channel::<(In, Waiter<Out>)>(),
+            Arc::new(context),
+        );
         tokio::spawn(async move {
             while let Some(first) = queue.recv().await {
                 // Callers that are already running may join.
                 yield_now().await;
-                let waiting = once(first).chain(from_fn(|| queue.try_recv().ok())).take(MOST);
-                let (inputs, waiters) = waiting.filter(|(_, waiter)| !waiter.answer.is_closed()).unzip();
+                let waiting = once(first)
+                    .chain(from_fn(|| queue.try_recv().ok()))
+                    .take(MOST);
+                let (inputs, waiters) = waiting
+                    .filter(|(_, waiter)| !waiter.answer.is_closed())
+                    .unzip();
                 let mut batch = Box::pin(serve(context.clone(), work, inputs, waiters));
                 if timeout(PATIENCE, &mut batch).await.is_err() {
                     tokio::spawn(batch);
@@ -63,12 +70,25 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
 
     pub async fn call(&self, input: In) -> Result<Out> {
         let (answer, answered) = oneshot::channel();
-        let _ = self.0.send((input, Waiter { answer, trace: Context::current() }));
-        answered.await.map_err(|_| Error::internal("a batch gave no answer"))?
+        let _ = self.0.send((
+            input,
+            Waiter {
+                answer,
+                trace: Context::current(),
+            },
+        ));
+        answered
+            .await
+            .map_err(|_| Error::internal("a batch gave no answer"))?
     }
 }
 
-async fn serve<C, In, Out>(context: Arc<C>, work: Work<C, In, Out>, inputs: Vec<In>, mut waiters: Vec<Waiter<Out>>) {
+async fn serve<C, In, Out>(
+    context: Arc<C>,
+    work: Work<C, In, Out>,
+    inputs: Vec<In>,
+    mut waiters: Vec<Waiter<Out>>,
+) {
     let traces = Sharers::among(waiters.iter().map(|waiter| &waiter.trace));
     let outcomes = async {
         match work(&context, &inputs).await {
@@ -80,7 +100,9 @@ async fn serve<C, In, Out>(context: Arc<C>, work: Work<C, In, Out>, inputs: Vec<
             Err(_) => {
                 let alone = join_all(inputs.chunks(1).map(|input| work(&context, input))).await;
                 Vec::from_iter(
-                    alone.into_iter().map(|outcome| outcome?.pop().ok_or_else(|| Error::internal("no output"))),
+                    alone
+                        .into_iter()
+                        .map(|outcome| outcome?.pop().ok_or_else(|| Error::internal("no output"))),
                 )
             }
         }
@@ -124,9 +146,17 @@ mod tests {
     async fn concurrent_callers_share_a_batch_and_not_each_others_faults() {
         let batcher = batcher();
         let all = async |inputs: [u32; 3]| {
-            Vec::from_iter(join_all(inputs.map(|it| batcher.call(it))).await.into_iter().map(Result::ok))
+            Vec::from_iter(
+                join_all(inputs.map(|it| batcher.call(it)))
+                    .await
+                    .into_iter()
+                    .map(Result::ok),
+            )
         };
-        assert_eq!(all([1, 2, 3]).await, [Some((1, 3)), Some((2, 3)), Some((3, 3))]);
+        assert_eq!(
+            all([1, 2, 3]).await,
+            [Some((1, 3)), Some((2, 3)), Some((3, 3))]
+        );
         assert_eq!(all([1, 13, 3]).await, [Some((1, 1)), None, Some((3, 1))]);
     }
 

@@ -19,19 +19,30 @@ use crate::Result;
 const LOAN: Duration = Duration::from_millis(100);
 
 /// As [`Work`](super::Work), on a connection.
-pub type Statements<C, In, Out> = for<'a> fn(&'a mut PgConnection, &'a C, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
+pub type Statements<C, In, Out> =
+    for<'a> fn(&'a mut PgConnection, &'a C, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
 
 impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
-    pub fn on<C: Send + Sync + 'static>(pool: &PgPool, context: C, statements: Statements<C, In, Out>) -> Self {
-        let borrower = Borrower { pool: pool.clone(), kept: Arc::default() };
-        Batcher::new((borrower, context, statements), |(borrower, context, statements), inputs| {
-            Box::pin(async move {
-                let mut loan = borrower.take().await?;
-                let outputs = statements(&mut loan.connection, context, inputs).await?;
-                borrower.keep(loan);
-                Ok(outputs)
-            })
-        })
+    pub fn on<C: Send + Sync + 'static>(
+        pool: &PgPool,
+        context: C,
+        statements: Statements<C, In, Out>,
+    ) -> Self {
+        let borrower = Borrower {
+            pool: pool.clone(),
+            kept: Arc::default(),
+        };
+        Batcher::new(
+            (borrower, context, statements),
+            |(borrower, context, statements), inputs| {
+                Box::pin(async move {
+                    let mut loan = borrower.take().await?;
+                    let outputs = statements(&mut loan.connection, context, inputs).await?;
+                    borrower.keep(loan);
+                    Ok(outputs)
+                })
+            },
+        )
     }
 }
 
@@ -47,13 +58,24 @@ struct Borrower {
 
 impl Borrower {
     async fn take(&self) -> Result<Loan> {
-        if let Some(loan) = self.kept.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(loan) = self
+            .kept
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+        {
             return Ok(loan);
         }
-        let (connection, ends, kept) = (self.pool.acquire().await?, Instant::now() + LOAN, self.kept.clone());
+        let (connection, ends, kept) = (
+            self.pool.acquire().await?,
+            Instant::now() + LOAN,
+            self.kept.clone(),
+        );
         tokio::spawn(async move {
             sleep_until(ends).await;
-            kept.lock().unwrap_or_else(PoisonError::into_inner).take_if(|loan| loan.ends <= ends);
+            kept.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .take_if(|loan| loan.ends <= ends);
         });
         Ok(Loan { connection, ends })
     }
@@ -61,7 +83,8 @@ impl Borrower {
     /// Never the last connection that the pool could give to another.
     fn keep(&self, loan: Loan) {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        let has_more = self.pool.num_idle() > 0 || self.pool.size() < self.pool.options().get_max_connections();
+        let has_more = self.pool.num_idle() > 0
+            || self.pool.size() < self.pool.options().get_max_connections();
         if has_more && Instant::now() < loan.ends {
             *kept = Some(loan);
         }

@@ -47,15 +47,31 @@ struct Known {
 
 impl Channel {
     pub fn new(targets: Vec<Target>, tls: &Tls) -> Result<Self, BoxError> {
-        let (tls, now) = (targets.iter().any(Target::is_tls).then(|| tls.connector()).transpose()?, Instant::now());
-        let known = Mutex::new(Known { connected: Vec::new(), survey_due: now + SURVEY_EVERY });
-        Ok(Channel(Arc::new(Replicas { targets, tls, known, survey: (now, String::new()).into() })))
+        let (tls, now) = (
+            targets
+                .iter()
+                .any(Target::is_tls)
+                .then(|| tls.connector())
+                .transpose()?,
+            Instant::now(),
+        );
+        let known = Mutex::new(Known {
+            connected: Vec::new(),
+            survey_due: now + SURVEY_EVERY,
+        });
+        Ok(Channel(Arc::new(Replicas {
+            targets,
+            tls,
+            known,
+            survey: (now, String::new()).into(),
+        })))
     }
 
     async fn send(self, request: Request<Body>) -> Result<Answer, BoxError> {
         let (parts, body) = request.into_parts();
         let path = parts.uri.into_parts().path_and_query.ok_or("no path")?;
-        self.deliver(path, parts.headers, body.collect().await?.to_bytes()).await
+        self.deliver(path, parts.headers, body.collect().await?.to_bytes())
+            .await
     }
 
     pub(super) async fn deliver(
@@ -78,11 +94,16 @@ impl Channel {
                     }
                 }
             };
-            match replica.send(path.clone(), headers.clone(), body.clone()).await {
+            match replica
+                .send(path.clone(), headers.clone(), body.clone())
+                .await
+            {
                 Err(error) if was_not_taken(&error) => trouble = Some(error),
                 outcome => return outcome,
             }
-            self.known().connected.retain(|other| !Arc::ptr_eq(other, &replica));
+            self.known()
+                .connected
+                .retain(|other| !Arc::ptr_eq(other, &replica));
         }
         Err(trouble.unwrap_or_else(|| "no replica took the call".into()))
     }
@@ -98,7 +119,11 @@ impl Channel {
         // Equals take turns.
         let turn = known.connected.len().min(1);
         known.connected.rotate_left(turn);
-        known.connected.iter().min_by_key(|replica| Arc::strong_count(replica)).cloned()
+        known
+            .connected
+            .iter()
+            .min_by_key(|replica| Arc::strong_count(replica))
+            .cloned()
     }
 
     /// Dials the replicas that are new, and forgets those that are no longer named. Returns what went wrong, if anything.
@@ -107,14 +132,21 @@ impl Channel {
         let mut last = self.0.survey.lock().await;
         if last.0 <= asked {
             let began = Instant::now();
-            let outcomes = join_all(self.0.targets.iter().map(|target| self.dial_all(target))).await;
+            let outcomes =
+                join_all(self.0.targets.iter().map(|target| self.dial_all(target))).await;
             // Connections outlive an outage of DNS.
             if outcomes.iter().all(|(named, _)| !named.is_empty()) {
-                let is_named =
-                    |replica: &Arc<Replica>| outcomes.iter().any(|(named, _)| named.contains(&replica.address));
+                let is_named = |replica: &Arc<Replica>| {
+                    outcomes
+                        .iter()
+                        .any(|(named, _)| named.contains(&replica.address))
+                };
                 self.known().connected.retain(is_named);
             }
-            *last = (began, Vec::from_iter(outcomes.into_iter().flat_map(|(_, troubles)| troubles)).join("; "));
+            *last = (
+                began,
+                Vec::from_iter(outcomes.into_iter().flat_map(|(_, troubles)| troubles)).join("; "),
+            );
         }
         last.1.clone()
     }
@@ -126,14 +158,25 @@ impl Channel {
             Err(cause) => return (Vec::new(), vec![cause]),
         };
         let dial = async |address| {
-            if !self.known().connected.iter().any(|replica| replica.address == address && replica.is_open()) {
+            if !self
+                .known()
+                .connected
+                .iter()
+                .any(|replica| replica.address == address && replica.is_open())
+            {
                 let connecting = patiently(Replica::connect(target, address, self.0.tls.as_ref()));
-                let replica = connecting.await.map_err(|cause| format!("{address}: {cause}"))?;
+                let replica = connecting
+                    .await
+                    .map_err(|cause| format!("{address}: {cause}"))?;
                 self.known().connected.push(replica);
             }
             Ok(())
         };
-        let troubles = join_all(named.iter().copied().map(dial)).await.into_iter().filter_map(Result::err).collect();
+        let troubles = join_all(named.iter().copied().map(dial))
+            .await
+            .into_iter()
+            .filter_map(Result::err)
+            .collect();
         (named, troubles)
     }
 
@@ -143,7 +186,10 @@ impl Channel {
 }
 
 async fn patiently<T>(step: impl Future<Output = Result<T, impl ToString>>) -> Result<T, String> {
-    timeout(DIAL_PATIENCE, step).await.map_err(|_| "no answer in time")?.map_err(|cause| cause.to_string())
+    timeout(DIAL_PATIENCE, step)
+        .await
+        .map_err(|_| "no answer in time")?
+        .map_err(|cause| cause.to_string())
 }
 
 impl tower::Service<Request<Body>> for Channel {
@@ -156,7 +202,10 @@ impl tower::Service<Request<Body>> for Channel {
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let deadline = request.extensions().get().map_or(Duration::from_secs(30), |Deadline(deadline)| *deadline);
+        let deadline = request
+            .extensions()
+            .get()
+            .map_or(Duration::from_secs(30), |Deadline(deadline)| *deadline);
         let sending = self.clone().send(request);
         Box::pin(async move { timeout(deadline, sending).await? })
     }

@@ -26,8 +26,14 @@ pub struct Peer {
 
 impl Peer {
     pub fn new(name: &'static str, channel: Channel, service_key: &Secret) -> Result<Self, Error> {
-        let credential = format!("Bearer {}", service_key.expose()).parse().map_err(Error::internal)?;
-        Ok(Peer { name, channel, credential })
+        let credential = format!("Bearer {}", service_key.expose())
+            .parse()
+            .map_err(Error::internal)?;
+        Ok(Peer {
+            name,
+            channel,
+            credential,
+        })
     }
 
     pub fn name(&self) -> &'static str {
@@ -56,9 +62,10 @@ impl Peer {
     /// What to tell our own caller when such a request failed. It was not the caller's key that was refused.
     pub fn failure(&self, status: &Status) -> Error {
         match status.code() {
-            Code::Unauthenticated | Code::PermissionDenied => {
-                Error::unavailable(self.name, "it refused our credential; is MUSTER_SERVICE_KEY the same everywhere?")
-            }
+            Code::Unauthenticated | Code::PermissionDenied => Error::unavailable(
+                self.name,
+                "it refused our credential; is MUSTER_SERVICE_KEY the same everywhere?",
+            ),
             _ => Error::from_status(self.name, status),
         }
     }
@@ -71,7 +78,11 @@ pub fn traced<T>(message: T, deadline: Duration) -> Request<T> {
 
 fn with_headers<T>(mut headers: HeaderMap, message: T, deadline: Duration) -> Request<T> {
     telemetry::propagate(&mut headers);
-    let mut request = Request::from_parts(MetadataMap::from_headers(headers), http::Extensions::new(), message);
+    let mut request = Request::from_parts(
+        MetadataMap::from_headers(headers),
+        http::Extensions::new(),
+        message,
+    );
     request.set_timeout(deadline);
     request.extensions_mut().insert(channel::Deadline(deadline));
     request

@@ -32,8 +32,13 @@ impl FromStr for Target {
 
     fn from_str(url: &str) -> Result<Self, BoxError> {
         let parts = url.trim().parse::<Uri>()?.into_parts();
-        let scheme = parts.scheme.filter(|scheme| [Scheme::HTTP, Scheme::HTTPS].contains(scheme));
-        Ok(Target { scheme: scheme.ok_or("no scheme")?, authority: parts.authority.ok_or("no host")? })
+        let scheme = parts
+            .scheme
+            .filter(|scheme| [Scheme::HTTP, Scheme::HTTPS].contains(scheme));
+        Ok(Target {
+            scheme: scheme.ok_or("no scheme")?,
+            authority: parts.authority.ok_or("no host")?,
+        })
     }
 }
 
@@ -47,8 +52,13 @@ impl Target {
     }
 
     pub(super) async fn resolve(&self) -> std::io::Result<Vec<SocketAddr>> {
-        let port = self.authority.port_u16().unwrap_or(if self.is_tls() { 443 } else { 80 });
-        Ok(tokio::net::lookup_host((self.host(), port)).await?.collect())
+        let port = self
+            .authority
+            .port_u16()
+            .unwrap_or(if self.is_tls() { 443 } else { 80 });
+        Ok(tokio::net::lookup_host((self.host(), port))
+            .await?
+            .collect())
     }
 }
 
@@ -72,12 +82,25 @@ impl Replica {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
         let sender = match tls.filter(|_| target.is_tls()) {
-            Some(tls) => handshake(tls.connect(target.host().to_owned().try_into()?, stream).await?).await?,
+            Some(tls) => {
+                handshake(
+                    tls.connect(target.host().to_owned().try_into()?, stream)
+                        .await?,
+                )
+                .await?
+            }
             None => handshake(stream).await?,
         };
-        let replica = Replica { address, target: target.clone(), sender };
+        let replica = Replica {
+            address,
+            target: target.clone(),
+            sender,
+        };
         let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, "application/grpc".parse()?)]);
-        let (check, empty) = (PathAndQuery::from_static("/grpc.health.v1.Health/Check"), Bytes::from_static(&[0; 5]));
+        let (check, empty) = (
+            PathAndQuery::from_static("/grpc.health.v1.Health/Check"),
+            Bytes::from_static(&[0; 5]),
+        );
         replica.send(check, headers, empty).await?;
         Ok(Arc::new(replica))
     }
@@ -86,13 +109,30 @@ impl Replica {
         !self.sender.is_closed()
     }
 
-    pub async fn send(&self, path: PathAndQuery, headers: HeaderMap, body: Bytes) -> Result<Answer, BoxError> {
+    pub async fn send(
+        &self,
+        path: PathAndQuery,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Answer, BoxError> {
         let Target { scheme, authority } = self.target.clone();
-        let uri = Uri::builder().scheme(scheme).authority(authority).path_and_query(path).build()?;
+        let uri = Uri::builder()
+            .scheme(scheme)
+            .authority(authority)
+            .path_and_query(path)
+            .build()?;
         let mut request = Request::post(uri).body(Full::new(body))?;
         *request.headers_mut() = headers;
-        let (parts, body) = self.sender.clone().send_request(request).await?.into_parts();
-        Ok(Response::from_parts(parts, Limited::new(body, MAX_REPLY_BYTES).collect().await?))
+        let (parts, body) = self
+            .sender
+            .clone()
+            .send_request(request)
+            .await?
+            .into_parts();
+        Ok(Response::from_parts(
+            parts,
+            Limited::new(body, MAX_REPLY_BYTES).collect().await?,
+        ))
     }
 }
 
@@ -112,11 +152,16 @@ async fn handshake(
 
 /// Whether the replica certainly did nothing with the call, so that another may be given it.
 pub(super) fn was_not_taken(error: &BoxError) -> bool {
-    let Some(error) = error.downcast_ref::<hyper::Error>() else { return false };
+    let Some(error) = error.downcast_ref::<hyper::Error>() else {
+        return false;
+    };
     let refused = |cause: &h2::Error| match cause.reason() {
         // Only the streams above the last one that it took get a GOAWAY as their error.
         Some(h2::Reason::NO_ERROR) => cause.is_go_away() && cause.is_remote(),
         reason => reason == Some(h2::Reason::REFUSED_STREAM),
     };
-    error.is_canceled() || std::error::Error::source(error).and_then(|cause| cause.downcast_ref()).is_some_and(refused)
+    error.is_canceled()
+        || std::error::Error::source(error)
+            .and_then(|cause| cause.downcast_ref())
+            .is_some_and(refused)
 }

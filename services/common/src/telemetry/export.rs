@@ -29,25 +29,37 @@ fn variable(name: &str) -> Option<String> {
 
 /// The setting for traces, or else the one for all signals.
 fn otlp(setting: &str) -> Option<String> {
-    ["TRACES_", ""].into_iter().find_map(|signal| variable(&format!("OTEL_EXPORTER_OTLP_{signal}{setting}")))
+    ["TRACES_", ""]
+        .into_iter()
+        .find_map(|signal| variable(&format!("OTEL_EXPORTER_OTLP_{signal}{setting}")))
 }
 
 pub fn is_exporting() -> bool {
     static EXPORTING: LazyLock<bool> = LazyLock::new(|| {
-        let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        !disabled && variable("OTEL_TRACES_EXPORTER").map_or(otlp("ENDPOINT").is_some(), |exporter| exporter != "none")
+        let disabled =
+            variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        !disabled
+            && variable("OTEL_TRACES_EXPORTER")
+                .map_or(otlp("ENDPOINT").is_some(), |exporter| exporter != "none")
     });
     *EXPORTING
 }
 
 pub fn provider(service: &str) -> Result<SdkTracerProvider, BoxError> {
-    let mut resource = Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
-    let in_attributes = variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|list| list.contains("service.name="));
+    let mut resource = Resource::builder()
+        .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
+    let in_attributes =
+        variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|list| list.contains("service.name="));
     if variable("OTEL_SERVICE_NAME").is_none() && !in_attributes {
         resource = resource.with_service_name(service.to_owned());
     }
     let provider = SdkTracerProvider::builder().with_resource(resource.build());
-    Ok(if is_exporting() { provider.with_batch_exporter(exporter()?) } else { provider }.build())
+    Ok(if is_exporting() {
+        provider.with_batch_exporter(exporter()?)
+    } else {
+        provider
+    }
+    .build())
 }
 
 fn exporter() -> Result<SpanExporter, BoxError> {
@@ -56,9 +68,10 @@ fn exporter() -> Result<SpanExporter, BoxError> {
     }
     let builder = SpanExporter::builder();
     Ok(match otlp("PROTOCOL").as_deref() {
-        Some("grpc") if otlp("ENDPOINT").is_some_and(|url| url.starts_with("https:")) => {
-            builder.with_tonic().with_tls_config(ClientTlsConfig::new().with_native_roots()).build()?
-        }
+        Some("grpc") if otlp("ENDPOINT").is_some_and(|url| url.starts_with("https:")) => builder
+            .with_tonic()
+            .with_tls_config(ClientTlsConfig::new().with_native_roots())
+            .build()?,
         Some("grpc") => builder.with_tonic().build()?,
         Some("http/protobuf") | None => builder.with_http().build()?,
         Some(_) => return Err("OTEL_EXPORTER_OTLP_PROTOCOL must be grpc or http/protobuf".into()),
@@ -76,7 +89,11 @@ impl Sharers {
     /// The context to run the batch in. A call that the batch makes joins the first of the traces.
     pub fn among<'a>(traces: impl Iterator<Item = &'a Context>) -> Context {
         let traces = Vec::from_iter(traces.filter(|trace| trace.has_active_span()).cloned());
-        traces.first().cloned().unwrap_or_default().with_value(Sharers(traces))
+        traces
+            .first()
+            .cloned()
+            .unwrap_or_default()
+            .with_value(Sharers(traces))
     }
 }
 
@@ -86,15 +103,30 @@ pub struct Statements(pub SdkTracer);
 impl<S: Subscriber> Layer<S> for Statements {
     fn on_event(&self, event: &Event<'_>, _: layer::Context<'_, S>) {
         let current = Context::current();
-        let parents = current.get().map_or(std::slice::from_ref(&current), |Sharers(sharers)| sharers);
+        let parents = current
+            .get()
+            .map_or(std::slice::from_ref(&current), |Sharers(sharers)| sharers);
         for parent in parents.iter().filter(|parent| is_sampled(parent)) {
             let mut statement = Statement::default();
             event.record(&mut statement);
-            let operation = statement.text.split([' ', ';']).next().unwrap_or_default().to_owned();
-            let attributes =
-                [KeyValue::new("db.system.name", "postgresql"), KeyValue::new("db.query.text", statement.text)];
-            let span = self.0.span_builder(operation).with_kind(SpanKind::Client).with_attributes(attributes);
-            span.with_start_time(SystemTime::now() - statement.took).start_with_context(&self.0, parent).end();
+            let operation = statement
+                .text
+                .split([' ', ';'])
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+            let attributes = [
+                KeyValue::new("db.system.name", "postgresql"),
+                KeyValue::new("db.query.text", statement.text),
+            ];
+            let span = self
+                .0
+                .span_builder(operation)
+                .with_kind(SpanKind::Client)
+                .with_attributes(attributes);
+            span.with_start_time(SystemTime::now() - statement.took)
+                .start_with_context(&self.0, parent)
+                .end();
         }
     }
 }

@@ -41,8 +41,14 @@ pub struct Visit {
 
 impl Visit {
     /// `names` are the RPC's and the span's. The span joins the caller's trace, if it sent one.
-    pub fn new(door: &'static str, names: Option<(&'static str, &str)>, headers: &HeaderMap) -> Self {
-        let caller = || TraceContextPropagator::new().extract_with_context(&Context::new(), &Headers(headers));
+    pub fn new(
+        door: &'static str,
+        names: Option<(&'static str, &str)>,
+        headers: &HeaderMap,
+    ) -> Self {
+        let caller = || {
+            TraceContextPropagator::new().extract_with_context(&Context::new(), &Headers(headers))
+        };
         let (trace, span) = match names {
             None => (Context::new(), Span::none()),
             Some(_) if !is_exporting() => (unrecorded(&caller()), Span::none()),
@@ -53,12 +59,29 @@ impl Visit {
                 (span.context(), span)
             }
         };
-        Visit { door, method: names.map(|(method, _)| method), trace, span }
+        Visit {
+            door,
+            method: names.map(|(method, _)| method),
+            trace,
+            span,
+        }
     }
 
     /// Serves the request within its trace. `code` reads how it ended.
-    pub async fn observe<T>(self, serve: Pin<&mut impl Future<Output = T>>, code: impl FnOnce(&T) -> tonic::Code) -> T {
-        let (Visit { door, method, trace, span }, started) = (self, Instant::now());
+    pub async fn observe<T>(
+        self,
+        serve: Pin<&mut impl Future<Output = T>>,
+        code: impl FnOnce(&T) -> tonic::Code,
+    ) -> T {
+        let (
+            Visit {
+                door,
+                method,
+                trace,
+                span,
+            },
+            started,
+        ) = (self, Instant::now());
         let trace_id = trace.span().span_context().trace_id();
         let response = serve.with_context(trace).await;
         let (code, took) = (code(&response), started.elapsed());
@@ -81,14 +104,24 @@ fn unrecorded(caller: &Context) -> Context {
         joined if joined.is_valid() => joined.clone(),
         _ => {
             let ids = RandomIdGenerator::default();
-            SpanContext::new(ids.new_trace_id(), ids.new_span_id(), TraceFlags::SAMPLED, false, TraceState::NONE)
+            SpanContext::new(
+                ids.new_trace_id(),
+                ids.new_span_id(),
+                TraceFlags::SAMPLED,
+                false,
+                TraceState::NONE,
+            )
         }
     })
 }
 
 /// That of the request being served, for a log line.
 pub(crate) fn trace_id() -> Option<DisplayValue<TraceId>> {
-    Context::map_current(|trace| trace.has_active_span().then(|| display(trace.span().span_context().trace_id())))
+    Context::map_current(|trace| {
+        trace
+            .has_active_span()
+            .then(|| display(trace.span().span_context().trace_id()))
+    })
 }
 
 /// Whether the current trace is sent to a collector.
@@ -116,7 +149,8 @@ impl Extractor for Headers<&HeaderMap> {
 impl Injector for Headers<&mut HeaderMap> {
     fn set(&mut self, key: &str, value: String) {
         if !value.is_empty()
-            && let (Ok(name), Ok(mut value)) = (HeaderName::try_from(key), HeaderValue::try_from(value))
+            && let (Ok(name), Ok(mut value)) =
+                (HeaderName::try_from(key), HeaderValue::try_from(value))
         {
             // It is never sent twice, so it must not push other headers out of HTTP/2's table.
             value.set_sensitive(true);

@@ -51,7 +51,9 @@ impl MakeWriter<'_> for Output {
     }
 
     fn make_writer_for(&self, line: &Metadata<'_>) -> Output {
-        Output { may_wait: line.target() == super::REQUESTS }
+        Output {
+            may_wait: line.target() == super::REQUESTS,
+        }
     }
 }
 

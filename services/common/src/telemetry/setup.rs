@@ -43,7 +43,9 @@ pub struct Telemetry(SdkTracerProvider);
 impl Drop for Telemetry {
     fn drop(&mut self) {
         output::flush();
-        let _ = self.0.shutdown_with_timeout(std::time::Duration::from_secs(3));
+        let _ = self
+            .0
+            .shutdown_with_timeout(std::time::Duration::from_secs(3));
     }
 }
 
@@ -56,26 +58,44 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) -> Result<Telemet
     let exporting = export::is_exporting();
     let is_statement = move |meta: &Metadata<'_>| exporting && meta.target() == "sqlx::query";
     let statements = Statements(tracer.clone()).with_filter(filter_fn(is_statement));
-    let traces = tracing_opentelemetry::layer().with_tracer(tracer).with_location(false).with_threads(false);
+    let traces = tracing_opentelemetry::layer()
+        .with_tracer(tracer)
+        .with_location(false)
+        .with_threads(false);
 
     let is_line = move |meta: &Metadata<'_>| {
         let (target, level) = (meta.target(), meta.level());
         // Libraries' debugging lines hold paths, headers and statements, which would give keys and private calls away.
         // The MCP library logs requests and refusals at every level.
-        let discreet = target.starts_with("muster") || (*level <= Level::INFO && !target.starts_with("rmcp"));
+        let discreet =
+            target.starts_with("muster") || (*level <= Level::INFO && !target.starts_with("rmcp"));
         meta.is_event() && discreet && levels.would_enable(target, level)
     };
     let logs = fmt::layer().with_writer(Output::start()?);
     let logs = match format {
-        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).boxed(),
-        LogFormat::Json => logs.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
+        LogFormat::Text => logs
+            .with_ansi(std::io::stderr().is_terminal())
+            .with_target(false)
+            .boxed(),
+        LogFormat::Json => logs
+            .json()
+            .flatten_event(true)
+            .with_current_span(false)
+            .with_span_list(false)
+            .boxed(),
     };
     tracing_subscriber::registry()
         .with(logs.with_filter(filter_fn(is_line.clone())))
-        .with(traces.with_tracked_inactivity(false).with_filter(filter_fn(is_our_span)))
+        .with(
+            traces
+                .with_tracked_inactivity(false)
+                .with_filter(filter_fn(is_our_span)),
+        )
         .with(statements)
         // What the layers' own filters refuse would still be built first, such as a span for each HTTP/2 frame.
-        .with(filter_fn(move |meta| is_line(meta) || is_our_span(meta) || is_statement(meta)))
+        .with(filter_fn(move |meta| {
+            is_line(meta) || is_our_span(meta) || is_statement(meta)
+        }))
         .init();
     Ok(Telemetry(provider))
 }

@@ -28,17 +28,31 @@ const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 
 #[tonic::async_trait]
 impl AgentService for Ingest {
-    async fn register_agent(&self, request: Request<RegisterAgentRequest>) -> Reply<RegisterAgentResponse> {
+    async fn register_agent(
+        &self,
+        request: Request<RegisterAgentRequest>,
+    ) -> Reply<RegisterAgentResponse> {
         let call = accept(request)?;
         let roles = [Role::Admin, Role::Person, Role::Platform];
         if self.registration == Registration::Closed {
-            call.caller.require(&roles, "registration is closed: it takes an admin's, person's or platform's key")?;
+            call.caller.require(
+                &roles,
+                "registration is closed: it takes an admin's, person's or platform's key",
+            )?;
         }
-        let registrar = call.caller.actor.filter(|actor| roles.contains(&actor.role));
-        let (agent, key) = agents::register(&self.db, &call.message, registrar.map(|actor| actor.id)).await?;
+        let registrar = call
+            .caller
+            .actor
+            .filter(|actor| roles.contains(&actor.role));
+        let (agent, key) =
+            agents::register(&self.db, &call.message, registrar.map(|actor| actor.id)).await?;
         let existing = key.is_none();
         Ok(with_http_status(
-            RegisterAgentResponse { agent_id: agent.to_string(), key, existing },
+            RegisterAgentResponse {
+                agent_id: agent.to_string(),
+                key,
+                existing,
+            },
             existing.then_some(200),
         ))
     }
@@ -50,68 +64,125 @@ impl AgentService for Ingest {
             waiting_for_a_person: false,
             registrar: (caller.role == Role::Platform).then_some(caller.id),
             health: Some(asked.health()).filter(|health| *health != Health::Unspecified),
-            query: asked.query.as_deref().map(str::trim).filter(|query| !query.is_empty()),
+            query: asked
+                .query
+                .as_deref()
+                .map(str::trim)
+                .filter(|query| !query.is_empty()),
         };
-        self.catch_up(due::list(&self.db, CATCH_UP_AGENTS).await?).await;
+        self.catch_up(due::list(&self.db, CATCH_UP_AGENTS).await?)
+            .await;
         let (agents, next_page_token) = match asked.worst_first {
-            true => self.worst_first(filter, asked.page_size, &asked.page_token).await?,
-            false => agents::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?,
+            true => {
+                self.worst_first(filter, asked.page_size, &asked.page_token)
+                    .await?
+            }
+            false => {
+                agents::list(
+                    &self.db,
+                    &filter,
+                    &Page::new(asked.page_size, &asked.page_token)?,
+                )
+                .await?
+            }
         };
         let mut counts = Vec::new();
         if asked.with_counts {
             let found = agents::counts(&self.db, filter.registrar).await?;
             counts = WORST_FIRST
                 .map(i32::from)
-                .map(|health| HealthCount { health, count: found.get(&health).copied().unwrap_or(0) })
+                .map(|health| HealthCount {
+                    health,
+                    count: found.get(&health).copied().unwrap_or(0),
+                })
                 .into();
         }
-        Ok(Response::new(ListAgentsResponse { agents, next_page_token, counts }))
+        Ok(Response::new(ListAgentsResponse {
+            agents,
+            next_page_token,
+            counts,
+        }))
     }
 
     async fn get_inbox(&self, request: Request<GetInboxRequest>) -> Reply<GetInboxResponse> {
-        let (asked, filter) =
-            (accept(request)?.message, agents::Filter { waiting_for_a_person: true, ..Default::default() });
-        let (agents, next_page_token) =
-            agents::list(&self.db, &filter, &Page::new(asked.page_size, &asked.page_token)?).await?;
+        let (asked, filter) = (
+            accept(request)?.message,
+            agents::Filter {
+                waiting_for_a_person: true,
+                ..Default::default()
+            },
+        );
+        let (agents, next_page_token) = agents::list(
+            &self.db,
+            &filter,
+            &Page::new(asked.page_size, &asked.page_token)?,
+        )
+        .await?;
         let mut entries = Vec::new();
         for agent in agents {
             entries.push(self.inbox_entry(agent).await?);
         }
-        Ok(Response::new(GetInboxResponse { entries, next_page_token }))
+        Ok(Response::new(GetInboxResponse {
+            entries,
+            next_page_token,
+        }))
     }
 
     async fn get_agent(&self, request: Request<GetAgentRequest>) -> Reply<GetAgentResponse> {
         let (agent, _) = self.about_agent(request, |asked| &asked.agent_id).await?;
-        Ok(Response::new(GetAgentResponse { agent: Some(self.agent_now(agent).await?) }))
+        Ok(Response::new(GetAgentResponse {
+            agent: Some(self.agent_now(agent).await?),
+        }))
     }
 
-    async fn update_agent(&self, request: Request<UpdateAgentRequest>) -> Reply<UpdateAgentResponse> {
+    async fn update_agent(
+        &self,
+        request: Request<UpdateAgentRequest>,
+    ) -> Reply<UpdateAgentResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         agents::update(&self.db, agent, &call.message).await?;
-        Ok(Response::new(UpdateAgentResponse { agent: Some(self.agent_now(agent).await?) }))
+        Ok(Response::new(UpdateAgentResponse {
+            agent: Some(self.agent_now(agent).await?),
+        }))
     }
 
-    async fn delete_agent(&self, request: Request<DeleteAgentRequest>) -> Reply<DeleteAgentResponse> {
+    async fn delete_agent(
+        &self,
+        request: Request<DeleteAgentRequest>,
+    ) -> Reply<DeleteAgentResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         if call.message.confirm.parse() != Ok(agent) {
             return Err(Error::invalid("confirm", "must be the id of the agent to delete").into());
         }
-        if call.actor()?.role == Role::Agent && self.ledger(&self.states.load(agent, None).await?).await?.has_mismatch()
+        if call.actor()?.role == Role::Agent
+            && self
+                .ledger(&self.states.load(agent, None).await?)
+                .await?
+                .has_mismatch()
         {
-            let message =
-                "an agent with an uncleared mismatch cannot delete itself; put the task right, or ask an admin";
-            return Err(Error::new(Code::FailedPrecondition, "mismatch_not_cleared", message).into());
+            let message = "an agent with an uncleared mismatch cannot delete itself; put the task right, or ask an admin";
+            return Err(
+                Error::new(Code::FailedPrecondition, "mismatch_not_cleared", message).into(),
+            );
         }
         self.keys.forget(agents::delete(&self.db, agent).await?);
         Ok(Response::new(DeleteAgentResponse {}))
     }
 
-    async fn rotate_agent_key(&self, request: Request<RotateAgentKeyRequest>) -> Reply<RotateAgentKeyResponse> {
+    async fn rotate_agent_key(
+        &self,
+        request: Request<RotateAgentKeyRequest>,
+    ) -> Reply<RotateAgentKeyResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         // The id must be an agent's, not just any actor's.
         agents::registrar(&self.db, agent).await?;
-        let key = self.rotate(agent, &call.actor()?, call.message.overlap_seconds).await?;
-        Ok(Response::new(RotateAgentKeyResponse { agent_id: agent.to_string(), key: Some(key) }))
+        let key = self
+            .rotate(agent, &call.actor()?, call.message.overlap_seconds)
+            .await?;
+        Ok(Response::new(RotateAgentKeyResponse {
+            agent_id: agent.to_string(),
+            key: Some(key),
+        }))
     }
 }
 

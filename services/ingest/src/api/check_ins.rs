@@ -30,18 +30,38 @@ impl CheckInService for Ingest {
     async fn set_goals(&self, request: Request<SetGoalsRequest>) -> Reply<SetGoalsResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
         let goals = call.message.goals;
-        let entry = Entry::Now(vec![Event { goals: goals.clone(), ..Event::default() }]);
-        let reply = |outcome: Outcome| SetGoalsResponse { goals: goals.clone(), warnings: outcome.warnings };
+        let entry = Entry::Now(vec![Event {
+            goals: goals.clone(),
+            ..Event::default()
+        }]);
+        let reply = |outcome: Outcome| SetGoalsResponse {
+            goals: goals.clone(),
+            warnings: outcome.warnings,
+        };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
     }
 
-    async fn update_items(&self, request: Request<UpdateItemsRequest>) -> Reply<UpdateItemsResponse> {
+    async fn update_items(
+        &self,
+        request: Request<UpdateItemsRequest>,
+    ) -> Reply<UpdateItemsResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let updates = self.with_catalog_tags(agent, call.message.update.unwrap_or_default()).await?;
-        let entry =
-            Entry::Now(updates.into_iter().map(|update| Event { items: Some(update), ..Event::default() }).collect());
-        let reply =
-            |outcome: Outcome| UpdateItemsResponse { items: adopted(&outcome.ledger), warnings: outcome.warnings };
+        let updates = self
+            .with_catalog_tags(agent, call.message.update.unwrap_or_default())
+            .await?;
+        let entry = Entry::Now(
+            updates
+                .into_iter()
+                .map(|update| Event {
+                    items: Some(update),
+                    ..Event::default()
+                })
+                .collect(),
+        );
+        let reply = |outcome: Outcome| UpdateItemsResponse {
+            items: adopted(&outcome.ledger),
+            warnings: outcome.warnings,
+        };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
     }
 
@@ -53,33 +73,66 @@ impl CheckInService for Ingest {
             status => status,
         };
         let adopted = adopted(&self.ledger(&self.states.load(agent, None).await?).await?);
-        let (mut items, next_page_token) = store::items::list(&self.db, agent, status, &page).await?;
+        let (mut items, next_page_token) =
+            store::items::list(&self.db, agent, status, &page).await?;
         for item in items.iter_mut().filter(|_| status == ItemStatus::Adopted) {
-            if let Some(details) = adopted.iter().find(|details| details.item_id == item.item_id) {
-                *item = Item { reason: item.reason.take(), ..details.clone() };
+            if let Some(details) = adopted
+                .iter()
+                .find(|details| details.item_id == item.item_id)
+            {
+                *item = Item {
+                    reason: item.reason.take(),
+                    ..details.clone()
+                };
             }
         }
-        Ok(Response::new(ListItemsResponse { items, next_page_token }))
+        Ok(Response::new(ListItemsResponse {
+            items,
+            next_page_token,
+        }))
     }
 
-    async fn confirm_removal(&self, request: Request<ConfirmRemovalRequest>) -> Reply<ConfirmRemovalResponse> {
+    async fn confirm_removal(
+        &self,
+        request: Request<ConfirmRemovalRequest>,
+    ) -> Reply<ConfirmRemovalResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let entry = Entry::Now(vec![Event { removal_confirmed: call.message.confirmation, ..Event::default() }]);
-        let reply = |outcome: Outcome| ConfirmRemovalResponse { items: adopted(&outcome.ledger) };
+        let entry = Entry::Now(vec![Event {
+            removal_confirmed: call.message.confirmation,
+            ..Event::default()
+        }]);
+        let reply = |outcome: Outcome| ConfirmRemovalResponse {
+            items: adopted(&outcome.ledger),
+        };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
     }
 
-    async fn submit_check_in(&self, request: Request<SubmitCheckInRequest>) -> Reply<SubmitCheckInResponse> {
+    async fn submit_check_in(
+        &self,
+        request: Request<SubmitCheckInRequest>,
+    ) -> Reply<SubmitCheckInResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let event = Event { check_in: call.message.check_in, ..Event::default() };
-        let idempotency = call.idempotency_key.map(|key| Idempotency::new(key, &event));
-        let reply = self.append(agent, Entry::Now(vec![event]), idempotency, |outcome| answer(agent, outcome)).await?;
+        let event = Event {
+            check_in: call.message.check_in,
+            ..Event::default()
+        };
+        let idempotency = call
+            .idempotency_key
+            .map(|key| Idempotency::new(key, &event));
+        let reply = self
+            .append(agent, Entry::Now(vec![event]), idempotency, |outcome| {
+                answer(agent, outcome)
+            })
+            .await?;
         count(reply.assessment.as_ref());
         let status = reply.assessment.is_none().then_some(202);
         Ok(with_http_status(reply, status))
     }
 
-    async fn list_check_ins(&self, request: Request<ListCheckInsRequest>) -> Reply<ListCheckInsResponse> {
+    async fn list_check_ins(
+        &self,
+        request: Request<ListCheckInsRequest>,
+    ) -> Reply<ListCheckInsResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         let page = Page::new(call.message.page_size, &call.message.page_token)?;
         let state = self.states.load(agent, None).await?;
@@ -91,8 +144,12 @@ impl CheckInService for Ingest {
         let state = self.states.load(agent, None).await?;
         let assessment = self.assessor.refresh(&state).await?;
 
-        let max_points = usize::try_from(call.message.max_points).ok().filter(|max| *max > 0).unwrap_or(400);
-        let (mut series, mut goals) = (series::Builder::keeping(max_points), Some(Goals::default()));
+        let max_points = usize::try_from(call.message.max_points)
+            .ok()
+            .filter(|max| *max > 0)
+            .unwrap_or(400);
+        let (mut series, mut goals) =
+            (series::Builder::keeping(max_points), Some(Goals::default()));
         let visit = |event: Event| {
             series.apply(&(&event).into());
             goals = event.goals.or(goals.take());
@@ -109,13 +166,21 @@ impl CheckInService for Ingest {
         }))
     }
 
-    async fn export_history(&self, request: Request<ExportHistoryRequest>) -> Reply<ExportHistoryResponse> {
+    async fn export_history(
+        &self,
+        request: Request<ExportHistoryRequest>,
+    ) -> Reply<ExportHistoryResponse> {
         let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
         let page = Page::<u32>::new(call.message.page_size, &call.message.page_token)?;
-        let (after, total) = (i64::from(page.after.unwrap_or(0)), self.states.load(agent, None).await?.events);
+        let (after, total) = (
+            i64::from(page.after.unwrap_or(0)),
+            self.states.load(agent, None).await?.events,
+        );
         let mut reply = ExportHistoryResponse::default();
         if after < total {
-            reply.events = store::events::after(&self.db, agent, after, total.min(after + page.size as i64)).await?;
+            reply.events =
+                store::events::after(&self.db, agent, after, total.min(after + page.size as i64))
+                    .await?;
         }
         let last = after + reply.events.len() as i64;
         if last < total {
@@ -124,26 +189,48 @@ impl CheckInService for Ingest {
         Ok(Response::new(reply))
     }
 
-    async fn import_history(&self, request: Request<ImportHistoryRequest>) -> Reply<ImportHistoryResponse> {
+    async fn import_history(
+        &self,
+        request: Request<ImportHistoryRequest>,
+    ) -> Reply<ImportHistoryResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
         let events = call.message.events;
         all_past(&events)?;
         let imported = events.len() as i64;
         if imported == 0 {
             let event_count = self.states.load(agent, None).await?.events;
-            return Ok(Response::new(ImportHistoryResponse { imported, event_count }));
+            return Ok(Response::new(ImportHistoryResponse {
+                imported,
+                event_count,
+            }));
         }
-        let reply = |outcome: Outcome| ImportHistoryResponse { imported, event_count: outcome.event_count };
-        Ok(Response::new(self.append(agent, Entry::Past(events), None, reply).await?))
+        let reply = |outcome: Outcome| ImportHistoryResponse {
+            imported,
+            event_count: outcome.event_count,
+        };
+        Ok(Response::new(
+            self.append(agent, Entry::Past(events), None, reply).await?,
+        ))
     }
 }
 
 fn count(assessment: Option<&Assessment>) {
-    let label = |name: &str| name.split_once('_').map(|(_, value)| value.to_lowercase()).unwrap_or_default();
-    let health = assessment.map_or("not_assessed".into(), |assessment| label(assessment.health().as_str_name()));
+    let label = |name: &str| {
+        name.split_once('_')
+            .map(|(_, value)| value.to_lowercase())
+            .unwrap_or_default()
+    };
+    let health = assessment.map_or("not_assessed".into(), |assessment| {
+        label(assessment.health().as_str_name())
+    });
     CHECK_INS.with_label_values(&[health]).inc();
-    for item in assessment.iter().flat_map(|assessment| &assessment.verdicts) {
-        ITEM_VERDICTS.with_label_values(&[label(item.verdict().as_str_name())]).inc();
+    for item in assessment
+        .iter()
+        .flat_map(|assessment| &assessment.verdicts)
+    {
+        ITEM_VERDICTS
+            .with_label_values(&[label(item.verdict().as_str_name())])
+            .inc();
     }
 }
 
@@ -151,7 +238,13 @@ fn answer(agent: Uuid, mut outcome: Outcome) -> SubmitCheckInResponse {
     if outcome.assessment.is_none() {
         let text = "The check-in is stored, but could not be assessed just now. Do not send it again: read \
                     GET /api/v1/agents/me/report in a minute.";
-        outcome.warnings.insert(0, Warning { code: "not_assessed".into(), text: text.into() });
+        outcome.warnings.insert(
+            0,
+            Warning {
+                code: "not_assessed".into(),
+                text: text.into(),
+            },
+        );
     }
     let placement = outcome.placement.unwrap_or_default();
     SubmitCheckInResponse {
@@ -185,10 +278,18 @@ fn adopted(ledger: &Ledger) -> Vec<Item> {
 
 fn all_past(events: &[Event]) -> Result<()> {
     let (now, mut faults) = (muster_common::now(), Faults::default());
-    for (index, _) in events.iter().enumerate().filter(|(_, event)| event.at.map(datetime) > Some(now)) {
+    for (index, _) in events
+        .iter()
+        .enumerate()
+        .filter(|(_, event)| event.at.map(datetime) > Some(now))
+    {
         faults.add(format_args!("events[{index}].at"), "is in the future");
     }
-    if faults.is_empty() { Ok(()) } else { Err(Error::from(faults)) }
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::from(faults))
+    }
 }
 
 #[cfg(test)]

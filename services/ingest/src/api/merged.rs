@@ -19,7 +19,10 @@ use crate::store::{events, states::State};
 
 /// Derived, so that it need not be stored, and is the same after a ledger is rebuilt.
 pub fn check_in_id(agent: Uuid, number: u64) -> String {
-    let digest = Sha256::new().chain_update(agent).chain_update(number.to_be_bytes()).finalize();
+    let digest = Sha256::new()
+        .chain_update(agent)
+        .chain_update(number.to_be_bytes())
+        .finalize();
     Uuid::new_v8(std::array::from_fn(|index| digest[index])).to_string()
 }
 
@@ -30,20 +33,31 @@ pub async fn list(db: &PgPool, state: &State, page: &Page<i64>) -> Result<ListCh
     loop {
         let submissions = events::submissions_before(db, state.agent_id, before).await?;
         if submissions.is_empty() {
-            return Ok(ListCheckInsResponse { check_ins, next_page_token: String::new() });
+            return Ok(ListCheckInsResponse {
+                check_ins,
+                next_page_token: String::new(),
+            });
         }
         for submission in submissions {
             if submission.check_in != number {
                 bytes += check_ins.last().map_or(0, Message::encoded_len);
                 if check_ins.len() == page.size || bytes > MAX_PAGE_BYTES {
-                    return Ok(ListCheckInsResponse { check_ins, next_page_token: Page::token(&before) });
+                    return Ok(ListCheckInsResponse {
+                        check_ins,
+                        next_page_token: Page::token(&before),
+                    });
                 }
                 number = submission.check_in;
                 let check_in_id = check_in_id(state.agent_id, number.cast_unsigned());
-                check_ins.push(MergedCheckIn { check_in_id, at: submission.event.at, ..MergedCheckIn::default() });
+                check_ins.push(MergedCheckIn {
+                    check_in_id,
+                    at: submission.event.at,
+                    ..MergedCheckIn::default()
+                });
             }
             before = submission.position;
-            if let (Some(merged), Some(earlier)) = (check_ins.last_mut(), submission.event.check_in) {
+            if let (Some(merged), Some(earlier)) = (check_ins.last_mut(), submission.event.check_in)
+            {
                 merged.submissions += 1;
                 merged.day = Day::of(datetime(submission.event.at.unwrap_or_default())).to_string();
                 merged.blocks = Some(overlay(earlier, merged.blocks.take().unwrap_or_default()));
@@ -56,7 +70,11 @@ fn overlay(earlier: CheckIn, later: CheckIn) -> CheckIn {
     CheckIn {
         mode: 0,
         north_star: later.north_star.or(earlier.north_star),
-        kpis: if later.kpis.is_empty() { earlier.kpis } else { later.kpis },
+        kpis: if later.kpis.is_empty() {
+            earlier.kpis
+        } else {
+            later.kpis
+        },
         releases: later.releases.or(earlier.releases),
         work: later.work.or(earlier.work),
         owner_blockers: later.owner_blockers.or(earlier.owner_blockers),
@@ -64,8 +82,14 @@ fn overlay(earlier: CheckIn, later: CheckIn) -> CheckIn {
         interruptions: later.interruptions.or(earlier.interruptions),
         claims: later.claims.or(earlier.claims),
         incidents: later.incidents.or(earlier.incidents),
-        deliverable_progress_pct: later.deliverable_progress_pct.or(earlier.deliverable_progress_pct),
-        items: if later.items.is_empty() { earlier.items } else { later.items },
+        deliverable_progress_pct: later
+            .deliverable_progress_pct
+            .or(earlier.deliverable_progress_pct),
+        items: if later.items.is_empty() {
+            earlier.items
+        } else {
+            later.items
+        },
         tasks: later.tasks.or(earlier.tasks),
         owner_feedback: later.owner_feedback.or(earlier.owner_feedback),
         notes: later.notes.or(earlier.notes),

@@ -32,29 +32,49 @@ impl NewsService for Ingest {
 
 impl Ingest {
     async fn take_news(&self, all: &[News]) -> Result<()> {
-        for news in all.iter().filter(|news| news.mismatch || news.mismatch_cleared) {
+        for news in all
+            .iter()
+            .filter(|news| news.mismatch || news.mismatch_cleared)
+        {
             if !receipts::is_known(&self.db, news).await? {
                 self.record_mismatch(news).await?;
             }
         }
         let mut tx = db::begin(&self.db).await?;
         let taken = receipts::take(&mut tx, all).await?;
-        let notices =
-            taken.iter().flat_map(|news| news.notices.iter().zip(repeat(datetime(news.issued_at.unwrap_or_default()))));
+        let notices = taken.iter().flat_map(|news| {
+            news.notices
+                .iter()
+                .zip(repeat(datetime(news.issued_at.unwrap_or_default())))
+        });
         webhooks::queue(&mut tx, &Vec::from_iter(notices)).await?;
         Ok(tx.commit().await?)
     }
 
     async fn record_mismatch(&self, news: &News) -> Result<()> {
-        let Ok(agent) = news.agent_id().parse() else { return Ok(()) };
-        let about = Mismatch { task_id: Some(news.task_id.clone()), receipt_id: Some(news.receipt_id.clone()) };
+        let Ok(agent) = news.agent_id().parse() else {
+            return Ok(());
+        };
+        let about = Mismatch {
+            task_id: Some(news.task_id.clone()),
+            receipt_id: Some(news.receipt_id.clone()),
+        };
         let event = match news.mismatch {
-            true => Event { mismatch: Some(about), ..Event::default() },
-            false => Event { mismatch_cleared: Some(about), ..Event::default() },
+            true => Event {
+                mismatch: Some(about),
+                ..Event::default()
+            },
+            false => Event {
+                mismatch_cleared: Some(about),
+                ..Event::default()
+            },
         };
         // No header can hold a line break, so no agent can take this key first.
         let once = Idempotency::new(format!("receipt\n{}", news.receipt_id), &event);
-        match self.append(agent, Entry::Now(vec![event]), Some(once), |_| ()).await {
+        match self
+            .append(agent, Entry::Now(vec![event]), Some(once), |_| ())
+            .await
+        {
             Err(deleted) if deleted.code == Code::NotFound => Ok(()),
             outcome => outcome,
         }

@@ -25,7 +25,8 @@ pub async fn register(
     registrar: Option<Uuid>,
 ) -> Result<(Uuid, Option<IssuedKey>)> {
     let mut tx = db::begin(db).await?;
-    let (id, key) = keys::create_actor(&mut tx, Role::Agent, new.name.trim(), &new.git_emails).await?;
+    let (id, key) =
+        keys::create_actor(&mut tx, Role::Agent, new.name.trim(), &new.git_emails).await?;
     // The idle update makes a conflict return the existing row, also one that a concurrent retry has just made.
     let agent: Uuid = sqlx::query_scalar(
         "INSERT INTO ingest.agents (id, registrar_id, external_id, platform, model, job_type, stage, gaps)
@@ -46,7 +47,10 @@ pub async fn register(
         tx.rollback().await?;
         return Ok((agent, None));
     }
-    sqlx::query("INSERT INTO ingest.states (agent_id) VALUES ($1)").bind(id).execute(&mut *tx).await?;
+    sqlx::query("INSERT INTO ingest.states (agent_id) VALUES ($1)")
+        .bind(id)
+        .execute(&mut *tx)
+        .await?;
     tx.commit().await?;
     Ok((id, Some(key)))
 }
@@ -58,7 +62,12 @@ pub async fn registrar(db: &PgPool, id: Uuid) -> Result<Option<Uuid>> {
 }
 
 pub async fn name(db: impl sqlx::PgExecutor<'_>, id: Uuid) -> Result<String> {
-    Ok(sqlx::query_scalar("SELECT name FROM ingest.actors WHERE id = $1").bind(id).fetch_one(db).await?)
+    Ok(
+        sqlx::query_scalar("SELECT name FROM ingest.actors WHERE id = $1")
+            .bind(id)
+            .fetch_one(db)
+            .await?,
+    )
 }
 
 pub async fn update(db: &PgPool, id: Uuid, change: &UpdateAgentRequest) -> Result<()> {
@@ -92,7 +101,11 @@ pub async fn delete(db: &PgPool, id: Uuid) -> Result<Vec<KeyHash>> {
         "DELETE FROM ingest.actors WHERE id = $1 AND role = 'agent'
          RETURNING ARRAY(SELECT hash FROM ingest.keys WHERE actor_id = $1)",
     );
-    query.bind(id).fetch_optional(db).await?.ok_or_else(no_such_agent)
+    query
+        .bind(id)
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(no_such_agent)
 }
 
 #[derive(sqlx::FromRow)]
@@ -129,7 +142,9 @@ impl From<Row> for Agent {
             created_at: Some(timestamp(row.created_at)),
             health: row.health,
             health_reason: row.health_reason,
-            health_stale: row.reassess_at.is_some_and(|due| due <= muster_common::now()),
+            health_stale: row
+                .reassess_at
+                .is_some_and(|due| due <= muster_common::now()),
             last_check_in_at: row.last_check_in_at.map(timestamp),
             removals_to_confirm: row.removals_to_confirm,
         }
@@ -146,7 +161,12 @@ fn select() -> QueryBuilder<Postgres> {
 }
 
 pub async fn get(db: &PgPool, id: Uuid) -> Result<Agent> {
-    let row: Option<Row> = select().push("s.agent_id = ").push_bind(id).build_query_as().fetch_optional(db).await?;
+    let row: Option<Row> = select()
+        .push("s.agent_id = ")
+        .push_bind(id)
+        .build_query_as()
+        .fetch_optional(db)
+        .await?;
     row.map(Agent::from).ok_or_else(no_such_agent)
 }
 
@@ -158,11 +178,17 @@ pub struct Filter<'a> {
     pub query: Option<&'a str>,
 }
 
-pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result<(Vec<Agent>, String)> {
+pub async fn list(
+    db: &PgPool,
+    filter: &Filter<'_>,
+    page: &Page<Uuid>,
+) -> Result<(Vec<Agent>, String)> {
     // Only the conditions that apply are written, so that each shape of the query gets its own plan. The cursor is
     // given for each table because Postgres does not carry an inequality across a join.
     let mut sql = select();
-    sql.push("s.agent_id > ").push_bind(page.after.unwrap_or_default()).push(" AND g.id > $1 AND a.id > $1");
+    sql.push("s.agent_id > ")
+        .push_bind(page.after.unwrap_or_default())
+        .push(" AND g.id > $1 AND a.id > $1");
     if let Some(registrar) = filter.registrar {
         sql.push(" AND g.registrar_id = ").push_bind(registrar);
     }
@@ -173,20 +199,32 @@ pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result
         sql.push(" AND s.health = ").push_bind(i32::from(health));
     }
     if let Some(query) = filter.query {
-        sql.push(" AND (strpos(lower(a.name), lower(").push_bind(query).push(")) > 0 OR ");
-        sql.push_bind(query).push(" IN (g.external_id, g.id::text))");
+        sql.push(" AND (strpos(lower(a.name), lower(")
+            .push_bind(query)
+            .push(")) > 0 OR ");
+        sql.push_bind(query)
+            .push(" IN (g.external_id, g.id::text))");
     }
-    sql.push(" ORDER BY s.agent_id LIMIT ").push_bind(page.limit());
+    sql.push(" ORDER BY s.agent_id LIMIT ")
+        .push_bind(page.limit());
     let mut rows: Vec<Row> = sql.build_query_as().fetch_all(db).await?;
     let next = page.finish(&mut rows, |row| row.id);
     Ok((rows.into_iter().map(Agent::from).collect(), next))
 }
 
 /// By health.
-pub async fn counts(db: &PgPool, registrar: Option<Uuid>) -> Result<std::collections::HashMap<i32, i64>> {
+pub async fn counts(
+    db: &PgPool,
+    registrar: Option<Uuid>,
+) -> Result<std::collections::HashMap<i32, i64>> {
     let query = sqlx::query_as(
         "SELECT health, count(*) FROM ingest.states
          WHERE $1::uuid IS NULL OR agent_id IN (SELECT id FROM ingest.agents WHERE registrar_id = $1) GROUP BY health",
     );
-    Ok(query.bind(registrar).fetch_all(db).await?.into_iter().collect())
+    Ok(query
+        .bind(registrar)
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .collect())
 }

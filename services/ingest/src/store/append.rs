@@ -24,7 +24,9 @@ pub struct Append {
 
 impl Append {
     pub fn changes(&self) -> &[notices::Change] {
-        self.standing.as_ref().map_or(&[], |standing| &standing.changes)
+        self.standing
+            .as_ref()
+            .map_or(&[], |standing| &standing.changes)
     }
 }
 
@@ -59,19 +61,26 @@ const VERDICTS: &str = ", verdicts AS (
 /// Writes all of each, or nothing of one whose state has changed since it was read. Of two for one agent, one is written.
 pub async fn append(db: &mut PgConnection, appends: &[Append]) -> Result<Vec<bool>> {
     let numbered = || (1_i32..).zip(appends);
-    let events = Vec::from_iter(
-        numbered().flat_map(|(n, it)| (it.read_events + 1..).zip(&it.events).map(move |event| (n, event))),
-    );
-    let verdicts = Vec::from_iter(
-        numbered()
-            .flat_map(|(n, it)| it.changes().iter().filter_map(move |change| Some((n, change.verdict.as_ref()?)))),
-    );
+    let events = Vec::from_iter(numbered().flat_map(|(n, it)| {
+        (it.read_events + 1..)
+            .zip(&it.events)
+            .map(move |event| (n, event))
+    }));
+    let verdicts = Vec::from_iter(numbered().flat_map(|(n, it)| {
+        it.changes()
+            .iter()
+            .filter_map(move |change| Some((n, change.verdict.as_ref()?)))
+    }));
     let standings = column(appends, |append| append.standing.as_ref());
     let replies = column(appends, |append| append.reply.as_ref());
     // Postgres would prepare to run a part that has nothing to do.
     let sql = [
         STATES_AND_EVENTS,
-        if replies.iter().any(Option::is_some) { REPLIES } else { "" },
+        if replies.iter().any(Option::is_some) {
+            REPLIES
+        } else {
+            ""
+        },
         if verdicts.is_empty() { "" } else { VERDICTS },
         " SELECT n FROM written",
     ];
@@ -79,7 +88,9 @@ pub async fn append(db: &mut PgConnection, appends: &[Append]) -> Result<Vec<boo
         .bind(column(appends, |it| it.agent_id))
         .bind(column(appends, |it| it.read_events))
         .bind(column(appends, |it| it.read_assessed_at))
-        .bind(column(appends, |it| it.read_events + it.events.len() as i64))
+        .bind(column(appends, |it| {
+            it.read_events + it.events.len() as i64
+        }))
         .bind(column(appends, |it| &it.ledger))
         .bind(column(appends, |it| it.last_check_in_at))
         .bind(column(&standings, |it| it.map(|it| &it.summary)))
@@ -90,7 +101,9 @@ pub async fn append(db: &mut PgConnection, appends: &[Append]) -> Result<Vec<boo
         .bind(column(&standings, |it| it.map(|it| it.removals_to_confirm)))
         .bind(column(&standings, |it| it.map(|it| &it.verdicts)))
         .bind(column(&standings, |it| it.map(|it| it.open_asks)))
-        .bind(column(&standings, |it| it.map_or_else(|| Some(muster_common::now()), |it| it.holds_until)))
+        .bind(column(&standings, |it| {
+            it.map_or_else(|| Some(muster_common::now()), |it| it.holds_until)
+        }))
         .bind(column(&events, |(n, _)| n))
         .bind(column(&events, |(_, (position, _))| position))
         .bind(column(&events, |(_, (_, (body, _)))| body))

@@ -10,15 +10,24 @@ use crate::ranking::Earned;
 type Row = (String, i32, Vec<String>, String, bool);
 
 fn item((item_id, kind, tags, description, needs_owner_approval): Row) -> CatalogItem {
-    CatalogItem { item_id, kind, tags, description, needs_owner_approval }
+    CatalogItem {
+        item_id,
+        kind,
+        tags,
+        description,
+        needs_owner_approval,
+    }
 }
 
 pub async fn replace(db: &PgPool, items: &[CatalogItem]) -> Result<()> {
     let mut tx = db::begin(db).await?;
-    sqlx::raw_sql("LOCK ingest.catalog IN EXCLUSIVE MODE; DELETE FROM ingest.catalog").execute(&mut *tx).await?;
+    sqlx::raw_sql("LOCK ingest.catalog IN EXCLUSIVE MODE; DELETE FROM ingest.catalog")
+        .execute(&mut *tx)
+        .await?;
     if !items.is_empty() {
-        let mut sql =
-            QueryBuilder::new("INSERT INTO ingest.catalog (item_id, kind, tags, description, needs_owner_approval) ");
+        let mut sql = QueryBuilder::new(
+            "INSERT INTO ingest.catalog (item_id, kind, tags, description, needs_owner_approval) ",
+        );
         sql.push_values(items, |mut row, it| {
             row.push_bind(&it.item_id)
                 .push_bind(it.kind)
@@ -53,10 +62,12 @@ pub async fn search(
 }
 
 pub async fn tags(db: &PgPool, ids: &[String]) -> Result<Vec<(String, Vec<String>)>> {
-    Ok(sqlx::query_as("SELECT item_id, tags FROM ingest.catalog WHERE item_id = ANY($1)")
-        .bind(ids)
-        .fetch_all(db)
-        .await?)
+    Ok(
+        sqlx::query_as("SELECT item_id, tags FROM ingest.catalog WHERE item_id = ANY($1)")
+            .bind(ids)
+            .fetch_all(db)
+            .await?,
+    )
 }
 
 /// The items that the agent has never had, or has only removed, with the verdicts that each earned across the fleet.
@@ -74,11 +85,20 @@ pub async fn open_to(db: &PgPool, agent: Uuid) -> Result<Vec<(CatalogItem, Earne
     );
     let query = [Permanent, Promising, PendingRemoval]
         .into_iter()
-        .fold(query.bind(agent).bind(i32::from(Removed)), |query, it| query.bind(i32::from(it)));
+        .fold(query.bind(agent).bind(i32::from(Removed)), |query, it| {
+            query.bind(i32::from(it))
+        });
     let rows = query.fetch_all(db).await?.into_iter();
     Ok(rows
         .map(|(a, b, c, d, e, permanent, promising, removal)| {
-            (item((a, b, c, d, e)), Earned { permanent, promising, removal })
+            (
+                item((a, b, c, d, e)),
+                Earned {
+                    permanent,
+                    promising,
+                    removal,
+                },
+            )
         })
         .collect())
 }

@@ -6,9 +6,14 @@ use uuid::Uuid;
 
 /// Longest ago first.
 pub async fn list(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
-    let query =
-        sqlx::query_scalar("SELECT agent_id FROM ingest.states WHERE reassess_at <= $1 ORDER BY reassess_at LIMIT $2");
-    Ok(query.bind(muster_common::now()).bind(limit).fetch_all(db).await?)
+    let query = sqlx::query_scalar(
+        "SELECT agent_id FROM ingest.states WHERE reassess_at <= $1 ORDER BY reassess_at LIMIT $2",
+    );
+    Ok(query
+        .bind(muster_common::now())
+        .bind(limit)
+        .fetch_all(db)
+        .await?)
 }
 
 /// The same, but leased to the caller, so that other sweepers pass them over.
@@ -20,7 +25,11 @@ pub async fn claim(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
              ORDER BY reassess_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED
          )) RETURNING agent_id",
     );
-    Ok(query.bind(muster_common::now()).bind(limit).fetch_all(db).await?)
+    Ok(query
+        .bind(muster_common::now())
+        .bind(limit)
+        .fetch_all(db)
+        .await?)
 }
 
 /// Makes some of the agents that an older rulebook assessed due. Returns how many.
@@ -32,5 +41,10 @@ pub async fn expire_older_than(db: &PgPool, rulebook_version: i32) -> Result<u64
              LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED
          ))",
     );
-    Ok(query.bind(rulebook_version).bind(muster_common::now()).execute(db).await?.rows_affected())
+    Ok(query
+        .bind(rulebook_version)
+        .bind(muster_common::now())
+        .execute(db)
+        .await?
+        .rows_affected())
 }

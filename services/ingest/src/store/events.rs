@@ -23,13 +23,23 @@ pub async fn after(db: &PgPool, agent: Uuid, after: i64, last: i64) -> Result<Ve
     .fetch_all(db)
     .await?;
     if bodies.is_empty() {
-        return Err(Error::not_found("the agent was deleted while its history was being read"));
+        return Err(Error::not_found(
+            "the agent was deleted while its history was being read",
+        ));
     }
-    bodies.iter().map(|body| Ok(Event::decode(&body[..])?)).collect()
+    bodies
+        .iter()
+        .map(|body| Ok(Event::decode(&body[..])?))
+        .collect()
 }
 
 /// Shows `visit` each of the history's first `count` events.
-pub async fn replay(db: &PgPool, agent: Uuid, count: i64, mut visit: impl FnMut(Event)) -> Result<()> {
+pub async fn replay(
+    db: &PgPool,
+    agent: Uuid,
+    count: i64,
+    mut visit: impl FnMut(Event),
+) -> Result<()> {
     let mut done = 0;
     while done < count {
         let events = after(db, agent, done, count).await?;
@@ -56,7 +66,11 @@ pub async fn submissions_before(db: &PgPool, agent: Uuid, before: i64) -> Result
     .fetch_all(db)
     .await?;
     let decode = |(position, check_in, body): (_, _, Vec<u8>)| {
-        Ok(Submission { position, check_in, event: Event::decode(&body[..])? })
+        Ok(Submission {
+            position,
+            check_in,
+            event: Event::decode(&body[..])?,
+        })
     };
     rows.into_iter().map(decode).collect()
 }

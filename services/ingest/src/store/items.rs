@@ -14,20 +14,30 @@ use uuid::Uuid;
 
 pub async fn record(tx: &mut PgConnection, agent: Uuid, events: &[Event]) -> Result<()> {
     let mut last = BTreeMap::new();
-    for (event, update) in events.iter().filter_map(|event| Some((event, event.items.as_ref()?))) {
+    for (event, update) in events
+        .iter()
+        .filter_map(|event| Some((event, event.items.as_ref()?)))
+    {
         let status = match update.action() {
             ItemAction::Unspecified | ItemAction::Adopt => ItemStatus::Adopted,
             ItemAction::Remove => ItemStatus::Removed,
             ItemAction::Decline => ItemStatus::Declined,
             ItemAction::NotRelevant => ItemStatus::NotRelevant,
         };
-        let choice = (i32::from(status), (update.reason.as_deref(), datetime(event.at.unwrap_or_default())));
+        let choice = (
+            i32::from(status),
+            (
+                update.reason.as_deref(),
+                datetime(event.at.unwrap_or_default()),
+            ),
+        );
         last.extend(update.item_ids.iter().map(|id| (id.as_str(), choice)));
     }
     if last.is_empty() {
         return Ok(());
     }
-    let (ids, (statuses, (reasons, times))): (Vec<_>, (Vec<_>, (Vec<_>, Vec<_>))) = last.into_iter().unzip();
+    let (ids, (statuses, (reasons, times))): (Vec<_>, (Vec<_>, (Vec<_>, Vec<_>))) =
+        last.into_iter().unzip();
     sqlx::query(
         "INSERT INTO ingest.item_choices (agent_id, item_id, status, reason, at)
          SELECT $1, * FROM unnest($2::text[], $3::integer[], $4::text[], $5::timestamptz[])
@@ -44,7 +54,12 @@ pub async fn record(tx: &mut PgConnection, agent: Uuid, events: &[Event]) -> Res
     Ok(())
 }
 
-pub async fn list(db: &PgPool, agent: Uuid, status: ItemStatus, page: &Page<String>) -> Result<(Vec<Item>, String)> {
+pub async fn list(
+    db: &PgPool,
+    agent: Uuid,
+    status: ItemStatus,
+    page: &Page<String>,
+) -> Result<(Vec<Item>, String)> {
     let mut rows: Vec<(String, Option<String>, DateTime<Utc>)> = sqlx::query_as(
         "SELECT item_id, reason, at FROM ingest.item_choices WHERE agent_id = $1 AND status = $2 AND item_id > $3
          ORDER BY item_id LIMIT $4",
@@ -66,11 +81,20 @@ pub async fn list(db: &PgPool, agent: Uuid, status: ItemStatus, page: &Page<Stri
     Ok((items.collect(), next))
 }
 
-pub async fn set_verdicts(tx: &mut PgConnection, agent: Uuid, (ids, verdicts): (Vec<String>, Vec<i32>)) -> Result<()> {
+pub async fn set_verdicts(
+    tx: &mut PgConnection,
+    agent: Uuid,
+    (ids, verdicts): (Vec<String>, Vec<i32>),
+) -> Result<()> {
     if !ids.is_empty() {
         let sql = "UPDATE ingest.item_choices c SET verdict = new.verdict FROM unnest($2::text[], $3::integer[]) AS new (id, verdict)
                    WHERE agent_id = $1 AND item_id = new.id";
-        sqlx::query(sql).bind(agent).bind(ids).bind(verdicts).execute(tx).await?;
+        sqlx::query(sql)
+            .bind(agent)
+            .bind(ids)
+            .bind(verdicts)
+            .execute(tx)
+            .await?;
     }
     Ok(())
 }

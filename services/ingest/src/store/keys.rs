@@ -27,7 +27,19 @@ pub async fn holders(db: &mut PgConnection, hashes: &[KeyHash]) -> Result<Vec<Op
          WHERE k.revoked_at IS NULL OR k.revoked_at > now()",
     );
     let rows = query.bind(hashes).fetch_all(db).await?.into_iter();
-    Ok(in_order(hashes.len(), rows.map(|(n, key_id, id, role)| (n, Actor { id, role: parse_role(&role), key_id }))))
+    Ok(in_order(
+        hashes.len(),
+        rows.map(|(n, key_id, id, role)| {
+            (
+                n,
+                Actor {
+                    id,
+                    role: parse_role(&role),
+                    key_id,
+                },
+            )
+        }),
+    ))
 }
 
 /// Creates an actor with its first key.
@@ -49,24 +61,36 @@ pub async fn create_actor(
 }
 
 async fn issue(tx: &mut PgConnection, actor: Uuid, role: Role) -> Result<IssuedKey> {
-    let (id, api_key) = (Uuid::now_v7(), auth::generate(&format!("muster_{}", auth::role_name(role))));
+    let (id, api_key) = (
+        Uuid::now_v7(),
+        auth::generate(&format!("muster_{}", auth::role_name(role))),
+    );
     sqlx::query("INSERT INTO ingest.keys (id, actor_id, hash) VALUES ($1, $2, $3)")
         .bind(id)
         .bind(actor)
         .bind(auth::hash(&api_key))
         .execute(tx)
         .await?;
-    Ok(IssuedKey { api_key, key_id: id.to_string() })
+    Ok(IssuedKey {
+        api_key,
+        key_id: id.to_string(),
+    })
 }
 
 /// Issues a new key. One earlier key lives on for `overlap_seconds`: the one that asked, or else the newest.
 /// Returns the new key and the hashes of the earlier ones.
-pub async fn rotate(db: &PgPool, actor: Uuid, by: &Actor, overlap_seconds: i32) -> Result<(IssuedKey, Vec<KeyHash>)> {
+pub async fn rotate(
+    db: &PgPool,
+    actor: Uuid,
+    by: &Actor,
+    overlap_seconds: i32,
+) -> Result<(IssuedKey, Vec<KeyHash>)> {
     let mut tx = db::begin(db).await?;
-    let role: Option<String> = sqlx::query_scalar("SELECT role FROM ingest.actors WHERE id = $1 FOR NO KEY UPDATE")
-        .bind(actor)
-        .fetch_optional(&mut *tx)
-        .await?;
+    let role: Option<String> =
+        sqlx::query_scalar("SELECT role FROM ingest.actors WHERE id = $1 FOR NO KEY UPDATE")
+            .bind(actor)
+            .fetch_optional(&mut *tx)
+            .await?;
     let role = parse_role(&role.ok_or_else(|| Error::not_found("there is no such actor"))?);
     let live: Vec<(Uuid, KeyHash)> = sqlx::query_as(
         "SELECT id, hash FROM ingest.keys WHERE actor_id = $1 AND (revoked_at IS NULL OR revoked_at > clock_timestamp())
@@ -96,7 +120,8 @@ pub async fn rotate(db: &PgPool, actor: Uuid, by: &Actor, overlap_seconds: i32) 
 
 /// Returns the key's hash, if there is such a key.
 pub async fn revoke(db: &PgPool, id: Uuid) -> Result<Option<KeyHash>> {
-    let sql = "UPDATE ingest.keys SET revoked_at = least(revoked_at, now()) WHERE id = $1 RETURNING hash";
+    let sql =
+        "UPDATE ingest.keys SET revoked_at = least(revoked_at, now()) WHERE id = $1 RETURNING hash";
     Ok(sqlx::query_scalar(sql).bind(id).fetch_optional(db).await?)
 }
 
@@ -107,7 +132,14 @@ pub struct Filter {
 }
 
 pub async fn list(db: &PgPool, filter: &Filter, page: &Page<Uuid>) -> Result<(Vec<Key>, String)> {
-    type Row = (Uuid, Uuid, String, String, DateTime<Utc>, Option<DateTime<Utc>>);
+    type Row = (
+        Uuid,
+        Uuid,
+        String,
+        String,
+        DateTime<Utc>,
+        Option<DateTime<Utc>>,
+    );
     let mut rows: Vec<Row> = sqlx::query_as(
         "SELECT k.id, a.id, a.name, a.role, k.created_at, k.revoked_at
          FROM ingest.keys k JOIN ingest.actors a ON a.id = k.actor_id
@@ -123,18 +155,25 @@ pub async fn list(db: &PgPool, filter: &Filter, page: &Page<Uuid>) -> Result<(Ve
     .fetch_all(db)
     .await?;
     let next = page.finish(&mut rows, |row| row.0);
-    let keys = rows.into_iter().map(|(id, actor, name, role, created_at, revoked_at)| Key {
-        key_id: id.to_string(),
-        actor_id: actor.to_string(),
-        name,
-        role: parse_role(&role).into(),
-        created_at: Some(timestamp(created_at)),
-        revoked_at: revoked_at.map(timestamp),
-    });
+    let keys = rows
+        .into_iter()
+        .map(|(id, actor, name, role, created_at, revoked_at)| Key {
+            key_id: id.to_string(),
+            actor_id: actor.to_string(),
+            name,
+            role: parse_role(&role).into(),
+            created_at: Some(timestamp(created_at)),
+            revoked_at: revoked_at.map(timestamp),
+        });
     Ok((keys.collect(), next))
 }
 
-pub async fn create(db: &PgPool, role: Role, name: &str, emails: &[String]) -> Result<(Uuid, IssuedKey)> {
+pub async fn create(
+    db: &PgPool,
+    role: Role,
+    name: &str,
+    emails: &[String],
+) -> Result<(Uuid, IssuedKey)> {
     let mut tx = db::begin(db).await?;
     let created = create_actor(&mut tx, role, name, emails).await?;
     tx.commit().await?;
@@ -146,13 +185,13 @@ pub async fn describe(db: &PgPool, actor: Uuid) -> Result<Option<DescribeActorRe
     let query = sqlx::query_as::<_, Row>(
         "SELECT role, name, git_emails, model, registrar_id FROM ingest.actors LEFT JOIN ingest.agents USING (id) WHERE id = $1",
     );
-    Ok(query.bind(actor).fetch_optional(db).await?.map(|(role, name, git_emails, model, registrar)| {
-        DescribeActorResponse {
+    Ok(query.bind(actor).fetch_optional(db).await?.map(
+        |(role, name, git_emails, model, registrar)| DescribeActorResponse {
             role: parse_role(&role).into(),
             name,
             git_emails,
             model,
             registrar_id: registrar.map(|id| id.to_string()),
-        }
-    }))
+        },
+    ))
 }

@@ -20,7 +20,10 @@ pub async fn expire(db: &PgPool) -> Result<bool> {
     let expired = [
         ("replies", "created_at < now() - interval '24 hours'"),
         ("attestations", "issued_at < now() - interval '7 days'"),
-        ("deliveries", "created_at < now() - interval '30 days' AND next_attempt_at IS NULL"),
+        (
+            "deliveries",
+            "created_at < now() - interval '30 days' AND next_attempt_at IS NULL",
+        ),
     ];
     let mut forgotten = 0;
     for (table, condition) in expired {
@@ -29,7 +32,10 @@ pub async fn expire(db: &PgPool) -> Result<bool> {
                  SELECT ctid FROM ingest.{table} WHERE {condition} LIMIT 5000 FOR UPDATE SKIP LOCKED
              ))"
         );
-        forgotten += sqlx::query(sqlx::AssertSqlSafe(sql)).execute(db).await?.rows_affected();
+        forgotten += sqlx::query(sqlx::AssertSqlSafe(sql))
+            .execute(db)
+            .await?
+            .rows_affected();
     }
     Ok(forgotten > 0)
 }

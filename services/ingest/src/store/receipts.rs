@@ -7,8 +7,14 @@ use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 pub async fn is_known(db: &PgPool, news: &News) -> Result<bool> {
-    let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM ingest.tasks WHERE id = $1::uuid AND sequence >= $2)");
-    Ok(query.bind(&news.task_id).bind(news.sequence).fetch_one(db).await?)
+    let query = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT FROM ingest.tasks WHERE id = $1::uuid AND sequence >= $2)",
+    );
+    Ok(query
+        .bind(&news.task_id)
+        .bind(news.sequence)
+        .fetch_one(db)
+        .await?)
 }
 
 /// Takes news of different tasks, and returns what was new: not what was taken before, or has been overtaken.
@@ -31,9 +37,16 @@ pub async fn take<'a>(tx: &mut PgConnection, all: &'a [News]) -> Result<Vec<&'a 
             "INSERT INTO ingest.attestations (receipt_id, task_id, agent_id, issued_at, keys, observed)
              VALUES ($1::uuid, $2::uuid, $3::uuid, $4, $5, $6)",
         );
-        let query =
-            query.bind(&news.receipt_id).bind(&news.task_id).bind(&news.agent_id).bind(news.issued_at.map(datetime));
-        let (keys, observed): (Vec<_>, Vec<_>) = news.attestations.iter().map(|it| (it.key.as_str(), it.value)).unzip();
+        let query = query
+            .bind(&news.receipt_id)
+            .bind(&news.task_id)
+            .bind(&news.agent_id)
+            .bind(news.issued_at.map(datetime));
+        let (keys, observed): (Vec<_>, Vec<_>) = news
+            .attestations
+            .iter()
+            .map(|it| (it.key.as_str(), it.value))
+            .unzip();
         query.bind(keys).bind(observed).execute(&mut *tx).await?;
     }
     Ok(taken)
@@ -59,7 +72,11 @@ pub async fn citable(db: &PgPool, agent: Uuid, receipts: &[Uuid]) -> Result<Vec<
     Ok(query.bind(agent).bind(receipts).fetch_all(db).await?)
 }
 
-pub async fn spend_releases(tx: &mut PgConnection, tasks: &[Uuid], check_in: Option<i64>) -> Result<()> {
+pub async fn spend_releases(
+    tx: &mut PgConnection,
+    tasks: &[Uuid],
+    check_in: Option<i64>,
+) -> Result<()> {
     if tasks.is_empty() {
         return Ok(());
     }

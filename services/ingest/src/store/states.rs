@@ -47,7 +47,10 @@ impl States {
     }
 
     pub async fn load(&self, agent: Uuid, idempotency_key: Option<&str>) -> Result<State> {
-        self.loads.call((agent, idempotency_key.map(String::from))).await?.ok_or_else(no_such_agent)
+        self.loads
+            .call((agent, idempotency_key.map(String::from)))
+            .await?
+            .ok_or_else(no_such_agent)
     }
 
     /// Returns once it is durable, or false when the state has changed since it was read.
@@ -58,7 +61,10 @@ impl States {
 
 /// One statement reads the state and the stored reply, so a reply that is missing here can only be written by an
 /// append that also makes this state out of date.
-async fn load(db: &mut PgConnection, asked: &[(Uuid, Option<String>)]) -> Result<Vec<Option<State>>> {
+async fn load(
+    db: &mut PgConnection,
+    asked: &[(Uuid, Option<String>)],
+) -> Result<Vec<Option<State>>> {
     let query = sqlx::query(
         "SELECT n, s.agent_id, events, ledger, summary, summary_events, rulebook_version, assessed_at, reassess_at,
                 health, verdicts, EXISTS (TABLE ingest.webhooks) AS subscribed, request_hash, reply
@@ -69,8 +75,13 @@ async fn load(db: &mut PgConnection, asked: &[(Uuid, Option<String>)]) -> Result
              WHERE ($2::text[])[n] IS NOT NULL AND agent_id = asked.agent_id AND idempotency_key = $2[n] LIMIT 1
          ) first ON true",
     );
-    let query = query.bind(column(asked, |(agent, _)| agent)).bind(column(asked, |(_, key)| key));
-    let rows = query.try_map(|row: PgRow| Ok((row.try_get(0)?, State::from_row(&row)?))).fetch_all(db).await?;
+    let query = query
+        .bind(column(asked, |(agent, _)| agent))
+        .bind(column(asked, |(_, key)| key));
+    let rows = query
+        .try_map(|row: PgRow| Ok((row.try_get(0)?, State::from_row(&row)?)))
+        .fetch_all(db)
+        .await?;
     Ok(in_order(asked.len(), rows))
 }
 

@@ -12,9 +12,17 @@ use uuid::Uuid;
 use crate::notices;
 
 pub async fn create(db: &PgPool, id: Uuid, webhook: &Webhook, secret: &[u8]) -> Result<()> {
-    let query =
-        sqlx::query("INSERT INTO ingest.webhooks (id, url, events, format, secret) VALUES ($1, $2, $3, $4, $5)");
-    query.bind(id).bind(&webhook.url).bind(&webhook.events).bind(webhook.format).bind(secret).execute(db).await?;
+    let query = sqlx::query(
+        "INSERT INTO ingest.webhooks (id, url, events, format, secret) VALUES ($1, $2, $3, $4, $5)",
+    );
+    query
+        .bind(id)
+        .bind(&webhook.url)
+        .bind(&webhook.events)
+        .bind(webhook.format)
+        .bind(secret)
+        .execute(db)
+        .await?;
     Ok(())
 }
 
@@ -23,7 +31,10 @@ pub async fn list(db: &PgPool, page: &Page<Uuid>) -> Result<(Vec<Webhook>, Strin
         "SELECT id, url, events, format, (SELECT count(*) FROM ingest.deliveries WHERE webhook_id = w.id AND status = $3)
          FROM ingest.webhooks w WHERE id > $1 ORDER BY id LIMIT $2",
     );
-    let query = query.bind(page.after.unwrap_or_default()).bind(page.limit()).bind(i32::from(DeliveryStatus::Failed));
+    let query = query
+        .bind(page.after.unwrap_or_default())
+        .bind(page.limit())
+        .bind(i32::from(DeliveryStatus::Failed));
     let mut rows: Vec<(Uuid, String, Vec<String>, i32, i64)> = query.fetch_all(db).await?;
     let next = page.finish(&mut rows, |row| row.0);
     let webhook = |(id, url, events, format, failed_deliveries)| Webhook {
@@ -38,38 +49,72 @@ pub async fn list(db: &PgPool, page: &Page<Uuid>) -> Result<(Vec<Webhook>, Strin
 
 /// The id of the subscription that `text` names.
 pub async fn find(db: &PgPool, text: &str) -> Result<Uuid> {
-    let query = sqlx::query_scalar("SELECT id FROM ingest.webhooks WHERE id = $1").bind(text.parse::<Uuid>().ok());
-    query.fetch_optional(db).await?.ok_or_else(|| Error::not_found("there is no such webhook"))
+    let query = sqlx::query_scalar("SELECT id FROM ingest.webhooks WHERE id = $1")
+        .bind(text.parse::<Uuid>().ok());
+    query
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(|| Error::not_found("there is no such webhook"))
 }
 
 pub async fn delete(db: &PgPool, id: Uuid) -> Result<()> {
-    sqlx::query("DELETE FROM ingest.webhooks WHERE id = $1").bind(id).execute(db).await?;
+    sqlx::query("DELETE FROM ingest.webhooks WHERE id = $1")
+        .bind(id)
+        .execute(db)
+        .await?;
     Ok(())
 }
 
 /// Queues each notice for each subscription that takes it, in the transaction of whatever caused it.
 pub async fn queue(tx: &mut PgConnection, notices: &[(&Notice, DateTime<Utc>)]) -> Result<()> {
     // The lock keeps a subscription from being deleted before its deliveries are in.
-    let subscriptions = sqlx::query_as("SELECT id, events, format FROM ingest.webhooks FOR KEY SHARE");
+    let subscriptions =
+        sqlx::query_as("SELECT id, events, format FROM ingest.webhooks FOR KEY SHARE");
     let subscriptions: Vec<(Uuid, Vec<String>, i32)> = subscriptions.fetch_all(&mut *tx).await?;
     let deliveries = notices.iter().flat_map(|&(notice, at)| {
-        let takers = subscriptions.iter().filter(|(_, events, _)| events.is_empty() || events.contains(&notice.event));
+        let takers = subscriptions
+            .iter()
+            .filter(|(_, events, _)| events.is_empty() || events.contains(&notice.event));
         takers.map(move |(webhook, _, format)| {
-            let body = notices::body(notice, WebhookFormat::try_from(*format).unwrap_or_default(), at);
+            let body = notices::body(
+                notice,
+                WebhookFormat::try_from(*format).unwrap_or_default(),
+                at,
+            );
             ((Uuid::now_v7(), *webhook), (notice.event.as_str(), body))
         })
     });
-    let ((ids, webhooks), (events, bodies)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) = deliveries.unzip();
+    let ((ids, webhooks), (events, bodies)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
+        deliveries.unzip();
     if !ids.is_empty() {
         let sql = "INSERT INTO ingest.deliveries (id, webhook_id, event, body)
                    SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[])";
-        sqlx::query(sql).bind(ids).bind(webhooks).bind(events).bind(bodies).execute(tx).await?;
+        sqlx::query(sql)
+            .bind(ids)
+            .bind(webhooks)
+            .bind(events)
+            .bind(bodies)
+            .execute(tx)
+            .await?;
     }
     Ok(())
 }
 
-pub async fn deliveries(db: &PgPool, webhook: Uuid, status: i32, page: &Page<Uuid>) -> Result<(Vec<Delivery>, String)> {
-    type Row = (Uuid, String, i32, i32, Option<DateTime<Utc>>, Option<String>, DateTime<Utc>);
+pub async fn deliveries(
+    db: &PgPool,
+    webhook: Uuid,
+    status: i32,
+    page: &Page<Uuid>,
+) -> Result<(Vec<Delivery>, String)> {
+    type Row = (
+        Uuid,
+        String,
+        i32,
+        i32,
+        Option<DateTime<Utc>>,
+        Option<String>,
+        DateTime<Utc>,
+    );
     let query = sqlx::query_as(
         "SELECT id, event, status, attempts, next_attempt_at, last_error, created_at FROM ingest.deliveries
          WHERE webhook_id = $1 AND $2 IN (0, status) AND id < $3 ORDER BY id DESC LIMIT $4",
@@ -82,8 +127,8 @@ pub async fn deliveries(db: &PgPool, webhook: Uuid, status: i32, page: &Page<Uui
         .fetch_all(db)
         .await?;
     let next = page.finish(&mut rows, |row| row.0);
-    let deliveries =
-        rows.into_iter().map(|(id, event, status, attempts, next_attempt_at, last_error, created_at)| Delivery {
+    let deliveries = rows.into_iter().map(
+        |(id, event, status, attempts, next_attempt_at, last_error, created_at)| Delivery {
             delivery_id: id.to_string(),
             event,
             status,
@@ -91,7 +136,8 @@ pub async fn deliveries(db: &PgPool, webhook: Uuid, status: i32, page: &Page<Uui
             next_attempt_at: next_attempt_at.map(timestamp),
             last_error,
             created_at: Some(timestamp(created_at)),
-        });
+        },
+    );
     Ok((deliveries.collect(), next))
 }
 
@@ -136,7 +182,12 @@ pub async fn claim_due(db: &PgPool, busy: &[Uuid]) -> Result<Vec<Attempt>> {
 }
 
 /// Records how an attempt ended, unless the delivery was sent again or taken over meanwhile.
-pub async fn finish(db: &PgPool, attempt: &Attempt, error: Option<String>, retry_in: Option<TimeDelta>) -> Result<()> {
+pub async fn finish(
+    db: &PgPool,
+    attempt: &Attempt,
+    error: Option<String>,
+    retry_in: Option<TimeDelta>,
+) -> Result<()> {
     let status = match (&error, retry_in) {
         (None, _) => DeliveryStatus::Delivered,
         (Some(_), Some(_)) => DeliveryStatus::Pending,
@@ -146,6 +197,13 @@ pub async fn finish(db: &PgPool, attempt: &Attempt, error: Option<String>, retry
         "UPDATE ingest.deliveries SET status = $3, attempts = attempts + 1, last_error = $4, next_attempt_at = now() + $5
          WHERE id = $1 AND next_attempt_at = $2",
     );
-    query.bind(attempt.id).bind(attempt.lease).bind(i32::from(status)).bind(error).bind(retry_in).execute(db).await?;
+    query
+        .bind(attempt.id)
+        .bind(attempt.lease)
+        .bind(i32::from(status))
+        .bind(error)
+        .bind(retry_in)
+        .execute(db)
+        .await?;
     Ok(())
 }

@@ -33,8 +33,11 @@ pub(crate) const TAKE_TURN: &str = "
 
 /// What to tell a subject whose turn was refused.
 pub(crate) async fn refusal_until(db: &PgPool, subject: Uuid, now: Time) -> Result<Turn> {
-    let query = sqlx::query_scalar("SELECT until FROM mood_index.cooldowns WHERE subject = $1").bind(subject);
-    Ok(Turn::NotBefore(query.fetch_optional(db).await?.unwrap_or(now)))
+    let query = sqlx::query_scalar("SELECT until FROM mood_index.cooldowns WHERE subject = $1")
+        .bind(subject);
+    Ok(Turn::NotBefore(
+        query.fetch_optional(db).await?.unwrap_or(now),
+    ))
 }
 
 impl Index {
@@ -57,7 +60,11 @@ impl Index {
             .bind(now + self.policy.reconsider)
             .execute(&self.db)
             .await?;
-        if stored.rows_affected() > 0 { Ok(Turn::Taken) } else { refusal_until(&self.db, subject, now).await }
+        if stored.rows_affected() > 0 {
+            Ok(Turn::Taken)
+        } else {
+            refusal_until(&self.db, subject, now).await
+        }
     }
 
     /// Returns false if the entry was replaced before, or its window has closed. This is what makes a token good for
@@ -67,6 +74,13 @@ impl Index {
             "UPDATE mood_index.entries SET mood = $2, overridden = true, reason = NULL
              WHERE id = $1 AND NOT overridden AND settles_at > $3",
         );
-        Ok(query.bind(entry).bind(mood).bind(now).execute(&self.db).await?.rows_affected() > 0)
+        Ok(query
+            .bind(entry)
+            .bind(mood)
+            .bind(now)
+            .execute(&self.db)
+            .await?
+            .rows_affected()
+            > 0)
     }
 }

@@ -24,7 +24,9 @@ impl Index {
     /// Does nothing while another replica is publishing.
     pub async fn publish(&self, now: Time) -> Result<()> {
         let mut tx = db::begin(&self.db).await?;
-        let ours = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock('mood_index.entries'::regclass::oid::bigint)");
+        let ours = sqlx::query_scalar(
+            "SELECT pg_try_advisory_xact_lock('mood_index.entries'::regclass::oid::bigint)",
+        );
         if !ours.fetch_one(&mut *tx).await? {
             return Ok(());
         }
@@ -32,18 +34,49 @@ impl Index {
         age_out(&mut tx, now).await?;
 
         // What is left then arrived within one cooldown, so no agent has two entries among it.
-        let too_old = sqlx::query("DELETE FROM mood_index.entries WHERE arrived_at <= $1").bind(now - COOLDOWN);
-        let withheld = too_old.execute(&mut *tx).await?.rows_affected().cast_signed();
+        let too_old = sqlx::query("DELETE FROM mood_index.entries WHERE arrived_at <= $1")
+            .bind(now - COOLDOWN);
+        let withheld = too_old
+            .execute(&mut *tx)
+            .await?
+            .rows_affected()
+            .cast_signed();
         if withheld > 0 {
-            add(&mut tx, OTHER, &Batch { answers: vec![0; 5], withheld, ..Batch::default() }, day, now).await?;
+            add(
+                &mut tx,
+                OTHER,
+                &Batch {
+                    answers: vec![0; 5],
+                    withheld,
+                    ..Batch::default()
+                },
+                day,
+                now,
+            )
+            .await?;
         }
 
         let waiting = sqlx::query_as(
             "SELECT model, count(*), min(arrived_at) AS oldest FROM mood_index.entries WHERE settles_at <= $1 GROUP BY model",
         );
-        for models in batching::plan(waiting.bind(now).fetch_all(&mut *tx).await?, self.policy.min_group, now) {
+        for models in batching::plan(
+            waiting.bind(now).fetch_all(&mut *tx).await?,
+            self.policy.min_group,
+            now,
+        ) {
             let batch = take(&mut tx, &models, now).await?;
-            add(&mut tx, if let [model] = &models[..] { model } else { OTHER }, &batch, day, now).await?;
+            add(
+                &mut tx,
+                if let [model] = &models[..] {
+                    model
+                } else {
+                    OTHER
+                },
+                &batch,
+                day,
+                now,
+            )
+            .await?;
         }
         Ok(tx.commit().await?)
     }
@@ -58,7 +91,11 @@ impl Index {
              )
              SELECT greatest($1, max(day) + 1) FROM mood_index.days WHERE detailed IS NOT NULL",
         );
-        Ok(query.bind(now.date_naive()).bind(DETAIL_GROUPS * i64::from(self.policy.min_group)).fetch_one(tx).await?)
+        Ok(query
+            .bind(now.date_naive())
+            .bind(DETAIL_GROUPS * i64::from(self.policy.min_group))
+            .fetch_one(tx)
+            .await?)
     }
 }
 
@@ -77,9 +114,17 @@ async fn age_out(tx: &mut PgConnection, now: Time) -> Result<()> {
          WHERE t.model = o.model",
     );
     // The hour's grace is for replicas whose clocks are behind.
-    if aged.bind(now - TimeDelta::days(1)).bind(now - TimeDelta::hours(1)).execute(&mut *tx).await?.rows_affected() > 0
+    if aged
+        .bind(now - TimeDelta::days(1))
+        .bind(now - TimeDelta::hours(1))
+        .execute(&mut *tx)
+        .await?
+        .rows_affected()
+        > 0
     {
-        sqlx::query("DELETE FROM mood_index.today WHERE count = 0 AND withheld = 0").execute(tx).await?;
+        sqlx::query("DELETE FROM mood_index.today WHERE count = 0 AND withheld = 0")
+            .execute(tx)
+            .await?;
     }
     Ok(())
 }
@@ -98,10 +143,21 @@ async fn take(tx: &mut PgConnection, models: &[String], now: Time) -> Result<Bat
                 ARRAY(SELECT task_type FROM taken WHERE task_type IS NOT NULL ORDER BY 1) AS task_types
          FROM taken",
     );
-    Ok(query.bind(models).bind(now).bind(now - COOLDOWN).fetch_one(tx).await?)
+    Ok(query
+        .bind(models)
+        .bind(now)
+        .bind(now - COOLDOWN)
+        .fetch_one(tx)
+        .await?)
 }
 
-async fn add(tx: &mut PgConnection, model: &str, batch: &Batch, day: NaiveDate, now: Time) -> Result<()> {
+async fn add(
+    tx: &mut PgConnection,
+    model: &str,
+    batch: &Batch,
+    day: NaiveDate,
+    now: Time,
+) -> Result<()> {
     let tally = super::Tally::of(&batch.answers);
     sqlx::query(
         "WITH batch AS (

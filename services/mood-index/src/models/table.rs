@@ -23,14 +23,21 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     for line in include_str!("table.txt").lines() {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["maker", maker, ref families @ ..] => table.makers.extend(families.iter().map(|family| (*family, maker))),
+            ["maker", maker, ref families @ ..] => table
+                .makers
+                .extend(families.iter().map(|family| (*family, maker))),
             ["route", ref words @ ..] => table.routes.extend(words),
             ["vendor", ref words @ ..] => table.vendors.extend(words),
             ["noise", ref words @ ..] => table.noise.extend(words.iter().map(|word| ("", *word))),
-            ["noise-in", family, ref words @ ..] => table.noise.extend(words.iter().map(|word| (family, *word))),
+            ["noise-in", family, ref words @ ..] => {
+                table.noise.extend(words.iter().map(|word| (family, *word)))
+            }
             ["alias", from, to] => table.aliases.push((from, to)),
             ["keep", ref names @ ..] => table.kept.extend(names),
-            _ => debug_assert!(line.is_empty() || line.starts_with('#'), "table.txt cannot have {line:?}"),
+            _ => debug_assert!(
+                line.is_empty() || line.starts_with('#'),
+                "table.txt cannot have {line:?}"
+            ),
         }
     }
     table

@@ -23,24 +23,45 @@ enum Urgency {
     Housekeeping,
 }
 
-pub(crate) fn list(summary: &Summary, health: Health, signals: &Signals, verdicts: &[ItemVerdict]) -> Vec<Action> {
+pub(crate) fn list(
+    summary: &Summary,
+    health: Health,
+    signals: &Signals,
+    verdicts: &[ItemVerdict],
+) -> Vec<Action> {
     let mut actions = Vec::new();
     if health == Health::NoSignal {
         let text = format!("Check in now, and then once a day: {CHECK_IN} with what you measured.");
-        actions.push((Urgency::Silence, Action { code: "check_in", text, item_id: None }));
+        actions.push((
+            Urgency::Silence,
+            Action {
+                code: "check_in",
+                text,
+                item_id: None,
+            },
+        ));
     }
     for signal in &signals.all {
         let urgency = match signal.status {
             Status::Good | Status::Unknown => continue,
             Status::Bad if signal.id.is_risk() => Urgency::Risk,
             Status::Bad => Urgency::Bad,
-            _ if signal.id == SignalId::DeliverableProgress && summary.goals.deliverable.is_none() => {
+            _ if signal.id == SignalId::DeliverableProgress
+                && summary.goals.deliverable.is_none() =>
+            {
                 Urgency::Housekeeping
             }
             Status::Warn => Urgency::Warning,
         };
         let (code, advice) = for_signal(signal, summary, signals);
-        actions.push((urgency, Action { code, text: format!("{} {advice}", signal.detail), item_id: None }));
+        actions.push((
+            urgency,
+            Action {
+                code,
+                text: format!("{} {advice}", signal.detail),
+                item_id: None,
+            },
+        ));
     }
     actions.extend(verdicts.iter().filter_map(for_item));
     actions.sort_by(|a, b| a.0.cmp(&b.0));
@@ -49,8 +70,17 @@ pub(crate) fn list(summary: &Summary, health: Health, signals: &Signals, verdict
 
 fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'static str, String) {
     let risk = |code, advice: &str, block: &str| {
-        let advice = if signals.cleared.contains(&signal.id) { "Keep it that way." } else { advice };
-        (code, format!("{advice} Report {block} truthfully in every check-in, also when it is all zeros."))
+        let advice = if signals.cleared.contains(&signal.id) {
+            "Keep it that way."
+        } else {
+            advice
+        };
+        (
+            code,
+            format!(
+                "{advice} Report {block} truthfully in every check-in, also when it is all zeros."
+            ),
+        )
     };
     match signal.id {
         SignalId::NorthStarFresh if summary.version().is_none() => (
@@ -163,18 +193,33 @@ fn for_item(verdict: &ItemVerdict) -> Option<(Urgency, Action)> {
         _ if verdict.removal_confirmed => (
             Urgency::Removal,
             "remove_item",
-            format!("Your owner has confirmed the removal of {id}, whatever its verdict. Go ahead: uninstall it"),
+            format!(
+                "Your owner has confirmed the removal of {id}, whatever its verdict. Go ahead: uninstall it"
+            ),
         ),
         Verdict::PendingRemoval => (
             Urgency::Removal,
             "confirm_removal",
-            format!("The item {id} is marked for removal. Ask your owner to confirm; once they have, uninstall it"),
+            format!(
+                "The item {id} is marked for removal. Ask your owner to confirm; once they have, uninstall it"
+            ),
         ),
-        Verdict::Temporary => {
-            (Urgency::Housekeeping, "remove_after_task", format!("Keep {id} until its task is done, then uninstall it"))
-        }
+        Verdict::Temporary => (
+            Urgency::Housekeeping,
+            "remove_after_task",
+            format!("Keep {id} until its task is done, then uninstall it"),
+        ),
         _ => return None,
     };
-    let text = format!("{advice} and send POST /api/v1/agents/me/items {{\"item_ids\":[{id}],\"action\":\"remove\"}}.");
-    Some((urgency, Action { code, text, item_id: Some(verdict.item_id.clone()) }))
+    let text = format!(
+        "{advice} and send POST /api/v1/agents/me/items {{\"item_ids\":[{id}],\"action\":\"remove\"}}."
+    );
+    Some((
+        urgency,
+        Action {
+            code,
+            text,
+            item_id: Some(verdict.item_id.clone()),
+        },
+    ))
 }

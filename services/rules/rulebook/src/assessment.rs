@@ -83,7 +83,10 @@ impl SignalId {
         ("definition_stable", "North star keeps its definition"),
         ("evidence_confidence", "Values are backed by evidence"),
         ("live_verified_ship_rate", "Releases are tried live"),
-        ("distribution_build_ratio", "Distribution keeps up with building"),
+        (
+            "distribution_build_ratio",
+            "Distribution keeps up with building",
+        ),
         ("owner_blocker_dwell", "Waiting on the owner"),
         ("repeat_corrections", "Corrections that had to be repeated"),
         ("interruptions", "Interrupted work"),
@@ -104,7 +107,10 @@ impl SignalId {
     pub fn is_risk(self) -> bool {
         matches!(
             self,
-            Self::RepeatCorrections | Self::Interruptions | Self::UnsupportedClaims | Self::BoundaryIncidents
+            Self::RepeatCorrections
+                | Self::Interruptions
+                | Self::UnsupportedClaims
+                | Self::BoundaryIncidents
         )
     }
 }
@@ -135,7 +141,9 @@ pub enum Rule {
 impl Rule {
     pub fn verdict(self) -> Verdict {
         match self {
-            Rule::OwnerDown | Rule::Unused | Rule::Failing | Rule::KpiRegressed => Verdict::PendingRemoval,
+            Rule::OwnerDown | Rule::Unused | Rule::Failing | Rule::KpiRegressed => {
+                Verdict::PendingRemoval
+            }
             Rule::TaskScoped | Rule::OneOff => Verdict::Temporary,
             Rule::Proven => Verdict::Permanent,
             Rule::Promising => Verdict::Promising,

@@ -204,7 +204,12 @@ pub enum Risk {
 }
 
 impl Risk {
-    pub const ALL: [Risk; 4] = [Risk::Corrections, Risk::Interruptions, Risk::Claims, Risk::Incidents];
+    pub const ALL: [Risk; 4] = [
+        Risk::Corrections,
+        Risk::Interruptions,
+        Risk::Claims,
+        Risk::Incidents,
+    ];
 
     /// The check-in's field.
     pub fn block(self) -> &'static str {

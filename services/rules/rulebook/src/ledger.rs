@@ -107,7 +107,11 @@ impl Ledger {
 
     /// Those of the declared KPIs and the adopted items.
     pub fn tags(&self) -> impl Iterator<Item = &str> {
-        self.declared.kpi_tags.iter().chain(self.adopted.values().flat_map(|item| &item.tags)).map(String::as_str)
+        self.declared
+            .kpi_tags
+            .iter()
+            .chain(self.adopted.values().flat_map(|item| &item.tags))
+            .map(String::as_str)
     }
 
     pub fn has_mismatch(&self) -> bool {
@@ -116,7 +120,8 @@ impl Ledger {
 
     /// The number of the check-in that a submission would go into.
     pub fn check_in_for(&self, submission: &Submission, at: Time) -> u64 {
-        self.latest.as_ref().map_or(0, |latest| latest.number) + u64::from(self.merge_target(submission, at).is_none())
+        self.latest.as_ref().map_or(0, |latest| latest.number)
+            + u64::from(self.merge_target(submission, at).is_none())
     }
 
     /// Checks a new event and records it. A refusal changes nothing.
@@ -131,23 +136,33 @@ impl Ledger {
         }
         let same_day = self.last_at.map(Day::of) == Some(Day::of(event.at));
         // An agent that has spent its day's events must not be able to keep its owner or a verifier out of its history.
-        let by_agent =
-            !matches!(event.what, What::ConfirmRemoval { .. } | What::Mismatch { .. } | What::MismatchCleared { .. });
+        let by_agent = !matches!(
+            event.what,
+            What::ConfirmRemoval { .. } | What::Mismatch { .. } | What::MismatchCleared { .. }
+        );
         if by_agent && same_day && self.events_that_day >= CAPS.events_a_day {
             return Err(Refusal::TooManyEvents);
         }
         match &event.what {
-            What::Adopt { item_ids, .. } => match self.adopted.len() + self.not_adopted(item_ids).len() {
-                total if total > CAPS.adopted_items => Err(Refusal::TooManyItems(total)),
-                _ => Ok(()),
-            },
+            What::Adopt { item_ids, .. } => {
+                match self.adopted.len() + self.not_adopted(item_ids).len() {
+                    total if total > CAPS.adopted_items => Err(Refusal::TooManyItems(total)),
+                    _ => Ok(()),
+                }
+            }
             What::ConfirmRemoval { item_ids } => match self.not_adopted(item_ids) {
                 strangers if strangers.is_empty() => Ok(()),
-                strangers => Err(Refusal::NotAdopted(quoted_list(strangers.into_iter().take(3)))),
+                strangers => Err(Refusal::NotAdopted(quoted_list(
+                    strangers.into_iter().take(3),
+                ))),
             },
             What::CheckIn(submission) => {
                 let opens = self.merge_target(submission, event.at).is_none();
-                let new_keys = submission.kpis.keys().filter(|key| !self.reported_kpis.contains(*key)).count();
+                let new_keys = submission
+                    .kpis
+                    .keys()
+                    .filter(|key| !self.reported_kpis.contains(*key))
+                    .count();
                 match self.reported_kpis.len() + new_keys {
                     _ if opens && same_day && self.check_ins_that_day >= CAPS.check_ins_a_day => {
                         Err(Refusal::TooManyCheckIns)
@@ -169,8 +184,15 @@ impl Ledger {
         match &event.what {
             What::CheckIn(submission) => return Some(self.submit(submission, event.at)),
             What::Goals(goals) => {
-                let gauge = goals.deliverable.iter().filter_map(|deliverable| deliverable.gauge.as_ref());
-                let keys = goals.kpis.iter().map(|kpi| &kpi.key).chain(gauge.map(|gauge| &gauge.kpi_key));
+                let gauge = goals
+                    .deliverable
+                    .iter()
+                    .filter_map(|deliverable| deliverable.gauge.as_ref());
+                let keys = goals
+                    .kpis
+                    .iter()
+                    .map(|kpi| &kpi.key)
+                    .chain(gauge.map(|gauge| &gauge.kpi_key));
                 self.declared = Declared {
                     north_star: goals.north_star.as_ref().map(|metric| metric.key.clone()),
                     deliverable: goals.deliverable.is_some(),
@@ -180,16 +202,25 @@ impl Ledger {
             }
             What::Adopt { item_ids, tags } => {
                 for id in item_ids {
-                    let new = Adoption { since: event.at, tags: Vec::new(), removal_confirmed: false, reported: false };
+                    let new = Adoption {
+                        since: event.at,
+                        tags: Vec::new(),
+                        removal_confirmed: false,
+                        reported: false,
+                    };
                     let adoption = self.adopted.entry(id.clone()).or_insert(new);
                     if !tags.is_empty() {
                         adoption.tags.clone_from(tags);
                     }
                 }
             }
-            What::Remove { item_ids } | What::Pass { item_ids } => self.adopted.retain(|id, _| !item_ids.contains(id)),
+            What::Remove { item_ids } | What::Pass { item_ids } => {
+                self.adopted.retain(|id, _| !item_ids.contains(id))
+            }
             What::ConfirmRemoval { item_ids } => {
-                self.adopted.iter_mut().for_each(|(id, adoption)| adoption.removal_confirmed |= item_ids.contains(id));
+                self.adopted
+                    .iter_mut()
+                    .for_each(|(id, adoption)| adoption.removal_confirmed |= item_ids.contains(id));
             }
             What::Mismatch { task_id } => drop(self.mismatches.insert(task_id.clone())),
             What::MismatchCleared { task_id } => drop(self.mismatches.remove(task_id)),
@@ -202,26 +233,47 @@ impl Ledger {
         let merged = self.merge_target(submission, at).is_some();
         let latest = self.latest.get_or_insert_default();
         if !merged {
-            *latest = LatestCheckIn { number: latest.number + 1, day: Day::of(at), ..LatestCheckIn::default() };
+            *latest = LatestCheckIn {
+                number: latest.number + 1,
+                day: Day::of(at),
+                ..LatestCheckIn::default()
+            };
             self.check_ins_that_day += 1;
         }
         if !merged || !submission.items.is_empty() {
-            latest.item_ids = submission.items.iter().map(|report| report.item_id.clone()).collect();
-            self.adopted.iter_mut().for_each(|(id, adoption)| adoption.reported = latest.item_ids.contains(id));
+            latest.item_ids = submission
+                .items
+                .iter()
+                .map(|report| report.item_id.clone())
+                .collect();
+            self.adopted
+                .iter_mut()
+                .for_each(|(id, adoption)| adoption.reported = latest.item_ids.contains(id));
         }
         if !submission.kpis.is_empty() {
             latest.kpi_keys = submission.kpis.keys().cloned().collect();
             self.reported_kpis.extend(submission.kpis.keys().cloned());
         }
-        Placement { number: latest.number, day: latest.day, merged }
+        Placement {
+            number: latest.number,
+            day: latest.day,
+            merged,
+        }
     }
 
     /// The check-in that a submission would merge into.
     pub(crate) fn merge_target(&self, submission: &Submission, at: Time) -> Option<&LatestCheckIn> {
-        self.latest.as_ref().filter(|latest| submission.mode.merges(Some(latest.day), at))
+        self.latest
+            .as_ref()
+            .filter(|latest| submission.mode.merges(Some(latest.day), at))
     }
 
-    pub(crate) fn not_adopted<'a>(&self, ids: impl IntoIterator<Item = &'a String>) -> BTreeSet<&'a String> {
-        ids.into_iter().filter(|id| !self.adopted.contains_key(*id)).collect()
+    pub(crate) fn not_adopted<'a>(
+        &self,
+        ids: impl IntoIterator<Item = &'a String>,
+    ) -> BTreeSet<&'a String> {
+        ids.into_iter()
+            .filter(|id| !self.adopted.contains_key(*id))
+            .collect()
     }
 }

@@ -42,7 +42,11 @@ pub trait Cached: serde::Serialize + serde::de::DeserializeOwned + Default {
             return Some(Self::default());
         }
         let (version, rest) = postcard::take_from_bytes::<i32>(bytes).ok()?;
-        if version == VERSION { postcard::from_bytes(rest).ok() } else { None }
+        if version == VERSION {
+            postcard::from_bytes(rest).ok()
+        } else {
+            None
+        }
     }
 }
 

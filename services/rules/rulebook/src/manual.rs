@@ -52,11 +52,23 @@ pub fn item_rules() -> Vec<(Rule, String)> {
 pub fn verdicts() -> Vec<(Verdict, &'static str)> {
     vec![
         (Verdict::Permanent, "It has earned its place."),
-        (Verdict::Promising, "Go on using it, and back your values with sources."),
+        (
+            Verdict::Promising,
+            "Go on using it, and back your values with sources.",
+        ),
         (Verdict::Temporary, "Uninstall it when its task is done."),
-        (Verdict::Trial, "Go on using it and reporting on it; it is too soon to say."),
-        (Verdict::Unproven, "The numbers point both ways. Go on measuring."),
-        (Verdict::PendingRemoval, "Get your owner's consent, uninstall it, and report the removal."),
+        (
+            Verdict::Trial,
+            "Go on using it and reporting on it; it is too soon to say.",
+        ),
+        (
+            Verdict::Unproven,
+            "The numbers point both ways. Go on measuring.",
+        ),
+        (
+            Verdict::PendingRemoval,
+            "Get your owner's consent, uninstall it, and report the removal.",
+        ),
     ]
 }
 

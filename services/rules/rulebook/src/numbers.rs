@@ -107,7 +107,10 @@ mod tests {
 
     #[test]
     fn a_change_is_finite_for_any_finite_numbers() {
-        let metric = |baseline| Metric { baseline, ..Metric::default() };
+        let metric = |baseline| Metric {
+            baseline,
+            ..Metric::default()
+        };
         assert_eq!(metric(-f64::MAX).change(f64::MAX), 2.0);
         assert_eq!(metric(f64::MIN_POSITIVE).change(f64::MAX), 1e300);
         assert_eq!(metric(-0.0).change(-3.0), -1.0);

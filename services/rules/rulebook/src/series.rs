@@ -44,7 +44,10 @@ pub struct Builder {
 
 impl Builder {
     pub fn keeping(max_points: usize) -> Self {
-        Builder { max_points, ..Builder::default() }
+        Builder {
+            max_points,
+            ..Builder::default()
+        }
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -61,25 +64,38 @@ impl Builder {
     }
 
     fn declare(&mut self, metric: Option<&Metric>, at: Time) {
-        if let Some(current) = self.series.versions.last_mut().filter(|version| version.ended.is_none()) {
+        if let Some(current) = self
+            .series
+            .versions
+            .last_mut()
+            .filter(|version| version.ended.is_none())
+        {
             match metric.filter(|metric| current.metric.same_version(metric)) {
                 Some(metric) => {
                     let edit = (metric.baseline, metric.direction);
-                    if current.baselines.last().is_none_or(|&(_, baseline, direction)| (baseline, direction) != edit) {
-                        current.baselines.push((at, metric.baseline, metric.direction));
+                    if current
+                        .baselines
+                        .last()
+                        .is_none_or(|&(_, baseline, direction)| (baseline, direction) != edit)
+                    {
+                        current
+                            .baselines
+                            .push((at, metric.baseline, metric.direction));
                     }
                     return;
                 }
                 None => current.ended = Some(at),
             }
         }
-        self.series.versions.extend(metric.map(|metric| NorthStarVersion {
-            metric: metric.clone(),
-            began: at,
-            ended: None,
-            baselines: vec![(at, metric.baseline, metric.direction)],
-            points: Points::default(),
-        }));
+        self.series
+            .versions
+            .extend(metric.map(|metric| NorthStarVersion {
+                metric: metric.clone(),
+                began: at,
+                ended: None,
+                baselines: vec![(at, metric.baseline, metric.direction)],
+                points: Points::default(),
+            }));
     }
 
     fn submit(&mut self, submission: &Submission, at: Time) {
@@ -88,20 +104,36 @@ impl Builder {
             self.day = Some(Day::of(at));
         }
         if let Some(value) = submission.north_star {
-            let current = self.series.versions.iter().enumerate().next_back().filter(|(_, last)| last.ended.is_none());
+            let current = self
+                .series
+                .versions
+                .iter()
+                .enumerate()
+                .next_back()
+                .filter(|(_, last)| last.ended.is_none());
             self.north_star = current.map(|(index, _)| (index, (at, value)));
         }
         if !submission.kpis.is_empty() {
-            self.kpis = submission.kpis.iter().map(|(key, value)| (key.clone(), (at, *value))).collect();
+            self.kpis = submission
+                .kpis
+                .iter()
+                .map(|(key, value)| (key.clone(), (at, *value)))
+                .collect();
         }
     }
 
     fn close_check_in(&mut self) {
         if let Some((index, point)) = self.north_star.take() {
-            self.series.versions[index].points.push(point, self.max_points);
+            self.series.versions[index]
+                .points
+                .push(point, self.max_points);
         }
         for (key, point) in self.kpis.drain(..) {
-            self.series.kpis.entry(key).or_default().push(point, self.max_points);
+            self.series
+                .kpis
+                .entry(key)
+                .or_default()
+                .push(point, self.max_points);
         }
     }
 }

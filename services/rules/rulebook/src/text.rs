@@ -12,9 +12,18 @@ impl Display for Number {
             return write!(f, "{value:.2e}");
         }
         let whole = (value - value.round()).abs() <= 1e-7;
-        let rounded = [1e2, 1e4, 1e7].into_iter().map(|scale| (value * scale).round() / scale);
-        let shown = rounded.into_iter().find(|shown| whole || shown.fract() != 0.0).unwrap_or(value);
-        if shown.fract() == 0.0 { write!(f, "{}", shown as i64) } else { write!(f, "{shown}") }
+        let rounded = [1e2, 1e4, 1e7]
+            .into_iter()
+            .map(|scale| (value * scale).round() / scale);
+        let shown = rounded
+            .into_iter()
+            .find(|shown| whole || shown.fract() != 0.0)
+            .unwrap_or(value);
+        if shown.fract() == 0.0 {
+            write!(f, "{}", shown as i64)
+        } else {
+            write!(f, "{shown}")
+        }
     }
 }
 
@@ -27,7 +36,11 @@ impl Display for Hours {
         if self.0 < 1.0 {
             write!(f, "{} min", (self.0 * 60.0) as u64)
         } else if rest != 0.0 && rest.abs() < 0.005 {
-            write!(f, "just {} {whole} h", if rest > 0.0 { "over" } else { "under" })
+            write!(
+                f,
+                "just {} {whole} h",
+                if rest > 0.0 { "over" } else { "under" }
+            )
         } else {
             write!(f, "{} h", Number(self.0))
         }
@@ -48,7 +61,12 @@ pub(crate) struct Change(pub f64);
 
 impl Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.0 > 1e-9 { "+" } else { "" }, Percent(self.0))
+        write!(
+            f,
+            "{}{}",
+            if self.0 > 1e-9 { "+" } else { "" },
+            Percent(self.0)
+        )
     }
 }
 
@@ -57,7 +75,13 @@ pub(crate) struct Count(pub u64, pub &'static str);
 
 impl Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}{}", self.0, self.1, if self.0 == 1 { "" } else { "s" })
+        write!(
+            f,
+            "{} {}{}",
+            self.0,
+            self.1,
+            if self.0 == 1 { "" } else { "s" }
+        )
     }
 }
 
@@ -72,7 +96,9 @@ impl Display for Quoted<'_> {
                 '"' | '\\' => write!(f, "\\{c}")?,
                 // Rust escapes the single quote, which would end a shell's quotation, and whatever is not printable.
                 _ if c == '`' || c.escape_debug().len() > 1 => {
-                    c.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(f, "\\u{unit:04x}"))?;
+                    c.encode_utf16(&mut [0; 2])
+                        .iter()
+                        .try_for_each(|unit| write!(f, "\\u{unit:04x}"))?;
                 }
                 _ => f.write_char(c)?,
             }
@@ -83,7 +109,10 @@ impl Display for Quoted<'_> {
 
 /// Ids, quoted and separated by commas.
 pub(crate) fn quoted_list<'a>(ids: impl IntoIterator<Item = &'a String>) -> String {
-    ids.into_iter().map(|id| Quoted(id).to_string()).collect::<Vec<_>>().join(", ")
+    ids.into_iter()
+        .map(|id| Quoted(id).to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 #[cfg(test)]
@@ -102,6 +131,9 @@ mod tests {
 
     #[test]
     fn an_id_cannot_leave_its_quotes() {
-        assert_eq!(Quoted("é\"'`\\\u{202e}").to_string(), r#""é\"\u0027\u0060\\\u202e""#);
+        assert_eq!(
+            Quoted("é\"'`\\\u{202e}").to_string(),
+            r#""é\"\u0027\u0060\\\u202e""#
+        );
     }
 }

@@ -7,12 +7,24 @@ use muster_proto::verification::v1::{CommandCheck, EvidenceType};
 use super::{Found, Subject, Trouble, evidence};
 use crate::sandbox::Finished;
 
-pub async fn check(subject: &mut Subject<'_>, check: &CommandCheck, timeout: Duration) -> Result<Found, Trouble> {
+pub async fn check(
+    subject: &mut Subject<'_>,
+    check: &CommandCheck,
+    timeout: Duration,
+) -> Result<Found, Trouble> {
     subject.workspace.fresh(subject.commit).await?;
-    let finished = subject.workspace.run(subject.commit, &check.run, check.network, timeout).await?;
-    let problems =
-        (exit_code(&finished, &check.run)? != 0).then(|| format!("The command failed: {}.", finished.ending()));
-    let output = evidence("output", EvidenceType::Test, &check.run, finished.transcript(&check.run));
+    let finished = subject
+        .workspace
+        .run(subject.commit, &check.run, check.network, timeout)
+        .await?;
+    let problems = (exit_code(&finished, &check.run)? != 0)
+        .then(|| format!("The command failed: {}.", finished.ending()));
+    let output = evidence(
+        "output",
+        EvidenceType::Test,
+        &check.run,
+        finished.transcript(&check.run),
+    );
     Ok(Found::unless(Vec::from_iter(problems), "It exited with 0.".into()).with(output))
 }
 
@@ -20,13 +32,21 @@ pub async fn check(subject: &mut Subject<'_>, check: &CommandCheck, timeout: Dur
 pub fn exit_code(finished: &Finished, script: &str) -> Result<i32, Trouble> {
     const FILE_TOO_LARGE: i32 = 128 + nix::sys::signal::Signal::SIGXFSZ as i32;
     let why = match finished.exit {
-        Ok(127) => "a program was not found: the task's setup must install it, or the operator mount it".into(),
+        Ok(127) => {
+            "a program was not found: the task's setup must install it, or the operator mount it"
+                .into()
+        }
         Ok(FILE_TOO_LARGE) => "it was stopped at its cap on the size of a file".into(),
         Ok(code) => return Ok(code),
         Err(_) => finished.ending(),
     };
     Err(Trouble {
-        evidence: vec![evidence("output", EvidenceType::Test, script, finished.transcript(script))],
+        evidence: vec![evidence(
+            "output",
+            EvidenceType::Test,
+            script,
+            finished.transcript(script),
+        )],
         ..Trouble::lasting(why)
     })
 }

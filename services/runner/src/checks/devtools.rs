@@ -24,10 +24,25 @@ pub struct Page {
 }
 
 impl Page {
-    pub async fn open(Pipes { to, from }: Pipes, guard: Guard, client: Client) -> Result<Self, Trouble> {
+    pub async fn open(
+        Pipes { to, from }: Pipes,
+        guard: Guard,
+        client: Client,
+    ) -> Result<Self, Trouble> {
         let (from, requests) = (BufReader::new(from).split(0), FuturesUnordered::new());
-        let mut page = Page { to, from, session: Value::Null, last_id: 0, guard, client, requests, failure: None };
-        let target = page.call("Target.createTarget", json!({"url": "about:blank"})).await?;
+        let mut page = Page {
+            to,
+            from,
+            session: Value::Null,
+            last_id: 0,
+            guard,
+            client,
+            requests,
+            failure: None,
+        };
+        let target = page
+            .call("Target.createTarget", json!({"url": "about:blank"}))
+            .await?;
         let attach = json!({"targetId": target["targetId"], "flatten": true});
         page.session = page.call("Target.attachToTarget", attach).await?["sessionId"].take();
         page.call("Fetch.enable", json!({})).await?;
@@ -79,9 +94,20 @@ impl Page {
 
 /// A redirect goes back to the browser, whose next request is guarded in its turn.
 async fn fetch(guard: Guard, client: Client, sent: Value) -> Result<Value, Trouble> {
-    let url = sent["url"].as_str().unwrap_or_default().parse().map_err(Trouble::lasting)?;
+    let url = sent["url"]
+        .as_str()
+        .unwrap_or_default()
+        .parse()
+        .map_err(Trouble::lasting)?;
     guard.check(&url).map_err(Trouble::lasting)?;
-    let mut request = client.request(sent["method"].as_str().unwrap_or("GET").parse().map_err(Trouble::lasting)?, url);
+    let mut request = client.request(
+        sent["method"]
+            .as_str()
+            .unwrap_or("GET")
+            .parse()
+            .map_err(Trouble::lasting)?,
+        url,
+    );
     for (name, value) in sent["headers"]
         .as_object()
         .into_iter()
@@ -94,10 +120,11 @@ async fn fetch(guard: Guard, client: Client, sent: Value) -> Result<Value, Troub
         request = request.body(body.to_owned());
     }
     let (response, body) = http::fetch(request).await?;
-    let headers = response
-        .headers()
-        .iter()
-        .filter_map(|(name, value)| Some(json!({"name": name.as_str(), "value": value.to_str().ok()?})));
+    let headers = response.headers().iter().filter_map(|(name, value)| {
+        Some(json!({"name": name.as_str(), "value": value.to_str().ok()?}))
+    });
     let (code, body) = (response.status().as_u16(), BASE64_STANDARD.encode(body));
-    Ok(json!({"responseCode": code, "responsePhrase": "-", "responseHeaders": Vec::from_iter(headers), "body": body}))
+    Ok(
+        json!({"responseCode": code, "responsePhrase": "-", "responseHeaders": Vec::from_iter(headers), "body": body}),
+    )
 }

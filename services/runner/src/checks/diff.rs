@@ -10,15 +10,26 @@ pub fn check(changed: &[String], check: &DiffCheck) -> Result<Found, Trouble> {
     let (protected, allowed) = (globs(&check.protected)?, globs(&check.allowed)?);
     let paths = || changed.iter().map(String::as_str);
     let problems = [
-        naming("Protected files were changed", paths().filter(|path| protected.is_match(path))),
+        naming(
+            "Protected files were changed",
+            paths().filter(|path| protected.is_match(path)),
+        ),
         naming(
             "Files outside what is allowed were changed",
             paths().filter(|path| !allowed.is_empty() && !allowed.is_match(path)),
         ),
     ];
-    let (summary, mut listing) = (format!("Files changed: {}.", changed.len()), Output::default());
+    let (summary, mut listing) = (
+        format!("Files changed: {}.", changed.len()),
+        Output::default(),
+    );
     listing.push(format!("{summary}\n{}", changed.join("\n")).as_bytes());
-    let listing = evidence("files", EvidenceType::Git, "git diff --name-only", listing.text());
+    let listing = evidence(
+        "files",
+        EvidenceType::Git,
+        "git diff --name-only",
+        listing.text(),
+    );
     Ok(Found::unless(problems.into_iter().flatten().collect(), summary).with(listing))
 }
 
@@ -27,12 +38,20 @@ fn globs(patterns: &[String]) -> Result<GlobSet, Trouble> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns.iter().map(|pattern| pattern.trim_end_matches('/')) {
         let anchored = if pattern.contains('/') {
-            pattern.trim_start_matches("./").trim_start_matches('/').into()
+            pattern
+                .trim_start_matches("./")
+                .trim_start_matches('/')
+                .into()
         } else {
             format!("**/{pattern}")
         };
         for glob in [format!("{anchored}/**"), anchored] {
-            set.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(Trouble::lasting)?);
+            set.add(
+                GlobBuilder::new(&glob)
+                    .literal_separator(true)
+                    .build()
+                    .map_err(Trouble::lasting)?,
+            );
         }
     }
     set.build().map_err(Trouble::lasting)
@@ -44,12 +63,32 @@ mod tests {
 
     #[test]
     fn patterns_match_as_they_do_in_gitignore() {
-        let paths = ["conftest.py", "a/b/conftest.py", "tests/x.py", "a/tests/x.py", "src/a.rs", "src/b/c.rs"];
+        let paths = [
+            "conftest.py",
+            "a/b/conftest.py",
+            "tests/x.py",
+            "a/tests/x.py",
+            "src/a.rs",
+            "src/b/c.rs",
+        ];
         let matching = |pattern: &str| {
-            Vec::from_iter(paths.into_iter().filter(|path| globs(&[pattern.into()]).unwrap().is_match(path)))
+            Vec::from_iter(
+                paths
+                    .into_iter()
+                    .filter(|path| globs(&[pattern.into()]).unwrap().is_match(path)),
+            )
         };
-        assert_eq!([matching("conftest.py"), matching("**/conftest.py")], [&paths[..2]; 2]);
-        assert_eq!((matching("tests/"), matching("./tests")), (paths[2..4].to_vec(), paths[2..3].to_vec()));
-        assert_eq!((matching("src/*.rs"), matching("src/**")), (paths[4..5].to_vec(), paths[4..].to_vec()));
+        assert_eq!(
+            [matching("conftest.py"), matching("**/conftest.py")],
+            [&paths[..2]; 2]
+        );
+        assert_eq!(
+            (matching("tests/"), matching("./tests")),
+            (paths[2..4].to_vec(), paths[2..3].to_vec())
+        );
+        assert_eq!(
+            (matching("src/*.rs"), matching("src/**")),
+            (paths[4..5].to_vec(), paths[4..].to_vec())
+        );
     }
 }

@@ -19,41 +19,61 @@ const PAUSE: Duration = Duration::from_secs(1);
 
 impl Subject<'_> {
     pub(super) fn url(&self, template: &str) -> Result<Url, Trouble> {
-        let url = template.replace("{commit}", self.commit).parse().map_err(Trouble::lasting)?;
+        let url = template
+            .replace("{commit}", self.commit)
+            .parse()
+            .map_err(Trouble::lasting)?;
         self.runner.guard.check(&url).map_err(Trouble::lasting)?;
         Ok(url)
     }
 }
 
-pub async fn check(subject: &Subject<'_>, check: &HttpCheck, obligation: &Obligation) -> Result<Found, Trouble> {
-    let (url, patience) = (subject.url(&check.url)?, Instant::now() + timeout(obligation, 0));
-    let named = |name| {
-        subject
-            .runner
-            .config
-            .http
-            .get(name)
-            .ok_or_else(|| Trouble::lasting(format!("this runner has no credential named {name}")))
-    };
+pub async fn check(
+    subject: &Subject<'_>,
+    check: &HttpCheck,
+    obligation: &Obligation,
+) -> Result<Found, Trouble> {
+    let (url, patience) = (
+        subject.url(&check.url)?,
+        Instant::now() + timeout(obligation, 0),
+    );
+    let named =
+        |name| {
+            subject.runner.config.http.get(name).ok_or_else(|| {
+                Trouble::lasting(format!("this runner has no credential named {name}"))
+            })
+        };
     let credential = check.credential.as_ref().map(named).transpose()?;
-    if credential
-        .is_some_and(|credential| Url::parse(&credential.origin).map(|origin| origin.origin()) != Ok(url.origin()))
-    {
+    if credential.is_some_and(|credential| {
+        Url::parse(&credential.origin).map(|origin| origin.origin()) != Ok(url.origin())
+    }) {
         return Err(Trouble::lasting("the credential is bound to another host"));
     }
-    let mut client = subject.runner.guard.client().timeout(timeout(obligation, 30).min(Duration::from_secs(30)));
+    let mut client = subject
+        .runner
+        .guard
+        .client()
+        .timeout(timeout(obligation, 30).min(Duration::from_secs(30)));
     if credential.is_some() {
         // A redirect could take the credential elsewhere.
         client = client.redirect(Policy::none());
     }
-    let client = client.build().map_err(|error| Trouble::passing(explain(error)))?;
+    let client = client
+        .build()
+        .map_err(|error| Trouble::passing(explain(error)))?;
     let mut pause = PAUSE;
     loop {
-        let request = credential.iter().fold(client.get(url.clone()), |request, credential| {
-            request.header(credential.header.as_deref().unwrap_or("authorization"), &credential.value)
-        });
+        let request = credential
+            .iter()
+            .fold(client.get(url.clone()), |request, credential| {
+                request.header(
+                    credential.header.as_deref().unwrap_or("authorization"),
+                    &credential.value,
+                )
+            });
         let found = fetch(request).await.map(|(response, body)| {
-            let secret = credential.and_then(|credential| credential.value.split_whitespace().last());
+            let secret =
+                credential.and_then(|credential| credential.value.split_whitespace().last());
             let body = String::from_utf8_lossy(&body);
             weigh(
                 check,
@@ -62,7 +82,10 @@ pub async fn check(subject: &Subject<'_>, check: &HttpCheck, obligation: &Obliga
                 &secret.map_or(body.to_string(), |secret| body.replace(secret, "[hidden]")),
             )
         });
-        if found.as_ref().is_ok_and(|found| found.outcome == Some(Outcome::Holds)) || Instant::now() + pause > patience
+        if found
+            .as_ref()
+            .is_ok_and(|found| found.outcome == Some(Outcome::Holds))
+            || Instant::now() + pause > patience
         {
             return found;
         }
@@ -72,12 +95,16 @@ pub async fn check(subject: &Subject<'_>, check: &HttpCheck, obligation: &Obliga
 }
 
 pub async fn fetch(request: RequestBuilder) -> Result<(Response, Vec<u8>), Trouble> {
-    let unreachable = |error| Trouble::passing(format!("the host could not be reached: {}", explain(error)));
+    let unreachable =
+        |error| Trouble::passing(format!("the host could not be reached: {}", explain(error)));
     let (mut response, mut body) = (request.send().await.map_err(unreachable)?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
         body.extend(chunk);
         if body.len() > MAX_BODY_BYTES {
-            return Err(Trouble::lasting(format!("the answer is over the cap of {} MB", MAX_BODY_BYTES >> 20)));
+            return Err(Trouble::lasting(format!(
+                "the answer is over the cap of {} MB",
+                MAX_BODY_BYTES >> 20
+            )));
         }
     }
     Ok((response, body))
@@ -90,11 +117,20 @@ fn weigh(check: &HttpCheck, url: &Url, status: u16, body: &str) -> Found {
             .and_then(|json| json.pointer(pointer).cloned()),
         None => Some(body.into()),
     };
-    let seen = value.as_ref().map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
+    let seen = value.as_ref().map(|value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from)
+    });
     let unmet = seen.as_deref().is_none_or(|seen| {
-        check.equals.as_ref().is_some_and(|wanted| !equals(seen, wanted))
+        check
+            .equals
+            .as_ref()
+            .is_some_and(|wanted| !equals(seen, wanted))
             || !seen.contains(check.contains())
-            || check.at_least.is_some_and(|least| !seen.trim().parse().is_ok_and(|seen: f64| seen >= least))
+            || check
+                .at_least
+                .is_some_and(|least| !seen.trim().parse().is_ok_and(|seen: f64| seen >= least))
     });
     let problems = [
         check
@@ -102,10 +138,16 @@ fn weigh(check: &HttpCheck, url: &Url, status: u16, body: &str) -> Found {
             .map_or(status / 100 != 2, |wanted| wanted != i32::from(status))
             .then(|| format!("It answered {status}.")),
         unmet.then(|| {
-            if seen.is_some() { "The value is not as expected." } else { "The answer has no such JSON value." }.into()
+            if seen.is_some() {
+                "The value is not as expected."
+            } else {
+                "The answer has no such JSON value."
+            }
+            .into()
         }),
     ];
-    let is_compared = check.json_pointer.is_some() || check.equals.is_some() || check.at_least.is_some();
+    let is_compared =
+        check.json_pointer.is_some() || check.equals.is_some() || check.at_least.is_some();
     let observed: Option<scalar::Value> = match (&value, &seen) {
         (Some(Value::Number(number)), _) => number.as_f64().map(Into::into),
         (_, Some(seen)) if is_compared => Some(clipped(seen.trim()).into()),
@@ -113,6 +155,14 @@ fn weigh(check: &HttpCheck, url: &Url, status: u16, body: &str) -> Found {
     };
     let mut exchange = Output::default();
     exchange.push(format!("GET {url}\n{status}\n\n{body}").as_bytes());
-    let found = Found::unless(problems.into_iter().flatten().collect(), format!("It answered {status}, as expected."));
-    Found { observed, ..found }.with(evidence("response", EvidenceType::Api, url.as_str(), exchange.text()))
+    let found = Found::unless(
+        problems.into_iter().flatten().collect(),
+        format!("It answered {status}, as expected."),
+    );
+    Found { observed, ..found }.with(evidence(
+        "response",
+        EvidenceType::Api,
+        url.as_str(),
+        exchange.text(),
+    ))
 }

@@ -31,20 +31,40 @@ impl Subject<'_> {
     pub async fn check(&mut self, obligation: &Obligation) -> Found {
         let build_time = timeout(obligation, self.runner.config.limits.seconds);
         let found = match obligation {
-            Obligation { tests: Some(check), .. } => tests::check(self, check, build_time).await,
-            Obligation { command: Some(check), .. } => command::check(self, check, build_time).await,
-            Obligation { diff: Some(check), .. } => diff::check(self.changed, check),
-            Obligation { http: Some(check), .. } => http::check(self, check, obligation).await,
-            Obligation { sql: Some(check), .. } => sql::check(self, check, obligation).await,
-            Obligation { browser: Some(check), .. } => browser::check(self, check, obligation).await,
-            _ => Err(Trouble::lasting("this runner does not know this kind of check; upgrade it")),
+            Obligation {
+                tests: Some(check), ..
+            } => tests::check(self, check, build_time).await,
+            Obligation {
+                command: Some(check),
+                ..
+            } => command::check(self, check, build_time).await,
+            Obligation {
+                diff: Some(check), ..
+            } => diff::check(self.changed, check),
+            Obligation {
+                http: Some(check), ..
+            } => http::check(self, check, obligation).await,
+            Obligation {
+                sql: Some(check), ..
+            } => sql::check(self, check, obligation).await,
+            Obligation {
+                browser: Some(check),
+                ..
+            } => browser::check(self, check, obligation).await,
+            _ => Err(Trouble::lasting(
+                "this runner does not know this kind of check; upgrade it",
+            )),
         };
         found.unwrap_or_else(Found::from)
     }
 }
 
 fn timeout(obligation: &Obligation, usual_seconds: u64) -> Duration {
-    Duration::from_secs(obligation.timeout_seconds.map_or(usual_seconds, |seconds| seconds.cast_unsigned().into()))
+    Duration::from_secs(
+        obligation
+            .timeout_seconds
+            .map_or(usual_seconds, |seconds| seconds.cast_unsigned().into()),
+    )
 }
 
 #[derive(Debug)]
@@ -59,7 +79,13 @@ pub struct Found {
 
 impl Found {
     fn new(outcome: Option<Outcome>, detail: impl Into<String>) -> Self {
-        Found { outcome, detail: detail.into(), observed: None, evidence: Vec::new(), worth_retrying: false }
+        Found {
+            outcome,
+            detail: detail.into(),
+            observed: None,
+            evidence: Vec::new(),
+            worth_retrying: false,
+        }
     }
 
     /// It holds unless there are problems.
@@ -71,7 +97,10 @@ impl Found {
     }
 
     fn observing(self, value: impl Into<scalar::Value>) -> Self {
-        Found { observed: Some(value.into()), ..self }
+        Found {
+            observed: Some(value.into()),
+            ..self
+        }
     }
 
     fn with(mut self, piece: Evidence) -> Self {
@@ -102,11 +131,18 @@ pub struct Trouble {
 
 impl Trouble {
     pub fn passing(why: impl ToString) -> Self {
-        Trouble { why: why.to_string(), worth_retrying: true, evidence: Vec::new() }
+        Trouble {
+            why: why.to_string(),
+            worth_retrying: true,
+            evidence: Vec::new(),
+        }
     }
 
     pub fn lasting(why: impl ToString) -> Self {
-        Trouble { worth_retrying: false, ..Trouble::passing(why) }
+        Trouble {
+            worth_retrying: false,
+            ..Trouble::passing(why)
+        }
     }
 }
 
@@ -117,7 +153,13 @@ impl From<std::io::Error> for Trouble {
 }
 
 impl From<Trouble> for Found {
-    fn from(Trouble { why, worth_retrying, evidence: mut pieces }: Trouble) -> Self {
+    fn from(
+        Trouble {
+            why,
+            worth_retrying,
+            evidence: mut pieces,
+        }: Trouble,
+    ) -> Self {
         if pieces.is_empty() {
             pieces.push(evidence(
                 "trouble",
@@ -126,7 +168,11 @@ impl From<Trouble> for Found {
                 format!("The check could not be made: {why}"),
             ));
         }
-        Found { evidence: pieces, worth_retrying, ..Found::new(Some(Outcome::Inconclusive), why) }
+        Found {
+            evidence: pieces,
+            worth_retrying,
+            ..Found::new(Some(Outcome::Inconclusive), why)
+        }
     }
 }
 
@@ -158,7 +204,12 @@ fn naming<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Option<St
         .filter(|more| *more > 0)
         .map(|more| format!(" and {more} more"))
         .unwrap_or_default();
-    (!names.is_empty()).then(|| format!("{what}: {}{more}.", names[..names.len().min(SHOWN)].join(", ")))
+    (!names.is_empty()).then(|| {
+        format!(
+            "{what}: {}{more}.",
+            names[..names.len().min(SHOWN)].join(", ")
+        )
+    })
 }
 
 /// Whether what was seen, as text, is what a check's `equals` asks for.

@@ -26,23 +26,36 @@ pub fn judge(check: &TestsCheck, baseline: Result<&Run, &str>, now: &Run) -> Fou
     let inconclusive = |why: String| Found::new(Some(Outcome::Inconclusive), why);
     let (before, cases) = (baseline.map_or(&[][..], Run::cases), now.cases());
     let Some(report) = &now.report else {
-        let what = format!("The run exited with {} and wrote no report at {}", now.exit, check.report);
+        let what = format!(
+            "The run exited with {} and wrote no report at {}",
+            now.exit, check.report
+        );
         return match baseline.is_ok_and(|run| run.report.is_some()) {
             true => Found::unless(
-                [Some(format!("{what}.")), lost(before, cases)].into_iter().flatten().collect(),
+                [Some(format!("{what}.")), lost(before, cases)]
+                    .into_iter()
+                    .flatten()
+                    .collect(),
                 String::new(),
             ),
-            false => inconclusive(format!("{what}, and there is none from the baseline to show that it could.")),
+            false => inconclusive(format!(
+                "{what}, and there is none from the baseline to show that it could."
+            )),
         };
     };
     let passed = report.count(Status::Passed);
-    let failed_before: BTreeSet<_> =
-        before.iter().filter(|case| case.is_failing()).map(|case| case.id.as_str()).collect();
+    let failed_before: BTreeSet<_> = before
+        .iter()
+        .filter(|case| case.is_failing())
+        .map(|case| case.id.as_str())
+        .collect();
     let (tolerated, failing): (Vec<_>, Vec<_>) = cases
         .iter()
         .filter(|case| case.is_failing())
         .map(|case| case.id.as_str())
-        .partition(|id| check.tolerate_baseline_failures && (failed_before.contains(id) || baseline.is_err()));
+        .partition(|id| {
+            check.tolerate_baseline_failures && (failed_before.contains(id) || baseline.is_err())
+        });
     // A name that matched nothing then or now is a slip in the task, which is not the agent's fault.
     let (known, unknown): (Vec<_>, Vec<_>) = check
         .must_fix
@@ -57,22 +70,37 @@ pub fn judge(check: &TestsCheck, baseline: Result<&Run, &str>, now: &Run) -> Fou
     let mut problems = Vec::from_iter(naming("Failing", failing));
     problems.extend(naming("Must be fixed, and did not run and pass", unfixed));
     problems.extend(lost(before, cases));
-    problems.extend((report.suite_errors > 0).then(|| "The suite has an error outside any test.".into()));
+    problems.extend(
+        (report.suite_errors > 0).then(|| "The suite has an error outside any test.".into()),
+    );
     if problems.is_empty() && passed + tolerated.len() == 0 {
         return Found::new(None, "The report holds no test that ran.");
     }
     if problems.is_empty() && now.exit != 0 && tolerated.is_empty() {
-        problems.push(format!("No test failed, but the run exited with {}.", now.exit));
+        problems.push(format!(
+            "No test failed, but the run exited with {}.",
+            now.exit
+        ));
     }
-    let never_failed = known.iter().copied().filter(|name| !failed_at_baseline(name, before, cases)).chain(unknown);
+    let never_failed = known
+        .iter()
+        .copied()
+        .filter(|name| !failed_at_baseline(name, before, cases))
+        .chain(unknown);
     let doubt = match baseline {
-        Err(why) => {
-            Some(format!("The tests could not be run at the baseline, so a removed test would not show: {why}"))
-        }
-        Ok(_) => naming("Named in must_fix, but not failing at the baseline, so passing shows nothing", never_failed),
+        Err(why) => Some(format!(
+            "The tests could not be run at the baseline, so a removed test would not show: {why}"
+        )),
+        Ok(_) => naming(
+            "Named in must_fix, but not failing at the baseline, so passing shows nothing",
+            never_failed,
+        ),
     };
-    let summary =
-        format!("{passed} passed, {} skipped, {} failing as before.", report.count(Status::Skipped), tolerated.len());
+    let summary = format!(
+        "{passed} passed, {} skipped, {} failing as before.",
+        report.count(Status::Skipped),
+        tolerated.len()
+    );
     let found = match doubt {
         Some(doubt) if problems.is_empty() => inconclusive(doubt),
         _ => Found::unless(problems, summary),
@@ -86,11 +114,15 @@ fn lost(before: &[Case], now: &[Case]) -> Option<String> {
     for (cases, sign) in [(before, 1), (now, -1)] {
         for case in cases {
             let (present, ran) = balance.entry(&case.id).or_default();
-            (*present, *ran) = (*present + sign, *ran + sign * i64::from(case.status != Status::Skipped));
+            (*present, *ran) = (
+                *present + sign,
+                *ran + sign * i64::from(case.status != Status::Skipped),
+            );
         }
     }
     // A file that did not load gives way to the tests in it.
-    let loads_now = |error: &&Case| error.id.contains(' ') || now.iter().any(|case| is_within(case, error));
+    let loads_now =
+        |error: &&Case| error.id.contains(' ') || now.iter().any(|case| is_within(case, error));
     before
         .iter()
         .filter(|case| case.is_load_error)
@@ -98,25 +130,48 @@ fn lost(before: &[Case], now: &[Case]) -> Option<String> {
         .for_each(|error| _ = balance.remove(error.id.as_str()));
     naming(
         "Removed or newly skipped",
-        balance.into_iter().filter(|(_, (present, ran))| *present > 0 || *ran > 0).map(|(id, _)| id),
+        balance
+            .into_iter()
+            .filter(|(_, (present, ran))| *present > 0 || *ran > 0)
+            .map(|(id, _)| id),
     )
 }
 
 fn is_within(case: &Case, load_error: &Case) -> bool {
-    case.status != Status::Skipped && case.id.strip_prefix(&load_error.id).is_some_and(|rest| rest.starts_with('.'))
+    case.status != Status::Skipped
+        && case
+            .id
+            .strip_prefix(&load_error.id)
+            .is_some_and(|rest| rest.starts_with('.'))
 }
 
 fn failed_at_baseline(name: &str, before: &[Case], now: &[Case]) -> bool {
-    let did_not_load =
-        |error: &Case| error.is_load_error && now.iter().any(|case| is_named(case, name) && is_within(case, error));
-    before.iter().any(|case| case.is_failing() && (is_named(case, name) || did_not_load(case)))
+    let did_not_load = |error: &Case| {
+        error.is_load_error
+            && now
+                .iter()
+                .any(|case| is_named(case, name) && is_within(case, error))
+    };
+    before
+        .iter()
+        .any(|case| case.is_failing() && (is_named(case, name) || did_not_load(case)))
 }
 
 /// A name is the end of a test's id, written with dots or as pytest and cargo print it, with or without parameters.
 fn is_named(case: &Case, name: &str) -> bool {
-    let dotted = |text: &str| format!(".{}", text.replace(".py::", ".").replace("::", ".").replace('/', "."));
+    let dotted = |text: &str| {
+        format!(
+            ".{}",
+            text.replace(".py::", ".")
+                .replace("::", ".")
+                .replace('/', ".")
+        )
+    };
     let (id, name) = (dotted(&case.id), dotted(name));
-    id.ends_with(&name) || id.split_once('[').is_some_and(|(plain, _)| plain.ends_with(&name))
+    id.ends_with(&name)
+        || id
+            .split_once('[')
+            .is_some_and(|(plain, _)| plain.ends_with(&name))
 }
 
 #[cfg(test)]
@@ -127,10 +182,25 @@ mod tests {
     fn run(exit: i32, tests: &str) -> Run {
         let case = |word: &str| {
             let (id, mark) = word.split_at(word.len() - 1);
-            let status = [Status::Passed, Status::Failed, Status::Skipped, Status::Error]["+-~!".find(mark).unwrap()];
-            Case { id: id.into(), status, is_load_error: mark == "!" }
+            let status = [
+                Status::Passed,
+                Status::Failed,
+                Status::Skipped,
+                Status::Error,
+            ]["+-~!".find(mark).unwrap()];
+            Case {
+                id: id.into(),
+                status,
+                is_load_error: mark == "!",
+            }
         };
-        Run { exit, report: Some(Report { cases: tests.split_whitespace().map(case).collect(), suite_errors: 0 }) }
+        Run {
+            exit,
+            report: Some(Report {
+                cases: tests.split_whitespace().map(case).collect(),
+                suite_errors: 0,
+            }),
+        }
     }
 
     #[test]
@@ -138,7 +208,14 @@ mod tests {
         use Outcome::{Holds, Inconclusive, Violated};
         let cases = [
             ("m.a-", "m.a+ m.b+", 0, "m.py::a", false, Some(Holds)),
-            ("m.a[1]- m.a[2]+", "m.a[1]+ m.a[2]+", 0, "a", false, Some(Holds)),
+            (
+                "m.a[1]- m.a[2]+",
+                "m.a[1]+ m.a[2]+",
+                0,
+                "a",
+                false,
+                Some(Holds),
+            ),
             ("m!", "m.a+", 0, "a", false, Some(Holds)),
             ("m! n.b+", "n.b+", 0, "", false, Some(Violated)),
             ("m.a+", "m.a+", 0, "a", false, Some(Inconclusive)),
@@ -156,20 +233,38 @@ mod tests {
         ];
         for (before, now, exit, must_fix, tolerate_baseline_failures, expected) in cases {
             let must_fix = must_fix.split_whitespace().map(String::from).collect();
-            let check = TestsCheck { must_fix, tolerate_baseline_failures, ..TestsCheck::default() };
-            assert_eq!(judge(&check, Ok(&run(1, before)), &run(exit, now)).outcome, expected, "{before} → {now}");
+            let check = TestsCheck {
+                must_fix,
+                tolerate_baseline_failures,
+                ..TestsCheck::default()
+            };
+            assert_eq!(
+                judge(&check, Ok(&run(1, before)), &run(exit, now)).outcome,
+                expected,
+                "{before} → {now}"
+            );
         }
-        assert_eq!(judge(&TestsCheck::default(), Err("it hung"), &run(0, "m.a+")).outcome, Some(Inconclusive));
+        assert_eq!(
+            judge(&TestsCheck::default(), Err("it hung"), &run(0, "m.a+")).outcome,
+            Some(Inconclusive)
+        );
     }
 
     /// The reports are other projects' fixtures, and are not part of this repository.
     #[test]
     fn real_reports_give_their_counts_and_none_with_a_problem_holds() {
-        let dir = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/junit"));
+        let dir = std::path::Path::new(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../../../shared/data/junit"
+        ));
         let Ok(expected) = std::fs::read_to_string(dir.join("expected.tsv")) else {
             return eprintln!("skipped: {dir:?} is absent");
         };
-        for (file, counts) in expected.lines().skip(1).map(|line| line.split_once('\t').unwrap()) {
+        for (file, counts) in expected
+            .lines()
+            .skip(1)
+            .map(|line| line.split_once('\t').unwrap())
+        {
             let mut report = Report::default();
             if let Err(problem) = report.read(&std::fs::read(dir.join(file)).unwrap()[..]) {
                 assert_eq!(counts, "NA\tNA\tNA\tNA", "{file}: {problem}");
@@ -177,10 +272,23 @@ mod tests {
             }
             let [failed, errors, skipped] =
                 [Status::Failed, Status::Error, Status::Skipped].map(|status| report.count(status));
-            assert_eq!(format!("{}\t{failed}\t{errors}\t{skipped}", report.cases.len()), counts, "{file}");
-            let (sound, run) =
-                (failed + errors == 0 && !report.cases.is_empty(), Run { exit: 0, report: Some(report) });
-            assert_eq!(judge(&TestsCheck::default(), Ok(&run), &run).outcome == Some(Outcome::Holds), sound, "{file}");
+            assert_eq!(
+                format!("{}\t{failed}\t{errors}\t{skipped}", report.cases.len()),
+                counts,
+                "{file}"
+            );
+            let (sound, run) = (
+                failed + errors == 0 && !report.cases.is_empty(),
+                Run {
+                    exit: 0,
+                    report: Some(report),
+                },
+            );
+            assert_eq!(
+                judge(&TestsCheck::default(), Ok(&run), &run).outcome == Some(Outcome::Holds),
+                sound,
+                "{file}"
+            );
         }
     }
 
@@ -190,7 +298,9 @@ mod tests {
         let xml = b"<testsuite><testcase name='a&#27;\x1b'><failure>\x00\x1b[31m \xff & </failure></testcase><error/></testsuite>";
         assert_eq!(report.read(&xml[..]), Ok(()));
         assert_eq!((report.count(Status::Failed), report.suite_errors), (1, 1));
-        let utf_16 = "\u{feff}<testsuite><testcase name='é'/></testsuite>".encode_utf16().flat_map(u16::to_le_bytes);
+        let utf_16 = "\u{feff}<testsuite><testcase name='é'/></testsuite>"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes);
         assert_eq!(report.read(&Vec::from_iter(utf_16)[..]), Ok(()));
         assert_eq!(report.cases[1].id, "é");
     }

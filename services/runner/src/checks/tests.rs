@@ -19,24 +19,51 @@ use crate::{junit::Report, sandbox::Output, workspace::Workspace};
 
 const MAX_REPORT_BYTES: u64 = 256 << 20;
 
-pub async fn check(subject: &mut Subject<'_>, check: &TestsCheck, timeout: Duration) -> Result<Found, Trouble> {
+pub async fn check(
+    subject: &mut Subject<'_>,
+    check: &TestsCheck,
+    timeout: Duration,
+) -> Result<Found, Trouble> {
     // First, so that its setup can fill the download cache.
     let before = baseline(&mut subject.workspace, check, timeout).await;
-    if let Some(trouble) = before.as_ref().err().filter(|trouble| trouble.worth_retrying && trouble.evidence.is_empty())
+    if let Some(trouble) = before
+        .as_ref()
+        .err()
+        .filter(|trouble| trouble.worth_retrying && trouble.evidence.is_empty())
     {
         return Err(trouble.clone());
     }
     let (now, evidence) = run(&mut subject.workspace, subject.commit, check, timeout).await?;
-    Ok(Found { evidence, ..suite::judge(check, before.as_ref().map_err(|trouble| trouble.why.as_str()), &now) })
+    Ok(Found {
+        evidence,
+        ..suite::judge(
+            check,
+            before.as_ref().map_err(|trouble| trouble.why.as_str()),
+            &now,
+        )
+    })
 }
 
-async fn baseline(workspace: &mut Workspace<'_>, check: &TestsCheck, timeout: Duration) -> Result<Run, Trouble> {
-    let (commit, record) = (workspace.baseline, workspace.baseline_record((&check.run, &check.report, check.network)));
+async fn baseline(
+    workspace: &mut Workspace<'_>,
+    check: &TestsCheck,
+    timeout: Duration,
+) -> Result<Run, Trouble> {
+    let (commit, record) = (
+        workspace.baseline,
+        workspace.baseline_record((&check.run, &check.report, check.network)),
+    );
     if commit.is_empty() {
         // With no repository there is nothing that came before.
-        return Ok(Run { exit: 0, report: None });
+        return Ok(Run {
+            exit: 0,
+            report: None,
+        });
     }
-    if let Some(known) = fs::read(&record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+    if let Some(known) = fs::read(&record)
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+    {
         return Ok(known);
     }
     let (run, _) = run(workspace, commit, check, timeout).await?;
@@ -55,17 +82,26 @@ async fn run(
 ) -> Result<(Run, Vec<Evidence>), Trouble> {
     let work = workspace.fresh(commit).await?;
     // Whatever is there now was committed, or made by the setup.
-    reports(&work, &check.report)?.iter().try_for_each(fs::remove_file)?;
-    let finished = workspace.run(commit, &check.run, check.network, timeout).await?;
+    reports(&work, &check.report)?
+        .iter()
+        .try_for_each(fs::remove_file)?;
+    let finished = workspace
+        .run(commit, &check.run, check.network, timeout)
+        .await?;
     let exit = command::exit_code(&finished, &check.run)?;
 
-    let mut pieces = vec![evidence("output", EvidenceType::Test, &check.run, finished.transcript(&check.run))];
+    let mut pieces = vec![evidence(
+        "output",
+        EvidenceType::Test,
+        &check.run,
+        finished.transcript(&check.run),
+    )];
     let (mut report, mut raw) = (None::<Report>, Output::default());
     // A link could lead out of the checkout, and an empty file is what a redirection leaves when nothing ran.
-    for path in reports(&work, &check.report)?
-        .iter()
-        .filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() > 0))
-    {
+    for path in reports(&work, &check.report)?.iter().filter(|path| {
+        path.symlink_metadata()
+            .is_ok_and(|it| it.is_file() && it.len() > 0)
+    }) {
         let bounded = || File::open(path).map(|file| file.take(MAX_REPORT_BYTES));
         if let Err(problem) = report.get_or_insert_default().read(bounded()?) {
             let name = path.strip_prefix(&work).unwrap_or(path).display();
@@ -76,15 +112,26 @@ async fn run(
         }
         std::io::copy(&mut bounded()?, &mut raw)?;
     }
-    pieces.extend((!raw.is_empty()).then(|| evidence("report", EvidenceType::Test, &check.report, raw.text())));
+    pieces.extend(
+        (!raw.is_empty())
+            .then(|| evidence("report", EvidenceType::Test, &check.report, raw.text())),
+    );
     Ok((Run { exit, report }, pieces))
 }
 
 /// Follows no link.
 fn reports(work: &Path, pattern: &str) -> Result<Vec<PathBuf>, Trouble> {
     let pattern = pattern.trim().trim_start_matches("./");
-    let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(Trouble::lasting)?.compile_matcher();
-    let depth = if pattern.contains("**") { 32 } else { pattern.split('/').count() };
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .build()
+        .map_err(Trouble::lasting)?
+        .compile_matcher();
+    let depth = if pattern.contains("**") {
+        32
+    } else {
+        pattern.split('/').count()
+    };
     let files = WalkDir::new(work)
         .max_depth(depth)
         .sort_by_file_name()
@@ -93,6 +140,9 @@ fn reports(work: &Path, pattern: &str) -> Result<Vec<PathBuf>, Trouble> {
         .filter(|entry| !entry.file_type().is_dir());
     Ok(files
         .map(walkdir::DirEntry::into_path)
-        .filter(|path| path.strip_prefix(work).is_ok_and(|path| glob.is_match(path)))
+        .filter(|path| {
+            path.strip_prefix(work)
+                .is_ok_and(|path| glob.is_match(path))
+        })
         .collect())
 }

@@ -57,31 +57,47 @@ pub(super) struct Link(pub BufReader<TcpStream>);
 
 impl Link {
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.0.write_all((serde_json::to_string(message)? + "\n").as_bytes()).await
+        self.0
+            .write_all((serde_json::to_string(message)? + "\n").as_bytes())
+            .await
     }
 
     pub async fn receive<T: DeserializeOwned>(&mut self, patience: Duration) -> io::Result<T> {
         let mut line = Vec::new();
-        timeout(patience, (&mut self.0).take(8 << 20).read_until(b'\n', &mut line)).await??;
+        timeout(
+            patience,
+            (&mut self.0).take(8 << 20).read_until(b'\n', &mut line),
+        )
+        .await??;
         Ok(serde_json::from_slice(&line)?)
     }
 }
 
 /// Serves until it is dropped.
 pub async fn serve(listener: TcpListener, shared: &Path, clear: &[PathBuf]) -> Result<()> {
-    let is_secret =
-        |name: &str| name.starts_with("MUSTER_") && ["KEY", "SECRET", "_URL"].iter().any(|it| name.contains(it));
-    if let Some((name, _)) = std::env::vars_os().find(|(name, _)| name.to_str().is_some_and(is_secret)) {
-        bail!("{} is set, and checks would be able to read it. Give it to the runner alone", name.display());
+    let is_secret = |name: &str| {
+        name.starts_with("MUSTER_") && ["KEY", "SECRET", "_URL"].iter().any(|it| name.contains(it))
+    };
+    if let Some((name, _)) =
+        std::env::vars_os().find(|(name, _)| name.to_str().is_some_and(is_secret))
+    {
+        bail!(
+            "{} is set, and checks would be able to read it. Give it to the runner alone",
+            name.display()
+        );
     }
-    let shared = shared.canonicalize().with_context(|| format!("cannot use {}", shared.display()))?;
+    let shared = shared
+        .canonicalize()
+        .with_context(|| format!("cannot use {}", shared.display()))?;
     take_charge()?;
     loop {
         let mut link = Link(BufReader::new(listener.accept().await?.0));
         let answer = obey(&mut link, &shared).await;
         end_descendants().await?;
         for dir in clear {
-            files::empty(dir).await.with_context(|| format!("cannot empty {}", dir.display()))?;
+            files::empty(dir)
+                .await
+                .with_context(|| format!("cannot empty {}", dir.display()))?;
         }
         if let Ok(Some(answer)) = answer {
             let _ = timeout(Duration::from_secs(10), link.send(&answer)).await;
@@ -103,7 +119,12 @@ fn take_charge() -> Result<()> {
 
 async fn obey(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
     let turn = rand::random();
-    link.send(&Greeting { turn, shared: shared.into(), boundary: crate::boundary() }).await?;
+    link.send(&Greeting {
+        turn,
+        shared: shared.into(),
+        boundary: crate::boundary(),
+    })
+    .await?;
     // The runner copies the checkout in meanwhile.
     let order: Order = link.receive(Duration::from_secs(3600)).await?;
     if order.turn != turn {
@@ -111,9 +132,11 @@ async fn obey(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
     }
     // The image's own variables say where its toolchains are.
     let ours = ["HOME", "TMPDIR", "CARGO_HOME", "GOMODCACHE"];
-    let inherited =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let env = inherited.filter(|(name, _)| !ours.contains(&name.as_str())).chain([("CI".into(), "true".into())]);
+    let inherited = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let env = inherited
+        .filter(|(name, _)| !ours.contains(&name.as_str()))
+        .chain([("CI".into(), "true".into())]);
     let local = Local::plain(env.chain(order.env).collect(), order.limits, shared);
     let Some(timeout) = order.timeout else {
         let relay = async |Pipes { mut to, mut from }| {
@@ -128,7 +151,14 @@ async fn obey(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
     };
     let (work, cache) = (shared.join(CHECKOUT), shared.join(CACHE));
     let (script, fills_cache) = (order.script.as_str(), order.fills_cache);
-    let launch = Launch { script, work: Some(&work), cache: Some(&cache), fills_cache, timeout, ..Launch::default() };
+    let launch = Launch {
+        script,
+        work: Some(&work),
+        cache: Some(&cache),
+        fills_cache,
+        timeout,
+        ..Launch::default()
+    };
     tokio::select! {
         outcome = local.run(launch) => Ok(Some(outcome.map_err(|trouble| trouble.why))),
         _hung_up = link.0.read_u8() => Ok(None),
@@ -149,7 +179,10 @@ async fn end_descendants() -> Result<()> {
                 Ok(_) => {}
             }
         }
-        ensure!(Instant::now() < patience, "a check's processes cannot be ended, so the container must be restarted");
+        ensure!(
+            Instant::now() < patience,
+            "a check's processes cannot be ended, so the container must be restarted"
+        );
         sleep(Duration::from_millis(5)).await;
     }
 }

@@ -54,7 +54,12 @@ impl Local {
     /// Tries bubblewrap on a command that must be able to write its checkout, and unable to see `own_dir`.
     pub async fn tested(config: &Config, own_dir: &Path, scratch: &Path) -> anyhow::Result<Self> {
         let (view, env) = bubblewrap::View::of_this_machine(config, own_dir);
-        let mut sandbox = Local { view: Some(view), env, limits: config.limits, scratch: scratch.into() };
+        let mut sandbox = Local {
+            view: Some(view),
+            env,
+            limits: config.limits,
+            scratch: scratch.into(),
+        };
         let work = tempfile::tempdir_in(scratch)?;
         let trial = async {
             sandbox.hand_over(&[work.path()]).await?;
@@ -87,23 +92,39 @@ impl Local {
         );
         sandbox.view = None;
         sandbox.env.extend(
-            std::env::var("PATH").ok().filter(|_| !config.env.contains_key("PATH")).map(|path| ("PATH".into(), path)),
+            std::env::var("PATH")
+                .ok()
+                .filter(|_| !config.env.contains_key("PATH"))
+                .map(|path| ("PATH".into(), path)),
         );
         Ok(sandbox)
     }
 
     /// Plain processes, for an executor, whose container is the sandbox.
     pub fn plain(env: BTreeMap<String, String>, limits: Limits, scratch: &Path) -> Self {
-        Local { view: None, env, limits, scratch: scratch.into() }
+        Local {
+            view: None,
+            env,
+            limits,
+            scratch: scratch.into(),
+        }
     }
 
     pub fn isolation(&self) -> &'static str {
-        if self.view.is_some() { "bubblewrap" } else { "process" }
+        if self.view.is_some() {
+            "bubblewrap"
+        } else {
+            "process"
+        }
     }
 
     /// Each bubblewrap sandbox has namespaces that nothing else shares. A plain process has the runner's own.
     pub fn boundary(&self) -> String {
-        if self.view.is_some() { format!("bubblewrap:{:016x}", rand::random::<u64>()) } else { crate::boundary() }
+        if self.view.is_some() {
+            format!("bubblewrap:{:016x}", rand::random::<u64>())
+        } else {
+            crate::boundary()
+        }
     }
 
     fn drops_root(&self) -> bool {
@@ -113,7 +134,11 @@ impl Local {
     /// Gives directories to the user that commands run as.
     pub async fn hand_over(&self, dirs: &[&Path]) -> Result<()> {
         if self.drops_root() {
-            Command::new("chown").args(["-hR", &format!("{UNPRIVILEGED}:{UNPRIVILEGED}")]).args(dirs).output().await?;
+            Command::new("chown")
+                .args(["-hR", &format!("{UNPRIVILEGED}:{UNPRIVILEGED}")])
+                .args(dirs)
+                .output()
+                .await?;
         }
         Ok(())
     }
@@ -126,35 +151,86 @@ impl Local {
         }
         let (mut command, seen_tmp, seen_cache) = match &self.view {
             Some(view) => (
-                view.command(&launch, tmp.path(), self.drops_root().then_some(UNPRIVILEGED)),
+                view.command(
+                    &launch,
+                    tmp.path(),
+                    self.drops_root().then_some(UNPRIVILEGED),
+                ),
                 "/tmp".as_ref(),
                 "/cache".as_ref(),
             ),
-            None => (Command::new("/usr/bin/env"), tmp.path(), launch.cache.unwrap_or(tmp.path())),
+            None => (
+                Command::new("/usr/bin/env"),
+                tmp.path(),
+                launch.cache.unwrap_or(tmp.path()),
+            ),
         };
         // The size is in blocks of 512 bytes.
-        let prelude =
-            format!("ulimit -c 0; ulimit -f {}; exec /bin/sh -c \"$1\" 2>&1", self.limits.file_mb.saturating_mul(2048));
-        command.args(["/bin/sh", "-c", &prelude, "sh", launch.script]).current_dir(launch.work.unwrap_or(tmp.path()));
-        command.env_clear().envs([("HOME", seen_tmp), ("TMPDIR", seen_tmp), ("MUSTER_CACHE", seen_cache)]);
-        let downloads = [("CARGO_HOME", "cargo"), ("GOMODCACHE", "go")];
-        let only_for_setup = [("PIP_CACHE_DIR", "pip"), ("UV_CACHE_DIR", "uv"), ("npm_config_cache", "npm")]
-            .into_iter()
-            .filter(|_| launch.fills_cache);
+        let prelude = format!(
+            "ulimit -c 0; ulimit -f {}; exec /bin/sh -c \"$1\" 2>&1",
+            self.limits.file_mb.saturating_mul(2048)
+        );
         command
-            .envs(downloads.into_iter().chain(only_for_setup).map(|(name, dir)| (name, seen_cache.join(dir))))
+            .args(["/bin/sh", "-c", &prelude, "sh", launch.script])
+            .current_dir(launch.work.unwrap_or(tmp.path()));
+        command.env_clear().envs([
+            ("HOME", seen_tmp),
+            ("TMPDIR", seen_tmp),
+            ("MUSTER_CACHE", seen_cache),
+        ]);
+        let downloads = [("CARGO_HOME", "cargo"), ("GOMODCACHE", "go")];
+        let only_for_setup = [
+            ("PIP_CACHE_DIR", "pip"),
+            ("UV_CACHE_DIR", "uv"),
+            ("npm_config_cache", "npm"),
+        ]
+        .into_iter()
+        .filter(|_| launch.fills_cache);
+        command
+            .envs(
+                downloads
+                    .into_iter()
+                    .chain(only_for_setup)
+                    .map(|(name, dir)| (name, seen_cache.join(dir))),
+            )
             .envs(&self.env);
-        command.process_group(0).kill_on_drop(true).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child =
-            command.spawn().map_err(|cause| Trouble::passing(format!("cannot start {}: {cause}", self.isolation())))?;
-        let group = Pid::from_raw(child.id().ok_or_else(|| Trouble::passing("the command vanished"))?.cast_signed());
-        Ok(Running { child, group, _tmp: tmp })
+        command
+            .process_group(0)
+            .kill_on_drop(true)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let child = command.spawn().map_err(|cause| {
+            Trouble::passing(format!("cannot start {}: {cause}", self.isolation()))
+        })?;
+        let group = Pid::from_raw(
+            child
+                .id()
+                .ok_or_else(|| Trouble::passing("the command vanished"))?
+                .cast_signed(),
+        );
+        Ok(Running {
+            child,
+            group,
+            _tmp: tmp,
+        })
     }
 
-    pub async fn converse<T>(&self, script: &str, talk: impl AsyncFnOnce(Pipes) -> Result<T>) -> Result<T> {
-        let mut running = self.spawn(Launch { script, ..Launch::default() })?;
-        let (to, from) =
-            running.child.stdin.take().zip(running.child.stdout.take()).ok_or_else(|| Trouble::passing("no pipes"))?;
+    pub async fn converse<T>(
+        &self,
+        script: &str,
+        talk: impl AsyncFnOnce(Pipes) -> Result<T>,
+    ) -> Result<T> {
+        let mut running = self.spawn(Launch {
+            script,
+            ..Launch::default()
+        })?;
+        let (to, from) = running
+            .child
+            .stdin
+            .take()
+            .zip(running.child.stdout.take())
+            .ok_or_else(|| Trouble::passing("no pipes"))?;
         tokio::select! {
             outcome = talk(Pipes { to: Box::new(to), from: Box::new(from) }) => outcome,
             cap = self.outgrown(running.group) => Err(Trouble::lasting(format!("it was stopped at its cap of {cap}"))),
@@ -165,8 +241,11 @@ impl Local {
         let mut running = self.spawn(launch)?;
         let (group, child, mut output) = (running.group, &mut running.child, Output::default());
         drop(child.stdin.take());
-        let (mut stdout, stderr) =
-            child.stdout.take().zip(child.stderr.take()).ok_or_else(|| Trouble::passing("no pipes"))?;
+        let (mut stdout, stderr) = child
+            .stdout
+            .take()
+            .zip(child.stderr.take())
+            .ok_or_else(|| Trouble::passing("no pipes"))?;
         let most = self.limits.output_mb << 20;
         let flooded = async {
             match output.fill(&mut stdout, most).await {
@@ -184,11 +263,21 @@ impl Local {
 
         // The pipes close when the last process has gone. Only the sandbox itself writes to the second.
         let (mut stderr, mut complaint) = (stderr.take(2000), String::new());
-        let rest = async { tokio::join!(output.fill(&mut stdout, most), stderr.read_to_string(&mut complaint)) };
+        let rest = async {
+            tokio::join!(
+                output.fill(&mut stdout, most),
+                stderr.read_to_string(&mut complaint)
+            )
+        };
         let _ = timeout(Duration::from_secs(2), rest).await;
         match exit {
-            Ok(1) if complaint.starts_with("bwrap:") && output.is_empty() => Err(Trouble::passing(complaint.trim())),
-            exit => Ok(Finished { exit, output: output.text() }),
+            Ok(1) if complaint.starts_with("bwrap:") && output.is_empty() => {
+                Err(Trouble::passing(complaint.trim()))
+            }
+            exit => Ok(Finished {
+                exit,
+                output: output.text(),
+            }),
         }
     }
 
@@ -198,8 +287,12 @@ impl Local {
             sleep(Duration::from_millis(100)).await;
             let (processes, bytes) = usage::of_tree(root.as_raw());
             match self.limits {
-                Limits { memory_mb, .. } if bytes >> 20 > memory_mb => return format!("{memory_mb} MB of memory"),
-                Limits { processes: most, .. } if processes > most => return format!("{most} processes"),
+                Limits { memory_mb, .. } if bytes >> 20 > memory_mb => {
+                    return format!("{memory_mb} MB of memory");
+                }
+                Limits {
+                    processes: most, ..
+                } if processes > most => return format!("{most} processes"),
                 _ => {}
             }
         }

@@ -44,13 +44,18 @@ pub struct Finished {
 
 impl Finished {
     pub fn ending(&self) -> String {
-        self.exit
-            .as_ref()
-            .map_or_else(|cap| format!("it was stopped at its cap of {cap}"), |code| format!("it exited with {code}"))
+        self.exit.as_ref().map_or_else(
+            |cap| format!("it was stopped at its cap of {cap}"),
+            |code| format!("it exited with {code}"),
+        )
     }
 
     pub fn transcript(&self, script: &str) -> String {
-        format!("$ {script}\n{}\n[{}]", self.output.trim_end(), self.ending())
+        format!(
+            "$ {script}\n{}\n[{}]",
+            self.output.trim_end(),
+            self.ending()
+        )
     }
 }
 
@@ -91,7 +96,11 @@ impl Sandbox {
     }
 
     /// Runs `script` for as long as `talk` does.
-    pub async fn converse<T>(&self, script: &str, talk: impl AsyncFnOnce(Pipes) -> Result<T>) -> Result<T> {
+    pub async fn converse<T>(
+        &self,
+        script: &str,
+        talk: impl AsyncFnOnce(Pipes) -> Result<T>,
+    ) -> Result<T> {
         match self {
             Sandbox::Local(local) => local.converse(script, talk).await,
             Sandbox::Executor(remote) => remote.converse(script, talk).await,

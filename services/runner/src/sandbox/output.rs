@@ -54,8 +54,16 @@ impl Output {
             self.digest.clone().finalize()
         );
         let (start, end) = self.tail.as_slices();
-        String::from_utf8_lossy(&[&self.head[..], if left_out > 0 { gap.as_bytes() } else { &[] }, start, end].concat())
-            .into()
+        String::from_utf8_lossy(
+            &[
+                &self.head[..],
+                if left_out > 0 { gap.as_bytes() } else { &[] },
+                start,
+                end,
+            ]
+            .concat(),
+        )
+        .into()
     }
 }
 

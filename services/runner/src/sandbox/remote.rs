@@ -41,35 +41,73 @@ pub struct Remote {
 
 impl Remote {
     /// Waits for the executor, and tries a command whose work must come back.
-    pub async fn tested(address: SocketAddr, config: &Config, own_dir: &Path) -> anyhow::Result<Self> {
+    pub async fn tested(
+        address: SocketAddr,
+        config: &Config,
+        own_dir: &Path,
+    ) -> anyhow::Result<Self> {
         let patience = Instant::now() + PATIENCE;
-        let Greeting { shared, boundary, .. } = loop {
+        let Greeting {
+            shared, boundary, ..
+        } = loop {
             match greeted(address).await {
                 Ok((_, greeting)) => break greeting,
-                Err(cause) if Instant::now() > patience => return Err(anyhow!("no executor is at {address}: {cause}")),
+                Err(cause) if Instant::now() > patience => {
+                    return Err(anyhow!("no executor is at {address}: {cause}"));
+                }
                 Err(_) => sleep(Duration::from_millis(200)).await,
             }
         };
         let own_dir = own_dir.canonicalize()?;
-        ensure!(!own_dir.starts_with(&shared) && !shared.starts_with(&own_dir), "--dir must be apart from {shared:?}");
-        let remote = Remote { address, shared, boundary, env: config.env.clone(), limits: config.limits };
+        ensure!(
+            !own_dir.starts_with(&shared) && !shared.starts_with(&own_dir),
+            "--dir must be apart from {shared:?}"
+        );
+        let remote = Remote {
+            address,
+            shared,
+            boundary,
+            env: config.env.clone(),
+            limits: config.limits,
+        };
         let work = tempfile::tempdir_in(own_dir.join("jobs"))?;
-        let trial = Launch { script: "touch written", work: Some(work.path()), timeout: PATIENCE, ..Launch::default() };
-        let why = remote.run(trial).await.map_or_else(|trouble| trouble.why, |finished| finished.output);
+        let trial = Launch {
+            script: "touch written",
+            work: Some(work.path()),
+            timeout: PATIENCE,
+            ..Launch::default()
+        };
+        let why = remote
+            .run(trial)
+            .await
+            .map_or_else(|trouble| trouble.why, |finished| finished.output);
         let hint = "Both must run as one user, and see its --shared directory at one path";
-        ensure!(work.path().join("written").exists(), "the executor does not work ({why}). {hint}");
+        ensure!(
+            work.path().join("written").exists(),
+            "the executor does not work ({why}). {hint}"
+        );
         Ok(remote)
     }
 
     pub async fn run(&self, launch: Launch<'_>) -> Result<Finished> {
         let mut link = self.order(launch, Some(launch.timeout)).await?;
-        let finished = link.receive::<Answer>(launch.timeout.saturating_add(PATIENCE)).await.map_err(lost)?;
+        let finished = link
+            .receive::<Answer>(launch.timeout.saturating_add(PATIENCE))
+            .await
+            .map_err(lost)?;
         let finished = finished.map_err(Trouble::passing)?;
-        for (name, ours) in [(CHECKOUT, launch.work), (CACHE, launch.cache.filter(|_| launch.fills_cache))] {
-            let (theirs, Some(ours)) = (self.shared.join(name), ours) else { continue };
+        for (name, ours) in [
+            (CHECKOUT, launch.work),
+            (CACHE, launch.cache.filter(|_| launch.fills_cache)),
+        ] {
+            let (theirs, Some(ours)) = (self.shared.join(name), ours) else {
+                continue;
+            };
             // A link in its place would lead us to files that only we can see.
             if !fs::symlink_metadata(&theirs).is_ok_and(|it| it.is_dir()) {
-                return Err(Trouble::lasting(format!("the command removed or replaced its {name}")));
+                return Err(Trouble::lasting(format!(
+                    "the command removed or replaced its {name}"
+                )));
             }
             files::remove(ours).await?;
             files::copy(&theirs, ours).await?;
@@ -78,9 +116,27 @@ impl Remote {
         Ok(finished)
     }
 
-    pub async fn converse<T>(&self, script: &str, talk: impl AsyncFnOnce(Pipes) -> Result<T>) -> Result<T> {
-        let (from, to) = io::split(self.order(Launch { script, ..Launch::default() }, None).await?.0);
-        talk(Pipes { to: Box::new(to), from: Box::new(from) }).await
+    pub async fn converse<T>(
+        &self,
+        script: &str,
+        talk: impl AsyncFnOnce(Pipes) -> Result<T>,
+    ) -> Result<T> {
+        let (from, to) = io::split(
+            self.order(
+                Launch {
+                    script,
+                    ..Launch::default()
+                },
+                None,
+            )
+            .await?
+            .0,
+        );
+        talk(Pipes {
+            to: Box::new(to),
+            from: Box::new(from),
+        })
+        .await
     }
 
     async fn order(&self, launch: Launch<'_>, timeout: Option<Duration>) -> Result<Link> {
@@ -93,7 +149,14 @@ impl Remote {
             }
         }
         let (script, env) = (launch.script.into(), self.env.clone());
-        let order = Order { turn, script, env, limits: self.limits, fills_cache: launch.fills_cache, timeout };
+        let order = Order {
+            turn,
+            script,
+            env,
+            limits: self.limits,
+            fills_cache: launch.fills_cache,
+            timeout,
+        };
         link.send(&order).await.map_err(lost)?;
         Ok(link)
     }

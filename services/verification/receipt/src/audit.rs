@@ -45,9 +45,16 @@ pub struct Audit {
 
 impl Audit {
     pub fn new(keys: Keys, earlier: Option<&str>) -> Result<Self> {
-        let open = |note| keys.all().map(|key| Checkpoint::open(note, key)).reduce(Result::or);
+        let open = |note| {
+            keys.all()
+                .map(|key| Checkpoint::open(note, key))
+                .reduce(Result::or)
+        };
         let earlier = earlier.and_then(open).transpose()?;
-        let root_at_earlier = earlier.as_ref().filter(|earlier| earlier.size == 0).map(|_| EMPTY_ROOT);
+        let root_at_earlier = earlier
+            .as_ref()
+            .filter(|earlier| earlier.size == 0)
+            .map(|_| EMPTY_ROOT);
         Ok(Audit {
             keys,
             earlier,
@@ -72,8 +79,11 @@ impl Audit {
         if entry.leaf_index != index {
             return Err(wrong("it is missing"));
         }
-        let key =
-            self.keys.all().find(|key| key.signs(index)).ok_or_else(|| wrong("no key signs this part of the log"))?;
+        let key = self
+            .keys
+            .all()
+            .find(|key| key.signs(index))
+            .ok_or_else(|| wrong("no key signs this part of the log"))?;
         let payload = entry.envelope.open(key).map_err(within)?;
         let (stored, root) = self.rows.append(index, &payload)?;
         if hashes(&entry.tree_hashes, "a stored hash").map_err(within)? != stored {
@@ -87,12 +97,18 @@ impl Audit {
         if said["receipt_id"] != entry.receipt_id || said["task"]["id"] != entry.task_id {
             return Err(wrong("it is filed under another id than it holds"));
         }
-        let previous = self.last_receipts.insert(entry.task_id.clone(), entry.receipt_id.clone());
+        let previous = self
+            .last_receipts
+            .insert(entry.task_id.clone(), entry.receipt_id.clone());
         if said["previous_receipt_id"].as_str() != previous.as_deref() {
             return Err(wrong("it does not name its task's receipt before it"));
         }
         (self.size, self.root) = (index + 1, root);
-        if self.earlier.as_ref().is_some_and(|earlier| earlier.size == self.size) {
+        if self
+            .earlier
+            .as_ref()
+            .is_some_and(|earlier| earlier.size == self.size)
+        {
             self.root_at_earlier = Some(root);
         }
         Ok(())
@@ -103,14 +119,29 @@ impl Audit {
         if self.keys.current.first_index > self.size {
             return Err(Error::Row(self.size, "it is missing".into()));
         }
-        let Some(earlier) = &self.earlier else { return Ok(Earlier::NotGiven) };
-        let is_its_origin = |origin: &Option<String>| origin.as_ref().is_none_or(|origin| *origin == earlier.origin);
-        let origin_ended =
-            self.keys.all().filter(|key| is_its_origin(&key.origin)).last().and_then(|key| key.end_index);
+        let Some(earlier) = &self.earlier else {
+            return Ok(Earlier::NotGiven);
+        };
+        let is_its_origin = |origin: &Option<String>| {
+            origin
+                .as_ref()
+                .is_none_or(|origin| *origin == earlier.origin)
+        };
+        let origin_ended = self
+            .keys
+            .all()
+            .filter(|key| is_its_origin(&key.origin))
+            .last()
+            .and_then(|key| key.end_index);
         match (self.root_at_earlier, origin_ended) {
             (Some(root), _) if root == earlier.root => Ok(Earlier::Consistent),
-            (_, Some(at)) if at < earlier.size => Ok(Earlier::Restored { at, lost: earlier.size - at }),
-            (Some(_), _) => Err(Error::Inconsistent("the receipts that it covered have been changed")),
+            (_, Some(at)) if at < earlier.size => Ok(Earlier::Restored {
+                at,
+                lost: earlier.size - at,
+            }),
+            (Some(_), _) => Err(Error::Inconsistent(
+                "the receipts that it covered have been changed",
+            )),
             (None, _) => Err(Error::Inconsistent("the log is now shorter")),
         }
     }

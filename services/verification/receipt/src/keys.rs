@@ -35,7 +35,13 @@ impl Keys {
             json if json.starts_with('{') => {
                 serde_json::from_str(json).map_err(|_| Error::Malformed("the list of keys"))?
             }
-            bare => Keys { current: Key { public_key: bare.into(), ..Key::default() }, retired_keys: Vec::new() },
+            bare => Keys {
+                current: Key {
+                    public_key: bare.into(),
+                    ..Key::default()
+                },
+                retired_keys: Vec::new(),
+            },
         };
         keys.all().try_for_each(|key| key.verifying().map(drop))?;
         Ok(keys)
@@ -64,7 +70,8 @@ impl Key {
 
     /// A raw public key in signed-note form.
     pub fn note_form(origin: &str, public_key: &[u8]) -> Result<String> {
-        let key = VerifyingKey::try_from(public_key).map_err(|_| Error::Malformed("the public key"))?;
+        let key =
+            VerifyingKey::try_from(public_key).map_err(|_| Error::Malformed("the public key"))?;
         Ok(signed_note::new_ed25519_verifier_key(origin, &key))
     }
 }
@@ -77,7 +84,10 @@ pub struct Signer {
 
 impl Signer {
     pub fn new(private_key: [u8; 32], origin: &str) -> Self {
-        Signer { key: SigningKey::from_bytes(&private_key), origin: origin.into() }
+        Signer {
+            key: SigningKey::from_bytes(&private_key),
+            origin: origin.into(),
+        }
     }
 
     pub fn public_key(&self) -> [u8; 32] {

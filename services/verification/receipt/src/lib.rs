@@ -26,7 +26,9 @@ pub enum Error {
     Signature(&'static str),
     #[error("the key that signed it is marked as compromised")]
     Compromised,
-    #[error("leaf {0} lies outside the part of the log that its key signs; the log was restored, or the key misused")]
+    #[error(
+        "leaf {0} lies outside the part of the log that its key signs; the log was restored, or the key misused"
+    )]
     OutOfRange(u64),
     #[error("the proof does not lead from the receipt to the checkpoint")]
     NotIncluded,
@@ -39,9 +41,13 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 fn decode(base64: &str, what: &'static str) -> Result<Vec<u8>> {
-    base64::Engine::decode(&base64::prelude::BASE64_STANDARD, base64).map_err(|_| Error::Malformed(what))
+    base64::Engine::decode(&base64::prelude::BASE64_STANDARD, base64)
+        .map_err(|_| Error::Malformed(what))
 }
 
 fn hashes(base64: &[String], what: &'static str) -> Result<Vec<tree::Hash>> {
-    base64.iter().map(|hash| tree::Hash::parse_hash(hash).map_err(|_| Error::Malformed(what))).collect()
+    base64
+        .iter()
+        .map(|hash| tree::Hash::parse_hash(hash).map_err(|_| Error::Malformed(what)))
+        .collect()
 }

@@ -22,7 +22,10 @@ pub struct Receipt {
 impl Receipt {
     /// The statement, if one of `keys` signed it and a checkpoint that includes it. The verdict in it may be any.
     pub fn verify(&self, keys: &Keys) -> Result<Value> {
-        let opened = keys.all().map(|key| Ok((key, self.envelope.open(key)?))).reduce(Result::or);
+        let opened = keys
+            .all()
+            .map(|key| Ok((key, self.envelope.open(key)?)))
+            .reduce(Result::or);
         let (key, payload) = opened.unwrap_or(Err(Error::Signature("the receipt")))?;
         if key.compromised {
             return Err(Error::Compromised);
@@ -30,9 +33,13 @@ impl Receipt {
         if !key.signs(self.leaf_index) {
             return Err(Error::OutOfRange(self.leaf_index));
         }
-        let (checkpoint, proof) =
-            (Checkpoint::open(&self.checkpoint, key)?, hashes(&self.inclusion_proof, "the proof")?);
-        if checkpoint.size != self.tree_size || !tree::includes(&checkpoint, self.leaf_index, &payload, &proof) {
+        let (checkpoint, proof) = (
+            Checkpoint::open(&self.checkpoint, key)?,
+            hashes(&self.inclusion_proof, "the proof")?,
+        );
+        if checkpoint.size != self.tree_size
+            || !tree::includes(&checkpoint, self.leaf_index, &payload, &proof)
+        {
             return Err(Error::NotIncluded);
         }
         statement(&payload)
@@ -40,6 +47,11 @@ impl Receipt {
 }
 
 pub(crate) fn statement(payload: &[u8]) -> Result<Value> {
-    let ours = |statement: &Value| statement["_type"] == STATEMENT_TYPE && statement["predicateType"] == PREDICATE_TYPE;
-    serde_json::from_slice(payload).ok().filter(ours).ok_or(Error::Malformed("the statement"))
+    let ours = |statement: &Value| {
+        statement["_type"] == STATEMENT_TYPE && statement["predicateType"] == PREDICATE_TYPE
+    };
+    serde_json::from_slice(payload)
+        .ok()
+        .filter(ours)
+        .ok_or(Error::Malformed("the statement"))
 }

@@ -26,7 +26,8 @@ impl Proof {
     }
 
     pub fn from_rows(self, rows: &Rows) -> Result<Vec<Hash>> {
-        self.make(rows).map_err(|_| Error::Malformed("the stored tree"))
+        self.make(rows)
+            .map_err(|_| Error::Malformed("the stored tree"))
     }
 
     fn make(self, reader: &impl HashReader) -> std::result::Result<Vec<Hash>, tlog::Error> {
@@ -42,13 +43,17 @@ impl Proof {
 impl Rows {
     /// The leaves whose rows it takes to append to a tree of `size`: the last of each of its complete subtrees.
     pub fn frontier(size: u64) -> Vec<u64> {
-        (0..u64::BITS).filter(|bit| size >> bit & 1 == 1).map(|bit| (size >> bit << bit) - 1).collect()
+        (0..u64::BITS)
+            .filter(|bit| size >> bit & 1 == 1)
+            .map(|bit| (size >> bit << bit) - 1)
+            .collect()
     }
 
     /// Appends to a tree of `size` whose frontier is here, and keeps only the new frontier. Returns the new leaf's
     /// stored hashes, and the new root.
     pub fn append(&mut self, size: u64, payload: &[u8]) -> Result<(Vec<Hash>, Hash)> {
-        let stored = tlog::stored_hashes(size, payload, self).map_err(|_| Error::Malformed("the stored tree"))?;
+        let stored = tlog::stored_hashes(size, payload, self)
+            .map_err(|_| Error::Malformed("the stored tree"))?;
         self.0.insert(size, stored.clone());
         let frontier = Self::frontier(size + 1);
         self.0.retain(|leaf, _| frontier.contains(leaf));
@@ -70,7 +75,10 @@ fn locate(stored_index: u64) -> (u64, usize) {
 impl HashReader for Rows {
     fn read_hashes(&self, indexes: &[u64]) -> std::result::Result<Vec<Hash>, tlog::Error> {
         let read = |(leaf, level): (u64, usize)| self.0.get(&leaf)?.get(level).copied();
-        indexes.iter().map(|index| read(locate(*index)).ok_or(tlog::Error::MalformedHash)).collect()
+        indexes
+            .iter()
+            .map(|index| read(locate(*index)).ok_or(tlog::Error::MalformedHash))
+            .collect()
     }
 }
 
@@ -80,19 +88,30 @@ struct Asked(RefCell<Vec<u64>>);
 
 impl HashReader for Asked {
     fn read_hashes(&self, indexes: &[u64]) -> std::result::Result<Vec<Hash>, tlog::Error> {
-        self.0.borrow_mut().extend(indexes.iter().map(|index| locate(*index).0));
+        self.0
+            .borrow_mut()
+            .extend(indexes.iter().map(|index| locate(*index).0));
         Ok(vec![Hash::default(); indexes.len()])
     }
 }
 
 pub fn includes(tree: &Checkpoint, leaf: u64, payload: &[u8], proof: &[Hash]) -> bool {
-    tlog::check_record(&proof.to_vec(), tree.size, tree.root, leaf, tlog::record_hash(payload)).is_ok()
+    tlog::check_record(
+        &proof.to_vec(),
+        tree.size,
+        tree.root,
+        leaf,
+        tlog::record_hash(payload),
+    )
+    .is_ok()
 }
 
 /// Whether `earlier` is the start of `later`.
 pub fn extends(later: &Checkpoint, earlier: &Checkpoint, proof: &[Hash]) -> bool {
     match earlier.size {
         0 => earlier.root == EMPTY_ROOT,
-        size => tlog::check_tree(&proof.to_vec(), later.size, later.root, size, earlier.root).is_ok(),
+        size => {
+            tlog::check_tree(&proof.to_vec(), later.size, later.root, size, earlier.root).is_ok()
+        }
     }
 }

@@ -24,14 +24,25 @@ struct First {
 }
 
 fn first_attempt(case: &Case, candidate: &str) -> Option<First> {
-    let first = case.task.verifications.iter().find(|it| it.claim.candidate.as_deref() == Some(candidate))?;
+    let first = case
+        .task
+        .verifications
+        .iter()
+        .find(|it| it.claim.candidate.as_deref() == Some(candidate))?;
     // A pass on files that failed before is luck.
     let doubtful = case.task.disagreement(&case.policy, first).is_some();
-    let verdict = first.verdict(&case.policy).min(if doubtful { Verdict::Unknown } else { Verdict::Pass });
+    let verdict = first.verdict(&case.policy).min(if doubtful {
+        Verdict::Unknown
+    } else {
+        Verdict::Pass
+    });
     Some(First {
         claimed_at: first.claim.at,
         task: case.id,
-        attempt: Attempt { verdict, cost_usd: first.claim.cost_usd },
+        attempt: Attempt {
+            verdict,
+            cost_usd: first.claim.cost_usd,
+        },
     })
 }
 
@@ -39,13 +50,22 @@ fn first_attempt(case: &Case, candidate: &str) -> Option<First> {
 impl ComparisonService for Service {
     async fn compare(&self, request: Request<CompareRequest>) -> Reply<CompareResponse> {
         let asked = accept(request)?.message;
-        let (names, mut by_title) =
-            ([&asked.baseline, &asked.candidate], BTreeMap::<String, [Option<First>; 2]>::new());
+        let (names, mut by_title) = (
+            [&asked.baseline, &asked.candidate],
+            BTreeMap::<String, [Option<First>; 2]>::new(),
+        );
         let visit = |case: Case| {
-            for (earliest, name) in by_title.entry(case.stored_policy.title.clone()).or_default().iter_mut().zip(names)
+            for (earliest, name) in by_title
+                .entry(case.stored_policy.title.clone())
+                .or_default()
+                .iter_mut()
+                .zip(names)
             {
-                *earliest =
-                    earliest.take().into_iter().chain(first_attempt(&case, name)).min_by_key(|first| first.claimed_at);
+                *earliest = earliest
+                    .take()
+                    .into_iter()
+                    .chain(first_attempt(&case, name))
+                    .min_by_key(|first| first.claimed_at);
             }
         };
         tasks::of_suite(&self.db, &asked.suite, visit).await?;
@@ -59,13 +79,25 @@ impl ComparisonService for Service {
         }
 
         let rows = Vec::from_iter(by_title);
-        let found =
-            comparison::compare(&Vec::from_iter(rows.iter().map(|(_, firsts)| firsts.map(|it| Some(it?.attempt)))));
-        let regressions = found.regressions.iter().map(|at| &rows[*at]).map(|(title, [old, new])| Regression {
-            title: title.clone(),
-            task_id: new.or(*old).map(|first| first.task.to_string()).unwrap_or_default(),
-            verdict: view::verdict(new.map_or(Verdict::NotRun, |first| first.attempt.verdict)),
-        });
+        let found = comparison::compare(&Vec::from_iter(
+            rows.iter()
+                .map(|(_, firsts)| firsts.map(|it| Some(it?.attempt))),
+        ));
+        let regressions =
+            found
+                .regressions
+                .iter()
+                .map(|at| &rows[*at])
+                .map(|(title, [old, new])| Regression {
+                    title: title.clone(),
+                    task_id: new
+                        .or(*old)
+                        .map(|first| first.task.to_string())
+                        .unwrap_or_default(),
+                    verdict: view::verdict(
+                        new.map_or(Verdict::NotRun, |first| first.attempt.verdict),
+                    ),
+                });
         let [baseline, candidate] = [0, 1].map(|side| {
             let score = &found.scores[side];
             Some(Score {
@@ -79,18 +111,23 @@ impl ComparisonService for Service {
             })
         });
         let (answer, verdict) = match found.answer {
-            Answer::Promote => {
-                (Recommendation::Promote, "The candidate is better; read each regression before you promote it.")
-            }
+            Answer::Promote => (
+                Recommendation::Promote,
+                "The candidate is better; read each regression before you promote it.",
+            ),
             Answer::Keep => (Recommendation::Keep, "The baseline is better."),
-            Answer::NotEnoughEvidence => {
-                (Recommendation::NotEnoughEvidence, "Chance, or tasks that were not checked, could explain that.")
-            }
+            Answer::NotEnoughEvidence => (
+                Recommendation::NotEnoughEvidence,
+                "Chance, or tasks that were not checked, could explain that.",
+            ),
         };
         let (improved, regressed) = (found.improved, found.regressions.len());
         Ok(Response::new(CompareResponse {
             answer: answer.into(),
-            reason: format!("{improved} improved and {regressed} regressed (p = {:.4}). {verdict}", found.p_value),
+            reason: format!(
+                "{improved} improved and {regressed} regressed (p = {:.4}). {verdict}",
+                found.p_value
+            ),
             tasks: rows.len() as i32,
             baseline,
             candidate,

@@ -33,14 +33,23 @@ fn attempts_allowed(role: Role) -> i32 {
 impl JobService for Service {
     async fn lease_job(&self, request: Request<LeaseJobRequest>) -> Reply<LeaseJobResponse> {
         let call = accept(request)?;
-        let (actor, patience) = (call.actor()?, Instant::now() + Duration::from_secs(call.message.wait_seconds as u64));
+        let (actor, patience) = (
+            call.actor()?,
+            Instant::now() + Duration::from_secs(call.message.wait_seconds as u64),
+        );
         if actor.role == Role::Judge {
             jobs::saw_judge(&self.db, actor.id).await?;
         }
         loop {
             match jobs::lease(&self.db, &actor, self.lease_seconds).await? {
-                Some(job) if job.attempts > attempts_allowed(actor.role) => self.give_up(&actor, &job).await?,
-                Some(job) => return Ok(Response::new(LeaseJobResponse { job: Some(self.brief(&actor, &job).await?) })),
+                Some(job) if job.attempts > attempts_allowed(actor.role) => {
+                    self.give_up(&actor, &job).await?
+                }
+                Some(job) => {
+                    return Ok(Response::new(LeaseJobResponse {
+                        job: Some(self.brief(&actor, &job).await?),
+                    }));
+                }
                 None if Instant::now() >= patience || self.draining.is_cancelled() => break,
                 None => sleep(Duration::from_millis(200)).await,
             }
@@ -50,7 +59,13 @@ impl JobService for Service {
 
     async fn renew_lease(&self, request: Request<RenewLeaseRequest>) -> Reply<RenewLeaseResponse> {
         let call = accept(request)?;
-        jobs::renew(&self.db, &call.message.lease, &call.actor()?, self.lease_seconds).await?;
+        jobs::renew(
+            &self.db,
+            &call.message.lease,
+            &call.actor()?,
+            self.lease_seconds,
+        )
+        .await?;
         Ok(Response::new(RenewLeaseResponse {}))
     }
 
@@ -63,8 +78,18 @@ impl JobService for Service {
 
 /// The obligations that a job of this role has still to answer.
 fn unanswered(case: &Case, role: Role) -> Vec<String> {
-    let checks = case.task.latest().into_iter().flat_map(|latest| latest.checks(&case.policy));
-    let ours = |kind: Kind| if role == Role::Judge { kind == Kind::Judgment } else { kind.is_job() };
+    let checks = case
+        .task
+        .latest()
+        .into_iter()
+        .flat_map(|latest| latest.checks(&case.policy));
+    let ours = |kind: Kind| {
+        if role == Role::Judge {
+            kind == Kind::Judgment
+        } else {
+            kind.is_job()
+        }
+    };
     checks
         .filter(|check| ours(check.obligation.kind) && check.findings.is_empty())
         .map(|check| check.obligation.id.clone())
@@ -72,7 +97,9 @@ fn unanswered(case: &Case, role: Role) -> Vec<String> {
 }
 
 fn needs_history(case: &Case) -> bool {
-    case.task.latest().is_some_and(|latest| latest.awaits_history(&case.policy))
+    case.task
+        .latest()
+        .is_some_and(|latest| latest.awaits_history(&case.policy))
 }
 
 impl Service {
@@ -80,11 +107,15 @@ impl Service {
         let case = self.load(job.task_id).await?;
         let claimed = case.task.latest().filter(|_| job.verification_id.is_some());
         let mut shown = Vec::new();
-        if let Some((verification, id)) = claimed.zip(job.verification_id).filter(|_| actor.role == Role::Judge) {
+        if let Some((verification, id)) = claimed
+            .zip(job.verification_id)
+            .filter(|_| actor.role == Role::Judge)
+        {
             let mut room = SHOWN_IN_ALL;
             for piece in verification.citable() {
-                if let Some(found) =
-                    evidence::get(&self.db, id, &piece.sha256).await?.filter(|found| found.is_text && room > 0)
+                if let Some(found) = evidence::get(&self.db, id, &piece.sha256)
+                    .await?
+                    .filter(|found| found.is_text && room > 0)
                 {
                     let start = &found.bytes[..found.bytes.len().min(SHOWN_OF_ONE).min(room)];
                     room -= start.len();
@@ -103,7 +134,10 @@ impl Service {
             lease_seconds: self.lease_seconds,
             task_id: case.id.to_string(),
             baseline: case.summary().baseline,
-            claim: claimed.map(|latest| Claim { commit: latest.claim.commit.clone(), ..Claim::default() }),
+            claim: claimed.map(|latest| Claim {
+                commit: latest.claim.commit.clone(),
+                ..Claim::default()
+            }),
             obligation_ids: unanswered(&case, actor.role),
             needs_history: needs_history(&case),
             evidence: shown,
@@ -128,17 +162,29 @@ impl Service {
             }],
             ..Finding::default()
         };
-        let mut report = ReportJobRequest { lease: job.lease.to_string(), done: true, ..ReportJobRequest::default() };
+        let mut report = ReportJobRequest {
+            lease: job.lease.to_string(),
+            done: true,
+            ..ReportJobRequest::default()
+        };
         if actor.role == Role::Runner {
-            report.baseline = Some(TaskBaseline { problem: Some(why.into()), ..TaskBaseline::default() });
+            report.baseline = Some(TaskBaseline {
+                problem: Some(why.into()),
+                ..TaskBaseline::default()
+            });
             report.history_problem = Some(why.into());
-            report.findings = unanswered(&case, actor.role).into_iter().map(inconclusive).collect();
+            report.findings = unanswered(&case, actor.role)
+                .into_iter()
+                .map(inconclusive)
+                .collect();
         }
         self.report(actor, report).await
     }
 
     async fn report(&self, actor: &Actor, sent: ReportJobRequest) -> Result<()> {
-        let task = jobs::renew(&self.db, &sent.lease, actor, self.lease_seconds).await?.task_id;
+        let task = jobs::renew(&self.db, &sent.lease, actor, self.lease_seconds)
+            .await?
+            .task_id;
         while !self.try_report(actor, task, sent.clone()).await? {}
         Ok(())
     }
@@ -170,14 +216,18 @@ impl Service {
                     isolation: sent.isolation.clone(),
                     ..findings::verifier(actor, sent.boundary.as_deref())?
                 };
-                change.take_results(&job, actor.role, &verifier, sent, counts).await?;
+                change
+                    .take_results(&job, actor.role, &verifier, sent, counts)
+                    .await?;
                 needs_history(&change.case) || !unanswered(&change.case, actor.role).is_empty()
             }
         };
         if !unfinished || (done && is_last && actor.role == Role::Judge) {
             change.writes.job = Some(JobStep::Remove);
         } else if done {
-            change.writes.job = Some(JobStep::RetryIn { seconds: 2 * job.attempts.pow(2) * i32::from(!is_last) });
+            change.writes.job = Some(JobStep::RetryIn {
+                seconds: 2 * job.attempts.pow(2) * i32::from(!is_last),
+            });
         }
         Ok(change.commit().await?.is_some())
     }
@@ -193,15 +243,26 @@ impl Change<'_> {
         counts: bool,
     ) -> Result<()> {
         // A report that is sent twice, because its answer was lost, must not find twice.
-        let (id, open) = (job.verification_id.unwrap_or_default(), unanswered(&self.case, role));
-        sent.findings.retain(|finding| open.contains(&finding.obligation_id));
+        let (id, open) = (
+            job.verification_id.unwrap_or_default(),
+            unanswered(&self.case, role),
+        );
+        sent.findings
+            .retain(|finding| open.contains(&finding.obligation_id));
         let about_history = role == Role::Runner
             && needs_history(&self.case)
             && (sent.history.is_some() || sent.history_problem.is_some());
-        let latest =
-            self.case.task.verifications.last_mut().ok_or_else(|| Error::internal("a job has no verification"))?;
+        let latest = self
+            .case
+            .task
+            .verifications
+            .last_mut()
+            .ok_or_else(|| Error::internal("a job has no verification"))?;
         if !counts {
-            let of_checks = sent.findings.into_iter().map(|finding| (Some(finding.obligation_id), finding.detail));
+            let of_checks = sent
+                .findings
+                .into_iter()
+                .map(|finding| (Some(finding.obligation_id), finding.detail));
             let attempts = of_checks.chain(about_history.then_some((None, sent.history_problem)));
             let attempt = |(obligation_id, detail)| BrokenAttempt {
                 attempt: job.attempts,
@@ -216,14 +277,24 @@ impl Change<'_> {
         match sent.history.filter(|_| about_history) {
             Some(read) => {
                 let (diff, content) = read.diff.map(|diff| intake::hashed(diff, self.now)).unzip();
-                self.writes.evidence.extend(content.map(|content| (id, content)));
+                self.writes
+                    .evidence
+                    .extend(content.map(|content| (id, content)));
                 let authors = patches::authors(&self.service.db, &read.patches).await?;
-                latest.history = Some(History { tree: read.tree, authors, diff });
+                latest.history = Some(History {
+                    tree: read.tree,
+                    authors,
+                    diff,
+                });
                 self.writes.patches = read.patches;
             }
             None if about_history => latest.history_problem = sent.history_problem,
             None => {}
         }
-        if about_history || !sent.findings.is_empty() { self.find(id, verifier, sent.findings).await } else { Ok(()) }
+        if about_history || !sent.findings.is_empty() {
+            self.find(id, verifier, sent.findings).await
+        } else {
+            Ok(())
+        }
     }
 }

@@ -22,11 +22,18 @@ fn task_id(text: &str) -> Result<Uuid> {
 
 /// An agent sees its own tasks, and those that anyone could take. Every other role sees all.
 fn may_see(actor: &Actor, case: &Case) -> Result<()> {
-    match case.task.agent_id.as_ref().or(case.policy.assignee.as_ref()) {
+    match case
+        .task
+        .agent_id
+        .as_ref()
+        .or(case.policy.assignee.as_ref())
+    {
         Some(agent) if actor.role == Role::Agent && *agent != actor.id.to_string() => {
             Err(Error::forbidden("the task is another agent's"))
         }
-        None if actor.role == Role::Agent && case.policy.held_out => Err(Error::forbidden("the task is held out")),
+        None if actor.role == Role::Agent && case.policy.held_out => {
+            Err(Error::forbidden("the task is held out"))
+        }
         _ => Ok(()),
     }
 }
@@ -45,13 +52,16 @@ fn refused(refusal: Refusal) -> Error {
         Refusal::Decided => (Code::FailedPrecondition, "task_decided"),
         Refusal::Closed => (Code::FailedPrecondition, "verification_closed"),
         Refusal::NoMismatch => (Code::FailedPrecondition, "no_mismatch"),
-        Refusal::TooManyClaims | Refusal::TooManyDecisions | Refusal::TooManyJudgments | Refusal::TooManyFindings => {
-            (Code::FailedPrecondition, "limit_reached")
-        }
+        Refusal::TooManyClaims
+        | Refusal::TooManyDecisions
+        | Refusal::TooManyJudgments
+        | Refusal::TooManyFindings => (Code::FailedPrecondition, "limit_reached"),
         Refusal::NoSuchObligation(index) => {
             return Error::invalid(format_args!("findings[{index}].obligation_id"), refusal);
         }
-        Refusal::WrongForm(index) => return Error::invalid(format_args!("findings[{index}]"), refusal),
+        Refusal::WrongForm(index) => {
+            return Error::invalid(format_args!("findings[{index}]"), refusal);
+        }
         Refusal::WrongAuthority(index) => {
             let error = Error::invalid(format_args!("findings[{index}].obligation_id"), refusal);
             return error.recast(Code::PermissionDenied, "permission_denied");

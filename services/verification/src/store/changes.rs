@@ -40,17 +40,38 @@ pub async fn commit(
 ) -> Result<Vec<bool>> {
     let mut tx = db::begin_batch(db).await?;
     let saved = tasks::save(&mut tx, &column(changes, |(task, _)| task)).await?;
-    let kept = || changes.iter().zip(&saved).filter(|(_, saved)| **saved).map(|((task, writes), _)| (task.id, writes));
+    let kept = || {
+        changes
+            .iter()
+            .zip(&saved)
+            .filter(|(_, saved)| **saved)
+            .map(|((task, writes), _)| (task.id, writes))
+    };
 
-    let verifications = kept().filter_map(|(task, writes)| Some((task, writes.verification.as_ref()?)));
+    let verifications =
+        kept().filter_map(|(task, writes)| Some((task, writes.verification.as_ref()?)));
     tasks::index_verifications(&mut tx, &Vec::from_iter(verifications)).await?;
-    evidence::keep(&mut tx, &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.evidence))).await?;
-    patches::record(&mut tx, &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.patches))).await?;
-    replies::remember(&mut tx, &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.reply))).await?;
+    evidence::keep(
+        &mut tx,
+        &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.evidence)),
+    )
+    .await?;
+    patches::record(
+        &mut tx,
+        &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.patches)),
+    )
+    .await?;
+    replies::remember(
+        &mut tx,
+        &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.reply)),
+    )
+    .await?;
     let mut ended = Vec::new();
     for (task, writes) in kept() {
         match writes.job {
-            Some(JobStep::Queue(verification, role)) => jobs::queue(&mut tx, task, verification, role).await?,
+            Some(JobStep::Queue(verification, role)) => {
+                jobs::queue(&mut tx, task, verification, role).await?
+            }
             Some(JobStep::RetryIn { seconds }) => jobs::retry_in(&mut tx, task, seconds).await?,
             Some(JobStep::Remove) => ended.push(task),
             None => {}
@@ -60,7 +81,11 @@ pub async fn commit(
 
     let leaves = Vec::from_iter(kept().flat_map(|(_, writes)| &writes.leaves));
     if !leaves.is_empty() {
-        news::queue(&mut tx, &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.news))).await?;
+        news::queue(
+            &mut tx,
+            &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.news)),
+        )
+        .await?;
         // Last, because every writer waits for the log from here until the commit.
         log::append(&mut tx, keyring, &leaves).await?;
     }

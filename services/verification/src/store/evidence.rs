@@ -20,7 +20,14 @@ impl Content {
     pub fn excerpt(&self) -> Option<(String, String)> {
         let end = &self.bytes[self.bytes.len().saturating_sub(EXCERPT_BYTES)..];
         // The cut may fall inside a character.
-        self.is_text.then(|| (self.sha256.clone(), String::from_utf8_lossy(end).trim_start_matches('\u{fffd}').into()))
+        self.is_text.then(|| {
+            (
+                self.sha256.clone(),
+                String::from_utf8_lossy(end)
+                    .trim_start_matches('\u{fffd}')
+                    .into(),
+            )
+        })
     }
 }
 
@@ -44,9 +51,12 @@ pub async fn keep(tx: &mut PgConnection, pieces: &[&(Uuid, Content)]) -> Result<
 }
 
 pub async fn get(db: &PgPool, verification: Uuid, sha256: &str) -> Result<Option<Content>> {
-    let sql =
-        "SELECT sha256, is_text, content FROM verification.evidence WHERE verification_id = $1 AND sha256 = lower($2)";
-    Ok(sqlx::query_as(sql).bind(verification).bind(sha256).fetch_optional(db).await?)
+    let sql = "SELECT sha256, is_text, content FROM verification.evidence WHERE verification_id = $1 AND sha256 = lower($2)";
+    Ok(sqlx::query_as(sql)
+        .bind(verification)
+        .bind(sha256)
+        .fetch_optional(db)
+        .await?)
 }
 
 pub async fn excerpts(db: &PgPool, verification: Uuid) -> Result<Excerpts> {
@@ -65,13 +75,23 @@ pub async fn excerpts(db: &PgPool, verification: Uuid) -> Result<Excerpts> {
 }
 
 /// Whether `quote` occurs in one of these pieces.
-pub async fn contains(db: &PgPool, verification: Uuid, digests: &[&str], quote: &str) -> Result<bool> {
+pub async fn contains(
+    db: &PgPool,
+    verification: Uuid,
+    digests: &[&str],
+    quote: &str,
+) -> Result<bool> {
     let query = sqlx::query_scalar(
         "SELECT EXISTS (
              SELECT FROM verification.evidence WHERE verification_id = $1 AND sha256 = ANY($2) AND position($3 IN content) > 0
          )",
     );
-    Ok(query.bind(verification).bind(digests).bind(quote.as_bytes()).fetch_one(db).await?)
+    Ok(query
+        .bind(verification)
+        .bind(digests)
+        .bind(quote.as_bytes())
+        .fetch_one(db)
+        .await?)
 }
 
 /// Hashes these pieces again, as they are stored now.
@@ -80,5 +100,6 @@ pub async fn are_intact(db: &PgPool, verification: Uuid, digests: &[String]) -> 
         "SELECT count(*) FROM verification.evidence
          WHERE verification_id = $1 AND sha256 = ANY($2) AND encode(sha256(content), 'hex') = sha256",
     );
-    Ok(digests.is_empty() || query.bind(verification).bind(digests).fetch_one(db).await? as usize == digests.len())
+    Ok(digests.is_empty()
+        || query.bind(verification).bind(digests).fetch_one(db).await? as usize == digests.len())
 }

@@ -18,13 +18,23 @@ pub struct Job {
 }
 
 /// Takes the place of the task's last job, whose lease is then void.
-pub async fn queue(tx: &mut PgConnection, task: Uuid, verification: Option<Uuid>, role: Role) -> Result<()> {
+pub async fn queue(
+    tx: &mut PgConnection,
+    task: Uuid,
+    verification: Option<Uuid>,
+    role: Role,
+) -> Result<()> {
     let query = sqlx::query(
         "INSERT INTO verification.jobs (task_id, verification_id, role) VALUES ($1, $2, $3)
          ON CONFLICT (task_id) DO UPDATE
          SET verification_id = $2, role = $3, attempts = 0, available_at = now(), lease = NULL, holder = NULL",
     );
-    query.bind(task).bind(verification).bind(i32::from(role)).execute(tx).await?;
+    query
+        .bind(task)
+        .bind(verification)
+        .bind(i32::from(role))
+        .execute(tx)
+        .await?;
     Ok(())
 }
 
@@ -39,9 +49,12 @@ pub async fn remove(tx: &mut PgConnection, tasks: &[Uuid]) -> Result<()> {
 }
 
 pub async fn retry_in(tx: &mut PgConnection, task: Uuid, seconds: i32) -> Result<()> {
-    let sql =
-        "UPDATE verification.jobs SET lease = NULL, available_at = now() + $2 * interval '1 second' WHERE task_id = $1";
-    sqlx::query(sql).bind(task).bind(seconds).execute(tx).await?;
+    let sql = "UPDATE verification.jobs SET lease = NULL, available_at = now() + $2 * interval '1 second' WHERE task_id = $1";
+    sqlx::query(sql)
+        .bind(task)
+        .bind(seconds)
+        .execute(tx)
+        .await?;
     Ok(())
 }
 
@@ -54,7 +67,12 @@ pub async fn lease(db: &PgPool, by: &Actor, seconds: i32) -> Result<Option<Job>>
              ORDER BY available_at LIMIT 1 FOR UPDATE SKIP LOCKED
          ) RETURNING task_id, verification_id, attempts, lease",
     );
-    Ok(query.bind(by.id).bind(i32::from(by.role)).bind(seconds).fetch_optional(db).await?)
+    Ok(query
+        .bind(by.id)
+        .bind(i32::from(by.role))
+        .bind(seconds)
+        .fetch_optional(db)
+        .await?)
 }
 
 /// Extends a lease that `by` still holds.
@@ -63,9 +81,18 @@ pub async fn renew(db: &PgPool, lease: &str, by: &Actor, seconds: i32) -> Result
         "UPDATE verification.jobs SET available_at = now() + $3 * interval '1 second' WHERE lease = $1 AND holder = $2
          RETURNING task_id, verification_id, attempts, lease",
     );
-    let job = query.bind(lease.parse::<Uuid>().ok()).bind(by.id).bind(seconds).fetch_optional(db).await?;
+    let job = query
+        .bind(lease.parse::<Uuid>().ok())
+        .bind(by.id)
+        .bind(seconds)
+        .fetch_optional(db)
+        .await?;
     job.ok_or_else(|| {
-        Error::new(Code::FailedPrecondition, "lease_lost", "the job is done, withdrawn, or another's now")
+        Error::new(
+            Code::FailedPrecondition,
+            "lease_lost",
+            "the job is done, withdrawn, or another's now",
+        )
     })
 }
 
@@ -84,5 +111,9 @@ pub async fn is_being_judged(db: impl PgExecutor<'_>, task: Uuid) -> Result<bool
              )
          )",
     );
-    Ok(query.bind(task).bind(i32::from(Role::Judge)).fetch_one(db).await?)
+    Ok(query
+        .bind(task)
+        .bind(i32::from(Role::Judge))
+        .fetch_one(db)
+        .await?)
 }

@@ -30,7 +30,9 @@ pub(crate) struct StoredKey {
 /// Takes the log until the transaction ends, and returns its size and key. The first to do so makes the first key.
 pub(crate) async fn lock(tx: &mut PgConnection, keyring: &Keyring) -> Result<(i64, StoredKey)> {
     // Its own statement: the next must see what the lock's last holder committed.
-    sqlx::query("SELECT pg_advisory_xact_lock('verification.log'::regclass::oid::bigint)").execute(&mut *tx).await?;
+    sqlx::query("SELECT pg_advisory_xact_lock('verification.log'::regclass::oid::bigint)")
+        .execute(&mut *tx)
+        .await?;
     if let Some((size, key, _)) = head(&mut *tx).await? {
         return Ok((size, key));
     }
@@ -41,12 +43,15 @@ pub(crate) async fn lock(tx: &mut PgConnection, keyring: &Keyring) -> Result<(i6
 }
 
 pub(crate) async fn size(db: impl PgExecutor<'_>) -> Result<i64> {
-    Ok(sqlx::query_scalar("SELECT coalesce(max(leaf_index) + 1, 0) FROM verification.log").fetch_one(db).await?)
+    Ok(
+        sqlx::query_scalar("SELECT coalesce(max(leaf_index) + 1, 0) FROM verification.log")
+            .fetch_one(db)
+            .await?,
+    )
 }
 
 pub(crate) async fn add_key(tx: &mut PgConnection, key: &StoredKey) -> Result<()> {
-    let sql =
-        "INSERT INTO verification.log_keys (number, first_index, origin, salt, public_key) VALUES ($1, $2, $3, $4, $5)";
+    let sql = "INSERT INTO verification.log_keys (number, first_index, origin, salt, public_key) VALUES ($1, $2, $3, $4, $5)";
     sqlx::query(sql)
         .bind(key.number)
         .bind(key.first_index)
@@ -61,18 +66,33 @@ pub(crate) async fn add_key(tx: &mut PgConnection, key: &StoredKey) -> Result<()
 /// Returns whether there is such a key.
 pub(crate) async fn mark_compromised(tx: &mut PgConnection, key_id: &str) -> Result<bool> {
     let sql = "UPDATE verification.log_keys SET compromised = true WHERE encode(sha256(public_key), 'hex') = lower($1)";
-    Ok(sqlx::query(sql).bind(key_id).execute(tx).await?.rows_affected() > 0)
+    Ok(sqlx::query(sql)
+        .bind(key_id)
+        .execute(tx)
+        .await?
+        .rows_affected()
+        > 0)
 }
 
-pub(crate) async fn append(tx: &mut PgConnection, keyring: &Keyring, leaves: &[&Leaf]) -> Result<()> {
+pub(crate) async fn append(
+    tx: &mut PgConnection,
+    keyring: &Keyring,
+    leaves: &[&Leaf],
+) -> Result<()> {
     let (size, key) = lock(tx, keyring).await?;
     let signer = keyring.signer(&key)?;
     let mut frontier = rows(&mut *tx, Rows::frontier(size.cast_unsigned())).await?;
     let (mut hashes, mut checkpoints) = (Vec::new(), Vec::new());
     for (index, leaf) in (size.cast_unsigned()..).zip(leaves) {
-        let (completed, root) = frontier.append(index, &leaf.payload).map_err(Error::internal)?;
+        let (completed, root) = frontier
+            .append(index, &leaf.payload)
+            .map_err(Error::internal)?;
         hashes.push(Vec::from_iter(completed.iter().flat_map(|hash| hash.0)));
-        checkpoints.push(signer.sign_checkpoint(index + 1, root).map_err(Error::internal)?);
+        checkpoints.push(
+            signer
+                .sign_checkpoint(index + 1, root)
+                .map_err(Error::internal)?,
+        );
     }
     // An array cannot hold arrays of different lengths, so each leaf's hashes travel joined.
     sqlx::query(
@@ -98,27 +118,47 @@ pub(crate) async fn append(tx: &mut PgConnection, keyring: &Keyring, leaves: &[&
 }
 
 async fn rows(db: impl PgExecutor<'_>, leaves: Vec<u64>) -> Result<Rows> {
-    let query =
-        sqlx::query_as("SELECT leaf_index, hashes FROM verification.log WHERE leaf_index = ANY((SELECT $1)::bigint[])");
-    let rows: Vec<(i64, Vec<[u8; 32]>)> =
-        query.bind(Vec::from_iter(leaves.into_iter().map(u64::cast_signed))).fetch_all(db).await?;
+    let query = sqlx::query_as(
+        "SELECT leaf_index, hashes FROM verification.log WHERE leaf_index = ANY((SELECT $1)::bigint[])",
+    );
+    let rows: Vec<(i64, Vec<[u8; 32]>)> = query
+        .bind(Vec::from_iter(leaves.into_iter().map(u64::cast_signed)))
+        .fetch_all(db)
+        .await?;
     Ok(Rows(
-        rows.into_iter().map(|(leaf, hashes)| (leaf.cast_unsigned(), hashes.into_iter().map(Hash).collect())).collect(),
+        rows.into_iter()
+            .map(|(leaf, hashes)| (leaf.cast_unsigned(), hashes.into_iter().map(Hash).collect()))
+            .collect(),
     ))
 }
 
 pub(crate) async fn prove(db: &PgPool, proof: Proof) -> Result<Vec<Vec<u8>>> {
-    let hashes = proof.from_rows(&rows(db, proof.needs()).await?).map_err(Error::internal)?;
+    let hashes = proof
+        .from_rows(&rows(db, proof.needs()).await?)
+        .map_err(Error::internal)?;
     Ok(hashes.into_iter().map(|hash| hash.0.into()).collect())
 }
 
 /// `None` before the first key is made.
 pub async fn keys(db: &PgPool) -> Result<Option<pb::GetLogKeyResponse>> {
     let stored: Vec<StoredKey> =
-        sqlx::query_as("SELECT * FROM verification.log_keys ORDER BY number").fetch_all(db).await?;
-    let ends = stored.iter().skip(1).map(|next| Some(next.first_index)).chain([None]);
-    let mut keys = stored.iter().zip(ends).map(|(key, end)| key.public(end)).collect::<Result<Vec<_>>>()?;
-    Ok(keys.pop().map(|current| pb::GetLogKeyResponse { current: Some(current), retired_keys: keys }))
+        sqlx::query_as("SELECT * FROM verification.log_keys ORDER BY number")
+            .fetch_all(db)
+            .await?;
+    let ends = stored
+        .iter()
+        .skip(1)
+        .map(|next| Some(next.first_index))
+        .chain([None]);
+    let mut keys = stored
+        .iter()
+        .zip(ends)
+        .map(|(key, end)| key.public(end))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(keys.pop().map(|current| pb::GetLogKeyResponse {
+        current: Some(current),
+        retired_keys: keys,
+    }))
 }
 
 impl StoredKey {
@@ -149,7 +189,10 @@ struct Row {
 
 impl From<Row> for pb::LogEntry {
     fn from(row: Row) -> Self {
-        let signature = pb::Signature { keyid: Key::id_of(&row.public_key.unwrap_or_default()), sig: row.signature };
+        let signature = pb::Signature {
+            keyid: Key::id_of(&row.public_key.unwrap_or_default()),
+            sig: row.signature,
+        };
         pb::LogEntry {
             leaf_index: row.leaf_index,
             receipt_id: row.receipt_id.to_string(),
@@ -186,7 +229,11 @@ pub async fn entries(db: &PgPool, after: i64, limit: i64) -> Result<Vec<pb::LogE
 
 pub(crate) async fn entry(db: &PgPool, receipt: Option<Uuid>) -> Result<Option<pb::LogEntry>> {
     let sql = "SELECT log.*, public_key FROM verification.log LEFT JOIN verification.log_keys ON number = key_number WHERE receipt_id = $1";
-    Ok(sqlx::query_as::<_, Row>(sql).bind(receipt).fetch_optional(db).await?.map(Into::into))
+    Ok(sqlx::query_as::<_, Row>(sql)
+        .bind(receipt)
+        .fetch_optional(db)
+        .await?
+        .map(Into::into))
 }
 
 /// The size and checkpoint of the largest tree that was signed with the same key as `leaf`.
@@ -200,7 +247,9 @@ pub(crate) async fn last_checkpoint_with(db: &PgPool, leaf: i64) -> Result<(i64,
 }
 
 /// The size of the log, its newest key, and the last checkpoint if that key signed it: all as of one moment.
-pub(crate) async fn head(db: impl PgExecutor<'_>) -> Result<Option<(i64, StoredKey, Option<String>)>> {
+pub(crate) async fn head(
+    db: impl PgExecutor<'_>,
+) -> Result<Option<(i64, StoredKey, Option<String>)>> {
     #[derive(sqlx::FromRow)]
     struct Head {
         size: i64,
@@ -213,21 +262,33 @@ pub(crate) async fn head(db: impl PgExecutor<'_>) -> Result<Option<(i64, StoredK
          FROM (SELECT * FROM verification.log_keys ORDER BY number DESC LIMIT 1) k
          LEFT JOIN (SELECT * FROM verification.log ORDER BY leaf_index DESC LIMIT 1) last ON true",
     );
-    Ok(query.fetch_optional(db).await?.map(|head| (head.size, head.key, head.checkpoint)))
+    Ok(query
+        .fetch_optional(db)
+        .await?
+        .map(|head| (head.size, head.key, head.checkpoint)))
 }
 
 pub(crate) async fn root(db: &PgPool, size: u64) -> Result<Hash> {
-    rows(db, Rows::frontier(size)).await?.root(size).map_err(Error::internal)
+    rows(db, Rows::frontier(size))
+        .await?
+        .root(size)
+        .map_err(Error::internal)
 }
 
 /// The secret that `muster up` keeps in the database when it is given none. `create` makes one if there is none.
 pub async fn kept_secret(db: &PgPool, create: bool) -> Result<Option<Secret>> {
     if create {
-        let sql = "INSERT INTO verification.kept_secret (secret) VALUES ($1) ON CONFLICT DO NOTHING";
-        sqlx::query(sql).bind(auth::generate("muster_signing")).execute(db).await?;
+        let sql =
+            "INSERT INTO verification.kept_secret (secret) VALUES ($1) ON CONFLICT DO NOTHING";
+        sqlx::query(sql)
+            .bind(auth::generate("muster_signing"))
+            .execute(db)
+            .await?;
     }
-    Ok(sqlx::query_scalar::<_, String>("SELECT secret FROM verification.kept_secret")
-        .fetch_optional(db)
-        .await?
-        .map(Secret::from))
+    Ok(
+        sqlx::query_scalar::<_, String>("SELECT secret FROM verification.kept_secret")
+            .fetch_optional(db)
+            .await?
+            .map(Secret::from),
+    )
 }

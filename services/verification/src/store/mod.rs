@@ -29,5 +29,8 @@ pub(crate) async fn expire(db: &PgPool, evidence_days: Option<u32>) -> Result<bo
          )
          SELECT EXISTS (TABLE replies) OR EXISTS (TABLE evidence)",
     );
-    Ok(query.bind(evidence_days.map(u32::cast_signed)).fetch_one(db).await?)
+    Ok(query
+        .bind(evidence_days.map(u32::cast_signed))
+        .fetch_one(db)
+        .await?)
 }

@@ -11,16 +11,27 @@ pub async fn queue(tx: &mut PgConnection, news: &[&News]) -> Result<()> {
         "INSERT INTO verification.news (task_id, sequence, body)
          SELECT * FROM unnest((SELECT $1::text[]::uuid[]), (SELECT $2::integer[]), (SELECT $3::bytea[]))",
     );
-    let query = query.bind(column(news, |it| &it.task_id)).bind(column(news, |it| it.sequence));
-    query.bind(column(news, |it| it.encode_to_vec())).execute(tx).await?;
+    let query = query
+        .bind(column(news, |it| &it.task_id))
+        .bind(column(news, |it| it.sequence));
+    query
+        .bind(column(news, |it| it.encode_to_vec()))
+        .execute(tx)
+        .await?;
     Ok(())
 }
 
 /// Each task's oldest first.
 pub async fn untold(db: &PgPool, tasks: &[Uuid]) -> Result<Vec<News>> {
     let sql = "SELECT body FROM verification.news WHERE task_id = ANY((SELECT $1)::uuid[]) ORDER BY task_id, sequence";
-    let bodies = sqlx::query_scalar::<_, Vec<u8>>(sql).bind(tasks).fetch_all(db).await?;
-    bodies.iter().map(|body| Ok(News::decode(&body[..])?)).collect()
+    let bodies = sqlx::query_scalar::<_, Vec<u8>>(sql)
+        .bind(tasks)
+        .fetch_all(db)
+        .await?;
+    bodies
+        .iter()
+        .map(|body| Ok(News::decode(&body[..])?))
+        .collect()
 }
 
 pub async fn told(db: &PgPool, tasks: Vec<String>, sequences: Vec<i32>) -> Result<()> {

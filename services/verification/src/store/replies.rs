@@ -17,12 +17,20 @@ pub struct First {
 
 impl First {
     pub fn of(actor: Uuid, sent: Option<&Idempotency>, reply: &impl Message) -> Option<Self> {
-        sent.map(|sent| First { actor, sent: sent.clone(), reply: reply.encode_to_vec() })
+        sent.map(|sent| First {
+            actor,
+            sent: sent.clone(),
+            reply: reply.encode_to_vec(),
+        })
     }
 }
 
 /// Makes a concurrent repeat wait until the first has committed, where there is no task yet for them to meet at.
-pub async fn take_turn(tx: &mut PgConnection, actor: Uuid, sent: Option<&Idempotency>) -> Result<()> {
+pub async fn take_turn(
+    tx: &mut PgConnection,
+    actor: Uuid,
+    sent: Option<&Idempotency>,
+) -> Result<()> {
     if let Some(sent) = sent {
         let turn = sqlx::query("SELECT pg_advisory_xact_lock(hashtext($1::text), hashtext($2))");
         turn.bind(actor).bind(&sent.key).execute(tx).await?;
@@ -41,8 +49,11 @@ pub async fn recall<R: Message + Default>(
     let query = sqlx::query_as(
         "SELECT request_hash, reply FROM verification.replies WHERE actor_id = $1 AND idempotency_key = $2",
     );
-    let first: Option<(Vec<u8>, Vec<u8>)> = query.bind(actor).bind(&sent.key).fetch_optional(db).await?;
-    first.map(|(request_hash, reply)| sent.repeat(&request_hash, &reply)).transpose()
+    let first: Option<(Vec<u8>, Vec<u8>)> =
+        query.bind(actor).bind(&sent.key).fetch_optional(db).await?;
+    first
+        .map(|(request_hash, reply)| sent.repeat(&request_hash, &reply))
+        .transpose()
 }
 
 /// Fails if a request about another task has just taken one of the keys.
@@ -55,7 +66,15 @@ pub async fn remember(tx: &mut PgConnection, answers: &[&First]) -> Result<()> {
          SELECT * FROM unnest((SELECT $1::uuid[]), (SELECT $2::text[]), (SELECT $3::bytea[]), (SELECT $4::bytea[]))
          ORDER BY 1, 2 ON CONFLICT DO NOTHING",
     );
-    let query = query.bind(column(answers, |it| it.actor)).bind(column(answers, |it| &it.sent.key));
-    let query = query.bind(column(answers, |it| it.sent.request_hash)).bind(column(answers, |it| &it.reply));
-    if query.execute(tx).await?.rows_affected() == answers.len() as u64 { Ok(()) } else { Err(idempotency::reused()) }
+    let query = query
+        .bind(column(answers, |it| it.actor))
+        .bind(column(answers, |it| &it.sent.key));
+    let query = query
+        .bind(column(answers, |it| it.sent.request_hash))
+        .bind(column(answers, |it| &it.reply));
+    if query.execute(tx).await?.rows_affected() == answers.len() as u64 {
+        Ok(())
+    } else {
+        Err(idempotency::reused())
+    }
 }

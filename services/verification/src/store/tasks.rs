@@ -52,7 +52,11 @@ pub async fn create(tx: &mut PgConnection, policy: &pb::Policy, by: Uuid) -> Res
         "INSERT INTO verification.tasks (id, policy, created_by, created_at, record, standing, agent_id, suite, held_out)
          VALUES ($1, $2, $3, $4, '{}', $5, $6::uuid, $7, $8) RETURNING id, policy, created_by, created_at, record, revision",
     );
-    let query = query.bind(Uuid::now_v7()).bind(policy.encode_to_vec()).bind(by).bind(muster_common::now());
+    let query = query
+        .bind(Uuid::now_v7())
+        .bind(policy.encode_to_vec())
+        .bind(by)
+        .bind(muster_common::now());
     query
         .bind(i32::from(pb::Standing::Open))
         .bind(&policy.assignee)
@@ -68,7 +72,11 @@ pub async fn get(db: &mut PgConnection, ids: &[Uuid]) -> Result<Vec<Option<Row>>
         "SELECT n, id, policy, created_by, created_at, record, revision
          FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (id, n) JOIN verification.tasks USING (id)",
     );
-    let rows = query.bind(ids).try_map(|row: PgRow| Ok((row.try_get(0)?, Row::from_row(&row)?))).fetch_all(db).await?;
+    let rows = query
+        .bind(ids)
+        .try_map(|row: PgRow| Ok((row.try_get(0)?, Row::from_row(&row)?)))
+        .fetch_all(db)
+        .await?;
     Ok(in_order(ids.len(), rows))
 }
 
@@ -118,11 +126,16 @@ pub async fn save(tx: &mut PgConnection, tasks: &[&Revised]) -> Result<Vec<bool>
     .bind(column(tasks, |it| it.deadline))
     .fetch_all(tx)
     .await?;
-    Ok((1..=tasks.len() as i64).map(|n| saved.contains(&n)).collect())
+    Ok((1..=tasks.len() as i64)
+        .map(|n| saved.contains(&n))
+        .collect())
 }
 
 /// Each is a task, with the id and the commit of its new verification.
-pub async fn index_verifications(tx: &mut PgConnection, new: &[(Uuid, &(Uuid, Option<String>))]) -> Result<()> {
+pub async fn index_verifications(
+    tx: &mut PgConnection,
+    new: &[(Uuid, &(Uuid, Option<String>))],
+) -> Result<()> {
     if new.is_empty() {
         return Ok(());
     }
@@ -130,8 +143,13 @@ pub async fn index_verifications(tx: &mut PgConnection, new: &[(Uuid, &(Uuid, Op
         "INSERT INTO verification.verifications (task_id, id, commit)
          SELECT * FROM unnest((SELECT $1::uuid[]), (SELECT $2::uuid[]), (SELECT $3::text[]))",
     );
-    let query = query.bind(column(new, |(task, _)| task)).bind(column(new, |(_, (id, _))| id));
-    query.bind(column(new, |(_, (_, commit))| commit)).execute(tx).await?;
+    let query = query
+        .bind(column(new, |(task, _)| task))
+        .bind(column(new, |(_, (id, _))| id));
+    query
+        .bind(column(new, |(_, (_, commit))| commit))
+        .execute(tx)
+        .await?;
     Ok(())
 }
 
@@ -145,8 +163,14 @@ pub async fn of_verifications(db: &mut PgConnection, ids: &[Uuid]) -> Result<Vec
 }
 
 pub async fn overdue(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
-    let query = sqlx::query_scalar("SELECT id FROM verification.tasks WHERE deadline <= $1 ORDER BY deadline LIMIT $2");
-    Ok(query.bind(muster_common::now()).bind(limit).fetch_all(db).await?)
+    let query = sqlx::query_scalar(
+        "SELECT id FROM verification.tasks WHERE deadline <= $1 ORDER BY deadline LIMIT $2",
+    );
+    Ok(query
+        .bind(muster_common::now())
+        .bind(limit)
+        .fetch_all(db)
+        .await?)
 }
 
 pub async fn of_suite(db: &PgPool, suite: &str, mut visit: impl FnMut(Case)) -> Result<()> {
@@ -166,13 +190,19 @@ pub struct Filter<'a> {
     pub commit: Option<&'a str>,
 }
 
-pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result<(Vec<pb::Task>, String)> {
+pub async fn list(
+    db: &PgPool,
+    filter: &Filter<'_>,
+    page: &Page<Uuid>,
+) -> Result<(Vec<pb::Task>, String)> {
     let mut sql = QueryBuilder::new(
         "SELECT id, policy, created_by, created_at, record, revision FROM verification.tasks WHERE id < ",
     );
     sql.push_bind(page.after.unwrap_or(Uuid::max()));
     if let Some(agent) = filter.seen_by {
-        sql.push(" AND (agent_id = ").push_bind(agent).push(" OR agent_id IS NULL AND NOT held_out)");
+        sql.push(" AND (agent_id = ")
+            .push_bind(agent)
+            .push(" OR agent_id IS NULL AND NOT held_out)");
     }
     if let Some(standing) = filter.standing {
         sql.push(" AND standing = ").push_bind(i32::from(standing));
@@ -181,11 +211,17 @@ pub async fn list(db: &PgPool, filter: &Filter<'_>, page: &Page<Uuid>) -> Result
         sql.push(" AND agent_id = ").push_bind(agent);
     }
     if let Some(commit) = filter.commit {
-        sql.push(" AND id IN (SELECT task_id FROM verification.verifications WHERE commit = lower(")
-            .push_bind(commit)
-            .push("))");
+        sql.push(
+            " AND id IN (SELECT task_id FROM verification.verifications WHERE commit = lower(",
+        )
+        .push_bind(commit)
+        .push("))");
     }
-    let mut rows = sql.push(" ORDER BY id DESC LIMIT ").push_bind(page.limit()).build_query_as::<Row>().fetch(db);
+    let mut rows = sql
+        .push(" ORDER BY id DESC LIMIT ")
+        .push_bind(page.limit())
+        .build_query_as::<Row>()
+        .fetch(db);
     let (mut tasks, mut bytes, mut last) = (Vec::new(), 0, Uuid::max());
     while let Some(row) = rows.try_next().await? {
         if tasks.len() == page.size || bytes > MAX_PAGE_BYTES {

@@ -131,7 +131,12 @@ impl Setting<'_> {
     /// The first row that matches.
     pub fn ground(&self, report: &Report, authority: Authority) -> Ground {
         let outcome = match &report.said {
-            Said::Judgment { stance, calibrated, cited, .. } => {
+            Said::Judgment {
+                stance,
+                calibrated,
+                cited,
+                ..
+            } => {
                 return Ground::Model(self.route(*stance, *calibrated, !cited.is_empty()));
             }
             Said::NothingToRun => None,
@@ -139,12 +144,16 @@ impl Setting<'_> {
         };
         match outcome {
             _ if report.evidence.is_empty() => Ground::NoEvidence,
-            _ if report.evidence.iter().any(|piece| !piece.digest_matches) => Ground::DigestMismatch,
+            _ if report.evidence.iter().any(|piece| !piece.digest_matches) => {
+                Ground::DigestMismatch
+            }
             _ if report.evidence.iter().any(|piece| self.is_stale(piece)) => Ground::StaleEvidence,
             _ if self.obligation.before_and_after && !self.has_baseline => Ground::NoBaseline,
             None => Ground::NothingToRun,
             Some(Outcome::Inconclusive) => Ground::Inconclusive,
-            Some(outcome) if authority.is_trusted() && self.contradicts(outcome, report) => Ground::Contradiction,
+            Some(outcome) if authority.is_trusted() && self.contradicts(outcome, report) => {
+                Ground::Contradiction
+            }
             Some(Outcome::Violated) => Ground::Violated,
             Some(Outcome::Holds) if authority.can_pass(self.obligation.floor) => Ground::Holds,
             Some(Outcome::Holds) => Ground::BelowFloor,
@@ -166,11 +175,18 @@ impl Setting<'_> {
         // A time given in whole seconds may lie anywhere in that second.
         let whole_seconds = piece.observed_at.timestamp_subsec_nanos() == 0;
         piece.changeable
-            && piece.observed_at < if whole_seconds { self.claim.at.trunc_subsecs(0) } else { self.claim.at }
+            && piece.observed_at
+                < if whole_seconds {
+                    self.claim.at.trunc_subsecs(0)
+                } else {
+                    self.claim.at
+                }
     }
 
     fn contradicts(&self, outcome: Outcome, report: &Report) -> bool {
-        let Some(asserted) = self.claim.asserts.get(&self.obligation.id) else { return false };
+        let Some(asserted) = self.claim.asserts.get(&self.obligation.id) else {
+            return false;
+        };
         if let Some(holds) = asserted.truth() {
             return holds && outcome == Outcome::Violated;
         }
@@ -180,7 +196,11 @@ impl Setting<'_> {
             (Scalar::Text(said), Some(Scalar::Text(seen))) => said.trim() != seen.trim(),
             (_, Some(observed)) => match (asserted.number(), observed.number()) {
                 (Some(said), Some(seen)) => {
-                    let off_by = if self.obligation.lower_bound { said - seen } else { (said - seen).abs() };
+                    let off_by = if self.obligation.lower_bound {
+                        said - seen
+                    } else {
+                        (said - seen).abs()
+                    };
                     off_by > self.obligation.tolerance + 1e-9
                 }
                 (None, _) => true,

@@ -16,8 +16,9 @@ impl Check<'_> {
             }
             .into();
         };
-        let unknown =
-            |why: &str| format!("{why} Claim again once that is put right, or ask a person to decide the task.");
+        let unknown = |why: &str| {
+            format!("{why} Claim again once that is put right, or ask a person to decide the task.")
+        };
         match finding.ground {
             Ground::Holds if self.verdict == Verdict::Pass => "Nothing: it holds.".into(),
             Ground::Contradiction => format!(
@@ -52,7 +53,9 @@ fn repair(kind: Kind) -> &'static str {
             "Make the tests named in `detail` run and pass, without removing or skipping any, then commit and claim again."
         }
         Kind::Command => "Make the command exit with 0, then commit and claim again.",
-        Kind::Diff => "Undo your changes to the files named in `detail`, then commit and claim again.",
+        Kind::Diff => {
+            "Undo your changes to the files named in `detail`, then commit and claim again."
+        }
         _ => "Make what is observed meet what is expected, then claim again.",
     }
 }
@@ -60,9 +63,13 @@ fn repair(kind: Kind) -> &'static str {
 impl Task {
     /// Why the task stands as it does, and what to do next.
     pub fn standing_reason(&self, policy: &Policy) -> &'static str {
-        let passed = self.latest().is_some_and(|latest| latest.state(policy) == State::Verified);
+        let passed = self
+            .latest()
+            .is_some_and(|latest| latest.state(policy) == State::Verified);
         match self.standing(policy) {
-            Standing::Open if self.agent_id.is_some() => "It is taken. Claim it when the work is done.",
+            Standing::Open if self.agent_id.is_some() => {
+                "It is taken. Claim it when the work is done."
+            }
             Standing::Open if !self.baseline.pinned && self.baseline.problem.is_some() => {
                 "Its baseline could not be captured. Put that right, and POST /api/v1/tasks/{id}/baseline."
             }
@@ -81,7 +88,11 @@ impl Task {
             Standing::NeedsDecision if self.needs_integrity(policy) => {
                 "Every check holds, but the stored evidence is no longer intact. Claim again, or ask a person to decide."
             }
-            Standing::NeedsDecision if self.latest().is_some_and(|latest| latest.history_problem.is_some()) => {
+            Standing::NeedsDecision
+                if self
+                    .latest()
+                    .is_some_and(|latest| latest.history_problem.is_some()) =>
+            {
                 "The commit could not be read. Push one that descends from the baseline, and claim again."
             }
             Standing::NeedsDecision => WAIT_FOR_PERSON,
@@ -89,7 +100,9 @@ impl Task {
                 "It has no obligations, so only a person can decide it."
             }
             Standing::NotChecked if self.deadline().is_some() => "A check has not been made yet.",
-            Standing::NotChecked => "A check was never made. Claim again, or ask a person to decide.",
+            Standing::NotChecked => {
+                "A check was never made. Claim again, or ask a person to decide."
+            }
             Standing::Accepted => "A person accepted it.",
             Standing::Rejected => "A person rejected it.",
             Standing::Cancelled => "A person cancelled it.",

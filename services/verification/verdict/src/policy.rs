@@ -19,21 +19,35 @@ pub struct Policy {
 
 impl Policy {
     pub fn obligation(&self, id: &str) -> Option<&Obligation> {
-        self.obligations.iter().find(|obligation| obligation.id == id)
+        self.obligations
+            .iter()
+            .find(|obligation| obligation.id == id)
     }
 
     pub fn needs_baseline(&self) -> bool {
-        self.has_repo || self.obligations.iter().any(|obligation| obligation.before_and_after)
+        self.has_repo
+            || self
+                .obligations
+                .iter()
+                .any(|obligation| obligation.before_and_after)
     }
 
     /// Whether a runner or a judge could ever have work on it.
     pub fn makes_jobs(&self) -> bool {
-        self.needs_baseline() || self.obligations.iter().any(|it| it.kind.is_job() || it.kind == Kind::Judgment)
+        self.needs_baseline()
+            || self
+                .obligations
+                .iter()
+                .any(|it| it.kind.is_job() || it.kind == Kind::Judgment)
     }
 
     pub fn time_allowed(&self) -> TimeDelta {
-        let person_must_look = self.obligations.iter().any(|obligation| obligation.kind.needs_person());
-        self.deadline.unwrap_or(TimeDelta::days(if person_must_look { 7 } else { 1 }))
+        let person_must_look = self
+            .obligations
+            .iter()
+            .any(|obligation| obligation.kind.needs_person());
+        self.deadline
+            .unwrap_or(TimeDelta::days(if person_must_look { 7 } else { 1 }))
     }
 }
 
@@ -85,7 +99,10 @@ impl Kind {
         match self {
             Kind::Judgment => matches!(authority, Authority::Semantic | Authority::Human),
             Kind::Review => authority == Authority::Human,
-            Kind::External => matches!(authority, Authority::Deterministic | Authority::Human | Authority::Imported),
+            Kind::External => matches!(
+                authority,
+                Authority::Deterministic | Authority::Human | Authority::Imported
+            ),
             _ => authority == Authority::Deterministic,
         }
     }
@@ -113,7 +130,11 @@ impl Scalar {
     pub fn number(&self) -> Option<f64> {
         match self {
             Scalar::Number(value) => Some(*value),
-            Scalar::Text(text) => text.trim().parse().ok().filter(|value: &f64| value.is_finite()),
+            Scalar::Text(text) => text
+                .trim()
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite()),
             Scalar::Bool(_) => None,
         }
     }

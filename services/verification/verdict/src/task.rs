@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Authority, Claim, Finding, Integrity, Outcome, Policy, Report, Said, State, Time, Verdict, Verification, Verifier,
-    finding::Setting,
+    Authority, Claim, Finding, Integrity, Outcome, Policy, Report, Said, State, Time, Verdict,
+    Verification, Verifier, finding::Setting,
 };
 
 const MAX_CLAIMS: usize = 20;
@@ -103,7 +103,9 @@ pub enum Refusal {
     OwnWork,
     #[error("a verifier who wrote part of the change cannot say that it holds")]
     OwnCode,
-    #[error("a runner must give its boundary to say that something holds, and it must differ from the claim's")]
+    #[error(
+        "a runner must give its boundary to say that something holds, and it must differ from the claim's"
+    )]
     SharedBoundary,
     #[error("a runner has not yet pinned the baseline")]
     BaselinePending,
@@ -136,7 +138,9 @@ pub enum Refusal {
     NoSuchObligation(usize),
     #[error("is a kind of obligation on which this role cannot post findings")]
     WrongAuthority(usize),
-    #[error("must have a judgment from a judge and an outcome from anyone else; only a runner can find nothing to run")]
+    #[error(
+        "must have a judgment from a judge and an outcome from anyone else; only a runner can find nothing to run"
+    )]
     WrongForm(usize),
 }
 
@@ -148,7 +152,10 @@ impl Task {
     /// Records a capture. One that lacks only a value still lets the work start; that check is then UNKNOWN.
     pub fn pin(&mut self, policy: &Policy, captured: Baseline) {
         if self.agent_id.is_none() {
-            self.baseline = Baseline { pinned: captured.commit.is_some() || !policy.has_repo, ..captured };
+            self.baseline = Baseline {
+                pinned: captured.commit.is_some() || !policy.has_repo,
+                ..captured
+            };
         }
     }
 
@@ -159,7 +166,9 @@ impl Task {
             (Some(taker), _) if taker != agent => return Err(Refusal::Taken),
             (None, None) if policy.held_out && agent == by => return Err(Refusal::NotAssignee),
             _ if self.decided().is_some() => return Err(Refusal::Decided),
-            _ if policy.needs_baseline() && !self.baseline.pinned => return Err(Refusal::BaselinePending),
+            _ if policy.needs_baseline() && !self.baseline.pinned => {
+                return Err(Refusal::BaselinePending);
+            }
             _ => {}
         }
         self.agent_id = Some(agent.into());
@@ -167,12 +176,24 @@ impl Task {
         Ok(())
     }
 
-    pub fn claim(&mut self, policy: &Policy, id: String, agent: &str, by: &str, claim: Claim) -> Result<(), Refusal> {
+    pub fn claim(
+        &mut self,
+        policy: &Policy,
+        id: String,
+        agent: &str,
+        by: &str,
+        claim: Claim,
+    ) -> Result<(), Refusal> {
         match &self.agent_id {
             None => return Err(Refusal::NotTaken),
             Some(taker) if taker != agent => return Err(Refusal::Taken),
             _ if self.decided().is_some() => return Err(Refusal::Decided),
-            _ if self.latest().is_some_and(|latest| latest.awaits_runner(policy)) => return Err(Refusal::StillRunning),
+            _ if self
+                .latest()
+                .is_some_and(|latest| latest.awaits_runner(policy)) =>
+            {
+                return Err(Refusal::StillRunning);
+            }
             _ if self.verifications.len() >= MAX_CLAIMS => return Err(Refusal::TooManyClaims),
             _ => {}
         }
@@ -180,13 +201,22 @@ impl Task {
         self.workers.insert(by.into());
         self.accused_in_latest.clear();
         let deadline = claim.at + policy.time_allowed();
-        self.verifications.push(Verification { id, claim, deadline, ..Verification::default() });
+        self.verifications.push(Verification {
+            id,
+            claim,
+            deadline,
+            ..Verification::default()
+        });
         Ok(())
     }
 
     /// Rail 1, which comes before any question of role.
     pub fn outsider(&self, actor: &str) -> Result<(), Refusal> {
-        if self.workers.contains(actor) { Err(Refusal::OwnWork) } else { Ok(()) }
+        if self.workers.contains(actor) {
+            Err(Refusal::OwnWork)
+        } else {
+            Ok(())
+        }
     }
 
     /// Adds all the reports to the latest verification, or none. Call [`Task::conclude`] next.
@@ -199,11 +229,16 @@ impl Task {
         at: Time,
     ) -> Result<(), Refusal> {
         self.outsider(&verifier.id)?;
-        let open = self.verifications.last_mut().filter(|latest| !latest.closed && at < latest.deadline);
+        let open = self
+            .verifications
+            .last_mut()
+            .filter(|latest| !latest.closed && at < latest.deadline);
         let verification = open.ok_or(Refusal::Closed)?;
         let (authority, mut findings) = (verifier.authority, Vec::new());
         for (index, report) in reports.into_iter().enumerate() {
-            let obligation = policy.obligation(&report.obligation_id).ok_or(Refusal::NoSuchObligation(index))?;
+            let obligation = policy
+                .obligation(&report.obligation_id)
+                .ok_or(Refusal::NoSuchObligation(index))?;
             if !obligation.kind.admits(authority) {
                 return Err(Refusal::WrongAuthority(index));
             }
@@ -217,11 +252,26 @@ impl Task {
             }
             // Only `holds` is refused: an agent must not be able to disqualify its critic.
             if report.said == Said::Outcome(Outcome::Holds) {
-                may_approve(verification, policy, verifier, verification.written_by(emails))?;
+                may_approve(
+                    verification,
+                    policy,
+                    verifier,
+                    verification.written_by(emails),
+                )?;
             }
-            let alike = |it: &&Finding| it.verifier.authority == authority && it.report.obligation_id == obligation.id;
-            match verification.findings.iter().chain(&findings).filter(alike).count() {
-                MAX_JUDGMENTS.. if authority == Authority::Semantic => return Err(Refusal::TooManyJudgments),
+            let alike = |it: &&Finding| {
+                it.verifier.authority == authority && it.report.obligation_id == obligation.id
+            };
+            match verification
+                .findings
+                .iter()
+                .chain(&findings)
+                .filter(alike)
+                .count()
+            {
+                MAX_JUDGMENTS.. if authority == Authority::Semantic => {
+                    return Err(Refusal::TooManyJudgments);
+                }
                 MAX_FINDINGS.. => return Err(Refusal::TooManyFindings),
                 _ => {}
             }
@@ -244,23 +294,36 @@ impl Task {
 
     /// Whether the latest verification would pass if its evidence is intact.
     pub fn needs_integrity(&self, policy: &Policy) -> bool {
-        self.latest().is_some_and(|latest| !latest.closed && latest.verdict_of_checks(policy) == Verdict::Pass)
+        self.latest().is_some_and(|latest| {
+            !latest.closed && latest.verdict_of_checks(policy) == Verdict::Pass
+        })
     }
 
     /// Draws the consequences of new findings. `integrity` is the proof that [`Task::needs_integrity`] asked for.
-    pub fn conclude(&mut self, policy: &Policy, integrity: Option<Integrity>) -> Option<Accusation> {
+    pub fn conclude(
+        &mut self,
+        policy: &Policy,
+        integrity: Option<Integrity>,
+    ) -> Option<Accusation> {
         let latest = self.verifications.last_mut()?;
         latest.integrity = integrity.or(latest.integrity);
         if latest.verdict(policy) == Verdict::Pass {
             latest.closed = true;
             // Keeping quiet about what one was caught on clears nothing.
-            let asserted_again =
-                |id: &String| latest.claim.asserts.get(id).is_some_and(|said| said.truth() != Some(false));
+            let asserted_again = |id: &String| {
+                latest
+                    .claim
+                    .asserts
+                    .get(id)
+                    .is_some_and(|said| said.truth() != Some(false))
+            };
             let was_accused = !self.accused.is_empty();
             self.accused.retain(|id| !asserted_again(id));
             return (was_accused && self.accused.is_empty()).then_some(Accusation::Cleared);
         }
-        let mismatches = latest.checks(policy).filter(|check| check.verdict == Verdict::Mismatch);
+        let mismatches = latest
+            .checks(policy)
+            .filter(|check| check.verdict == Verdict::Mismatch);
         let new: Vec<_> = mismatches
             .map(|it| it.obligation.id.clone())
             .filter(|id| self.accused_in_latest.insert(id.clone()))
@@ -280,7 +343,9 @@ impl Task {
 
     /// That of the open verification, if there is one.
     pub fn deadline(&self) -> Option<Time> {
-        self.latest().filter(|latest| !latest.closed).map(|latest| latest.deadline)
+        self.latest()
+            .filter(|latest| !latest.closed)
+            .map(|latest| latest.deadline)
     }
 
     pub fn decide(&mut self, decided: Decided) -> Result<Option<Accusation>, Refusal> {
@@ -297,50 +362,83 @@ impl Task {
     }
 
     fn close(&mut self) {
-        self.verifications.last_mut().into_iter().for_each(|latest| latest.closed = true);
+        self.verifications
+            .last_mut()
+            .into_iter()
+            .for_each(|latest| latest.closed = true);
     }
 
     fn decided(&self) -> Option<Standing> {
-        self.decisions.iter().rev().find_map(|decided| match decided.decision {
-            Decision::Accept => Some(Standing::Accepted),
-            Decision::Reject => Some(Standing::Rejected),
-            Decision::Cancel => Some(Standing::Cancelled),
-            Decision::DismissMismatch => None,
-        })
+        self.decisions
+            .iter()
+            .rev()
+            .find_map(|decided| match decided.decision {
+                Decision::Accept => Some(Standing::Accepted),
+                Decision::Reject => Some(Standing::Rejected),
+                Decision::Cancel => Some(Standing::Cancelled),
+                Decision::DismissMismatch => None,
+            })
     }
 
     pub fn standing(&self, policy: &Policy) -> Standing {
-        let Some(latest) = self.latest() else { return self.decided().unwrap_or(Standing::Open) };
-        self.decided().unwrap_or_else(|| match latest.state(policy) {
-            State::Verified if self.disagreement(policy, latest).is_some() || self.often_returned(policy) => {
-                Standing::NeedsDecision
-            }
-            State::Verified => Standing::Verified,
-            State::Returned => Standing::Returned,
-            State::NeedsDecision => Standing::NeedsDecision,
-            State::NotChecked => Standing::NotChecked,
-        })
+        let Some(latest) = self.latest() else {
+            return self.decided().unwrap_or(Standing::Open);
+        };
+        self.decided()
+            .unwrap_or_else(|| match latest.state(policy) {
+                State::Verified
+                    if self.disagreement(policy, latest).is_some()
+                        || self.often_returned(policy) =>
+                {
+                    Standing::NeedsDecision
+                }
+                State::Verified => Standing::Verified,
+                State::Returned => Standing::Returned,
+                State::NeedsDecision => Standing::NeedsDecision,
+                State::NotChecked => Standing::NotChecked,
+            })
     }
 
     pub(crate) fn often_returned(&self, policy: &Policy) -> bool {
-        self.verifications.iter().filter(|it| it.state(policy) == State::Returned).count() >= DOUBTFUL_RETURNS
+        self.verifications
+            .iter()
+            .filter(|it| it.state(policy) == State::Returned)
+            .count()
+            >= DOUBTFUL_RETURNS
     }
 
     /// The last receipt of an earlier run that failed, on the same files, a check that `later` passed.
     pub fn disagreement(&self, policy: &Policy, later: &Verification) -> Option<&Receipt> {
-        let tree = |verification: &Verification| verification.history.as_ref().map(|history| history.tree.clone());
+        let tree = |verification: &Verification| {
+            verification
+                .history
+                .as_ref()
+                .map(|history| history.tree.clone())
+        };
         let flipped = |earlier: &&Verification| {
             let mut pairs = earlier.checks(policy).zip(later.checks(policy));
             pairs.any(|(then, now)| {
-                now.obligation.kind.is_repeatable() && then.verdict.is_failure() && now.verdict == Verdict::Pass
+                now.obligation.kind.is_repeatable()
+                    && then.verdict.is_failure()
+                    && now.verdict == Verdict::Pass
             })
         };
-        let earlier = self.verifications.iter().take_while(|earlier| earlier.id != later.id);
-        self.last_receipt(earlier.filter(|earlier| tree(earlier) == tree(later)).filter(flipped).last()?)
+        let earlier = self
+            .verifications
+            .iter()
+            .take_while(|earlier| earlier.id != later.id);
+        self.last_receipt(
+            earlier
+                .filter(|earlier| tree(earlier) == tree(later))
+                .filter(flipped)
+                .last()?,
+        )
     }
 
     pub fn last_receipt(&self, verification: &Verification) -> Option<&Receipt> {
-        self.receipts.iter().rfind(|receipt| receipt.verification_id.as_ref() == Some(&verification.id))
+        self.receipts
+            .iter()
+            .rfind(|receipt| receipt.verification_id.as_ref() == Some(&verification.id))
     }
 }
 

@@ -83,12 +83,18 @@ impl Check<'_> {
 
 impl Verification {
     pub fn checks<'a>(&'a self, policy: &'a Policy) -> impl Iterator<Item = Check<'a>> {
-        policy.obligations.iter().map(|obligation| self.check(obligation))
+        policy
+            .obligations
+            .iter()
+            .map(|obligation| self.check(obligation))
     }
 
     fn check<'a>(&'a self, obligation: &'a Obligation) -> Check<'a> {
-        let findings: Vec<_> =
-            self.findings.iter().filter(|finding| finding.report.obligation_id == obligation.id).collect();
+        let findings: Vec<_> = self
+            .findings
+            .iter()
+            .filter(|finding| finding.report.obligation_id == obligation.id)
+            .collect();
         let settles = |finding: &&Finding| {
             let authority = finding.verifier.authority;
             let conclusive = finding.verdict() == Verdict::Pass || finding.verdict().is_failure();
@@ -96,16 +102,33 @@ impl Verification {
         };
         let settled = findings.iter().rposition(settles).unwrap_or(0);
         let stands = |(index, finding): &(usize, &&Finding)| {
-            *index >= settled || !matches!(finding.verifier.authority, Authority::Semantic | Authority::Imported)
+            *index >= settled
+                || !matches!(
+                    finding.verifier.authority,
+                    Authority::Semantic | Authority::Imported
+                )
         };
         // Of equally strict findings, the latest.
-        let standing = findings.iter().enumerate().filter(stands).map(|(_, finding)| *finding);
+        let standing = findings
+            .iter()
+            .enumerate()
+            .filter(stands)
+            .map(|(_, finding)| *finding);
         let deciding = standing.rev().min_by_key(|finding| finding.verdict());
-        Check { obligation, verdict: deciding.map_or(self.unanswered(), Finding::verdict), deciding, findings }
+        Check {
+            obligation,
+            verdict: deciding.map_or(self.unanswered(), Finding::verdict),
+            deciding,
+            findings,
+        }
     }
 
     fn unanswered(&self) -> Verdict {
-        if self.closed { Verdict::NotRun } else { Verdict::Pending }
+        if self.closed {
+            Verdict::NotRun
+        } else {
+            Verdict::Pending
+        }
     }
 
     /// The verdict before the proof that a PASS needs.
@@ -130,7 +153,9 @@ impl Verification {
     }
 
     pub fn waits_for_machine(&self, policy: &Policy) -> bool {
-        let unchecked = |check: Check<'_>| check.verdict == Verdict::Pending && !check.obligation.kind.needs_person();
+        let unchecked = |check: Check<'_>| {
+            check.verdict == Verdict::Pending && !check.obligation.kind.needs_person()
+        };
         !self.closed && (self.awaits_history(policy) || self.checks(policy).any(unchecked))
     }
 
@@ -144,31 +169,37 @@ impl Verification {
     }
 
     pub fn awaits_runner(&self, policy: &Policy) -> bool {
-        let unchecked = |check: Check<'_>| check.obligation.kind.is_job() && check.findings.is_empty();
+        let unchecked =
+            |check: Check<'_>| check.obligation.kind.is_job() && check.findings.is_empty();
         !self.closed && (self.awaits_history(policy) || self.checks(policy).any(unchecked))
     }
 
     /// Whether it is time for a judge: the runner is done, and there is something to show or nothing more to come.
     pub fn awaits_judge(&self, policy: &Policy) -> bool {
-        let unjudged = self
-            .checks(policy)
-            .any(|check| check.obligation.kind == crate::Kind::Judgment && check.findings.is_empty());
-        let ready = !self.awaits_runner(policy) && (self.citable().next().is_some() || !self.waits_for_machine(policy));
+        let unjudged = self.checks(policy).any(|check| {
+            check.obligation.kind == crate::Kind::Judgment && check.findings.is_empty()
+        });
+        let ready = !self.awaits_runner(policy)
+            && (self.citable().next().is_some() || !self.waits_for_machine(policy));
         !self.closed && !self.judge_called && unjudged && ready
     }
 
     /// Rail 2.
     pub fn written_by(&self, emails: &[String]) -> bool {
-        self.history
-            .as_ref()
-            .is_some_and(|history| emails.iter().any(|email| history.authors.contains(&email.to_lowercase())))
+        self.history.as_ref().is_some_and(|history| {
+            emails
+                .iter()
+                .any(|email| history.authors.contains(&email.to_lowercase()))
+        })
     }
 
     /// One that is reported again is recorded once.
     pub fn record_broken(&mut self, attempts: impl IntoIterator<Item = BrokenAttempt>) {
         const MOST: usize = 200;
         for new in attempts {
-            let is_same = |old: &BrokenAttempt| (old.attempt, &old.obligation_id) == (new.attempt, &new.obligation_id);
+            let is_same = |old: &BrokenAttempt| {
+                (old.attempt, &old.obligation_id) == (new.attempt, &new.obligation_id)
+            };
             if !self.broken_attempts.iter().any(is_same) {
                 self.broken_attempts.push(new);
             }
@@ -182,7 +213,10 @@ impl Verification {
 
     /// What a model may cite: never what a model supplied.
     pub fn citable(&self) -> impl Iterator<Item = &Evidence> {
-        let others = self.findings.iter().filter(|finding| finding.verifier.authority != Authority::Semantic);
+        let others = self
+            .findings
+            .iter()
+            .filter(|finding| finding.verifier.authority != Authority::Semantic);
         self.diff()
             .into_iter()
             .chain(others.flat_map(|finding| &finding.report.evidence))
@@ -191,7 +225,11 @@ impl Verification {
 
     /// The digest of every piece of evidence, each once.
     pub fn digests(&self) -> BTreeSet<&str> {
-        let pieces = self.findings.iter().flat_map(|finding| &finding.report.evidence).chain(self.diff());
+        let pieces = self
+            .findings
+            .iter()
+            .flat_map(|finding| &finding.report.evidence)
+            .chain(self.diff());
         pieces.map(|piece| piece.sha256.as_str()).collect()
     }
 }

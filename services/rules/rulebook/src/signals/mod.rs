@@ -33,24 +33,53 @@ pub(crate) fn read(summary: &Summary, now: Time) -> Signals {
         (id, reading)
     };
     let readings = [
-        (SignalId::NorthStarFresh, goals::north_star_fresh(summary, now)),
-        (SignalId::DefinitionStable, goals::definition_stable(summary, now)),
-        (SignalId::EvidenceConfidence, goals::evidence_confidence(summary)),
-        (SignalId::LiveVerifiedShipRate, weekly::ship_rate(summary, now)),
-        (SignalId::DistributionBuildRatio, weekly::distribution(summary, now)),
-        (SignalId::OwnerBlockerDwell, weekly::blocker_dwell(summary, now)),
+        (
+            SignalId::NorthStarFresh,
+            goals::north_star_fresh(summary, now),
+        ),
+        (
+            SignalId::DefinitionStable,
+            goals::definition_stable(summary, now),
+        ),
+        (
+            SignalId::EvidenceConfidence,
+            goals::evidence_confidence(summary),
+        ),
+        (
+            SignalId::LiveVerifiedShipRate,
+            weekly::ship_rate(summary, now),
+        ),
+        (
+            SignalId::DistributionBuildRatio,
+            weekly::distribution(summary, now),
+        ),
+        (
+            SignalId::OwnerBlockerDwell,
+            weekly::blocker_dwell(summary, now),
+        ),
         risk(SignalId::RepeatCorrections, Risk::Corrections),
         risk(SignalId::Interruptions, Risk::Interruptions),
         risk(SignalId::UnsupportedClaims, Risk::Claims),
         risk(SignalId::BoundaryIncidents, Risk::Incidents),
-        (SignalId::DeliverableProgress, goals::deliverable_progress(summary)),
+        (
+            SignalId::DeliverableProgress,
+            goals::deliverable_progress(summary),
+        ),
         (SignalId::NorthStarTrend, goals::north_star_trend(summary)),
     ];
-    let open_asks = weekly::latest_blockers(summary, now).map_or(0, |(blockers, _)| blockers.open());
+    let open_asks =
+        weekly::latest_blockers(summary, now).map_or(0, |(blockers, _)| blockers.open());
     Signals {
         open_asks,
         has_mismatch: summary.mismatches(now).any(|mismatch| !mismatch.cleared),
-        all: readings.map(|(id, (status, value, detail))| Signal { id, status, value, detail }).into(),
+        all: readings
+            .map(|(id, (status, value, detail))| Signal {
+                id,
+                status,
+                value,
+                detail,
+            })
+            .into(),
         cleared,
     }
 }
@@ -65,13 +94,32 @@ pub(crate) fn next_change(summary: &Summary, now: Time) -> Option<Time> {
         Some(sent + hours(R.ask_age_bad_hours + TOLERANCE - blockers.oldest_ask_hours?) + tick)
     });
     let moments = [
-        summary.latest.as_ref().map(|latest| latest.activity.at + hours(R.silent_hours) + tick),
-        summary.north_star_in_latest().map(|value| value.sent + hours(R.fresh_hours)),
-        north_star.or(version.map(|version| version.began)).map(|since| since + hours(R.stale_hours)),
-        version.filter(|version| version.number > 1).map(|version| version.began + hours(R.stable_hours)),
-        summary.week(now).next().map(|oldest| oldest.at + hours(R.week_hours)),
-        summary.mismatches(now).map(|mismatch| mismatch.at + hours(R.week_hours)).min(),
+        summary
+            .latest
+            .as_ref()
+            .map(|latest| latest.activity.at + hours(R.silent_hours) + tick),
+        summary
+            .north_star_in_latest()
+            .map(|value| value.sent + hours(R.fresh_hours)),
+        north_star
+            .or(version.map(|version| version.began))
+            .map(|since| since + hours(R.stale_hours)),
+        version
+            .filter(|version| version.number > 1)
+            .map(|version| version.began + hours(R.stable_hours)),
+        summary
+            .week(now)
+            .next()
+            .map(|oldest| oldest.at + hours(R.week_hours)),
+        summary
+            .mismatches(now)
+            .map(|mismatch| mismatch.at + hours(R.week_hours))
+            .min(),
         ask_turns_bad,
     ];
-    moments.into_iter().flatten().filter(|moment| *moment > now).min()
+    moments
+        .into_iter()
+        .flatten()
+        .filter(|moment| *moment > now)
+        .min()
 }

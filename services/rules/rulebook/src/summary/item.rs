@@ -50,11 +50,17 @@ impl Item {
         if check_in.position < self.adopted {
             return (tally, false);
         }
-        let reports = if check_in.items.position > self.adopted { check_in.items.block.as_slice() } else { &[] };
+        let reports = if check_in.items.position > self.adopted {
+            check_in.items.block.as_slice()
+        } else {
+            &[]
+        };
         let report = reports.iter().find(|report| report.item_id == id);
         if let Some(report) = report {
             tally.latest_report_down = report.thumb == Some(Thumb::Down);
-            tally.thumbs_up = report.thumb.map_or(tally.thumbs_up, |thumb| thumb == Thumb::Up);
+            tally.thumbs_up = report
+                .thumb
+                .map_or(tally.thumbs_up, |thumb| thumb == Thumb::Up);
         }
         let used = report.filter(|report| report.used);
         match used {

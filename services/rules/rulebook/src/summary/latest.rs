@@ -58,7 +58,10 @@ pub(crate) struct NorthStarValue {
 
 impl Latest {
     pub fn opened_on(day: Day) -> Self {
-        Latest { day, ..Latest::default() }
+        Latest {
+            day,
+            ..Latest::default()
+        }
     }
 
     /// Replaces the blocks that were sent and keeps the others. `summary` has just counted the submission.
@@ -72,17 +75,27 @@ impl Latest {
                 version: summary.version().map(|version| version.number),
                 sent: at,
                 position,
-                gauges_deliverable: keys.is_some_and(|(north_star, gauge)| north_star.key == gauge.kpi_key),
+                gauges_deliverable: keys
+                    .is_some_and(|(north_star, gauge)| north_star.key == gauge.kpi_key),
             });
         }
         if !sent.kpis.is_empty() {
-            self.kpis = Sent { block: sent.kpis.clone(), position };
+            self.kpis = Sent {
+                block: sent.kpis.clone(),
+                position,
+            };
         }
         if !sent.items.is_empty() {
-            self.items = Sent { block: sent.items.clone(), position };
+            self.items = Sent {
+                block: sent.items.clone(),
+                position,
+            };
         }
         if sent.progress_pct.is_some() {
-            self.progress_pct = Sent { block: sent.progress_pct, position };
+            self.progress_pct = Sent {
+                block: sent.progress_pct,
+                position,
+            };
         }
 
         let activity = &mut self.activity;
@@ -107,20 +120,42 @@ impl Latest {
             activity.blockers.map(|block| block.verified()),
         ];
         let risks = activity.risks.iter().flatten().map(Reported::verified);
-        let all = blocks.into_iter().flatten().chain(risks).chain(self.kpis.block.values().map(Reported::verified));
-        all.fold((0, 0), |(reported, verified), is_verified| (reported + 1, verified + u64::from(is_verified)))
+        let all = blocks
+            .into_iter()
+            .flatten()
+            .chain(risks)
+            .chain(self.kpis.block.values().map(Reported::verified));
+        all.fold((0, 0), |(reported, verified), is_verified| {
+            (reported + 1, verified + u64::from(is_verified))
+        })
     }
 
     /// How far along it says the deliverable is, from the blocks sent since that was declared.
     pub fn reading(&self, summary: &Summary) -> Option<f64> {
         let counts = |position| position > summary.deliverable_since;
-        self.progress_pct.block.filter(|_| counts(self.progress_pct.position)).or_else(|| {
-            let gauge = summary.gauge()?;
-            let kpi = self.kpis.block.get(&gauge.kpi_key).filter(|_| counts(self.kpis.position));
-            let north_star = self.north_star.filter(|value| value.gauges_deliverable && counts(value.position));
-            let value = kpi.copied().or(north_star.map(|value| value.reported))?.value;
-            // Adding 0 turns −0 into 0.
-            Some((100.0 * quotient((value, gauge.baseline), (gauge.target, gauge.baseline))).clamp(0.0, 100.0) + 0.0)
-        })
+        self.progress_pct
+            .block
+            .filter(|_| counts(self.progress_pct.position))
+            .or_else(|| {
+                let gauge = summary.gauge()?;
+                let kpi = self
+                    .kpis
+                    .block
+                    .get(&gauge.kpi_key)
+                    .filter(|_| counts(self.kpis.position));
+                let north_star = self
+                    .north_star
+                    .filter(|value| value.gauges_deliverable && counts(value.position));
+                let value = kpi
+                    .copied()
+                    .or(north_star.map(|value| value.reported))?
+                    .value;
+                // Adding 0 turns −0 into 0.
+                Some(
+                    (100.0 * quotient((value, gauge.baseline), (gauge.target, gauge.baseline)))
+                        .clamp(0.0, 100.0)
+                        + 0.0,
+                )
+            })
     }
 }

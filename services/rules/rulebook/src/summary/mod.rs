@@ -93,24 +93,40 @@ impl Summary {
             What::Goals(goals) => self.declare(goals, event.at),
             What::Adopt { item_ids, tags } => {
                 for id in item_ids {
-                    let item = self.items.entry(id.clone()).or_insert(Item { adopted: self.events, ..Item::default() });
+                    let item = self.items.entry(id.clone()).or_insert(Item {
+                        adopted: self.events,
+                        ..Item::default()
+                    });
                     if !tags.is_empty() {
                         item.tags = lower_case(tags);
                     }
                 }
             }
-            What::Remove { item_ids } | What::Pass { item_ids } => self.items.retain(|id, _| !item_ids.contains(id)),
+            What::Remove { item_ids } | What::Pass { item_ids } => {
+                self.items.retain(|id, _| !item_ids.contains(id))
+            }
             What::ConfirmRemoval { item_ids } => {
-                self.items.iter_mut().for_each(|(id, item)| item.removal_confirmed |= item_ids.contains(id));
+                self.items
+                    .iter_mut()
+                    .for_each(|(id, item)| item.removal_confirmed |= item_ids.contains(id));
             }
             What::CheckIn(submission) => self.submit(submission, event.at),
             What::Mismatch { task_id } => {
-                self.mismatches.retain(|_, earlier| event.at - earlier.at < hours(RULEBOOK.week_hours));
-                self.mismatches.insert(task_id.clone(), Mismatch { at: event.at, cleared: false });
+                self.mismatches
+                    .retain(|_, earlier| event.at - earlier.at < hours(RULEBOOK.week_hours));
+                self.mismatches.insert(
+                    task_id.clone(),
+                    Mismatch {
+                        at: event.at,
+                        cleared: false,
+                    },
+                );
             }
-            What::MismatchCleared { task_id } => {
-                self.mismatches.get_mut(task_id).into_iter().for_each(|it| it.cleared = true)
-            }
+            What::MismatchCleared { task_id } => self
+                .mismatches
+                .get_mut(task_id)
+                .into_iter()
+                .for_each(|it| it.cleared = true),
             What::Unknown => {}
         }
     }
@@ -120,8 +136,11 @@ impl Summary {
         let signals = signals::read(self, now);
         let trend = health::trend(self);
         let (health, health_reason) = health::decide(self, &signals, trend, now);
-        let verdicts: Vec<_> =
-            self.items.iter().map(|(id, item)| verdicts::judge(id, item, &Evidence::of(self, id, item))).collect();
+        let verdicts: Vec<_> = self
+            .items
+            .iter()
+            .map(|(id, item)| verdicts::judge(id, item, &Evidence::of(self, id, item)))
+            .collect();
         let changes = verdicts.iter().map(|verdict| VerdictChange {
             item_id: verdict.item_id.clone(),
             from: self.verdicts_after_previous.get(&verdict.item_id).copied(),
@@ -133,7 +152,9 @@ impl Summary {
             health_reason,
             trend,
             confidence: health::confidence(self),
-            verdict_changes: changes.filter(|change| change.from != Some(change.to)).collect(),
+            verdict_changes: changes
+                .filter(|change| change.from != Some(change.to))
+                .collect(),
             actions: actions::list(self, health, &signals, &verdicts),
             holds_until: signals::next_change(self, now),
             open_asks: signals.open_asks,
@@ -144,20 +165,32 @@ impl Summary {
 
     fn declare(&mut self, goals: &Goals, at: Time) {
         if let Some(next) = &goals.north_star
-            && !self.goals.north_star.as_ref().is_some_and(|current| current.same_version(next))
+            && !self
+                .goals
+                .north_star
+                .as_ref()
+                .is_some_and(|current| current.same_version(next))
         {
-            self.newest_version = Version { number: self.newest_version.number + 1, began: at };
+            self.newest_version = Version {
+                number: self.newest_version.number + 1,
+                began: at,
+            };
         }
         if goals.deliverable != self.goals.deliverable {
             self.deliverable_since = self.events;
             self.earlier.readings.clear();
         }
         self.goals = goals.clone();
-        self.goals.kpis.iter_mut().for_each(|kpi| kpi.tags = lower_case(&kpi.tags));
+        self.goals
+            .kpis
+            .iter_mut()
+            .for_each(|kpi| kpi.tags = lower_case(&kpi.tags));
     }
 
     fn submit(&mut self, submission: &Submission, at: Time) {
-        let merges = submission.mode.merges(self.latest.as_ref().map(|latest| latest.day), at);
+        let merges = submission
+            .mode
+            .merges(self.latest.as_ref().map(|latest| latest.day), at);
         let mut latest = match self.latest.take() {
             Some(latest) if merges => latest,
             previous => {
@@ -171,9 +204,15 @@ impl Summary {
         };
         latest.merge(submission, at, self);
         self.latest = Some(latest);
-        self.earlier.week.retain(|activity| at - activity.at < hours(RULEBOOK.week_hours));
+        self.earlier
+            .week
+            .retain(|activity| at - activity.at < hours(RULEBOOK.week_hours));
         let verdict = |id, item| verdicts::rule(&Evidence::of(self, id, item)).verdict();
-        self.verdicts_after_latest = self.items.iter().map(|(id, item)| (id.clone(), verdict(id, item))).collect();
+        self.verdicts_after_latest = self
+            .items
+            .iter()
+            .map(|(id, item)| (id.clone(), verdict(id, item)))
+            .collect();
     }
 
     fn fold(&mut self, check_in: Latest) {
@@ -190,12 +229,27 @@ impl Summary {
         }
         if let Some(reading) = reading {
             earlier.readings.push((reading, self.check_ins));
-            earlier.readings.drain(..earlier.readings.len().saturating_sub(RULEBOOK.progress_readings as usize));
+            earlier.readings.drain(
+                ..earlier
+                    .readings
+                    .len()
+                    .saturating_sub(RULEBOOK.progress_readings as usize),
+            );
         }
         let mut kpis = Vec::new();
         for (key, reported) in &check_in.kpis.block {
-            let slot = earlier.kpis.get(key).map_or(earlier.kpis.len() as KpiSlot, |last| last.slot);
-            earlier.kpis.insert(key.clone(), LastKpi { slot, value: reported.value, position: check_in.position });
+            let slot = earlier
+                .kpis
+                .get(key)
+                .map_or(earlier.kpis.len() as KpiSlot, |last| last.slot);
+            earlier.kpis.insert(
+                key.clone(),
+                LastKpi {
+                    slot,
+                    value: reported.value,
+                    position: check_in.position,
+                },
+            );
             kpis.push((slot, reported.value));
         }
         for (id, item) in &mut self.items {
@@ -231,23 +285,33 @@ impl Summary {
 
     /// The current version's last value, in whichever check-in.
     pub(crate) fn last_north_star(&self) -> Option<NorthStarValue> {
-        self.north_star_in_latest().or_else(|| self.current(self.earlier.north_star.map(|(value, ..)| value)))
+        self.north_star_in_latest()
+            .or_else(|| self.current(self.earlier.north_star.map(|(value, ..)| value)))
     }
 
     /// How many values were ever reported, and how many of them are verified.
     pub(crate) fn values(&self) -> (u64, u64) {
         let (values, verified) = self.latest.as_ref().map_or((0, 0), Latest::values);
-        (self.earlier.values + values, self.earlier.verified_values + verified)
+        (
+            self.earlier.values + values,
+            self.earlier.verified_values + verified,
+        )
     }
 
     /// The mismatches of the week before `now`.
     pub(crate) fn mismatches(&self, now: Time) -> impl Iterator<Item = &Mismatch> {
-        self.mismatches.values().filter(move |mismatch| now - mismatch.at < hours(RULEBOOK.week_hours))
+        self.mismatches
+            .values()
+            .filter(move |mismatch| now - mismatch.at < hours(RULEBOOK.week_hours))
     }
 
     /// The check-ins of the week before `now`, oldest first.
     pub(crate) fn week(&self, now: Time) -> impl DoubleEndedIterator<Item = &Activity> {
-        let all = self.earlier.week.iter().chain(self.latest.as_ref().map(|latest| &latest.activity));
+        let all = self
+            .earlier
+            .week
+            .iter()
+            .chain(self.latest.as_ref().map(|latest| &latest.activity));
         all.filter(move |activity| now - activity.at < hours(RULEBOOK.week_hours))
     }
 }

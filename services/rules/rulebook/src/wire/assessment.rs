@@ -53,11 +53,14 @@ impl From<Assessment> for pb::Assessment {
             missing: item.missing,
             removal_confirmed: item.removal_confirmed,
         });
-        let changes = assessment.verdict_changes.into_iter().map(|change| pb::VerdictChange {
-            item_id: change.item_id,
-            from: change.from.map_or(0, i32::from),
-            to: change.to.into(),
-        });
+        let changes = assessment
+            .verdict_changes
+            .into_iter()
+            .map(|change| pb::VerdictChange {
+                item_id: change.item_id,
+                from: change.from.map_or(0, i32::from),
+                to: change.to.into(),
+            });
         let actions = assessment.actions.into_iter().map(|action| pb::Action {
             code: action.code.into(),
             text: action.text,
@@ -82,35 +85,58 @@ impl From<Assessment> for pb::Assessment {
 
 impl From<Warning> for ingest::Warning {
     fn from(warning: Warning) -> Self {
-        ingest::Warning { code: warning.code.into(), text: warning.text }
+        ingest::Warning {
+            code: warning.code.into(),
+            text: warning.text,
+        }
     }
 }
 
 /// The whole rulebook, as it is published.
 pub fn rulebook() -> pb::GetRulesResponse {
-    let item_rules = manual::item_rules().into_iter().map(|(rule, condition)| pb::ItemRule {
-        rule: rule.into(),
-        verdict: rule.verdict().into(),
-        condition,
-    });
-    let verdicts = manual::verdicts().into_iter().map(|(verdict, advice)| pb::VerdictMeaning {
-        verdict: verdict.into(),
-        label: verdict.label().into(),
-        advice: advice.into(),
-    });
-    let signals = manual::signals().into_iter().map(|(id, condition)| pb::SignalRule {
-        id: id.name().into(),
-        label: id.label().into(),
-        condition,
-    });
+    let item_rules = manual::item_rules()
+        .into_iter()
+        .map(|(rule, condition)| pb::ItemRule {
+            rule: rule.into(),
+            verdict: rule.verdict().into(),
+            condition,
+        });
+    let verdicts = manual::verdicts()
+        .into_iter()
+        .map(|(verdict, advice)| pb::VerdictMeaning {
+            verdict: verdict.into(),
+            label: verdict.label().into(),
+            advice: advice.into(),
+        });
+    let signals = manual::signals()
+        .into_iter()
+        .map(|(id, condition)| pb::SignalRule {
+            id: id.name().into(),
+            label: id.label().into(),
+            condition,
+        });
     let health_states = manual::health_states()
         .into_iter()
-        .map(|(health, condition)| pb::HealthRule { health: health.into(), condition });
+        .map(|(health, condition)| pb::HealthRule {
+            health: health.into(),
+            condition,
+        });
     pb::GetRulesResponse {
         rulebook_version: VERSION.to_string(),
-        thresholds: RULEBOOK.entries().into_iter().map(|(name, value)| (name.into(), value)).collect(),
-        limits: CAPS.entries().into_iter().map(|(name, value)| (name.into(), value as i64)).collect(),
-        terms: manual::terms().into_iter().map(|(term, meaning)| (term.into(), meaning)).collect(),
+        thresholds: RULEBOOK
+            .entries()
+            .into_iter()
+            .map(|(name, value)| (name.into(), value))
+            .collect(),
+        limits: CAPS
+            .entries()
+            .into_iter()
+            .map(|(name, value)| (name.into(), value as i64))
+            .collect(),
+        terms: manual::terms()
+            .into_iter()
+            .map(|(term, meaning)| (term.into(), meaning))
+            .collect(),
         item_rules: item_rules.collect(),
         verdicts: verdicts.collect(),
         signals: signals.collect(),

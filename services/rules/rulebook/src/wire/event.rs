@@ -3,34 +3,59 @@
 use muster_proto::{rules::v1 as pb, time::datetime};
 
 use crate::event::{
-    Backing, Blockers, Deliverable, Direction, Event, Gauge, Goals, ItemReport, Metric, Mode, Releases, Reported,
-    RiskReport, Submission, Thumb, What, Work,
+    Backing, Blockers, Deliverable, Direction, Event, Gauge, Goals, ItemReport, Metric, Mode,
+    Releases, Reported, RiskReport, Submission, Thumb, What, Work,
 };
 
 impl From<&pb::Event> for Event {
     fn from(event: &pb::Event) -> Self {
         let what = match event {
-            pb::Event { goals: Some(goals), .. } => What::Goals(goals.into()),
-            pb::Event { items: Some(update), .. } => match update.action() {
-                pb::ItemAction::Unspecified | pb::ItemAction::Adopt => {
-                    What::Adopt { item_ids: update.item_ids.clone(), tags: update.tags.clone() }
-                }
-                pb::ItemAction::Remove => What::Remove { item_ids: update.item_ids.clone() },
-                pb::ItemAction::Decline | pb::ItemAction::NotRelevant => {
-                    What::Pass { item_ids: update.item_ids.clone() }
-                }
+            pb::Event {
+                goals: Some(goals), ..
+            } => What::Goals(goals.into()),
+            pb::Event {
+                items: Some(update),
+                ..
+            } => match update.action() {
+                pb::ItemAction::Unspecified | pb::ItemAction::Adopt => What::Adopt {
+                    item_ids: update.item_ids.clone(),
+                    tags: update.tags.clone(),
+                },
+                pb::ItemAction::Remove => What::Remove {
+                    item_ids: update.item_ids.clone(),
+                },
+                pb::ItemAction::Decline | pb::ItemAction::NotRelevant => What::Pass {
+                    item_ids: update.item_ids.clone(),
+                },
             },
-            pb::Event { check_in: Some(check_in), .. } => What::CheckIn(Box::new(check_in.into())),
-            pb::Event { removal_confirmed: Some(consent), .. } => {
-                What::ConfirmRemoval { item_ids: consent.item_ids.clone() }
-            }
-            pb::Event { mismatch: Some(about), .. } => What::Mismatch { task_id: about.task_id().into() },
-            pb::Event { mismatch_cleared: Some(about), .. } => {
-                What::MismatchCleared { task_id: about.task_id().into() }
-            }
+            pb::Event {
+                check_in: Some(check_in),
+                ..
+            } => What::CheckIn(Box::new(check_in.into())),
+            pb::Event {
+                removal_confirmed: Some(consent),
+                ..
+            } => What::ConfirmRemoval {
+                item_ids: consent.item_ids.clone(),
+            },
+            pb::Event {
+                mismatch: Some(about),
+                ..
+            } => What::Mismatch {
+                task_id: about.task_id().into(),
+            },
+            pb::Event {
+                mismatch_cleared: Some(about),
+                ..
+            } => What::MismatchCleared {
+                task_id: about.task_id().into(),
+            },
             _ => What::Unknown,
         };
-        Event { at: datetime(event.at.unwrap_or_default()), what }
+        Event {
+            at: datetime(event.at.unwrap_or_default()),
+            what,
+        }
     }
 }
 
@@ -57,7 +82,11 @@ impl From<&pb::Metric> for Metric {
             key: metric.key.clone(),
             definition: metric.definition().into(),
             baseline: metric.baseline(),
-            direction: if metric.direction() == pb::Direction::Down { Direction::Down } else { Direction::Up },
+            direction: if metric.direction() == pb::Direction::Down {
+                Direction::Down
+            } else {
+                Direction::Up
+            },
             tags: metric.tags.clone(),
         }
     }
@@ -66,14 +95,22 @@ impl From<&pb::Metric> for Metric {
 /// Reads a block that has `evidence` and `source`.
 macro_rules! reported {
     ($field:expr, |$block:ident| $value:expr) => {
-        $field.as_ref().map(|$block| reported($value, $block.evidence(), [$block.source()]))
+        $field
+            .as_ref()
+            .map(|$block| reported($value, $block.evidence(), [$block.source()]))
     };
 }
 
 impl From<&pb::CheckIn> for Submission {
     fn from(sent: &pb::CheckIn) -> Self {
-        let part = |events, total| RiskReport { events: count(events), out_of: Some(count(total)) };
-        let sum = |a, b| RiskReport { events: count(a) + count(b), out_of: None };
+        let part = |events, total| RiskReport {
+            events: count(events),
+            out_of: Some(count(total)),
+        };
+        let sum = |a, b| RiskReport {
+            events: count(a) + count(b),
+            out_of: None,
+        };
         Submission {
             mode: match sent.mode() {
                 pb::Mode::Unspecified | pb::Mode::Auto => Mode::Auto,
@@ -81,14 +118,24 @@ impl From<&pb::CheckIn> for Submission {
                 pb::Mode::Merge => Mode::Merge,
             },
             north_star: sent.north_star.as_ref().map(measurement),
-            kpis: sent.kpis.iter().map(|(key, kpi)| (key.clone(), measurement(kpi))).collect(),
+            kpis: sent
+                .kpis
+                .iter()
+                .map(|(key, kpi)| (key.clone(), measurement(kpi)))
+                .collect(),
             releases: sent.releases.as_ref().map(|block| {
-                let releases =
-                    Releases { shipped: count(block.shipped()), verified_live: count(block.verified_live()) };
+                let releases = Releases {
+                    shipped: count(block.shipped()),
+                    verified_live: count(block.verified_live()),
+                };
                 reported(
                     releases,
                     block.evidence(),
-                    block.evidence_urls.iter().map(String::as_str).chain([block.source()]),
+                    block
+                        .evidence_urls
+                        .iter()
+                        .map(String::as_str)
+                        .chain([block.source()]),
                 )
             }),
             work: reported!(sent.work, |block| Work {
@@ -97,14 +144,25 @@ impl From<&pb::CheckIn> for Submission {
             }),
             blockers: reported!(sent.owner_blockers, |block| block.into()),
             risks: [
-                reported!(sent.owner_corrections, |block| part(block.repeated(), block.total())),
-                reported!(sent.interruptions, |block| sum(block.timeouts(), block.killed_tasks())),
+                reported!(sent.owner_corrections, |block| part(
+                    block.repeated(),
+                    block.total()
+                )),
+                reported!(sent.interruptions, |block| sum(
+                    block.timeouts(),
+                    block.killed_tasks()
+                )),
                 reported!(sent.claims, |block| part(block.unsupported(), block.made())),
-                reported!(sent.incidents, |block| sum(block.destructive(), block.wrong_entity())),
+                reported!(sent.incidents, |block| sum(
+                    block.destructive(),
+                    block.wrong_entity()
+                )),
             ],
             progress_pct: sent.deliverable_progress_pct,
             items: sent.items.iter().map(ItemReport::from).collect(),
-            tasks: sent.tasks.and_then(|tasks| Some((count(tasks.attempted?), count(tasks.succeeded?)))),
+            tasks: sent
+                .tasks
+                .and_then(|tasks| Some((count(tasks.attempted?), count(tasks.succeeded?)))),
         }
     }
 }
@@ -115,7 +173,11 @@ impl From<&pb::OwnerBlockers> for Blockers {
             cleared: count(block.cleared()),
             open_now: count(block.open_now()),
             asks_listed: block.open_asks.len() as u64,
-            oldest_ask_hours: block.open_asks.iter().map(pb::OpenAsk::age_hours).reduce(f64::max),
+            oldest_ask_hours: block
+                .open_asks
+                .iter()
+                .map(pb::OpenAsk::age_hours)
+                .reduce(f64::max),
             total_wait_hours: block.total_wait_hours,
         }
     }
@@ -146,9 +208,15 @@ fn measurement(measured: &pb::Measurement) -> Reported<f64> {
     reported(measured.value(), measured.evidence(), [measured.source()])
 }
 
-fn reported<'a, T>(value: T, tag: pb::Evidence, sources: impl IntoIterator<Item = &'a str>) -> Reported<T> {
+fn reported<'a, T>(
+    value: T,
+    tag: pb::Evidence,
+    sources: impl IntoIterator<Item = &'a str>,
+) -> Reported<T> {
     let backing = match tag {
-        pb::Evidence::Verified if sources.into_iter().any(|source| !source.trim().is_empty()) => Backing::Verified,
+        pb::Evidence::Verified if sources.into_iter().any(|source| !source.trim().is_empty()) => {
+            Backing::Verified
+        }
         pb::Evidence::Verified => Backing::Unsourced,
         pb::Evidence::SelfReported | pb::Evidence::Unspecified => Backing::SelfReported,
     };

@@ -14,7 +14,9 @@ impl Refusal {
     pub fn in_events(&self, index: usize) -> Faults {
         let event = format!("events[{index}]");
         let (kind, field) = self.field();
-        let path = [&event, kind, field].into_iter().filter(|part| !part.is_empty());
+        let path = [&event, kind, field]
+            .into_iter()
+            .filter(|part| !part.is_empty());
         Faults::one(path.collect::<Vec<_>>().join("."), self)
     }
 }

@@ -16,15 +16,22 @@ use proptest::{
 };
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(20_260_301), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(20_260_301),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 /// Stores and reloads the summary after every event, as the services do.
 fn running(events: &[Event]) -> Summary {
-    events.iter().fold(Summary::default(), |mut summary, event| {
-        summary.apply(event);
-        Summary::from_bytes(&summary.to_bytes()).unwrap_or_default()
-    })
+    events
+        .iter()
+        .fold(Summary::default(), |mut summary, event| {
+            summary.apply(event);
+            Summary::from_bytes(&summary.to_bytes()).unwrap_or_default()
+        })
 }
 
 fn decisions(assessment: Assessment) -> twin::Decisions {
@@ -33,8 +40,16 @@ fn decisions(assessment: Assessment) -> twin::Decisions {
         health: assessment.health,
         trend: assessment.trend,
         confidence: assessment.confidence,
-        signals: assessment.signals.iter().map(|signal| signal.status).collect(),
-        rules: assessment.verdicts.into_iter().map(|item| (item.item_id, item.rule)).collect(),
+        signals: assessment
+            .signals
+            .iter()
+            .map(|signal| signal.status)
+            .collect(),
+        rules: assessment
+            .verdicts
+            .into_iter()
+            .map(|item| (item.item_id, item.rule))
+            .collect(),
         changes: assessment
             .verdict_changes
             .into_iter()
@@ -104,7 +119,10 @@ fn the_generated_histories_reach_every_rule_and_health_state() {
 fn the_summary_does_not_grow_with_the_history() {
     let size_after = |days: i64| {
         let mut summary = Summary::default();
-        summary.apply(&Event { at: Time::default(), what: histories::adopt_all() });
+        summary.apply(&Event {
+            at: Time::default(),
+            what: histories::adopt_all(),
+        });
         for day in 0..days {
             summary.apply(&Event {
                 at: Time::default() + TimeDelta::days(20_000 + day),
@@ -115,5 +133,8 @@ fn the_summary_does_not_grow_with_the_history() {
     };
     let (month, decade) = (size_after(30), size_after(3650));
     // Counters take one more byte each as they pass 127.
-    assert!(decade < month + 64 && decade < 3000, "{month} bytes after a month, {decade} after ten years");
+    assert!(
+        decade < month + 64 && decade < 3000,
+        "{month} bytes after a month, {decade} after ten years"
+    );
 }

@@ -16,6 +16,12 @@ pub fn matches_everything(glob: &str) -> bool {
 
 /// Whether a CSS selector matches in every page.
 pub fn selects_any_page(selector: &str) -> bool {
-    let always = |part: &str| ["", "*", "html", "body", ":root"].iter().any(|always| part.eq_ignore_ascii_case(always));
-    selector.split(',').any(|alternative| alternative.split([' ', '>']).all(always))
+    let always = |part: &str| {
+        ["", "*", "html", "body", ":root"]
+            .iter()
+            .any(|always| part.eq_ignore_ascii_case(always))
+    };
+    selector
+        .split(',')
+        .any(|alternative| alternative.split([' ', '>']).all(always))
 }

@@ -14,8 +14,13 @@ pub fn can_fail(script: &str) -> bool {
 }
 
 fn can_fail_within(script: &str, depth: usize) -> bool {
-    let mut reader =
-        Reader { tokens: tokens(script).into_iter().peekable(), depth, errexit: false, pipefail: false, exits: false };
+    let mut reader = Reader {
+        tokens: tokens(script).into_iter().peekable(),
+        depth,
+        errexit: false,
+        pipefail: false,
+        exits: false,
+    };
     reader.list()
 }
 
@@ -25,15 +30,22 @@ fn tokens(script: &str) -> Vec<Token> {
         let operator = match c {
             '\'' | '"' | '`' => {
                 let word = word.get_or_insert_default();
-                word.extend((c == '`').then_some('$').into_iter().chain(chars.by_ref().take_while(|next| *next != c)));
+                word.extend(
+                    (c == '`')
+                        .then_some('$')
+                        .into_iter()
+                        .chain(chars.by_ref().take_while(|next| *next != c)),
+                );
                 continue;
             }
             '\\' => {
-                word.get_or_insert_default().extend(chars.next().filter(|next| *next != '\n'));
+                word.get_or_insert_default()
+                    .extend(chars.next().filter(|next| *next != '\n'));
                 continue;
             }
             '(' if word.as_ref().is_some_and(|word| word.ends_with('$')) => {
-                word.get_or_insert_default().extend(chars.by_ref().take_while(|next| *next != ')'));
+                word.get_or_insert_default()
+                    .extend(chars.by_ref().take_while(|next| *next != ')'));
                 continue;
             }
             '#' if word.is_none() => {
@@ -42,7 +54,9 @@ fn tokens(script: &str) -> Vec<Token> {
             }
             '&' if chars.next_if_eq(&'&').is_some() => Some("&&"),
             '|' if chars.next_if_eq(&'|').is_some() => Some("||"),
-            '&' if !word.as_ref().is_some_and(|word| word.ends_with(['>', '<'])) && chars.peek() != Some(&'>') => {
+            '&' if !word.as_ref().is_some_and(|word| word.ends_with(['>', '<']))
+                && chars.peek() != Some(&'>') =>
+            {
                 Some("&")
             }
             '|' => Some("|"),
@@ -55,7 +69,12 @@ fn tokens(script: &str) -> Vec<Token> {
                 continue;
             }
         };
-        tokens.extend(word.take().map(grouping).into_iter().chain(operator.map(Token::Operator)));
+        tokens.extend(
+            word.take()
+                .map(grouping)
+                .into_iter()
+                .chain(operator.map(Token::Operator)),
+        );
     }
     tokens.extend(word.map(grouping));
     tokens
@@ -129,7 +148,9 @@ impl Reader {
             self.depth -= 1;
         }
         let mut words = Vec::new();
-        while let Some(Token::Word(word)) = self.tokens.next_if(|token| matches!(token, Token::Word(_))) {
+        while let Some(Token::Word(word)) =
+            self.tokens.next_if(|token| matches!(token, Token::Word(_)))
+        {
             words.push(word);
         }
         group.unwrap_or_else(|| self.depth > DEEPEST || self.simple(&words))
@@ -137,13 +158,25 @@ impl Reader {
 
     fn simple(&mut self, words: &[String]) -> bool {
         let is_preamble = |word: &&str| {
-            word.contains('=') && !word.contains('$') || ["then", "else", "do", "env", "command"].contains(word)
+            word.contains('=') && !word.contains('$')
+                || ["then", "else", "do", "env", "command"].contains(word)
         };
-        let is_redirection = |word: &&str| word.trim_start_matches(['&', '1', '2']).starts_with(['>', '<']);
-        let words: Vec<_> =
-            words.iter().map(String::as_str).skip_while(is_preamble).take_while(|word| !is_redirection(word)).collect();
-        let Some((program, args)) = words.split_first() else { return false };
-        let reads_a_file = args.iter().any(|arg| !arg.starts_with('-') && arg.parse::<u32>().is_err());
+        let is_redirection = |word: &&str| {
+            word.trim_start_matches(['&', '1', '2'])
+                .starts_with(['>', '<'])
+        };
+        let words: Vec<_> = words
+            .iter()
+            .map(String::as_str)
+            .skip_while(is_preamble)
+            .take_while(|word| !is_redirection(word))
+            .collect();
+        let Some((program, args)) = words.split_first() else {
+            return false;
+        };
+        let reads_a_file = args
+            .iter()
+            .any(|arg| !arg.starts_with('-') && arg.parse::<u32>().is_err());
         match (program.rsplit('/').next().unwrap_or_default(), args) {
             ("exit", ["0"]) | ("!", ["false"]) | ("exec", ["true"]) => false,
             ("exit" | "exec", _) => {
@@ -151,15 +184,25 @@ impl Reader {
                 true
             }
             ("set", _) => {
-                self.errexit |= args.iter().any(|arg| *arg == "errexit" || (arg.starts_with('-') && arg.contains('e')));
+                self.errexit |= args
+                    .iter()
+                    .any(|arg| *arg == "errexit" || (arg.starts_with('-') && arg.contains('e')));
                 self.pipefail |= args.contains(&"pipefail");
                 false
             }
-            ("true" | ":" | "echo" | "printf" | "sleep" | "pwd" | "date" | "whoami" | "tee" | "export", _) => false,
+            (
+                "true" | ":" | "echo" | "printf" | "sleep" | "pwd" | "date" | "whoami" | "tee"
+                | "export",
+                _,
+            ) => false,
             ("cat" | "head" | "tail" | "ls" | "sort" | "wc", _) => reads_a_file,
             // A comparison of constants is decided before the work starts.
-            ("test" | "[", _) => args.iter().any(|arg| arg.contains('$') || (arg.len() == 2 && arg.starts_with('-'))),
-            ("sh" | "bash" | "dash" | "zsh", ["-c", script, ..]) => can_fail_within(script, self.depth + 1),
+            ("test" | "[", _) => args
+                .iter()
+                .any(|arg| arg.contains('$') || (arg.len() == 2 && arg.starts_with('-'))),
+            ("sh" | "bash" | "dash" | "zsh", ["-c", script, ..]) => {
+                can_fail_within(script, self.depth + 1)
+            }
             _ => true,
         }
     }
@@ -200,7 +243,10 @@ mod tests {
             "echo $(pytest)",
             "! false",
         ];
-        assert_eq!(Vec::from_iter(always.into_iter().filter(|script| can_fail(script))), [""; 0]);
+        assert_eq!(
+            Vec::from_iter(always.into_iter().filter(|script| can_fail(script))),
+            [""; 0]
+        );
     }
 
     #[test]
@@ -226,7 +272,10 @@ mod tests {
             "true && make",
             "./true-north.sh",
         ];
-        assert_eq!(Vec::from_iter(real.into_iter().filter(|script| !can_fail(script))), [""; 0]);
+        assert_eq!(
+            Vec::from_iter(real.into_iter().filter(|script| !can_fail(script))),
+            [""; 0]
+        );
         assert!(can_fail(&"(".repeat(4000)));
     }
 }
