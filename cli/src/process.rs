@@ -4,9 +4,12 @@ use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use muster_common::{
-    gate::Gate,
-    ops,
-    server::{Listening, Services, Stopping},
+    grpc::{
+        gate::Gate,
+        server::{Listening, Services},
+    },
+    shutdown::Stopping,
+    telemetry::ops,
 };
 use muster_gateway::{Backends, SignInLink};
 use tokio::{

@@ -7,12 +7,9 @@ use clap::ValueEnum;
 use muster_common::{
     auth::{KeyCache, KeyDirectory},
     client::Peer,
-    db,
-    gate::Gate,
-    limiter::Limiter,
-    redis::Redis,
-    server::Services,
+    grpc::{gate::Gate, limiter::Limiter, server::Services},
     settings::{Env, Secret},
+    storage::{db, redis::Redis},
     telemetry::LogFormat,
     tls::Tls,
 };

@@ -10,12 +10,9 @@ use anyhow::{Context, Result};
 use muster_common::{
     auth::{self, KeyCache, KeyDirectory, Role},
     client::{Channel, Peer},
-    db,
-    gate::Gate,
-    limiter::Limiter,
-    redis::Redis,
-    server::Services,
+    grpc::{gate::Gate, limiter::Limiter, server::Services},
     settings::{Env, Secret},
+    storage::{db, redis::Redis},
     telemetry::LogFormat,
     tls::Tls,
 };

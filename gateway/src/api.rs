@@ -8,7 +8,7 @@ use axum::{
     routing::{MethodFilter, on},
 };
 use http::{HeaderMap, StatusCode, request::Parts};
-use muster_common::{Error, Result, headers, telemetry::Visit};
+use muster_common::{Error, Result, grpc::headers, telemetry::Visit};
 use muster_proto::{
     contract::{self, Method},
     faults::Faults,

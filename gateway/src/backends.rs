@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderName, header::AUTHORIZATION};
 use muster_common::{
     Error, Result,
     client::{self, Peer},
-    gate, headers,
+    grpc::{self, headers},
 };
 use muster_proto::{contract::Method, faults::Faults};
 use prost::Message;
@@ -66,7 +66,7 @@ impl Backends {
             metadata.insert(headers::FAULTS, faults.parse().map_err(Error::internal)?);
         }
         // A little longer than the service's own deadline, so that its answer is the one that counts.
-        let deadline = gate::deadline(method) + Duration::from_secs(2);
+        let deadline = grpc::deadline(method) + Duration::from_secs(2);
         let reply = peer
             .call_encoded(&method.path, metadata, &sent.message, deadline)
             .await;

@@ -25,8 +25,8 @@ use ipnet::IpNet;
 use muster_common::{
     Error, auth,
     load::{Capacity, Load},
-    server::Stopping,
     settings::Secret,
+    shutdown::Stopping,
 };
 use tokio::net::TcpListener;
 use tonic::Code;

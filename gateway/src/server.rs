@@ -10,7 +10,7 @@ use hyper_util::{
     server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
-use muster_common::{load::Capacity, server::Stopping};
+use muster_common::{load::Capacity, shutdown::Stopping};
 use tokio::{net::TcpListener, sync::Semaphore};
 use tower::ServiceExt;
 

@@ -76,7 +76,7 @@ impl Error {
     /// Logs the cause, which callers never see.
     pub fn unavailable(what: &str, cause: impl fmt::Display) -> Self {
         tracing::warn!(%cause, trace_id = crate::telemetry::trace_id(), "{what} is unavailable");
-        crate::metrics::UNAVAILABLE
+        crate::telemetry::metrics::UNAVAILABLE
             .with_label_values(&[what.trim_start_matches("the ")])
             .inc();
         Error::still_unavailable(what)
@@ -156,25 +156,6 @@ impl From<Faults> for Error {
                 "invalid_argument",
                 faults.to_string(),
             )
-        }
-    }
-}
-
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
-        // A lost connection, a read-only standby, a transaction left idle, a deadlock, exhausted resources, a shutdown.
-        let passing = |state: Cow<'_, str>| {
-            ["08", "25006", "25P03", "40", "53", "57"]
-                .iter()
-                .any(|class| state.starts_with(class))
-        };
-        match &error {
-            Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Error::unavailable("the database", error),
-            Database(refusal) if refusal.code().is_some_and(passing) => {
-                Error::unavailable("the database", error)
-            }
-            _ => Error::internal(error),
         }
     }
 }

@@ -3,22 +3,16 @@
 pub mod auth;
 pub mod background;
 pub mod batch;
-pub mod call;
 pub mod client;
-pub mod db;
 pub mod error;
-pub mod gate;
-pub mod headers;
+pub mod grpc;
 pub mod idempotency;
-pub mod limiter;
 pub mod load;
-pub mod metrics;
-pub mod ops;
 pub mod outbound;
 pub mod paging;
-pub mod redis;
-pub mod server;
 pub mod settings;
+pub mod shutdown;
+pub mod storage;
 pub mod telemetry;
 pub mod tls;
 

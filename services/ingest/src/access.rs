@@ -3,7 +3,7 @@
 use muster_common::{
     Error, Result,
     auth::Role,
-    call::{Call, accept},
+    grpc::call::{Call, accept},
 };
 use muster_proto::validate::Validate;
 use tonic::Request;

@@ -6,7 +6,7 @@
 use std::{borrow::Cow, time::Duration};
 
 use chrono::{DateTime, Utc};
-use muster_common::{Error, Result, db, idempotency::Idempotency};
+use muster_common::{Error, Result, idempotency::Idempotency, storage::db};
 use muster_proto::{
     ingest::v1::Warning,
     rules::v1::{Assessment, Event},

@@ -7,6 +7,7 @@ mod attestation;
 mod courier;
 mod directory;
 mod journal;
+mod metrics;
 mod notices;
 mod ranking;
 mod rules;
@@ -18,10 +19,11 @@ use std::{str::FromStr, sync::Arc};
 use muster_common::{
     auth::{KeyCache, KeyDirectory},
     client::Peer,
-    db, mount,
+    grpc::server::Services,
+    mount,
     outbound::Guard,
-    server::Services,
     settings::Secret,
+    storage::db,
 };
 use muster_proto::ingest::v1::{
     agent_service_server::AgentServiceServer, catalog_service_server::CatalogServiceServer,

@@ -1,7 +1,7 @@
 //! What webhooks are told, and how it is written.
 
 use chrono::{DateTime, Utc};
-use muster_common::{Result, batch::column};
+use muster_common::{Result, storage::batch::column};
 use muster_proto::{
     ingest::v1::{Notice, WebhookFormat},
     rules::v1::{Assessment, Health, Verdict, VerdictChange},

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use muster_common::{Result, background::every, metrics::watch_queue};
+use muster_common::{Result, background::every, storage::queues::watch_queue};
 use sqlx::PgPool;
 
 use crate::{

@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use muster_common::{
     Error, Result,
     auth::{self, Role},
-    call::{Caller, Reply, accept},
+    grpc::call::{Caller, Reply, accept},
 };
 use muster_proto::{
     mood_index::v1::{mood_service_server::MoodService, *},

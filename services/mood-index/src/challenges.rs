@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use chrono::TimeDelta;
-use muster_common::{Result, auth, redis::Redis};
+use muster_common::{Result, auth, storage::redis::Redis};
 use muster_proto::mood_index::v1::OfferMoodRequest;
 use prost::Message;
 use rand::random_range;

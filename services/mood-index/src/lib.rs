@@ -10,7 +10,11 @@ mod tokens;
 use std::{sync::Arc, time::Duration};
 
 use muster_common::{
-    background, client::Peer, db, limiter::Limiter, mount, redis::Redis, server::Services,
+    background,
+    client::Peer,
+    grpc::{limiter::Limiter, server::Services},
+    mount,
+    storage::{db, redis::Redis},
 };
 use muster_proto::mood_index::v1::mood_service_server::MoodServiceServer;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};

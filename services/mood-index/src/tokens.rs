@@ -1,7 +1,7 @@
 //! Reconsider tokens. Redis maps a token's hash to its entry; the entry itself says whether it can still be replaced.
 
 use chrono::TimeDelta;
-use muster_common::{Result, auth, redis::Redis};
+use muster_common::{Result, auth, storage::redis::Redis};
 use redis::cmd;
 use uuid::Uuid;
 

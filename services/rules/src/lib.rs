@@ -2,9 +2,11 @@
 
 use muster_common::{
     Error, Result,
-    call::{Reply, accept},
+    grpc::{
+        call::{Reply, accept},
+        server::Services,
+    },
     mount,
-    server::Services,
 };
 use muster_proto::{
     rules::v1::{

@@ -5,7 +5,8 @@
 
 use std::time::Duration;
 
-use muster_common::{Error, Result, auth::Role, metrics::RECEIPTS};
+use crate::metrics::RECEIPTS;
+use muster_common::{Error, Result, auth::Role};
 use muster_proto::verification::v1 as pb;
 use muster_verdict::{Accusation, Cause, Policy, Receipt, Standing, Task, Time, Verdict};
 use tokio::time::{sleep, timeout};

@@ -3,6 +3,7 @@
 mod api;
 mod case;
 mod intake;
+mod metrics;
 mod news;
 mod policy;
 mod signing;
@@ -13,7 +14,9 @@ mod view;
 
 use std::sync::Arc;
 
-use muster_common::{batch::Batcher, client::Peer, db, mount, server::Services, settings::Secret};
+use muster_common::{
+    batch::Batcher, client::Peer, grpc::server::Services, mount, settings::Secret, storage::db,
+};
 use muster_proto::verification::v1::{
     comparison_service_server::ComparisonServiceServer, job_service_server::JobServiceServer,
     log_service_server::LogServiceServer, task_service_server::TaskServiceServer,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use muster_common::{Result, background::every, metrics::watch_queue};
+use muster_common::{Result, background::every, storage::queues::watch_queue};
 
 use crate::{Service, store};
 

@@ -1,6 +1,8 @@
 //! What a request leaves behind: a span, a log line and a count, tied together by W3C trace context.
 
 mod export;
+pub mod metrics;
+pub mod ops;
 mod output;
 mod setup;
 
@@ -24,8 +26,8 @@ use tracing::{
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 pub(crate) use self::export::{Sharers, is_exporting};
+use self::metrics::Outcome;
 pub use self::setup::{LogFormat, Telemetry, init};
-use crate::metrics::{self, Outcome};
 
 /// The target of the line that each request leaves.
 const REQUESTS: &str = module_path!();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use muster_common::{
     Error, Result,
     auth::Role,
-    call::{Reply, accept, with_http_status},
+    grpc::call::{Reply, accept, with_http_status},
     paging::Page,
 };
 use muster_proto::{

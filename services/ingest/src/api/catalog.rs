@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use muster_common::{
     Result,
-    call::{Reply, accept},
+    grpc::call::{Reply, accept},
     paging::Page,
 };
 use muster_proto::{

@@ -1,11 +1,11 @@
 //! `CheckInService`.
 
+use crate::metrics::{CHECK_INS, ITEM_VERDICTS};
 use chrono::{DateTime, TimeDelta, Utc};
 use muster_common::{
     Error, Result,
-    call::{Reply, with_http_status},
+    grpc::call::{Reply, with_http_status},
     idempotency::Idempotency,
-    metrics::{CHECK_INS, ITEM_VERDICTS},
     paging::Page,
 };
 use muster_proto::{

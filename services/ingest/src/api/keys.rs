@@ -3,7 +3,7 @@
 use muster_common::{
     Error, Result,
     auth::{Actor, KeyDirectory, Role},
-    call::{Reply, accept},
+    grpc::call::{Reply, accept},
     paging::Page,
 };
 use muster_proto::ingest::v1::{key_service_server::KeyService, *};

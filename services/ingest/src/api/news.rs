@@ -4,9 +4,9 @@ use std::iter::repeat;
 
 use muster_common::{
     Result,
-    call::{Reply, accept},
-    db,
+    grpc::call::{Reply, accept},
     idempotency::Idempotency,
+    storage::db,
 };
 use muster_proto::{
     ingest::v1::{News, TellNewsRequest, TellNewsResponse, news_service_server::NewsService},

@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use muster_common::{
     Error,
-    call::{Reply, accept},
+    grpc::call::{Reply, accept},
     paging::Page,
 };
 use muster_proto::{

@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 use muster_common::{
     Result,
     auth::{KeyHash, Role},
-    db,
     paging::Page,
+    storage::db,
 };
 use muster_proto::{
     ingest::v1::{Agent, IssuedKey, RegisterAgentRequest, UpdateAgentRequest},

@@ -1,7 +1,7 @@
 //! The single statement that appends to histories.
 
 use chrono::{DateTime, Utc};
-use muster_common::{Result, batch::column, idempotency::Idempotency};
+use muster_common::{Result, idempotency::Idempotency, storage::batch::column};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 

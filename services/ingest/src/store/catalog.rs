@@ -1,6 +1,6 @@
 //! The catalog.
 
-use muster_common::{Result, db, paging::Page};
+use muster_common::{Result, paging::Page, storage::db};
 use muster_proto::ingest::v1::{CatalogItem, SearchCatalogRequest};
 use sqlx::{PgPool, QueryBuilder};
 use uuid::Uuid;

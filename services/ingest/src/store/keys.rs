@@ -4,9 +4,8 @@ use chrono::{DateTime, Utc};
 use muster_common::{
     Error, Result,
     auth::{self, Actor, KeyHash, Role},
-    batch::in_order,
-    db,
     paging::Page,
+    storage::{batch::in_order, db},
 };
 use muster_proto::{
     ingest::v1::{DescribeActorResponse, IssuedKey, Key},

@@ -1,7 +1,7 @@
 //! What verification has told us, and which releases have been attested with it.
 
 use chrono::{DateTime, Utc};
-use muster_common::{Result, batch::column};
+use muster_common::{Result, storage::batch::column};
 use muster_proto::{ingest::v1::News, time::datetime};
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;

@@ -3,8 +3,11 @@
 use chrono::{DateTime, Utc};
 use muster_common::{
     Result,
-    batch::{Batcher, column, in_order},
-    db,
+    batch::Batcher,
+    storage::{
+        batch::{column, in_order},
+        db,
+    },
 };
 use sqlx::{FromRow, PgConnection, PgPool, Row, postgres::PgRow};
 use uuid::Uuid;

@@ -1,7 +1,7 @@
 //! Moves settled entries into the published totals, in one transaction, so that a reader sees all of a batch or none.
 
 use chrono::{NaiveDate, TimeDelta};
-use muster_common::{Result, db};
+use muster_common::{Result, storage::db};
 use sqlx::PgConnection;
 
 use super::{COOLDOWN, Index, Time, batching};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use muster_common::{
     Error,
-    call::{Reply, accept},
+    grpc::call::{Reply, accept},
 };
 use muster_proto::verification::v1::{comparison_service_server::ComparisonService, *};
 use muster_verdict::{

@@ -5,7 +5,7 @@ use std::time::Duration;
 use muster_common::{
     Error, Result,
     auth::{Actor, Role},
-    call::{Reply, accept},
+    grpc::call::{Reply, accept},
 };
 use muster_proto::verification::v1::{job_service_server::JobService, *};
 use muster_verdict::{Baseline, BrokenAttempt, History, Kind, Verifier};

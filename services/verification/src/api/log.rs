@@ -2,9 +2,9 @@
 
 use muster_common::{
     Error, Result,
-    call::{Reply, accept},
-    db,
+    grpc::call::{Reply, accept},
     paging::Page,
+    storage::db,
 };
 use muster_proto::verification::v1::{log_service_server::LogService, *};
 use muster_receipt::tree::Proof;

@@ -5,9 +5,9 @@ use std::time::Duration;
 use muster_common::{
     Error, Result,
     auth::{Actor, Role},
-    call::{Reply, accept},
-    db,
+    grpc::call::{Reply, accept},
     paging::Page,
+    storage::db,
 };
 use muster_proto::verification::v1::{task_service_server::TaskService, *};
 use muster_verdict::{Baseline, Cause, Decided};

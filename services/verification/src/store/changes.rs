@@ -1,6 +1,10 @@
 //! Commits changes to many tasks in one transaction, so that they share one turn at the log and one flush.
 
-use muster_common::{Result, auth::Role, batch::column, db};
+use muster_common::{
+    Result,
+    auth::Role,
+    storage::{batch::column, db},
+};
 use muster_proto::{ingest::v1::News, verification::v1::Patch};
 use sqlx::PgConnection;
 use uuid::Uuid;

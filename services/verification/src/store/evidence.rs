@@ -1,6 +1,6 @@
 //! The content of evidence.
 
-use muster_common::{Result, batch::column};
+use muster_common::{Result, storage::batch::column};
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 

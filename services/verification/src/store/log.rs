@@ -1,6 +1,8 @@
 //! The log of receipts and its keys. One lock orders all appends, so indices have no gaps and the tree no forks.
 
-use muster_common::{Error, Result, auth, batch::column, paging::MAX_PAGE_BYTES, settings::Secret};
+use muster_common::{
+    Error, Result, auth, paging::MAX_PAGE_BYTES, settings::Secret, storage::batch::column,
+};
 use muster_proto::verification::v1 as pb;
 use muster_receipt::{
     Key, PAYLOAD_TYPE,

@@ -1,6 +1,6 @@
 //! The news that ingest has not taken yet.
 
-use muster_common::{Result, batch::column};
+use muster_common::{Result, storage::batch::column};
 use muster_proto::ingest::v1::News;
 use prost::Message;
 use sqlx::{PgConnection, PgPool};

@@ -2,8 +2,8 @@
 
 use muster_common::{
     Result,
-    batch::column,
     idempotency::{self, Idempotency},
+    storage::batch::column,
 };
 use prost::Message;
 use sqlx::{PgConnection, PgExecutor};

@@ -3,8 +3,8 @@
 use futures_util::TryStreamExt;
 use muster_common::{
     Error, Result, auth,
-    batch::{column, in_order},
     paging::{MAX_PAGE_BYTES, Page},
+    storage::batch::{column, in_order},
 };
 use muster_proto::verification::v1 as pb;
 use muster_verdict::Time;

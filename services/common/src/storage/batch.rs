@@ -12,13 +12,12 @@ use futures_util::future::BoxFuture;
 use sqlx::{PgConnection, PgPool, Postgres, pool::PoolConnection};
 use tokio::time::{Instant, sleep_until};
 
-use super::Batcher;
-use crate::Result;
+use crate::{Result, batch::Batcher};
 
 /// How long one connection serves batch after batch. Each return to the pool costs two round trips.
 const LOAN: Duration = Duration::from_millis(100);
 
-/// As [`Work`](super::Work), on a connection.
+/// As [`Work`](crate::batch::Work), on a connection.
 pub type Statements<C, In, Out> =
     for<'a> fn(&'a mut PgConnection, &'a C, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
 

@@ -6,7 +6,6 @@ use std::{
     pin::{Pin, pin},
     sync::Arc,
     task::{Context, Poll},
-    time::Duration,
 };
 
 use http::{HeaderMap, Request, Response};
@@ -23,23 +22,12 @@ use tower::{Service, ServiceExt};
 use crate::{
     Error, Result,
     auth::{self, Actor, KeyCache, KeyDirectory, KeyHash},
-    call::Caller,
     client::FRAME_HEADER,
-    headers,
-    limiter::Limiter,
+    grpc::{call::Caller, deadline, headers, limiter::Limiter},
     load::{Capacity, Load},
     settings::Secret,
     telemetry::Visit,
 };
-
-/// The longest that any call may take.
-pub fn deadline(method: &Method) -> Duration {
-    Duration::from_secs(match method.rules {
-        MethodRules { waits: true, .. } => 330,
-        MethodRules { large: true, .. } => 120,
-        _ => 30,
-    })
-}
 
 pub struct Gate {
     service_key: KeyHash,

@@ -3,7 +3,6 @@
 use std::{convert::Infallible, time::Duration};
 
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
 use tonic::{
     body::Body,
     server::NamedService,
@@ -13,22 +12,13 @@ use tonic::{
 use tonic_health::ServingStatus;
 use tower::Service;
 
-use crate::{BoxError, gate::Gate};
+use crate::{BoxError, grpc::gate::Gate, shutdown::Stopping};
 
 pub struct Listening {
     pub listener: TcpListener,
     pub tls: Option<ServerTlsConfig>,
     /// A client is asked to reconnect after this long, which is how one that does not balance finds new replicas.
     pub connection_age: Duration,
-}
-
-/// The two steps of a server's end.
-#[derive(Clone, Default)]
-pub struct Stopping {
-    /// It still serves, and tells whoever asks to go elsewhere.
-    pub leaving: CancellationToken,
-    /// It stops listening, and finishes what is in flight.
-    pub stop: CancellationToken,
 }
 
 /// The services that one process offers.

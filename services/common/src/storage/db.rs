@@ -1,8 +1,9 @@
 //! Postgres pools and migrations.
 
-use std::time::Duration;
+use std::{borrow::Cow, sync::LazyLock, time::Duration};
 
 use log::LevelFilter;
+use prometheus::GaugeVec;
 use sqlx::{
     ConnectOptions, Connection, PgConnection, PgPool, PgTransaction,
     migrate::{MigrateError, Migrator},
@@ -10,7 +11,18 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
-use crate::{Result, metrics, telemetry};
+use crate::{
+    Error, Result,
+    telemetry::{self, metrics},
+};
+
+static CONNECTIONS: LazyLock<GaugeVec> = LazyLock::new(|| {
+    metrics::gauge(
+        "muster_database_connections",
+        "Connections of the pool: busy, idle and max.",
+        "state",
+    )
+});
 
 /// Connects on first use, so that a service can start while its database is away.
 pub fn pool(options: PgConnectOptions, max_connections: u32) -> PgPool {
@@ -40,8 +52,18 @@ pub fn pool(options: PgConnectOptions, max_connections: u32) -> PgPool {
                 .log_statements(level)
                 .log_slow_statements(level, Duration::MAX),
         );
-    metrics::watch_pool(&pool);
+    let watched = pool.clone();
+    metrics::before_scrape(move || count_connections(&watched));
     pool
+}
+
+fn count_connections(pool: &PgPool) {
+    let idle = pool.num_idle() as u32;
+    let busy = pool.size().saturating_sub(idle);
+    let max = pool.options().get_max_connections();
+    for (state, count) in [("busy", busy), ("idle", idle), ("max", max)] {
+        CONNECTIONS.with_label_values(&[state]).set(count.into());
+    }
 }
 
 /// The pool's own test has no time limit, so a link that has gone silent would keep its place for a quarter of an hour.
@@ -76,4 +98,23 @@ pub async fn migrate(
     // Migrations only add, so an older release runs on a newer schema during a rollout.
     migrator.set_ignore_missing(true);
     migrator.run(connection).await
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
+        // A lost connection, a read-only standby, a transaction left idle, a deadlock, exhausted resources, a shutdown.
+        let passing = |state: Cow<'_, str>| {
+            ["08", "25006", "25P03", "40", "53", "57"]
+                .iter()
+                .any(|class| state.starts_with(class))
+        };
+        match &error {
+            Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Error::unavailable("the database", error),
+            Database(refusal) if refusal.code().is_some_and(passing) => {
+                Error::unavailable("the database", error)
+            }
+            _ => Error::internal(error),
+        }
+    }
 }

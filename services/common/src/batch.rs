@@ -3,8 +3,6 @@
 //! Nobody waits for a batch to fill. A caller that comes alone is served at once, and those who come meanwhile go
 //! together next.
 
-mod sql;
-
 use std::{
     iter::{from_fn, once},
     sync::Arc,
@@ -20,7 +18,6 @@ use tokio::{
 };
 use tonic::Code;
 
-pub use self::sql::{column, in_order};
 use crate::{Error, Result, telemetry::Sharers};
 
 const MOST: usize = 128;

@@ -5,7 +5,7 @@ use http::{StatusCode, header};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::metrics;
+use crate::telemetry::metrics;
 
 /// Neither probe looks at a dependency. Restarting or hiding every replica at once mends no outage, and would stop the
 /// calls that can do without it.

@@ -10,7 +10,7 @@ use moka::{Entry, sync::Cache};
 use redis::Script;
 use tonic::Code;
 
-use crate::{Error, Result, auth::Role, batch::Batcher, call::Caller, redis::Redis};
+use crate::{Error, Result, auth::Role, batch::Batcher, grpc::call::Caller, storage::redis::Redis};
 
 const MINUTE: Duration = Duration::from_secs(60);
 

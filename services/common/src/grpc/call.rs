@@ -12,7 +12,7 @@ use tonic::{Request, Response, Status};
 use crate::{
     Error, Result,
     auth::{Actor, Role},
-    headers,
+    grpc::headers,
     idempotency::Idempotency,
 };
 
