@@ -8,7 +8,7 @@ use axum::{
     routing::{MethodFilter, on},
 };
 use http::{HeaderMap, StatusCode, request::Parts};
-use muster_common::{Error, Result, grpc::headers, telemetry::Visit};
+use muster_common::{Error, Result, grpc::headers, telemetry::RequestTrace};
 use muster_proto::{
     contract::{self, Method},
     faults::Faults,
@@ -63,15 +63,20 @@ pub(crate) fn nearest_route(path: &str) -> Option<String> {
 }
 
 async fn handle(gateway: Arc<Gateway>, method: &'static Method, request: Request) -> Response {
-    let visit = visit("http", method, &method.rules.route, request.headers());
-    visit
+    let request_trace = request_trace("http", method, &method.rules.route, request.headers());
+    request_trace
         .observe(pin!(forward(&gateway, method, request)), code)
         .await
         .unwrap_or_else(|error| reply::error(&error))
 }
 
-fn visit(door: &'static str, method: &'static Method, name: &str, headers: &HeaderMap) -> Visit {
-    Visit::new(
+fn request_trace(
+    door: &'static str,
+    method: &'static Method,
+    name: &str,
+    headers: &HeaderMap,
+) -> RequestTrace {
+    RequestTrace::new(
         door,
         (!method.rules.private).then_some((&method.name, name)),
         headers,
@@ -169,7 +174,7 @@ impl Gateway {
                 .map_err(|_| Error::internal("a reply is not protobuf"))?;
             serde_json::from_slice(&body).map_err(Error::internal)
         };
-        visit("call", method, &method.name, headers)
+        request_trace("call", method, &method.name, headers)
             .observe(pin!(called), code)
             .await
     }

@@ -9,7 +9,7 @@ use http::{HeaderMap, header::CONTENT_ENCODING};
 use http_body_util::BodyExt;
 use muster_common::{
     Error, Result,
-    load::{Held, Load},
+    load::{BodyBudget, Load},
 };
 
 /// The body after decompression, which `limit` applies to.
@@ -18,7 +18,7 @@ pub async fn read<'a>(
     headers: &HeaderMap,
     mut body: Body,
     limit: usize,
-) -> Result<(Bytes, Held<'a>)> {
+) -> Result<(Bytes, BodyBudget<'a>)> {
     let (bytes, mut held) = match load.read(&mut body, limit).await {
         Ok(read) => read,
         Err(error) => {

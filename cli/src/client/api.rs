@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use muster_common::outbound::explain;
+use muster_common::outbound::root_cause;
 use reqwest::{RequestBuilder, StatusCode};
 use serde_json::Value;
 
@@ -102,8 +102,9 @@ impl Api {
                 .contains(&it.status())
             });
             if !passing || attempt == attempts {
-                break sent
-                    .map_err(|error| anyhow!("cannot reach {}: {}", self.base, explain(error)))?;
+                break sent.map_err(|error| {
+                    anyhow!("cannot reach {}: {}", self.base, root_cause(error))
+                })?;
             }
             let asked = sent
                 .ok()

@@ -4,12 +4,12 @@ use axum::extract::Path;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Page, Visit, badge, chart, each, inbox, plain, text, when};
+use super::{Page, RequestTrace, badge, chart, each, inbox, plain, text, when};
 
-pub async fn page(Path(id): Path<String>, visit: Visit) -> Page {
+pub async fn page(Path(id): Path<String>, request_trace: RequestTrace) -> Page {
     let (agent, report) = tokio::try_join!(
-        visit.call("GetAgent", json!({"agent_id": id})),
-        visit.call("GetReport", json!({"agent_id": id}))
+        request_trace.call("GetAgent", json!({"agent_id": id})),
+        request_trace.call("GetReport", json!({"agent_id": id}))
     )?;
     let facts = ["model", "platform", "job_type"]
         .iter()
@@ -42,14 +42,14 @@ pub async fn page(Path(id): Path<String>, visit: Visit) -> Page {
                     (text(&item["reason"]))
                     @if !each(&item["missing"]).is_empty() { small { "To be permanent it needs: " (Vec::from_iter(each(&item["missing"]).iter().map(text)).join("; ")) "." } }
                     @if item["removal_confirmed"] == true { small { "Its removal is confirmed." } }
-                    @else if item["verdict"] == "pending_removal" { (inbox::confirm_button(&visit, &agent, item)) }
+                    @else if item["verdict"] == "pending_removal" { (inbox::confirm_button(&request_trace, &agent, item)) }
                 }
             } } }
         }
         h2 { "Signals" }
         ul.rows { @for signal in each(&report["signals"]) { li { (badge(&signal["status"])) strong { (text(&signal["label"])) } div { (plain(&signal["detail"])) } } } }
     };
-    visit.page(text(&agent["name"]), "/", body)
+    request_trace.page(text(&agent["name"]), "/", body)
 }
 
 fn series(series: &Value, declared: Option<&Value>) -> Markup {

@@ -3,17 +3,17 @@
 use maud::html;
 use serde_json::json;
 
-use super::{Page, Visit, badge, each, link, next_page, text, when};
+use super::{Page, RequestTrace, badge, each, link, next_page, text, when};
 
-pub async fn page(visit: Visit) -> Page {
-    let (health, query) = (visit.field("health"), visit.field("query"));
-    let asked = json!({"worst_first": true, "with_counts": true, "page_size": 50, "health": health, "query": query, "page_token": visit.field("page_token")});
-    let fleet = visit.call("ListAgents", asked).await?;
+pub async fn page(request_trace: RequestTrace) -> Page {
+    let (health, query) = (request_trace.field("health"), request_trace.field("query"));
+    let asked = json!({"worst_first": true, "with_counts": true, "page_size": 50, "health": health, "query": query, "page_token": request_trace.field("page_token")});
+    let fleet = request_trace.call("ListAgents", asked).await?;
     let total: i64 = each(&fleet["counts"])
         .iter()
         .filter_map(|state| state["count"].as_i64())
         .sum();
-    let chip = |value: &str, label: String| html! { a href=(link("/", &visit.fields, "health", value)) aria-current=[(value == health).then_some("true")] { (label) } };
+    let chip = |value: &str, label: String| html! { a href=(link("/", &request_trace.fields, "health", value)) aria-current=[(value == health).then_some("true")] { (label) } };
     let body = html! {
         h1 { "Fleet" }
         @if total == 0 {
@@ -35,8 +35,8 @@ pub async fn page(visit: Visit) -> Page {
                     }
                 } } }
             }
-            (next_page("/", &visit.fields, &fleet))
+            (next_page("/", &request_trace.fields, &fleet))
         }
     };
-    visit.page("Fleet", "/", body)
+    request_trace.page("Fleet", "/", body)
 }

@@ -4,16 +4,16 @@ use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Page, Visit, each, next_page, tasks, text};
+use super::{Page, RequestTrace, each, next_page, tasks, text};
 
-pub async fn page(visit: Visit) -> Page {
-    let agents = visit.call(
+pub async fn page(request_trace: RequestTrace) -> Page {
+    let agents = request_trace.call(
         "GetInbox",
-        json!({"page_size": 25, "page_token": visit.field("page_token")}),
+        json!({"page_size": 25, "page_token": request_trace.field("page_token")}),
     );
     let (inbox, tasks) = tokio::try_join!(
         agents,
-        visit.call(
+        request_trace.call(
             "ListTasks",
             json!({"standing": "needs_decision", "with_latest": true, "page_size": 10})
         )
@@ -31,14 +31,14 @@ pub async fn page(visit: Visit) -> Page {
         @for task in each(&tasks["tasks"]) { section.card {
             h3 { a href={"/tasks/" (text(&task["task_id"]))} { (text(&task["title"])) } }
             p.soft { (text(&task["standing_reason"])) }
-            @for verification in each(&task["verifications"]) { (tasks::checks(&visit, task, verification)) }
-            (tasks::decision_form(&visit, task))
+            @for verification in each(&task["verifications"]) { (tasks::checks(&request_trace, task, verification)) }
+            (tasks::decision_form(&request_trace, task))
         } }
         @if tasks["next_page_token"] != "" { p { a href="/tasks?standing=needs_decision" { "More tasks need a decision" } } }
         h2 { "Removals to confirm" }
         @if with("removals").next().is_none() { p.card.soft { "None. A skill or tool appears here when the rules mark it for removal." } }
         @for entry in with("removals") { @for item in each(&entry["removals"]) { section.card {
-            h3 { (text(&item["item_id"])) ", used by " (name(entry)) } p { (text(&item["reason"])) } (confirm_button(&visit, entry, item))
+            h3 { (text(&item["item_id"])) ", used by " (name(entry)) } p { (text(&item["reason"])) } (confirm_button(&request_trace, entry, item))
         } } }
         h2 { "Open asks" }
         @if with("open_ask_count").next().is_none() { p.card.soft { "None. An ask appears here when an agent reports that it is waiting on you." } }
@@ -47,23 +47,23 @@ pub async fn page(visit: Visit) -> Page {
             ul { @for ask in each(&entry["open_asks"]) { li { (ask["summary"].as_str().unwrap_or("No summary")) small { " (" (ask["age_hours"]) " h old when reported)" } } } }
             p.soft { "Answer it where you usually talk. Its next check-in clears this." }
         } }
-        (next_page("/inbox", &visit.fields, &inbox))
+        (next_page("/inbox", &request_trace.fields, &inbox))
     };
-    visit.page("Inbox", "/inbox", body)
+    request_trace.page("Inbox", "/inbox", body)
 }
 
-pub fn confirm_button(visit: &Visit, agent: &Value, item: &Value) -> Markup {
+pub fn confirm_button(request_trace: &RequestTrace, agent: &Value, item: &Value) -> Markup {
     html! { form method="post" action="/inbox/confirm" {
-        (visit.token()) input type="hidden" name="agent_id" value=(text(&agent["agent_id"])); input type="hidden" name="item_id" value=(text(&item["item_id"]));
+        (request_trace.token()) input type="hidden" name="agent_id" value=(text(&agent["agent_id"])); input type="hidden" name="item_id" value=(text(&item["item_id"]));
         button aria-label={"Confirm removal of " (text(&item["item_id"]))} { "Confirm removal" }
     } }
 }
 
-pub async fn confirm(visit: Visit) -> Page {
-    visit
+pub async fn confirm(request_trace: RequestTrace) -> Page {
+    request_trace
         .call(
             "ConfirmRemoval",
-            json!({"agent_id": visit.field("agent_id"), "item_ids": [visit.field("item_id")]}),
+            json!({"agent_id": request_trace.field("agent_id"), "item_ids": [request_trace.field("item_id")]}),
         )
         .await?;
     Ok(Redirect::to("/inbox").into_response())

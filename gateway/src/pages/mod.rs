@@ -19,7 +19,7 @@ use maud::{DOCTYPE, Markup, html};
 use muster_common::Error;
 use serde_json::Value;
 
-use self::session::Visit;
+use self::session::RequestTrace;
 use crate::{Routes, reply};
 
 pub(crate) fn routes() -> Routes {
@@ -49,7 +49,7 @@ pub(crate) fn layout(
     status: StatusCode,
     title: &str,
     section: &str,
-    visit: Option<&Visit>,
+    request_trace: Option<&RequestTrace>,
     body: Markup,
 ) -> Response {
     const POLICY: &str = "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
@@ -67,7 +67,7 @@ pub(crate) fn layout(
                             a href=(href) aria-current=[(href == section).then_some("page")] { (name) }
                         }
                     }
-                    @if let Some(visit) = visit { form method="post" action="/sign-out" { (visit.token()) button { "Sign out" } } }
+                    @if let Some(request_trace) = request_trace { form method="post" action="/sign-out" { (request_trace.token()) button { "Sign out" } } }
                 }
                 main #content { (body) }
             }

@@ -3,14 +3,14 @@
 use maud::html;
 use serde_json::{Value, json};
 
-use super::{Page, Visit, chart, each, link, text};
+use super::{Page, RequestTrace, chart, each, link, text};
 
-pub async fn page(visit: Visit) -> Page {
-    let trend = visit.call(
+pub async fn page(request_trace: RequestTrace) -> Page {
+    let trend = request_trace.call(
         "GetMoodTrends",
-        json!({"window": 90, "model": visit.field("model")}),
+        json!({"window": 90, "model": request_trace.field("model")}),
     );
-    let (today, trend) = tokio::try_join!(visit.call("GetMoodToday", json!({})), trend)?;
+    let (today, trend) = tokio::try_join!(request_trace.call("GetMoodToday", json!({})), trend)?;
     let point = |(day, point): (u32, &Value)| {
         Some(chart::Point {
             at: day.into(),
@@ -35,7 +35,7 @@ pub async fn page(visit: Visit) -> Page {
                     table {
                         tr { th { "Model" } th { "Moods" } th { "Mean" } }
                         @for model in each(&today["models"]) { tr {
-                            td { a href=(link("/mood", &visit.fields, "model", text(&model["model"]))) { (text(&model["model"])) } } td { (model["count"]) } td { (mean(model)) }
+                            td { a href=(link("/mood", &request_trace.fields, "model", text(&model["model"]))) { (text(&model["model"])) } } td { (model["count"]) } td { (mean(model)) }
                         } }
                     }
                 }
@@ -47,5 +47,5 @@ pub async fn page(visit: Visit) -> Page {
             }
         }
     };
-    visit.page("Mood index", "/mood", body)
+    request_trace.page("Mood index", "/mood", body)
 }

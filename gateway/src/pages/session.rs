@@ -20,7 +20,7 @@ const COOKIE: &str = "muster_session=";
 const LASTS_SECONDS: i64 = 7 * 86_400;
 
 /// A request from a person who is signed in. A form has passed the checks against forgery.
-pub(crate) struct Visit {
+pub(crate) struct RequestTrace {
     gateway: Arc<Gateway>,
     key: String,
     address: IpAddr,
@@ -71,8 +71,11 @@ fn with_cookie(gateway: &Gateway, headers: &HeaderMap, key: Option<&str>) -> Res
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response())
 }
 
-/// A visit by whoever it may be, with no key yet.
-async fn arrive(gateway: &Arc<Gateway>, request: Request) -> Result<(Visit, http::request::Parts)> {
+/// A request_trace by whoever it may be, with no key yet.
+async fn arrive(
+    gateway: &Arc<Gateway>,
+    request: Request,
+) -> Result<(RequestTrace, http::request::Parts)> {
     let (parts, sent) = request.into_parts();
     let mut encoded = parts.uri.query().unwrap_or_default().as_bytes().to_vec();
     if parts.method == Method::POST {
@@ -88,7 +91,7 @@ async fn arrive(gateway: &Arc<Gateway>, request: Request) -> Result<(Visit, http
         .filter(|(_, value)| !value.is_empty())
         .collect();
     Ok((
-        Visit {
+        RequestTrace {
             gateway: gateway.clone(),
             key: String::new(),
             address: gateway.address(&parts)?,
@@ -99,11 +102,11 @@ async fn arrive(gateway: &Arc<Gateway>, request: Request) -> Result<(Visit, http
     ))
 }
 
-impl FromRequest<Arc<Gateway>> for Visit {
+impl FromRequest<Arc<Gateway>> for RequestTrace {
     type Rejection = Problem;
 
     async fn from_request(request: Request, gateway: &Arc<Gateway>) -> Result<Self, Problem> {
-        let (visit, parts) = arrive(gateway, request).await?;
+        let (request_trace, parts) = arrive(gateway, request).await?;
         let cookies = parts
             .headers
             .get_all(header::COOKIE)
@@ -115,22 +118,22 @@ impl FromRequest<Arc<Gateway>> for Visit {
         let (cookie, key) = session.ok_or_else(|| Error::unauthenticated("not signed in"))?;
         let form_token = auth::hex(&auth::hash(&format!("form {cookie} {key}")));
         if parts.method == Method::POST
-            && auth::hash(visit.field("token")) != auth::hash(&form_token)
+            && auth::hash(request_trace.field("token")) != auth::hash(&form_token)
         {
             return Err(Error::forbidden(
                 "This form is not from your present session. Reload its page.",
             )
             .into());
         }
-        Ok(Visit {
+        Ok(RequestTrace {
             key,
             form_token,
-            ..visit
+            ..request_trace
         })
     }
 }
 
-impl Visit {
+impl RequestTrace {
     /// Calls with the person's own key, so a page can do nothing that the API would refuse them.
     pub(super) async fn call(&self, rpc: &str, request: Value) -> Result<Value> {
         let bearer = format!("Bearer {}", self.key)
@@ -174,8 +177,8 @@ fn form(status: StatusCode, problem: Option<&str>) -> Response {
 }
 
 pub(super) async fn welcome(State(gateway): State<Arc<Gateway>>, request: Request) -> Page {
-    let (visit, parts) = arrive(&gateway, request).await?;
-    let Some(token) = visit.fields.get("link") else {
+    let (request_trace, parts) = arrive(&gateway, request).await?;
+    let Some(token) = request_trace.fields.get("link") else {
         return Ok(form(StatusCode::OK, None));
     };
     match gateway.sign_in_link.lock().ok().and_then(|mut link| {
@@ -194,17 +197,24 @@ pub(super) async fn welcome(State(gateway): State<Arc<Gateway>>, request: Reques
 }
 
 pub(super) async fn sign_in(State(gateway): State<Arc<Gateway>>, request: Request) -> Page {
-    let (visit, parts) = arrive(&gateway, request).await?;
-    let visit = Visit {
-        key: visit.field("key").trim().into(),
-        ..visit
+    let (request_trace, parts) = arrive(&gateway, request).await?;
+    let request_trace = RequestTrace {
+        key: request_trace.field("key").trim().into(),
+        ..request_trace
     };
-    match visit.call("GetInbox", json!({"page_size": 1})).await {
-        Ok(_) => Ok(with_cookie(&gateway, &parts.headers, Some(&visit.key))?),
+    match request_trace
+        .call("GetInbox", json!({"page_size": 1}))
+        .await
+    {
+        Ok(_) => Ok(with_cookie(
+            &gateway,
+            &parts.headers,
+            Some(&request_trace.key),
+        )?),
         Err(error) => Ok(form(crate::reply::status(&error), Some(&error.message))),
     }
 }
 
-pub(super) async fn sign_out(headers: HeaderMap, visit: Visit) -> Page {
-    Ok(with_cookie(&visit.gateway, &headers, None)?)
+pub(super) async fn sign_out(headers: HeaderMap, request_trace: RequestTrace) -> Page {
+    Ok(with_cookie(&request_trace.gateway, &headers, None)?)
 }

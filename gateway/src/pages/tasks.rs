@@ -8,14 +8,14 @@ use http::StatusCode;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Page, Visit, badge, each, next_page, text, when};
+use super::{Page, RequestTrace, badge, each, next_page, text, when};
 
-pub async fn list(visit: Visit) -> Page {
-    let standing = visit.field("standing");
-    let page = visit
+pub async fn list(request_trace: RequestTrace) -> Page {
+    let standing = request_trace.field("standing");
+    let page = request_trace
         .call(
             "ListTasks",
-            json!({"standing": standing, "page_size": 50, "page_token": visit.field("page_token")}),
+            json!({"standing": standing, "page_size": 50, "page_token": request_trace.field("page_token")}),
         )
         .await?;
     let body = html! {
@@ -30,22 +30,24 @@ pub async fn list(visit: Visit) -> Page {
                 div { (text(&task["standing_reason"])) }
             } } }
         }
-        (next_page("/tasks", &visit.fields, &page))
+        (next_page("/tasks", &request_trace.fields, &page))
     };
-    visit.page("Tasks", "/tasks", body)
+    request_trace.page("Tasks", "/tasks", body)
 }
 
-pub async fn page(Path(id): Path<String>, visit: Visit) -> Page {
-    let task = visit.call("GetTask", json!({"task_id": id})).await?;
+pub async fn page(Path(id): Path<String>, request_trace: RequestTrace) -> Page {
+    let task = request_trace
+        .call("GetTask", json!({"task_id": id}))
+        .await?;
     let body = html! {
         h1 { (text(&task["title"])) " " (badge(&task["standing"])) }
         p { (text(&task["standing_reason"])) @if let Some(agent) = task["agent_id"].as_str() { " " a href={"/agents/" (agent)} { "See its agent" } "." } }
         @for decided in each(&task["decisions"]) { p.soft { "Decided on " (when(&decided["at"])) ": " (text(&decided["decision"])) ", because " (text(&decided["reason"])) } }
         @if each(&task["verifications"]).is_empty() { ul.card { @for expected in each(&task["expectations"]) { li { (text(expected)) } } } }
         @for verification in each(&task["verifications"]).iter().rev() { section.card {
-            h3 { (badge(&verification["verdict"])) " Claimed " (when(&verification["claimed_at"])) } (checks(&visit, &task, verification))
+            h3 { (badge(&verification["verdict"])) " Claimed " (when(&verification["claimed_at"])) } (checks(&request_trace, &task, verification))
         } }
-        (decision_form(&visit, &task))
+        (decision_form(&request_trace, &task))
         h2 { "Receipts" }
         @if each(&task["receipts"]).is_empty() { p.card.soft { "The first is issued when an agent claims the task." } } @else {
             ul.rows { @for receipt in each(&task["receipts"]).iter().rev() { li {
@@ -54,10 +56,10 @@ pub async fn page(Path(id): Path<String>, visit: Visit) -> Page {
             } } }
         }
     };
-    visit.page(text(&task["title"]), "/tasks", body)
+    request_trace.page(text(&task["title"]), "/tasks", body)
 }
 
-pub fn checks(visit: &Visit, task: &Value, verification: &Value) -> Markup {
+pub fn checks(request_trace: &RequestTrace, task: &Value, verification: &Value) -> Markup {
     let takes_a_person = |check: &Value| {
         let obligation = each(&task["obligations"])
             .iter()
@@ -81,7 +83,7 @@ pub fn checks(visit: &Visit, task: &Value, verification: &Value) -> Markup {
                     @if let Some(excerpt) = piece["excerpt"].as_str() { pre tabindex="0" { (excerpt) } }
                 }
                 @if takes_a_person(check) { form method="post" action={"/tasks/" (text(&task["task_id"]))} {
-                    (visit.token()) input type="hidden" name="verification_id" value=(text(&verification["verification_id"]));
+                    (request_trace.token()) input type="hidden" name="verification_id" value=(text(&verification["verification_id"]));
                     input type="hidden" name="obligation_id" value=(text(&check["obligation_id"]));
                     (no_default()) label { "What you saw" input name="reason" required maxlength="2000"; }
                     button.main name="outcome" value="holds" { "It holds" } button name="outcome" value="violated" { "It does not" }
@@ -96,43 +98,43 @@ fn no_default() -> Markup {
     html! { button disabled hidden {} }
 }
 
-pub fn decision_form(visit: &Visit, task: &Value) -> Markup {
+pub fn decision_form(request_trace: &RequestTrace, task: &Value) -> Markup {
     let accused = each(&task["verifications"])
         .iter()
         .any(|verification| verification["verdict"] == "MISMATCH");
     html! { details { summary { "Decide the whole task" } form method="post" action={"/tasks/" (text(&task["task_id"]))} {
-        (visit.token()) (no_default()) label { "Reason" input name="reason" required maxlength="2000"; }
+        (request_trace.token()) (no_default()) label { "Reason" input name="reason" required maxlength="2000"; }
         button name="decision" value="accept" { "Accept" } button name="decision" value="reject" { "Reject" } button name="decision" value="cancel" { "Cancel the task" }
         @if accused { button name="decision" value="dismiss_mismatch" { "Dismiss the mismatch" } }
     } } }
 }
 
-pub async fn decide(Path(id): Path<String>, visit: Visit) -> Page {
-    let reason = visit.field("reason");
-    let task = if visit.field("outcome").is_empty() {
-        visit
+pub async fn decide(Path(id): Path<String>, request_trace: RequestTrace) -> Page {
+    let reason = request_trace.field("reason");
+    let task = if request_trace.field("outcome").is_empty() {
+        request_trace
             .call(
                 "DecideTask",
-                json!({"task_id": id, "decision": visit.field("decision"), "reason": reason}),
+                json!({"task_id": id, "decision": request_trace.field("decision"), "reason": reason}),
             )
             .await?
     } else {
         let evidence = json!([{"id": "review", "type": "person", "origin": "the dashboard", "content": reason}]);
-        let finding = json!({"obligation_id": visit.field("obligation_id"), "outcome": visit.field("outcome"), "evidence": evidence});
-        visit
+        let finding = json!({"obligation_id": request_trace.field("obligation_id"), "outcome": request_trace.field("outcome"), "evidence": evidence});
+        request_trace
             .call(
                 "PostFindings",
-                json!({"verification_id": visit.field("verification_id"), "findings": [finding]}),
+                json!({"verification_id": request_trace.field("verification_id"), "findings": [finding]}),
             )
             .await?
     };
     Ok(Redirect::to(&format!("/tasks/{}", text(&task["task_id"]))).into_response())
 }
 
-pub async fn receipt(Path(id): Path<String>, visit: Visit) -> Page {
+pub async fn receipt(Path(id): Path<String>, request_trace: RequestTrace) -> Page {
     Ok(crate::reply::json(
         StatusCode::OK,
-        visit
+        request_trace
             .call("GetReceipt", json!({"receipt_id": id}))
             .await?
             .to_string()

@@ -18,11 +18,11 @@ use tokio::{
 };
 use tonic::Code;
 
-use crate::{Error, Result, telemetry::Sharers};
+use crate::{Error, Result, telemetry::BatchTraces};
 
-const MOST: usize = 128;
+const MAX_BATCH_SIZE: usize = 128;
 /// A batch that takes longer has met a lock or a dead link, and the next does not wait for it.
-const PATIENCE: Duration = Duration::from_millis(20);
+const SLOW_BATCH: Duration = Duration::from_millis(20);
 
 /// Gives one output for each input, in order. When it fails, it has changed nothing that doing it again would double.
 pub type Work<C, In, Out> = for<'a> fn(&'a C, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
@@ -52,12 +52,12 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
                 yield_now().await;
                 let waiting = once(first)
                     .chain(from_fn(|| queue.try_recv().ok()))
-                    .take(MOST);
+                    .take(MAX_BATCH_SIZE);
                 let (inputs, waiters) = waiting
                     .filter(|(_, waiter)| !waiter.answer.is_closed())
                     .unzip();
                 let mut batch = Box::pin(serve(context.clone(), work, inputs, waiters));
-                if timeout(PATIENCE, &mut batch).await.is_err() {
+                if timeout(SLOW_BATCH, &mut batch).await.is_err() {
                     tokio::spawn(batch);
                 }
             }
@@ -86,7 +86,7 @@ async fn serve<C, In, Out>(
     inputs: Vec<In>,
     mut waiters: Vec<Waiter<Out>>,
 ) {
-    let traces = Sharers::among(waiters.iter().map(|waiter| &waiter.trace));
+    let traces = BatchTraces::among(waiters.iter().map(|waiter| &waiter.trace));
     let outcomes = async {
         match work(&context, &inputs).await {
             Ok(outputs) => outputs.into_iter().map(Ok).collect(),
@@ -161,7 +161,7 @@ mod tests {
     async fn a_batch_that_hangs_holds_up_no_later_one() {
         let batcher = batcher();
         let later = async {
-            tokio::time::sleep(PATIENCE / 2).await;
+            tokio::time::sleep(SLOW_BATCH / 2).await;
             batcher.call(1).await
         };
         tokio::select! {

@@ -106,7 +106,7 @@ impl Error {
     }
 
     /// The same error with another status and reason.
-    pub fn recast(self, code: Code, reason: &'static str) -> Self {
+    pub fn with_reason(self, code: Code, reason: &'static str) -> Self {
         Error {
             code,
             reason: reason.into(),

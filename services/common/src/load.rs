@@ -48,9 +48,10 @@ impl Load {
         &self,
         body: impl Body<Data = Bytes>,
         limit: usize,
-    ) -> Result<(Bytes, Held<'_>)> {
+    ) -> Result<(Bytes, BodyBudget<'_>)> {
         let reading = async {
-            let (mut body, mut bytes, mut held) = (pin!(body), BytesMut::new(), Held::default());
+            let (mut body, mut bytes, mut held) =
+                (pin!(body), BytesMut::new(), BodyBudget::default());
             while let Some(frame) = body.frame().await {
                 let frame =
                     frame.map_err(|_| Error::invalid("", "ended before it was complete"))?;
@@ -71,7 +72,7 @@ impl Load {
     }
 
     /// Grows `held` to cover a body of `len` bytes.
-    pub fn hold<'a>(&'a self, held: &mut Held<'a>, len: usize) -> Result<()> {
+    pub fn hold<'a>(&'a self, held: &mut BodyBudget<'a>, len: usize) -> Result<()> {
         let covered = Self::SMALL_BYTES + held.0.as_ref().map_or(0, SemaphorePermit::num_permits);
         if len > covered {
             let more = self
@@ -89,4 +90,4 @@ impl Load {
 
 /// One body's share of the memory set aside for large ones.
 #[derive(Default)]
-pub struct Held<'a>(Option<SemaphorePermit<'a>>);
+pub struct BodyBudget<'a>(Option<SemaphorePermit<'a>>);

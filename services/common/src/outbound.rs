@@ -136,7 +136,7 @@ fn unwrapped(address: IpAddr) -> IpAddr {
 }
 
 /// Why a request failed, without its URL, which can hold a secret.
-pub fn explain(error: reqwest::Error) -> String {
+pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
     causes.last().map(ToString::to_string).unwrap_or_default()

@@ -96,7 +96,7 @@ impl Courier {
             .client
             .get_or_try_init(build)
             .await
-            .map_err(outbound::explain)?;
+            .map_err(outbound::root_cause)?;
 
         let (id, timestamp) = (attempt.id.to_string(), muster_common::now().timestamp());
         let mac = Hmac::<Sha256>::new_from_slice(&attempt.secret)
@@ -117,7 +117,7 @@ impl Courier {
             .body(attempt.body.clone())
             .send()
             .await
-            .map_err(outbound::explain)?
+            .map_err(outbound::root_cause)?
             .status();
         if status.is_success() {
             Ok(())

@@ -255,11 +255,11 @@ fn refused(refusal: &Refusal, at: DateTime<Utc>) -> Error {
                 .to_std()
                 .unwrap_or_default();
             error
-                .recast(Code::ResourceExhausted, "daily_limit_reached")
+                .with_reason(Code::ResourceExhausted, "daily_limit_reached")
                 .retry_in(until_midnight)
         }
         Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => {
-            error.recast(Code::FailedPrecondition, "limit_reached")
+            error.with_reason(Code::FailedPrecondition, "limit_reached")
         }
         Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
     }

@@ -44,7 +44,7 @@ async fn advance(peer: &Peer, requests: &[Vec<u8>]) -> Result<Vec<(i32, StepResu
     let called = peer
         .call_encoded(
             ADVANCE,
-            peer.signed(),
+            peer.auth_headers(),
             &requests.concat(),
             Duration::from_secs(20),
         )

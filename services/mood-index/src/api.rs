@@ -103,7 +103,9 @@ impl MoodService for MoodIndex {
             Answer::NoSuchQuestion => return Err(gone().into()),
             Answer::Wrong { left } => {
                 let wrong = Error::invalid("answer", format_args!("is wrong; tries left: {left}"));
-                return Err(wrong.recast(Code::InvalidArgument, "wrong_answer").into());
+                return Err(wrong
+                    .with_reason(Code::InvalidArgument, "wrong_answer")
+                    .into());
             }
         };
         // The challenge takes a turn as an agent would, so of many right answers only one records the mood.

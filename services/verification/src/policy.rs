@@ -182,7 +182,7 @@ pub fn admit(policy: &pb::Policy) -> Result<()> {
         }
     };
     faults(&cannot_fail)
-        .map_err(|error| error.recast(Code::InvalidArgument, "rail_6_cannot_fail"))?;
+        .map_err(|error| error.with_reason(Code::InvalidArgument, "rail_6_cannot_fail"))?;
     faults(&|obligation| cannot_be_checked(obligation, policy))
 }
 

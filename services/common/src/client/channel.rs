@@ -21,8 +21,8 @@ use super::replica::{Answer, Replica, Target, was_not_taken};
 use crate::{BoxError, tls::Tls};
 
 /// While there are calls, names are resolved this often, and new replicas dialled.
-const SURVEY_EVERY: Duration = Duration::from_secs(2);
-const DIAL_PATIENCE: Duration = Duration::from_secs(3);
+const REFRESH_EVERY: Duration = Duration::from_secs(2);
+const DIAL_TIMEOUT: Duration = Duration::from_secs(3);
 const ATTEMPTS: usize = 8;
 
 /// Bounds a whole call: dialling, every attempt, and the reply's last byte.
@@ -36,13 +36,13 @@ struct Replicas {
     targets: Vec<Target>,
     tls: Option<TlsConnector>,
     known: Mutex<Known>,
-    /// Held during a survey. When the last one began, and what went wrong in it.
-    survey: tokio::sync::Mutex<(Instant, String)>,
+    /// Held during a refresh. When the last one began, and what went wrong in it.
+    refresh: tokio::sync::Mutex<(Instant, String)>,
 }
 
 struct Known {
     connected: Vec<Arc<Replica>>,
-    survey_due: Instant,
+    refresh_due: Instant,
 }
 
 impl Channel {
@@ -57,13 +57,13 @@ impl Channel {
         );
         let known = Mutex::new(Known {
             connected: Vec::new(),
-            survey_due: now + SURVEY_EVERY,
+            refresh_due: now + REFRESH_EVERY,
         });
         Ok(Channel(Arc::new(Replicas {
             targets,
             tls,
             known,
-            survey: (now, String::new()).into(),
+            refresh: (now, String::new()).into(),
         })))
     }
 
@@ -80,13 +80,13 @@ impl Channel {
         headers: HeaderMap,
         body: Bytes,
     ) -> Result<Answer, BoxError> {
-        let mut trouble = None;
+        let mut last_error = None;
         for _ in 0..ATTEMPTS {
             let replica = match self.least_busy() {
                 Some(replica) => replica,
                 None => {
                     // In a task of its own, because others may be waiting for it when our caller gives up.
-                    let why = tokio::spawn(self.clone().survey()).await?;
+                    let why = tokio::spawn(self.clone().refresh_replicas()).await?;
                     match self.least_busy() {
                         Some(replica) => replica,
                         None if why.is_empty() => continue,
@@ -98,22 +98,22 @@ impl Channel {
                 .send(path.clone(), headers.clone(), body.clone())
                 .await
             {
-                Err(error) if was_not_taken(&error) => trouble = Some(error),
+                Err(error) if was_not_taken(&error) => last_error = Some(error),
                 outcome => return outcome,
             }
             self.known()
                 .connected
                 .retain(|other| !Arc::ptr_eq(other, &replica));
         }
-        Err(trouble.unwrap_or_else(|| "no replica took the call".into()))
+        Err(last_error.unwrap_or_else(|| "no replica took the call".into()))
     }
 
     /// A slow or frozen replica keeps its calls, and so is given no more.
     fn least_busy(&self) -> Option<Arc<Replica>> {
         let (mut known, now) = (self.known(), Instant::now());
-        if known.survey_due <= now {
-            known.survey_due = now + SURVEY_EVERY;
-            tokio::spawn(self.clone().survey());
+        if known.refresh_due <= now {
+            known.refresh_due = now + REFRESH_EVERY;
+            tokio::spawn(self.clone().refresh_replicas());
         }
         known.connected.retain(|replica| replica.is_open());
         // Equals take turns.
@@ -127,9 +127,9 @@ impl Channel {
     }
 
     /// Dials the replicas that are new, and forgets those that are no longer named. Returns what went wrong, if anything.
-    async fn survey(self) -> String {
+    async fn refresh_replicas(self) -> String {
         let asked = Instant::now();
-        let mut last = self.0.survey.lock().await;
+        let mut last = self.0.refresh.lock().await;
         if last.0 <= asked {
             let began = Instant::now();
             let outcomes =
@@ -145,7 +145,7 @@ impl Channel {
             }
             *last = (
                 began,
-                Vec::from_iter(outcomes.into_iter().flat_map(|(_, troubles)| troubles)).join("; "),
+                Vec::from_iter(outcomes.into_iter().flat_map(|(_, errors)| errors)).join("; "),
             );
         }
         last.1.clone()
@@ -153,7 +153,7 @@ impl Channel {
 
     /// Returns the addresses that the target stands for, and what went wrong.
     async fn dial_all(&self, target: &Target) -> (Vec<std::net::SocketAddr>, Vec<String>) {
-        let named = match patiently(target.resolve()).await {
+        let named = match with_dial_timeout(target.resolve()).await {
             Ok(named) => named,
             Err(cause) => return (Vec::new(), vec![cause]),
         };
@@ -164,7 +164,8 @@ impl Channel {
                 .iter()
                 .any(|replica| replica.address == address && replica.is_open())
             {
-                let connecting = patiently(Replica::connect(target, address, self.0.tls.as_ref()));
+                let connecting =
+                    with_dial_timeout(Replica::connect(target, address, self.0.tls.as_ref()));
                 let replica = connecting
                     .await
                     .map_err(|cause| format!("{address}: {cause}"))?;
@@ -172,12 +173,12 @@ impl Channel {
             }
             Ok(())
         };
-        let troubles = join_all(named.iter().copied().map(dial))
+        let errors = join_all(named.iter().copied().map(dial))
             .await
             .into_iter()
             .filter_map(Result::err)
             .collect();
-        (named, troubles)
+        (named, errors)
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -185,8 +186,10 @@ impl Channel {
     }
 }
 
-async fn patiently<T>(step: impl Future<Output = Result<T, impl ToString>>) -> Result<T, String> {
-    timeout(DIAL_PATIENCE, step)
+async fn with_dial_timeout<T>(
+    step: impl Future<Output = Result<T, impl ToString>>,
+) -> Result<T, String> {
+    timeout(DIAL_TIMEOUT, step)
         .await
         .map_err(|_| "no answer in time")?
         .map_err(|cause| cause.to_string())

@@ -51,11 +51,11 @@ impl Peer {
 
     /// A request in this service's own name, within the current trace.
     pub fn request<T>(&self, message: T, deadline: Duration) -> Request<T> {
-        with_headers(self.signed(), message, deadline)
+        with_headers(self.auth_headers(), message, deadline)
     }
 
     /// The headers of such a request.
-    pub fn signed(&self) -> HeaderMap {
+    pub fn auth_headers(&self) -> HeaderMap {
         HeaderMap::from_iter([(AUTHORIZATION, self.credential())])
     }
 

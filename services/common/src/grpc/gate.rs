@@ -26,7 +26,7 @@ use crate::{
     grpc::{call::Caller, deadline, headers, limiter::Limiter},
     load::{Capacity, Load},
     settings::Secret,
-    telemetry::Visit,
+    telemetry::RequestTrace,
 };
 
 pub struct Gate {
@@ -215,7 +215,7 @@ impl Service<Request<Body>> for Gated {
             && !request.headers().contains_key("traceparent");
         let names =
             (!method.rules.private && !untraced).then(|| (method.name.as_str(), &method.path[1..]));
-        let visit = Visit::new("rpc", names, request.headers());
+        let request_trace = RequestTrace::new("rpc", names, request.headers());
         Box::pin(async move {
             let served = pin!(async {
                 let outcome = timeout(deadline(method), gate.pass(method, request, routes)).await;
@@ -223,7 +223,7 @@ impl Service<Request<Body>> for Gated {
                     .unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)));
                 outcome.unwrap_or_else(|error| Status::from(error).into_http())
             });
-            Ok(visit.observe(served, code).await)
+            Ok(request_trace.observe(served, code).await)
         })
     }
 }

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep_until};
 use crate::{Result, batch::Batcher};
 
 /// How long one connection serves batch after batch. Each return to the pool costs two round trips.
-const LOAN: Duration = Duration::from_millis(100);
+const LEASE_DURATION: Duration = Duration::from_millis(100);
 
 /// As [`Work`](crate::batch::Work), on a connection.
 pub type Statements<C, In, Out> =
@@ -27,17 +27,17 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
         context: C,
         statements: Statements<C, In, Out>,
     ) -> Self {
-        let borrower = Borrower {
+        let leases = LeaseCache {
             pool: pool.clone(),
             kept: Arc::default(),
         };
         Batcher::new(
-            (borrower, context, statements),
-            |(borrower, context, statements), inputs| {
+            (leases, context, statements),
+            |(leases, context, statements), inputs| {
                 Box::pin(async move {
-                    let mut loan = borrower.take().await?;
-                    let outputs = statements(&mut loan.connection, context, inputs).await?;
-                    borrower.keep(loan);
+                    let mut lease = leases.take().await?;
+                    let outputs = statements(&mut lease.connection, context, inputs).await?;
+                    leases.keep(lease);
                     Ok(outputs)
                 })
             },
@@ -45,47 +45,47 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
     }
 }
 
-struct Loan {
+struct ConnectionLease {
     connection: PoolConnection<Postgres>,
     ends: Instant,
 }
 
-struct Borrower {
+struct LeaseCache {
     pool: PgPool,
-    kept: Arc<Mutex<Option<Loan>>>,
+    kept: Arc<Mutex<Option<ConnectionLease>>>,
 }
 
-impl Borrower {
-    async fn take(&self) -> Result<Loan> {
-        if let Some(loan) = self
+impl LeaseCache {
+    async fn take(&self) -> Result<ConnectionLease> {
+        if let Some(lease) = self
             .kept
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .take()
         {
-            return Ok(loan);
+            return Ok(lease);
         }
         let (connection, ends, kept) = (
             self.pool.acquire().await?,
-            Instant::now() + LOAN,
+            Instant::now() + LEASE_DURATION,
             self.kept.clone(),
         );
         tokio::spawn(async move {
             sleep_until(ends).await;
             kept.lock()
                 .unwrap_or_else(PoisonError::into_inner)
-                .take_if(|loan| loan.ends <= ends);
+                .take_if(|lease| lease.ends <= ends);
         });
-        Ok(Loan { connection, ends })
+        Ok(ConnectionLease { connection, ends })
     }
 
     /// Never the last connection that the pool could give to another.
-    fn keep(&self, loan: Loan) {
+    fn keep(&self, lease: ConnectionLease) {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         let has_more = self.pool.num_idle() > 0
             || self.pool.size() < self.pool.options().get_max_connections();
-        if has_more && Instant::now() < loan.ends {
-            *kept = Some(loan);
+        if has_more && Instant::now() < lease.ends {
+            *kept = Some(lease);
         }
     }
 }

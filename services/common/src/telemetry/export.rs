@@ -83,9 +83,9 @@ pub fn is_sampled(trace: &Context) -> bool {
 }
 
 /// The traces of the requests that share a batch. Its statements show in each of them.
-pub struct Sharers(Vec<Context>);
+pub struct BatchTraces(Vec<Context>);
 
-impl Sharers {
+impl BatchTraces {
     /// The context to run the batch in. A call that the batch makes joins the first of the traces.
     pub fn among<'a>(traces: impl Iterator<Item = &'a Context>) -> Context {
         let traces = Vec::from_iter(traces.filter(|trace| trace.has_active_span()).cloned());
@@ -93,7 +93,7 @@ impl Sharers {
             .first()
             .cloned()
             .unwrap_or_default()
-            .with_value(Sharers(traces))
+            .with_value(BatchTraces(traces))
     }
 }
 
@@ -105,7 +105,9 @@ impl<S: Subscriber> Layer<S> for Statements {
         let current = Context::current();
         let parents = current
             .get()
-            .map_or(std::slice::from_ref(&current), |Sharers(sharers)| sharers);
+            .map_or(std::slice::from_ref(&current), |BatchTraces(sharers)| {
+                sharers
+            });
         for parent in parents.iter().filter(|parent| is_sampled(parent)) {
             let mut statement = Statement::default();
             event.record(&mut statement);

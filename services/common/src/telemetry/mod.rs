@@ -25,7 +25,7 @@ use tracing::{
 };
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-pub(crate) use self::export::{Sharers, is_exporting};
+pub(crate) use self::export::{BatchTraces, is_exporting};
 use self::metrics::Outcome;
 pub use self::setup::{LogFormat, Telemetry, init};
 
@@ -33,7 +33,7 @@ pub use self::setup::{LogFormat, Telemetry, init};
 const REQUESTS: &str = module_path!();
 
 /// One incoming request.
-pub struct Visit {
+pub struct RequestTrace {
     door: &'static str,
     /// `None` for a private call, which leaves no span, no line and no count of its own.
     method: Option<&'static str>,
@@ -41,7 +41,7 @@ pub struct Visit {
     span: Span,
 }
 
-impl Visit {
+impl RequestTrace {
     /// `names` are the RPC's and the span's. The span joins the caller's trace, if it sent one.
     pub fn new(
         door: &'static str,
@@ -61,7 +61,7 @@ impl Visit {
                 (span.context(), span)
             }
         };
-        Visit {
+        RequestTrace {
             door,
             method: names.map(|(method, _)| method),
             trace,
@@ -76,7 +76,7 @@ impl Visit {
         code: impl FnOnce(&T) -> tonic::Code,
     ) -> T {
         let (
-            Visit {
+            RequestTrace {
                 door,
                 method,
                 trace,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use muster_common::outbound::explain;
+use muster_common::outbound::root_cause;
 use muster_proto::verification::v1::{BrowserCheck, Evidence, EvidenceType, Obligation};
 use reqwest::{Url, redirect::Policy};
 use serde_json::{Value, json};
@@ -70,7 +70,7 @@ pub async fn check(
         .redirect(Policy::none())
         .timeout(Duration::from_secs(30))
         .build();
-    let client = client.map_err(|error| Trouble::passing(explain(error)))?;
+    let client = client.map_err(|error| Trouble::passing(root_cause(error)))?;
     let talk = async |pipes| {
         look(
             Page::open(pipes, runner.guard.clone(), client).await?,

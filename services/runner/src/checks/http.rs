@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_common::outbound::explain;
+use muster_common::outbound::root_cause;
 use muster_proto::{
     scalar,
     verification::v1::{EvidenceType, HttpCheck, Obligation, Outcome},
@@ -60,7 +60,7 @@ pub async fn check(
     }
     let client = client
         .build()
-        .map_err(|error| Trouble::passing(explain(error)))?;
+        .map_err(|error| Trouble::passing(root_cause(error)))?;
     let mut pause = PAUSE;
     loop {
         let request = credential
@@ -95,8 +95,12 @@ pub async fn check(
 }
 
 pub async fn fetch(request: RequestBuilder) -> Result<(Response, Vec<u8>), Trouble> {
-    let unreachable =
-        |error| Trouble::passing(format!("the host could not be reached: {}", explain(error)));
+    let unreachable = |error| {
+        Trouble::passing(format!(
+            "the host could not be reached: {}",
+            root_cause(error)
+        ))
+    };
     let (mut response, mut body) = (request.send().await.map_err(unreachable)?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
         body.extend(chunk);

@@ -64,7 +64,7 @@ fn refused(refusal: Refusal) -> Error {
         }
         Refusal::WrongAuthority(index) => {
             let error = Error::invalid(format_args!("findings[{index}].obligation_id"), refusal);
-            return error.recast(Code::PermissionDenied, "permission_denied");
+            return error.with_reason(Code::PermissionDenied, "permission_denied");
         }
     };
     Error::new(code, reason, refusal.to_string())
