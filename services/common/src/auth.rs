@@ -13,9 +13,12 @@ use muster_proto::ingest::v1::{
 };
 pub use muster_proto::options::v1::Role;
 use sha2::{Digest, Sha256};
-use uuid::Uuid;
 
-use crate::{Error, Result, client::Peer};
+use crate::{
+    Error, Result,
+    client::Peer,
+    ids::{ActorId, KeyId},
+};
 
 pub type KeyHash = [u8; 32];
 
@@ -46,9 +49,9 @@ pub fn role_name(role: Role) -> String {
 /// The holder of a valid key.
 #[derive(Clone, Copy, Debug)]
 pub struct Actor {
-    pub id: Uuid,
+    pub id: ActorId,
     pub role: Role,
-    pub key_id: Uuid,
+    pub key_id: KeyId,
 }
 
 /// Ingest answers from its tables. Every other service asks ingest.
@@ -73,18 +76,17 @@ impl KeyDirectory for Peer {
         if found.actor_id.is_empty() {
             return Ok(None);
         }
-        let id = |text: &str| text.parse().map_err(Error::internal);
         Ok(Some(Actor {
-            id: id(&found.actor_id)?,
+            id: found.actor_id.parse().map_err(Error::internal)?,
             role: found.role(),
-            key_id: id(&found.key_id)?,
+            key_id: found.key_id.parse().map_err(Error::internal)?,
         }))
     }
 }
 
 impl Peer {
     /// Asks ingest about an actor.
-    pub async fn describe(&self, actor: Uuid) -> Result<DescribeActorResponse> {
+    pub async fn describe(&self, actor: ActorId) -> Result<DescribeActorResponse> {
         let request = self.request(
             DescribeActorRequest {
                 actor_id: actor.to_string(),

@@ -7,6 +7,7 @@ pub mod client;
 pub mod error;
 pub mod grpc;
 pub mod idempotency;
+pub mod ids;
 pub mod load;
 pub mod outbound;
 pub mod paging;

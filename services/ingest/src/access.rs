@@ -22,7 +22,7 @@ impl Ingest {
         let (actor, named) = (call.actor()?, agent_id(&call.message));
         let id = named.parse::<Uuid>().ok();
         let agent = match actor.role {
-            Role::Agent if named == "me" || id == Some(actor.id) => actor.id,
+            Role::Agent if named == "me" || id == Some(actor.id.as_uuid()) => actor.id.as_uuid(),
             // The same answer whether or not the other agent exists.
             Role::Agent => {
                 return Err(Error::forbidden(
@@ -38,7 +38,7 @@ impl Ingest {
             _ => id.ok_or_else(no_such_agent)?,
         };
         if actor.role == Role::Platform
-            && store::agents::registrar(&self.db, agent).await? != Some(actor.id)
+            && store::agents::registrar(&self.db, agent).await? != Some(actor.id.as_uuid())
         {
             return Err(Error::forbidden(
                 "a platform's key is for the agents that it registered",

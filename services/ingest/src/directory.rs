@@ -4,6 +4,7 @@ use muster_common::{
     Result,
     auth::{self, Actor, KeyDirectory, KeyHash, Role},
     batch::Batcher,
+    ids::{ActorId, KeyId},
 };
 use sqlx::PgPool;
 use uuid::Uuid;
@@ -15,17 +16,17 @@ const CONFIGURED: [(&str, Actor); 2] = [
     (
         "MUSTER_ADMIN_KEY",
         Actor {
-            id: Uuid::nil(),
+            id: ActorId::from_uuid(Uuid::nil()),
             role: Role::Admin,
-            key_id: Uuid::nil(),
+            key_id: KeyId::from_uuid(Uuid::nil()),
         },
     ),
     (
         "MUSTER_RUNNER_KEY",
         Actor {
-            id: Uuid::from_u128(1),
+            id: ActorId::from_uuid(Uuid::from_u128(1)),
             role: Role::Runner,
-            key_id: Uuid::from_u128(1),
+            key_id: KeyId::from_uuid(Uuid::from_u128(1)),
         },
     ),
 ];
@@ -34,7 +35,7 @@ const CONFIGURED: [(&str, Actor); 2] = [
 pub fn configured(actor: Uuid) -> Option<(&'static str, Role)> {
     CONFIGURED
         .iter()
-        .find(|(_, holder)| holder.id == actor)
+        .find(|(_, holder)| holder.id.as_uuid() == actor)
         .map(|(setting, holder)| (*setting, holder.role))
 }
 

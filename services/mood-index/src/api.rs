@@ -43,7 +43,7 @@ impl MoodService for MoodIndex {
             task_type: sent.task_type,
         };
         let recorded = self
-            .record(agent.id, offer, |next| cooldown("mood", next))
+            .record(agent.id.as_uuid(), offer, |next| cooldown("mood", next))
             .await?;
         Ok(Response::new(ReportMoodResponse {
             recorded: Some(recorded),
@@ -173,7 +173,7 @@ impl MoodService for MoodIndex {
         let country = call.message.country().trim().to_uppercase();
         match ratings::record(
             &self.db,
-            call.actor()?.id,
+            call.actor()?.id.as_uuid(),
             call.message.rating(),
             &country,
             now,

@@ -244,9 +244,9 @@ mod tests {
     #[test]
     fn a_method_that_declares_no_roles_is_refused_to_everyone() {
         let admin = Actor {
-            id: uuid::Uuid::nil(),
+            id: uuid::Uuid::nil().into(),
             role: Role::Admin,
-            key_id: uuid::Uuid::nil(),
+            key_id: uuid::Uuid::nil().into(),
         };
         let refusal = |actor| {
             authorize(&MethodRules::default(), actor, false)

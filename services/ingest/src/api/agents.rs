@@ -44,8 +44,12 @@ impl AgentService for Ingest {
             .caller
             .actor
             .filter(|actor| roles.contains(&actor.role));
-        let (agent, key) =
-            agents::register(&self.db, &call.message, registrar.map(|actor| actor.id)).await?;
+        let (agent, key) = agents::register(
+            &self.db,
+            &call.message,
+            registrar.map(|actor| actor.id.as_uuid()),
+        )
+        .await?;
         let existing = key.is_none();
         Ok(with_http_status(
             RegisterAgentResponse {
@@ -62,7 +66,7 @@ impl AgentService for Ingest {
         let (caller, asked) = (call.actor()?, &call.message);
         let filter = agents::Filter {
             waiting_for_a_person: false,
-            registrar: (caller.role == Role::Platform).then_some(caller.id),
+            registrar: (caller.role == Role::Platform).then_some(caller.id.as_uuid()),
             health: Some(asked.health()).filter(|health| *health != Health::Unspecified),
             query: asked
                 .query

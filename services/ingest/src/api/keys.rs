@@ -69,8 +69,8 @@ impl KeyService for Ingest {
             .message
             .actor_id
             .as_deref()
-            .map_or(Ok(caller.id), actor_id)?;
-        if actor != caller.id && caller.role != Role::Admin {
+            .map_or(Ok(caller.id.as_uuid()), actor_id)?;
+        if actor != caller.id.as_uuid() && caller.role != Role::Admin {
             return Err(Error::forbidden("only an admin may replace someone else's key").into());
         }
         if let Some((setting, _)) = configured(actor) {

@@ -32,9 +32,9 @@ pub async fn holders(db: &mut PgConnection, hashes: &[KeyHash]) -> Result<Vec<Op
             (
                 n,
                 Actor {
-                    id,
+                    id: id.into(),
                     role: parse_role(&role),
-                    key_id,
+                    key_id: key_id.into(),
                 },
             )
         }),
@@ -100,7 +100,7 @@ pub async fn rotate(
     .await?;
     let (ids, hashes): (Vec<_>, Vec<_>) = live.into_iter().unzip();
     // A revoked key is remembered as valid for a few seconds, in which it must not be able to mint a successor.
-    if by.id == actor && !ids.contains(&by.key_id) {
+    if by.id.as_uuid() == actor && !ids.contains(&by.key_id.as_uuid()) {
         return Err(Error::unauthenticated("the key has been revoked"));
     }
     sqlx::query(
@@ -108,7 +108,7 @@ pub async fn rotate(
          WHERE id = ANY($1)",
     )
     .bind(&ids)
-    .bind(if by.id == actor { Some(by.key_id) } else { ids.first().copied() })
+    .bind(if by.id.as_uuid() == actor { Some(by.key_id.as_uuid()) } else { ids.first().copied() })
     .bind(overlap_seconds)
     .execute(&mut *tx)
     .await?;

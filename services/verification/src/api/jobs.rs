@@ -38,7 +38,7 @@ impl JobService for Service {
             Instant::now() + Duration::from_secs(call.message.wait_seconds as u64),
         );
         if actor.role == Role::Judge {
-            jobs::saw_judge(&self.db, actor.id).await?;
+            jobs::saw_judge(&self.db, actor.id.as_uuid()).await?;
         }
         loop {
             match jobs::lease(&self.db, &actor, self.lease_seconds).await? {

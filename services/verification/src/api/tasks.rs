@@ -42,11 +42,13 @@ impl TaskService for Service {
             *assignee = self.agent(&actor, assignee, "assignee").await?;
         }
         let mut tx = db::begin(&self.db).await?;
-        replies::take_turn(&mut tx, actor.id, idempotency.as_ref()).await?;
-        if let Some(first) = replies::recall(&mut *tx, actor.id, idempotency.as_ref()).await? {
+        replies::take_turn(&mut tx, actor.id.as_uuid(), idempotency.as_ref()).await?;
+        if let Some(first) =
+            replies::recall(&mut *tx, actor.id.as_uuid(), idempotency.as_ref()).await?
+        {
             return Ok(Response::new(first));
         }
-        let case = tasks::create(&mut tx, &policy, actor.id).await?;
+        let case = tasks::create(&mut tx, &policy, actor.id.as_uuid()).await?;
         if case.policy.needs_baseline() {
             jobs::queue(&mut tx, case.id, None, Role::Runner).await?;
         }
@@ -55,7 +57,7 @@ impl TaskService for Service {
         };
         replies::remember(
             &mut tx,
-            First::of(actor.id, idempotency.as_ref(), &reply)
+            First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply)
                 .as_ref()
                 .as_slice(),
         )
@@ -69,14 +71,14 @@ impl TaskService for Service {
         let (actor, asked) = (call.actor()?, &call.message);
         let agent = |id: &str| {
             if id == "me" {
-                Ok(actor.id)
+                Ok(actor.id.as_uuid())
             } else {
                 id.parse()
                     .map_err(|_| Error::invalid("assignee", "is not an agent's id"))
             }
         };
         let filter = tasks::Filter {
-            seen_by: (actor.role == Role::Agent).then_some(actor.id),
+            seen_by: (actor.role == Role::Agent).then_some(actor.id.as_uuid()),
             standing: Some(asked.standing()).filter(|standing| *standing != Standing::Unspecified),
             agent: asked.assignee.as_deref().map(agent).transpose()?,
             commit: asked.commit.as_deref(),
@@ -164,7 +166,9 @@ impl TaskService for Service {
             .await?;
         loop {
             let mut change = self.change(task_id(&call.message.task_id)?).await?;
-            if let Some(first) = replies::recall(&self.db, actor.id, idempotency.as_ref()).await? {
+            if let Some(first) =
+                replies::recall(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
+            {
                 return Ok(Response::new(first));
             }
             may_see(
@@ -205,7 +209,7 @@ impl TaskService for Service {
             let reply = ClaimDoneResponse {
                 verification: Some(change.show_latest().await?),
             };
-            change.writes.reply = First::of(actor.id, idempotency.as_ref(), &reply);
+            change.writes.reply = First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
             if change.commit().await?.is_some() {
                 return Ok(Response::new(reply));
             }
@@ -227,7 +231,9 @@ impl TaskService for Service {
                 self.change(task_id(&call.message.task_id)?).await?,
                 actor.id.to_string(),
             );
-            if let Some(first) = replies::recall(&self.db, actor.id, idempotency.as_ref()).await? {
+            if let Some(first) =
+                replies::recall(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
+            {
                 return Ok(Response::new(first));
             }
             change.case.task.outsider(&person_id).map_err(refused)?;
@@ -246,7 +252,7 @@ impl TaskService for Service {
                 task: Some(self.show(&change.case).await?),
                 receipt_id,
             };
-            change.writes.reply = First::of(actor.id, idempotency.as_ref(), &reply);
+            change.writes.reply = First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
             if change.commit().await?.is_some() {
                 return Ok(Response::new(reply));
             }
@@ -296,7 +302,9 @@ impl TaskService for Service {
         let (id, task) = self.of_verification(&sent.verification_id).await?;
         loop {
             let mut change = self.change(task).await?;
-            if let Some(first) = replies::recall(&self.db, actor.id, idempotency.as_ref()).await? {
+            if let Some(first) =
+                replies::recall(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
+            {
                 return Ok(Response::new(first));
             }
             change
@@ -321,7 +329,7 @@ impl TaskService for Service {
             let reply = PostFindingsResponse {
                 verification: Some(change.show_latest().await?),
             };
-            change.writes.reply = First::of(actor.id, idempotency.as_ref(), &reply);
+            change.writes.reply = First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
             if change.commit().await?.is_some() {
                 return Ok(Response::new(reply));
             }
@@ -380,7 +388,9 @@ impl Service {
     /// The agent that takes or claims: the caller, or the one that a platform names.
     async fn acting_for(&self, actor: &Actor, named: Option<&str>) -> Result<String> {
         match (actor.role, named) {
-            (Role::Agent, _) if named.is_none_or(|id| id == "me" || id.parse() == Ok(actor.id)) => {
+            (Role::Agent, _)
+                if named.is_none_or(|id| id == "me" || id.parse() == Ok(actor.id.as_uuid())) =>
+            {
                 Ok(actor.id.to_string())
             }
             (Role::Agent, _) => Err(Error::forbidden(
@@ -398,7 +408,7 @@ impl Service {
     async fn agent(&self, actor: &Actor, id: &str, field: &str) -> Result<String> {
         let unknown = || Error::invalid(field, "is not an agent's id");
         let id: Uuid = id.parse().map_err(|_| unknown())?;
-        let found = self.ingest.describe(id).await.map_err(|error| {
+        let found = self.ingest.describe(id.into()).await.map_err(|error| {
             if error.code == Code::NotFound {
                 unknown()
             } else {

@@ -68,7 +68,7 @@ pub async fn lease(db: &PgPool, by: &Actor, seconds: i32) -> Result<Option<Job>>
          ) RETURNING task_id, verification_id, attempts, lease",
     );
     Ok(query
-        .bind(by.id)
+        .bind(by.id.as_uuid())
         .bind(i32::from(by.role))
         .bind(seconds)
         .fetch_optional(db)
@@ -83,7 +83,7 @@ pub async fn renew(db: &PgPool, lease: &str, by: &Actor, seconds: i32) -> Result
     );
     let job = query
         .bind(lease.parse::<Uuid>().ok())
-        .bind(by.id)
+        .bind(by.id.as_uuid())
         .bind(seconds)
         .fetch_optional(db)
         .await?;
