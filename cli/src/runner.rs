@@ -6,12 +6,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use muster_common::{
-    settings::{Env, Secret},
-    telemetry::LogFormat,
-    tls::Tls,
-};
+use muster_common::{settings::Env, telemetry::LogFormat, tls::Tls};
 use muster_runner::config::Config;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
@@ -161,7 +158,7 @@ async fn until_signal(work: impl Future<Output = Result<()>>) -> Result<()> {
 }
 
 /// Starts a runner that ends with this process.
-pub fn start_child(data: &DataDir, grpc: SocketAddr, key: &Secret) -> Result<Child> {
+pub fn start_child(data: &DataDir, grpc: SocketAddr, key: &SecretString) -> Result<Child> {
     let mut command = local::watched(&std::env::current_exe()?);
     let is_the_servers = |name: &str| {
         name.starts_with("MUSTER_")
@@ -175,7 +172,7 @@ pub fn start_child(data: &DataDir, grpc: SocketAddr, key: &Secret) -> Result<Chi
         command.env_remove(name);
     }
     command
-        .env("MUSTER_RUNNER_KEY", key.expose())
+        .env("MUSTER_RUNNER_KEY", key.expose_secret())
         .env("MUSTER_VERIFICATION_URL", format!("http://{grpc}"));
     command
         .args(["runner", "--of-up"])

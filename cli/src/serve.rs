@@ -8,7 +8,7 @@ use muster_common::{
     auth::{KeyCache, KeyDirectory},
     client::Peer,
     grpc::{gate::Gate, limiter::Limiter, server::Services},
-    settings::{Env, Secret},
+    settings::Env,
     storage::{db, redis::Redis},
     telemetry::LogFormat,
     tls::Tls,
@@ -16,6 +16,7 @@ use muster_common::{
 use muster_gateway::Backends;
 use muster_ingest::{Ingest, Registration};
 use muster_mood_index::MoodIndex;
+use secrecy::SecretString;
 use sqlx::{PgPool, postgres::PgConnectOptions};
 
 use crate::{
@@ -116,7 +117,7 @@ struct Wiring<'a> {
     env: &'a mut Env,
     tuning: &'a Tuning,
     tls: &'a Tls,
-    service_key: Secret,
+    service_key: SecretString,
     keys: KeyCache,
 }
 
@@ -259,7 +260,7 @@ impl<'a> Wiring<'a> {
     }
 }
 
-fn required_key(env: &mut Env, name: &str) -> Option<Secret> {
+fn required_key(env: &mut Env, name: &str) -> Option<SecretString> {
     let key = env.key(name, KEY_CHARS);
     env.require(name, key)
 }

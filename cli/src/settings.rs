@@ -8,12 +8,13 @@ use muster_common::{
     client::{Channel, Target},
     load::Capacity,
     outbound::Guard,
-    settings::{Env, Secret},
+    settings::Env,
     telemetry::{self, LogFormat, Telemetry},
     tls::{self, Tls},
 };
 use muster_ingest::Registration;
 use muster_mood_index::index::Policy;
+use secrecy::SecretString;
 use sqlx::postgres::PgConnectOptions;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -88,7 +89,7 @@ impl Tuning {
 
 pub fn ingest(
     env: &mut Env,
-    admin_key: Secret,
+    admin_key: SecretString,
     registration: Registration,
     outbound: Guard,
 ) -> muster_ingest::Settings {

@@ -11,7 +11,7 @@ use muster_common::{
     auth::{self, KeyCache, KeyDirectory, Role},
     client::{Channel, Peer},
     grpc::{gate::Gate, limiter::Limiter, server::Services},
-    settings::{Env, Secret},
+    settings::Env,
     storage::{db, redis::Redis},
     telemetry::LogFormat,
     tls::Tls,
@@ -20,6 +20,7 @@ use muster_gateway::{Backends, SignInLink};
 use muster_ingest::{Ingest, Registration};
 use muster_mood_index::MoodIndex;
 use muster_proto::ingest::v1::{CreateKeyRequest, key_service_client::KeyServiceClient};
+use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::PgConnectOptions;
 use tokio_util::sync::CancellationToken;
 
@@ -75,7 +76,8 @@ pub async fn run(args: Args) -> Result<()> {
         .key("MUSTER_SERVICE_KEY", KEY_CHARS)
         .unwrap_or_else(|| auth::generate("muster_service").into());
     let outbound = settings::outbound(&mut env, settings::LOOPBACK);
-    let mut ingest_settings = settings::ingest(&mut env, Secret::default(), registration, outbound);
+    let mut ingest_settings =
+        settings::ingest(&mut env, SecretString::default(), registration, outbound);
     let mut verification_settings = settings::verification(&mut env);
     let with_link = env.parse("MUSTER_SIGN_IN_LINK").unwrap_or(true);
     let with_runner = env.parse("MUSTER_START_RUNNER").unwrap_or(true);
@@ -225,14 +227,17 @@ async fn kept_key(
     role: Role,
     as_admin: &Peer,
     keys: &dyn KeyDirectory,
-) -> Result<Secret> {
+) -> Result<SecretString> {
     let (name, file) = (
         format!("the {} of muster up", auth::role_name(role)),
         format!("{}-key", auth::role_name(role)),
     );
     // It may have been revoked, or be another database's.
     if let Some(saved) = data.saved(&file)?
-        && keys.find(auth::hash(saved.expose())).await?.is_some()
+        && keys
+            .find(auth::hash(saved.expose_secret()))
+            .await?
+            .is_some()
     {
         return Ok(saved);
     }
@@ -248,7 +253,7 @@ async fn kept_key(
         .create_key(request)
         .await?
         .into_inner();
-    let key = Secret::from(created.key.context("no key was issued")?.api_key);
+    let key = SecretString::from(created.key.context("no key was issued")?.api_key);
     data.save(&file, &key)?;
     Ok(key)
 }

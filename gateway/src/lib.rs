@@ -25,9 +25,9 @@ use ipnet::IpNet;
 use muster_common::{
     Error, auth,
     load::{Capacity, Load},
-    settings::Secret,
     shutdown::Stopping,
 };
+use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tonic::Code;
 
@@ -44,8 +44,8 @@ pub struct Settings {
 
 /// Signs a person in, once.
 pub struct SignInLink {
-    pub token: Secret,
-    pub key: Secret,
+    pub token: SecretString,
+    pub key: SecretString,
 }
 
 struct Gateway {

@@ -86,7 +86,7 @@ async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody(
     let kept = court.person.get(&path).await["content"].take();
     assert!(
         text(&kept).len() < 263_000
-            && ["\n1\n2\n", "\n100000\n", &muster_common::auth::hex(&whole)]
+            && ["\n1\n2\n", "\n100000\n", &hex::encode(whole)]
                 .iter()
                 .all(|part| text(&kept).contains(part))
     );

@@ -27,7 +27,7 @@ async fn each_row_of_the_findings_table_gives_its_verdict() {
     let seen = |observed: Value| with(holds.clone(), json!({"observed": observed}));
     let (yesterday, digest) = (
         ago(TimeDelta::days(1)),
-        muster_common::auth::hex(&muster_common::auth::hash("ci holds: 12 tests ran")),
+        hex::encode(muster_common::auth::hash("ci holds: 12 tests ran")),
     );
     let rows = [
         (

@@ -9,7 +9,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use muster_common::{auth, settings::Secret};
+use muster_common::auth;
+use secrecy::{ExposeSecret, SecretString};
 use tempfile::{NamedTempFile, TempDir};
 
 pub struct DataDir {
@@ -58,7 +59,7 @@ impl DataDir {
     }
 
     /// A secret that is generated once, also when two processes start together.
-    pub fn secret(&self, name: &str, prefix: &str) -> Result<Secret> {
+    pub fn secret(&self, name: &str, prefix: &str) -> Result<SecretString> {
         if !self.path.join(name).exists() {
             let _ = self
                 .written(&auth::generate(prefix).into())?
@@ -72,18 +73,18 @@ impl DataDir {
         })
     }
 
-    pub fn saved(&self, name: &str) -> Result<Option<Secret>> {
+    pub fn saved(&self, name: &str) -> Result<Option<SecretString>> {
         match fs::read_to_string(self.path.join(name)) {
             Ok(saved) => Ok(Some(saved.trim().to_owned())
                 .filter(|saved| !saved.is_empty())
-                .map(Secret::from)),
+                .map(SecretString::from)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error)
                 .with_context(|| format!("cannot read {}", self.path.join(name).display())),
         }
     }
 
-    pub fn save(&self, name: &str, secret: &Secret) -> Result<()> {
+    pub fn save(&self, name: &str, secret: &SecretString) -> Result<()> {
         Ok(self
             .written(secret)?
             .persist(self.path.join(name))
@@ -91,9 +92,9 @@ impl DataDir {
     }
 
     /// A file that only its owner can read.
-    fn written(&self, secret: &Secret) -> Result<NamedTempFile> {
+    fn written(&self, secret: &SecretString) -> Result<NamedTempFile> {
         let mut file = NamedTempFile::new_in(&self.path)?;
-        writeln!(file, "{}", secret.expose())?;
+        writeln!(file, "{}", secret.expose_secret())?;
         file.as_file().sync_all()?;
         Ok(file)
     }

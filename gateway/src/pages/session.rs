@@ -11,6 +11,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use http::{HeaderMap, Method, StatusCode, header};
 use maud::{Markup, html};
 use muster_common::{Error, Result, auth};
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{Fields, Page, Problem, layout};
@@ -116,7 +117,7 @@ impl FromRequest<Arc<Gateway>> for RequestTrace {
             .filter_map(|cookie| cookie.trim().strip_prefix(COOKIE))
             .find_map(|cookie| Some((cookie, open(gateway, cookie)?)));
         let (cookie, key) = session.ok_or_else(|| Error::unauthenticated("not signed in"))?;
-        let form_token = auth::hex(&auth::hash(&format!("form {cookie} {key}")));
+        let form_token = hex::encode(auth::hash(&format!("form {cookie} {key}")));
         if parts.method == Method::POST
             && auth::hash(request_trace.field("token")) != auth::hash(&form_token)
         {
@@ -182,12 +183,12 @@ pub(super) async fn welcome(State(gateway): State<Arc<Gateway>>, request: Reques
         return Ok(form(StatusCode::OK, None));
     };
     match gateway.sign_in_link.lock().ok().and_then(|mut link| {
-        link.take_if(|link| auth::hash(link.token.expose()) == auth::hash(token))
+        link.take_if(|link| auth::hash(link.token.expose_secret()) == auth::hash(token))
     }) {
         Some(link) => Ok(with_cookie(
             &gateway,
             &parts.headers,
-            Some(link.key.expose()),
+            Some(link.key.expose_secret()),
         )?),
         None => Ok(form(
             StatusCode::FORBIDDEN,

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    fmt::Write,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
@@ -29,14 +28,7 @@ pub fn hash(key: &str) -> KeyHash {
 
 /// 256 random bits after a prefix that tells people and secret scanners what they have found.
 pub fn generate(prefix: &str) -> String {
-    format!("{prefix}_{}", hex(&rand::random::<[u8; 32]>()))
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    format!("{prefix}_{}", hex::encode(rand::random::<[u8; 32]>()))
 }
 
 /// A role as JSON and the database spell it.

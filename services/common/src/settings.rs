@@ -2,27 +2,7 @@
 
 use std::{env, fmt, fs, ops::RangeInclusive, str::FromStr};
 
-/// Text that never shows in a log or a `Debug` dump.
-#[derive(Clone, Default)]
-pub struct Secret(String);
-
-impl Secret {
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-}
-
-impl From<String> for Secret {
-    fn from(text: String) -> Self {
-        Secret(text)
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<secret>")
-    }
-}
+use secrecy::SecretString;
 
 #[derive(Default)]
 pub struct Env {
@@ -74,7 +54,7 @@ impl Env {
     }
 
     /// A credential of at least `least` characters that can travel in a header.
-    pub fn key(&mut self, name: &str, least: usize) -> Option<Secret> {
+    pub fn key(&mut self, name: &str, least: usize) -> Option<SecretString> {
         let key = self.text(name)?;
         let usable = key.len() >= least && key.bytes().all(|byte| byte.is_ascii_graphic());
         let problem = || {
@@ -82,7 +62,12 @@ impl Env {
                 "must be {least} or more ASCII characters, with no spaces; try `openssl rand -hex 32`"
             )
         };
-        self.check(name, usable.then_some(Secret(key)).ok_or_else(problem))
+        self.check(
+            name,
+            usable
+                .then_some(SecretString::from(key))
+                .ok_or_else(problem),
+        )
     }
 
     /// Records that a setting is missing, unless it has a fault already.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use secrecy::{ExposeSecret, SecretString};
 use tokio_rustls::{
     TlsConnector,
     rustls::{
@@ -12,13 +13,13 @@ use tokio_rustls::{
 };
 use tonic::transport::{Certificate, Identity, ServerTlsConfig};
 
-use crate::settings::{Env, Secret};
+use crate::settings::Env;
 
 /// PEM text. With none, servers speak plainly, and clients trust the system's authorities.
 #[derive(Clone, Default)]
 pub struct Tls {
     /// The chain and the key that this process shows, as a server and as a client.
-    identity: Option<(String, Secret)>,
+    identity: Option<(String, SecretString)>,
     /// Who must have signed the other side's certificate. A server then turns away a caller that has none.
     authority: Option<String>,
 }
@@ -33,7 +34,7 @@ impl Tls {
             (None, None) => None,
             (chain, key) => env
                 .require("MUSTER_TLS_CERT", chain)
-                .zip(env.require("MUSTER_TLS_KEY", key.map(Secret::from))),
+                .zip(env.require("MUSTER_TLS_KEY", key.map(SecretString::from))),
         };
         let tls = Tls {
             identity,
@@ -57,7 +58,8 @@ impl Tls {
         } else {
             identity
         }?;
-        let config = ServerTlsConfig::new().identity(Identity::from_pem(chain, key.expose()));
+        let config =
+            ServerTlsConfig::new().identity(Identity::from_pem(chain, key.expose_secret()));
         let config = config.timeout(std::time::Duration::from_secs(10));
         Some(self.authority.iter().fold(config, |config, pem| {
             config.client_ca_root(Certificate::from_pem(pem))
@@ -76,7 +78,7 @@ impl Tls {
         let mut config = match &self.identity {
             Some((chain, key)) => {
                 // The parser's own words can quote the key.
-                let key = PrivateKeyDer::from_pem_slice(key.expose().as_bytes())
+                let key = PrivateKeyDer::from_pem_slice(key.expose_secret().as_bytes())
                     .map_err(|_| "it is not PEM")?;
                 builder.with_client_auth_cert(certificates(chain), key)?
             }

@@ -6,6 +6,7 @@ use muster_common::{
     batch::Batcher,
     ids::{ActorId, KeyId},
 };
+use secrecy::ExposeSecret;
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -53,7 +54,7 @@ impl Directory {
         });
         Directory {
             stored,
-            configured: keys.map(|key| key.map(|key| auth::hash(key.expose()))),
+            configured: keys.map(|key| key.map(|key| auth::hash(key.expose_secret()))),
         }
     }
 }

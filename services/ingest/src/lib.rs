@@ -22,7 +22,6 @@ use muster_common::{
     grpc::server::Services,
     mount,
     outbound::Guard,
-    settings::Secret,
     storage::db,
 };
 use muster_proto::ingest::v1::{
@@ -30,15 +29,16 @@ use muster_proto::ingest::v1::{
     check_in_service_server::CheckInServiceServer, key_service_server::KeyServiceServer,
     news_service_server::NewsServiceServer, webhook_service_server::WebhookServiceServer,
 };
+use secrecy::SecretString;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 
 use self::{assessor::Assessor, courier::Courier, directory::Directory, store::states::States};
 
 pub struct Settings {
-    pub admin_key: Secret,
+    pub admin_key: SecretString,
     /// Lets runners start together with the server, before anyone could ask it for a key.
-    pub runner_key: Option<Secret>,
+    pub runner_key: Option<SecretString>,
     pub registration: Registration,
     /// Only values that a receipt attests are verified.
     pub receipts_required: bool,

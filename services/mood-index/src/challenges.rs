@@ -40,7 +40,7 @@ pub enum Answer {
 fn key(redis: &Redis, id: &str) -> String {
     redis.key(format_args!(
         "mood:challenge:{}",
-        auth::hex(&auth::hash(id))
+        hex::encode(auth::hash(id))
     ))
 }
 

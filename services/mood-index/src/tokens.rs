@@ -6,7 +6,10 @@ use redis::cmd;
 use uuid::Uuid;
 
 fn key(redis: &Redis, token: &str) -> String {
-    redis.key(format_args!("mood:token:{}", auth::hex(&auth::hash(token))))
+    redis.key(format_args!(
+        "mood:token:{}",
+        hex::encode(auth::hash(token))
+    ))
 }
 
 pub async fn issue(redis: &Redis, entry: Uuid, good_for: TimeDelta) -> Result<String> {

@@ -13,5 +13,5 @@ pub fn boundary() -> String {
         Uid::effective(),
         getsid(None)
     );
-    format!("process:{}", auth::hex(&auth::hash(&place)[..12]))
+    format!("process:{}", hex::encode(&auth::hash(&place)[..12]))
 }

@@ -16,7 +16,8 @@ use std::{net::SocketAddr, path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use muster_common::{client::Channel, outbound::Guard, settings::Secret};
+use muster_common::{client::Channel, outbound::Guard};
+use secrecy::SecretString;
 use tempfile::TempDir;
 
 pub use self::{boundary::boundary, sandbox::executor};
@@ -29,7 +30,7 @@ use self::{
 
 pub struct Settings {
     pub server: Channel,
-    pub key: Secret,
+    pub key: SecretString,
     pub config: Config,
     pub guard: Guard,
     /// How many jobs run at once.

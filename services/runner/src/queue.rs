@@ -6,11 +6,11 @@ use anyhow::{Result, bail};
 use muster_common::{
     Error,
     client::{Channel, Peer},
-    settings::Secret,
 };
 use muster_proto::verification::v1::{
     Job, LeaseJobRequest, RenewLeaseRequest, ReportJobRequest, job_service_client::JobServiceClient,
 };
+use secrecy::SecretString;
 use tokio::time::sleep;
 use tonic::{Code, Status};
 
@@ -26,7 +26,7 @@ fn read(status: &Status) -> Error {
 }
 
 impl Queue {
-    pub fn new(server: &Channel, key: &Secret) -> Result<Self> {
+    pub fn new(server: &Channel, key: &SecretString) -> Result<Self> {
         Ok(Queue(Peer::new("verification", server.clone(), key)?))
     }
 

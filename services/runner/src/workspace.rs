@@ -61,7 +61,7 @@ impl Shared {
     fn path(&self, part: &str, key: impl std::fmt::Debug) -> PathBuf {
         self.dir
             .join(part)
-            .join(auth::hex(&auth::hash(&format!("{key:?}"))))
+            .join(hex::encode(auth::hash(&format!("{key:?}"))))
     }
 }
 

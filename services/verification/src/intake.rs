@@ -1,7 +1,7 @@
 //! Claims and findings, from their protobuf form. Evidence is hashed here.
 
 use chrono::TimeDelta;
-use muster_common::{Error, Result, auth};
+use muster_common::{Error, Result};
 use muster_proto::{
     faults::{Faults, excerpt},
     scalar,
@@ -157,7 +157,7 @@ pub fn hashed(piece: pb::Evidence, now: Time) -> (Evidence, Content) {
         .map(String::into_bytes)
         .or(piece.data)
         .unwrap_or_default();
-    let sha256 = auth::hex(&Sha256::digest(&bytes));
+    let sha256 = hex::encode(Sha256::digest(&bytes));
     let evidence = Evidence {
         id: piece.id,
         r#type: kind

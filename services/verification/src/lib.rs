@@ -14,13 +14,12 @@ mod view;
 
 use std::sync::Arc;
 
-use muster_common::{
-    batch::Batcher, client::Peer, grpc::server::Services, mount, settings::Secret, storage::db,
-};
+use muster_common::{batch::Batcher, client::Peer, grpc::server::Services, mount, storage::db};
 use muster_proto::verification::v1::{
     comparison_service_server::ComparisonServiceServer, job_service_server::JobServiceServer,
     log_service_server::LogServiceServer, task_service_server::TaskServiceServer,
 };
+use secrecy::SecretString;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -32,7 +31,7 @@ use self::{
 
 pub struct Settings {
     /// What signing keys are derived from. New keys come from the first.
-    pub signing_secrets: Vec<Secret>,
+    pub signing_secrets: Vec<SecretString>,
     /// How long the content of evidence is kept. `None` is for ever.
     pub evidence_days: Option<u32>,
     /// How long a job stays with a runner that has gone quiet.

@@ -2,17 +2,18 @@
 //! call that every replica sees at once, and the database alone cannot sign.
 
 use hmac::{Hmac, Mac};
-use muster_common::{Error, Result, auth, settings::Secret};
+use muster_common::{Error, Result};
 use muster_receipt::Signer;
+use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
 
 use crate::store::log::StoredKey;
 
 #[derive(Clone)]
-pub struct Keyring(Vec<Secret>);
+pub struct Keyring(Vec<SecretString>);
 
 impl Keyring {
-    pub fn new(secrets: Vec<Secret>) -> Self {
+    pub fn new(secrets: Vec<SecretString>) -> Self {
         Keyring(secrets)
     }
 
@@ -35,7 +36,7 @@ impl Keyring {
         origin: Option<&str>,
     ) -> Result<StoredKey> {
         let origin = origin.map_or_else(
-            || format!("muster/{}", auth::hex(&rand::random::<[u8; 8]>())),
+            || format!("muster/{}", hex::encode(rand::random::<[u8; 8]>())),
             String::from,
         );
         let salt = rand::random();
@@ -57,8 +58,8 @@ impl Keyring {
     }
 }
 
-fn derive(secret: &Secret, salt: &[u8; 32], origin: &str) -> Option<Signer> {
-    let mac = Hmac::<Sha256>::new_from_slice(secret.expose().as_bytes()).ok()?;
+fn derive(secret: &SecretString, salt: &[u8; 32], origin: &str) -> Option<Signer> {
+    let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).ok()?;
     Some(Signer::new(
         mac.chain_update("muster log key")
             .chain_update(salt)

@@ -18,7 +18,7 @@ const ITEMS: [&str; 5] = [
 pub fn key(agent: usize) -> String {
     format!(
         "muster_agent_{}",
-        auth::hex(&auth::hash(&agent.to_string()))
+        hex::encode(auth::hash(&agent.to_string()))
     )
 }
 

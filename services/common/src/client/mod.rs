@@ -7,6 +7,7 @@ mod replica;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
+use secrecy::{ExposeSecret, SecretString};
 use tonic::{Code, Request, Status, metadata::MetadataMap};
 
 pub(crate) use self::encoded::FRAME_HEADER;
@@ -14,7 +15,7 @@ pub use self::{
     channel::Channel,
     replica::{MAX_REPLY_BYTES, Target},
 };
-use crate::{Error, settings::Secret, telemetry};
+use crate::{Error, telemetry};
 
 /// Another service. It is dialled on first use, and again whenever a connection is lost.
 #[derive(Clone)]
@@ -25,8 +26,12 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(name: &'static str, channel: Channel, service_key: &Secret) -> Result<Self, Error> {
-        let credential = format!("Bearer {}", service_key.expose())
+    pub fn new(
+        name: &'static str,
+        channel: Channel,
+        service_key: &SecretString,
+    ) -> Result<Self, Error> {
+        let credential = format!("Bearer {}", service_key.expose_secret())
             .parse()
             .map_err(Error::internal)?;
         Ok(Peer {

@@ -15,6 +15,7 @@ use muster_proto::{
     options::v1::MethodRules,
     wire,
 };
+use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 use tonic::{Code, Status, body::Body, service::Routes, transport::server::TcpConnectInfo};
 use tower::{Service, ServiceExt};
@@ -25,7 +26,6 @@ use crate::{
     client::FRAME_HEADER,
     grpc::{call::Caller, deadline, headers, limiter::Limiter},
     load::{Capacity, Load},
-    settings::Secret,
     telemetry::RequestTrace,
 };
 
@@ -39,14 +39,14 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(
-        service_key: &Secret,
+        service_key: &SecretString,
         keys: KeyCache,
         directory: Arc<dyn KeyDirectory>,
         limiter: Limiter,
         capacity: Capacity,
     ) -> Self {
         Gate {
-            service_key: auth::hash(service_key.expose()),
+            service_key: auth::hash(service_key.expose_secret()),
             keys,
             directory,
             limiter,

@@ -1,13 +1,12 @@
 //! The log of receipts and its keys. One lock orders all appends, so indices have no gaps and the tree no forks.
 
-use muster_common::{
-    Error, Result, auth, paging::MAX_PAGE_BYTES, settings::Secret, storage::batch::column,
-};
+use muster_common::{Error, Result, auth, paging::MAX_PAGE_BYTES, storage::batch::column};
 use muster_proto::verification::v1 as pb;
 use muster_receipt::{
     Key, PAYLOAD_TYPE,
     tree::{Hash, Proof, Rows},
 };
+use secrecy::SecretString;
 use sqlx::{PgConnection, PgExecutor, PgPool};
 use uuid::Uuid;
 
@@ -278,7 +277,7 @@ pub(crate) async fn root(db: &PgPool, size: u64) -> Result<Hash> {
 }
 
 /// The secret that `muster up` keeps in the database when it is given none. `create` makes one if there is none.
-pub async fn kept_secret(db: &PgPool, create: bool) -> Result<Option<Secret>> {
+pub async fn kept_secret(db: &PgPool, create: bool) -> Result<Option<SecretString>> {
     if create {
         let sql =
             "INSERT INTO verification.kept_secret (secret) VALUES ($1) ON CONFLICT DO NOTHING";
@@ -291,6 +290,6 @@ pub async fn kept_secret(db: &PgPool, create: bool) -> Result<Option<Secret>> {
         sqlx::query_scalar::<_, String>("SELECT secret FROM verification.kept_secret")
             .fetch_optional(db)
             .await?
-            .map(Secret::from),
+            .map(SecretString::from),
     )
 }

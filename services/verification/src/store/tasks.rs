@@ -2,7 +2,7 @@
 
 use futures_util::TryStreamExt;
 use muster_common::{
-    Error, Result, auth,
+    Error, Result,
     paging::{MAX_PAGE_BYTES, Page},
     storage::batch::{column, in_order},
 };
@@ -33,7 +33,7 @@ impl TryFrom<Row> for Case {
         Ok(Case {
             id: row.id,
             revision: row.revision,
-            policy_sha256: auth::hex(&Sha256::digest(&row.policy)),
+            policy_sha256: hex::encode(Sha256::digest(&row.policy)),
             policy: policy::read(&stored_policy),
             stored_policy,
             created_by: row.created_by,
