@@ -1,18 +1,13 @@
 //! The ingest service: keys, agents, and each agent's history.
 
-mod access;
-mod api;
-mod assessor;
-mod attestation;
-mod courier;
-mod directory;
-mod journal;
-mod metrics;
-mod notices;
-mod ranking;
-mod rules;
-mod store;
-mod sweeper;
+mod agents;
+mod catalog;
+mod check_ins;
+mod history;
+mod keys;
+mod maintenance;
+mod receipts;
+mod webhooks;
 
 use std::{str::FromStr, sync::Arc};
 
@@ -33,7 +28,11 @@ use secrecy::SecretString;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 
-use self::{assessor::Assessor, courier::Courier, directory::Directory, store::states::States};
+use self::{
+    history::{assessor::Assessor, store::states::States},
+    keys::directory::Directory,
+    webhooks::dispatcher::Courier,
+};
 
 pub struct Settings {
     pub admin_key: SecretString,
@@ -108,7 +107,7 @@ impl Ingest {
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
         stop.run_until_cancelled(async {
             tokio::join!(
-                sweeper::run(&self.db, &self.assessor),
+                maintenance::run(&self.db, &self.assessor),
                 self.courier.run(&self.db)
             )
         })

@@ -13,7 +13,7 @@ use sqlx::{FromRow, PgConnection, PgPool, Row, postgres::PgRow};
 use uuid::Uuid;
 
 use super::append::{Append, append};
-use crate::{access::no_such_agent, notices};
+use crate::{agents::access::no_such_agent, history::changes as notices};
 
 #[derive(sqlx::FromRow)]
 pub struct State {

@@ -17,10 +17,7 @@ use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
 use super::fleet::WORST_FIRST;
-use crate::{
-    Ingest, Registration,
-    store::{agents, due},
-};
+use crate::{Ingest, Registration, agents::store as agents, history::store::due};
 
 /// How much a read does of the sweeper's work. What is left shows as `health_stale`.
 const CATCH_UP_AGENTS: i64 = 200;

@@ -9,7 +9,7 @@ use muster_proto::validate::Validate;
 use tonic::Request;
 use uuid::Uuid;
 
-use crate::{Ingest, store};
+use crate::Ingest;
 
 impl Ingest {
     /// Accepts a request about one agent, and resolves that agent.
@@ -38,7 +38,7 @@ impl Ingest {
             _ => id.ok_or_else(no_such_agent)?,
         };
         if actor.role == Role::Platform
-            && store::agents::registrar(&self.db, agent).await? != Some(actor.id.as_uuid())
+            && crate::agents::store::registrar(&self.db, agent).await? != Some(actor.id.as_uuid())
         {
             return Err(Error::forbidden(
                 "a platform's key is for the agents that it registered",

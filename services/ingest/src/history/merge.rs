@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::store::{events, states::State};
+use crate::{history::store::events, history::store::states::State};
 
 /// Derived, so that it need not be stored, and is the same after a ledger is rebuilt.
 pub fn check_in_id(agent: Uuid, number: u64) -> String {

@@ -15,9 +15,8 @@ use tonic::{Request, Response};
 use uuid::Uuid;
 
 use crate::{
-    Ingest,
-    ranking::{self, Needs},
-    store::{agents, catalog},
+    Ingest, agents::store as agents, catalog::ranking, catalog::ranking::Needs,
+    catalog::store as catalog,
 };
 
 #[tonic::async_trait]
@@ -75,7 +74,7 @@ impl CatalogService for Ingest {
 impl Ingest {
     /// Gives newly adopted items the catalog's tags where none were sent. A history must stand without the catalog, so
     /// the tags go into it, as one update for each set of them.
-    pub(super) async fn with_catalog_tags(
+    pub(crate) async fn with_catalog_tags(
         &self,
         agent: Uuid,
         update: ItemsUpdate,

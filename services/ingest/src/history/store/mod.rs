@@ -1,15 +1,10 @@
-//! All of ingest's SQL. Names are schema-qualified and locks end with their transaction, as PgBouncer needs.
+//! The SQL of histories. Names are schema-qualified and locks end with their transaction, as PgBouncer needs.
 
-pub mod agents;
 pub mod append;
-pub mod catalog;
 pub mod due;
 pub mod events;
 pub mod items;
-pub mod keys;
-pub mod receipts;
 pub mod states;
-pub mod webhooks;
 
 use muster_common::Result;
 use sqlx::PgPool;

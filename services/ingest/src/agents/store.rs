@@ -15,8 +15,8 @@ use muster_proto::{
 use sqlx::{PgPool, Postgres, QueryBuilder};
 use uuid::Uuid;
 
-use super::keys;
-use crate::access::no_such_agent;
+use crate::agents::access::no_such_agent;
+use crate::keys::store as keys;
 
 /// Returns the agent, and its key unless the registrar had registered this `external_id` before.
 pub async fn register(

@@ -6,7 +6,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use super::states::Standing;
-use crate::notices;
+use crate::history::changes as notices;
 
 pub struct Append {
     pub agent_id: Uuid,

@@ -16,7 +16,7 @@ use sqlx::PgPool;
 use tokio::sync::OnceCell;
 use uuid::Uuid;
 
-use crate::store::webhooks::{self, Attempt};
+use crate::{webhooks::store as webhooks, webhooks::store::Attempt};
 
 /// The minutes to wait after each failed attempt but the sixth.
 const WAITS: [i64; 5] = [1, 5, 25, 125, 625];

@@ -8,7 +8,7 @@ use muster_proto::{
 };
 use uuid::Uuid;
 
-use crate::store::receipts::Citable;
+use crate::receipts::store::Citable;
 
 const CITABLE_FOR: TimeDelta = TimeDelta::hours(48);
 const RELEASE: &str = "release";

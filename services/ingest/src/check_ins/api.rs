@@ -1,6 +1,6 @@
 //! `CheckInService`.
 
-use crate::metrics::{CHECK_INS, ITEM_VERDICTS};
+use crate::{check_ins::metrics::CHECK_INS, check_ins::metrics::ITEM_VERDICTS};
 use chrono::{DateTime, TimeDelta, Utc};
 use muster_common::{
     Error, Result,
@@ -18,12 +18,8 @@ use muster_rulebook::{Ledger, event::Day, series};
 use tonic::{Request, Response};
 use uuid::Uuid;
 
-use super::merged;
-use crate::{
-    Ingest,
-    journal::{Entry, Outcome},
-    store,
-};
+use crate::history::merge as merged;
+use crate::{Ingest, history::store, history::writer::Entry, history::writer::Outcome};
 
 #[tonic::async_trait]
 impl CheckInService for Ingest {

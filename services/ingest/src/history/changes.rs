@@ -10,7 +10,7 @@ use prost::Message;
 use serde_json::{Value, json};
 use sqlx::PgConnection;
 
-use crate::store::{self, states::State};
+use crate::{history::store, history::store::states::State};
 
 pub const EVENTS: [&str; 4] = [
     "receipt.issued",
@@ -107,7 +107,7 @@ pub async fn record(tx: &mut PgConnection, before: &State, changes: &[Change]) -
     if changes.is_empty() || !before.subscribed {
         return Ok(());
     }
-    let name = store::agents::name(&mut *tx, agent).await?;
+    let name = crate::agents::store::name(&mut *tx, agent).await?;
     let notices = changes.iter().map(|change| {
         let mut data = change.data.clone();
         (data["agent_id"], data["name"]) = (agent.to_string().into(), name.as_str().into());
@@ -118,7 +118,7 @@ pub async fn record(tx: &mut PgConnection, before: &State, changes: &[Change]) -
         }
     });
     let (notices, now) = (Vec::from_iter(notices), muster_common::now());
-    store::webhooks::queue(tx, &column(&notices, |notice| (notice, now))).await
+    crate::webhooks::store::queue(tx, &column(&notices, |notice| (notice, now))).await
 }
 
 pub fn body(notice: &Notice, format: WebhookFormat, at: DateTime<Utc>) -> String {

@@ -5,7 +5,7 @@ use muster_proto::ingest::v1::{CatalogItem, SearchCatalogRequest};
 use sqlx::{PgPool, QueryBuilder};
 use uuid::Uuid;
 
-use crate::ranking::Earned;
+use crate::catalog::ranking::Earned;
 
 type Row = (String, i32, Vec<String>, String, bool);
 

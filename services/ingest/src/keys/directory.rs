@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::{Settings, store};
+use crate::Settings;
 
 /// The holders of the keys that live in the settings alone. Changing the setting is what replaces such a key.
 const CONFIGURED: [(&str, Actor); 2] = [
@@ -50,7 +50,7 @@ impl Directory {
     pub fn new(db: PgPool, settings: &Settings) -> Self {
         let keys = [Some(&settings.admin_key), settings.runner_key.as_ref()];
         let stored = Batcher::on(&db, (), |db, (), hashes| {
-            Box::pin(store::keys::holders(db, hashes))
+            Box::pin(crate::keys::store::holders(db, hashes))
         });
         Directory {
             stored,

@@ -8,10 +8,7 @@ use std::{
 use muster_common::{Result, background::every, storage::queues::watch_queue};
 use sqlx::PgPool;
 
-use crate::{
-    assessor::Assessor,
-    store::{self, due},
-};
+use crate::{history::assessor::Assessor, history::store, history::store::due};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const BATCH: i64 = 100;

@@ -13,12 +13,9 @@ use tonic::Code;
 use uuid::Uuid;
 
 use crate::{
-    notices,
-    rules::Rules,
-    store::{
-        events,
-        states::{self, Standing, State, States},
-    },
+    history::changes as notices, history::rules::Rules, history::store::events,
+    history::store::states, history::store::states::Standing, history::store::states::State,
+    history::store::states::States,
 };
 
 /// How long an older rulebook leaves a newer one's work alone. After that, the newer one was rolled back.

@@ -16,9 +16,7 @@ use muster_proto::{
 use tonic::{Code, Request, Response};
 
 use crate::{
-    Ingest,
-    journal::Entry,
-    store::{receipts, webhooks},
+    Ingest, history::writer::Entry, receipts::store as receipts, webhooks::store as webhooks,
 };
 
 #[tonic::async_trait]

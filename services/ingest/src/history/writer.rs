@@ -24,14 +24,9 @@ use tonic::Code;
 use uuid::Uuid;
 
 use crate::{
-    Ingest,
-    attestation::{self, Examined, Examiner},
-    notices,
-    store::{
-        self,
-        append::{self, Append},
-        states::State,
-    },
+    Ingest, history::changes as notices, history::citations as attestation,
+    history::citations::Examined, history::citations::Examiner, history::store,
+    history::store::append, history::store::append::Append, history::store::states::State,
 };
 
 /// How long a write waits for the rules before it goes ahead without them.
@@ -173,7 +168,7 @@ impl Ingest {
         let written = append::append(&mut tx, std::slice::from_ref(&append)).await? == [true];
         if written {
             store::items::record(&mut tx, read.agent_id, events).await?;
-            store::receipts::spend_releases(
+            crate::receipts::store::spend_releases(
                 &mut tx,
                 releases,
                 append.events.last().and_then(|(_, check_in)| *check_in),
@@ -199,7 +194,7 @@ impl Ingest {
             let receipts = if cited.is_empty() {
                 Vec::new()
             } else {
-                store::receipts::citable(&self.db, agent, &cited).await?
+                crate::receipts::store::citable(&self.db, agent, &cited).await?
             };
             let examiner = Examiner {
                 receipts: &receipts,

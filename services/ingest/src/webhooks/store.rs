@@ -9,7 +9,7 @@ use muster_proto::{
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
-use crate::notices;
+use crate::history::changes as notices;
 
 pub async fn create(db: &PgPool, id: Uuid, webhook: &Webhook, secret: &[u8]) -> Result<()> {
     let query = sqlx::query(

@@ -13,7 +13,7 @@ use muster_proto::{
 use tonic::{Request, Response};
 use uuid::Uuid;
 
-use crate::{Ingest, notices::EVENTS, store::webhooks};
+use crate::{Ingest, history::changes::EVENTS, webhooks::store as webhooks};
 
 #[tonic::async_trait]
 impl WebhookService for Ingest {

@@ -7,8 +7,8 @@ use muster_proto::{
 };
 use uuid::Uuid;
 
-use super::merged;
-use crate::{Ingest, store::agents};
+use crate::history::merge as merged;
+use crate::{Ingest, agents::store as agents};
 
 pub const WORST_FIRST: [Health; 6] = [
     Health::AtRisk,
@@ -21,7 +21,7 @@ pub const WORST_FIRST: [Health; 6] = [
 
 impl Ingest {
     /// One state after another, each from its index. A token is a state's place and the last agent's id.
-    pub(super) async fn worst_first(
+    pub(crate) async fn worst_first(
         &self,
         filter: agents::Filter<'_>,
         size: i32,
@@ -61,7 +61,7 @@ impl Ingest {
         Ok((found.into_iter().map(|(_, agent)| agent).collect(), next))
     }
 
-    pub(super) async fn inbox_entry(&self, agent: Agent) -> Result<InboxEntry> {
+    pub(crate) async fn inbox_entry(&self, agent: Agent) -> Result<InboxEntry> {
         let state = self
             .states
             .load(agent.agent_id.parse().map_err(Error::internal)?, None)

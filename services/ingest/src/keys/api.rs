@@ -10,7 +10,7 @@ use muster_proto::ingest::v1::{key_service_server::KeyService, *};
 use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
-use crate::{Ingest, directory::configured, store::keys};
+use crate::{Ingest, keys::directory::configured, keys::store as keys};
 
 #[tonic::async_trait]
 impl KeyService for Ingest {
@@ -127,7 +127,7 @@ impl KeyService for Ingest {
 }
 
 impl Ingest {
-    pub(super) async fn rotate(
+    pub(crate) async fn rotate(
         &self,
         actor: Uuid,
         by: &Actor,

@@ -1,0 +1,6 @@
+//! Agents and the fleet.
+
+pub mod access;
+mod api;
+mod fleet;
+pub mod store;

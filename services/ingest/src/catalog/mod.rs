@@ -1,0 +1,5 @@
+//! The catalog and recommendations.
+
+mod api;
+pub mod ranking;
+pub mod store;

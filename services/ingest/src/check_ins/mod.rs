@@ -1,0 +1,4 @@
+//! What an agent reports and reads back.
+
+mod api;
+mod metrics;

@@ -1,0 +1,5 @@
+//! Actors and their keys.
+
+mod api;
+pub mod directory;
+pub mod store;

@@ -1,0 +1,4 @@
+//! The news of receipts.
+
+mod api;
+pub mod store;

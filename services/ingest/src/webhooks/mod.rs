@@ -1,0 +1,5 @@
+//! Webhooks and their deliveries.
+
+mod api;
+pub mod dispatcher;
+pub mod store;
