@@ -1,16 +1,22 @@
 //! The verification service: turns "done" into a verdict and a signed receipt.
 
-mod api;
-mod case;
-mod intake;
+mod calibrations;
+mod comparisons;
+mod evidence;
+mod idempotency;
+mod job_queue;
+mod jobs;
+mod log;
+mod maintenance;
 mod metrics;
-mod news;
-mod policy;
-mod signing;
-mod statement;
-pub mod store;
-mod sweeper;
-mod view;
+mod outbox;
+mod tasks;
+
+pub mod store {
+    pub mod log {
+        pub use crate::log::store::{entries, kept_secret, keys};
+    }
+}
 
 use std::sync::Arc;
 
@@ -24,10 +30,7 @@ use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use self::{
-    signing::Keyring,
-    store::{changes, tasks},
-};
+use self::{log::keyring::Keyring, tasks::commit};
 
 pub struct Settings {
     /// What signing keys are derived from. New keys come from the first.
@@ -42,9 +45,9 @@ pub struct Service {
     db: PgPool,
     ingest: Peer,
     keyring: Keyring,
-    tasks: Batcher<Uuid, Option<tasks::Row>>,
+    tasks: Batcher<Uuid, Option<tasks::store::Row>>,
     tasks_by_verification: Batcher<Uuid, Option<Uuid>>,
-    committer: Batcher<(tasks::Revised, changes::Writes), bool>,
+    committer: Batcher<(tasks::store::Revised, commit::Writes), bool>,
     /// Tells ingest a task's news.
     teller: Batcher<Uuid, ()>,
     evidence_days: Option<u32>,
@@ -67,15 +70,15 @@ impl Service {
         } = settings;
         let keyring = Keyring::new(signing_secrets);
         Arc::new(Service {
-            tasks: Batcher::on(&db, (), |db, (), ids| Box::pin(tasks::get(db, ids))),
+            tasks: Batcher::on(&db, (), |db, (), ids| Box::pin(tasks::store::get(db, ids))),
             tasks_by_verification: Batcher::on(&db, (), |db, (), ids| {
-                Box::pin(tasks::of_verifications(db, ids))
+                Box::pin(tasks::store::of_verifications(db, ids))
             }),
             committer: Batcher::on(&db, keyring.clone(), |db, keyring, all| {
-                Box::pin(changes::commit(db, keyring, all))
+                Box::pin(commit::commit(db, keyring, all))
             }),
             teller: Batcher::new((db.clone(), ingest.clone()), |with, tasks| {
-                Box::pin(news::tell(with, tasks))
+                Box::pin(outbox::dispatcher::tell(with, tasks))
             }),
             db,
             ingest,
@@ -95,7 +98,7 @@ impl Service {
 
     /// Does the background work until `stop`.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
-        stop.run_until_cancelled(sweeper::run(&self)).await;
+        stop.run_until_cancelled(maintenance::run(&self)).await;
     }
 }
 

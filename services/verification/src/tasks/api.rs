@@ -16,19 +16,13 @@ use tokio::time::{Instant, sleep};
 use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
-use super::{findings, may_see, refused, task_id};
 use crate::{
-    Service,
-    case::Case,
-    intake, policy,
-    store::{
-        calibrations,
-        changes::JobStep,
-        evidence, jobs,
-        replies::{self, First},
-        tasks,
-    },
-    view::Excerpts,
+    Service, calibrations, evidence, idempotency as replies, idempotency::First, job_queue as jobs,
+    tasks::commit::JobStep, tasks::from_proto as intake, tasks::store as tasks,
+    tasks::to_proto::Excerpts, tasks::update::Case, tasks::validate as policy,
+};
+use crate::{
+    tasks::access::may_see, tasks::access::refused, tasks::access::task_id, tasks::findings,
 };
 
 #[tonic::async_trait]

@@ -8,12 +8,8 @@ use muster_proto::verification::v1 as pb;
 use muster_verdict::{Authority, Cause, Integrity, Refusal, Report, Said, Verifier};
 use uuid::Uuid;
 
-use super::refused;
-use crate::{
-    case::Change,
-    intake,
-    store::{calibrations, evidence},
-};
+use crate::tasks::access::refused;
+use crate::{calibrations, evidence, tasks::from_proto as intake, tasks::update::Change};
 
 /// Authority comes from the key, and never from the request.
 pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
@@ -41,7 +37,7 @@ pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
 
 impl Change<'_> {
     /// Adds the findings, and issues the receipt for them.
-    pub(super) async fn find(
+    pub async fn find(
         &mut self,
         verification: Uuid,
         verifier: &Verifier,

@@ -14,7 +14,7 @@ use muster_verdict::{
 use tonic::{Request, Response};
 use uuid::Uuid;
 
-use crate::{Service, case::Case, store::tasks, view};
+use crate::{Service, tasks::store as tasks, tasks::to_proto as view, tasks::update::Case};
 
 #[derive(Clone, Copy)]
 struct First {

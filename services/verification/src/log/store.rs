@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use sqlx::{PgConnection, PgExecutor, PgPool};
 use uuid::Uuid;
 
-use crate::signing::Keyring;
+use crate::log::keyring::Keyring;
 
 pub(crate) struct Leaf {
     pub receipt_id: Uuid,

@@ -4,7 +4,7 @@ use muster_common::{Result, storage::batch::column};
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
-use crate::view::Excerpts;
+use crate::tasks::to_proto::Excerpts;
 
 const EXCERPT_BYTES: usize = 2000;
 

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use sqlx::{FromRow, PgConnection, PgPool, QueryBuilder, Row as _, postgres::PgRow};
 use uuid::Uuid;
 
-use crate::{case::Case, policy};
+use crate::{tasks::update::Case, tasks::validate as policy};
 
 #[derive(sqlx::FromRow)]
 pub struct Row {

@@ -4,7 +4,7 @@ use muster_receipt::{PREDICATE_TYPE, STATEMENT_TYPE};
 use muster_verdict::{Cause, Check, Finding, Receipt, Verification};
 use serde_json::{Value, json};
 
-use crate::case::Case;
+use crate::tasks::update::Case;
 
 /// For a receipt that `case` does not list yet.
 pub fn write(case: &Case, receipt: &Receipt) -> Vec<u8> {

@@ -1,10 +1,4 @@
-//! The gRPC handlers.
-
-mod comparisons;
-mod findings;
-mod jobs;
-mod log;
-mod tasks;
+//! Who may see a task, and how a refusal is reported.
 
 use muster_common::{
     Error, Result,
@@ -14,14 +8,14 @@ use muster_verdict::Refusal;
 use tonic::Code;
 use uuid::Uuid;
 
-use crate::{case::Case, store::tasks::no_such_task};
+use crate::{tasks::store::no_such_task, tasks::update::Case};
 
-fn task_id(text: &str) -> Result<Uuid> {
+pub fn task_id(text: &str) -> Result<Uuid> {
     text.parse().map_err(|_| no_such_task())
 }
 
 /// An agent sees its own tasks, and those that anyone could take. Every other role sees all.
-fn may_see(actor: &Actor, case: &Case) -> Result<()> {
+pub fn may_see(actor: &Actor, case: &Case) -> Result<()> {
     match case
         .task
         .agent_id
@@ -38,7 +32,7 @@ fn may_see(actor: &Actor, case: &Case) -> Result<()> {
     }
 }
 
-fn refused(refusal: Refusal) -> Error {
+pub fn refused(refusal: Refusal) -> Error {
     let (code, reason) = match refusal {
         Refusal::OwnWork => (Code::PermissionDenied, "rail_1_own_work"),
         Refusal::OwnCode => (Code::PermissionDenied, "rail_2_own_code"),

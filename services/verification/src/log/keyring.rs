@@ -7,7 +7,7 @@ use muster_receipt::Signer;
 use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
 
-use crate::store::log::StoredKey;
+use crate::log::store::StoredKey;
 
 #[derive(Clone)]
 pub struct Keyring(Vec<SecretString>);

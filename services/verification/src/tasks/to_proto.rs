@@ -6,7 +6,7 @@ use muster_proto::{scalar, time::timestamp, verification::v1 as pb};
 use muster_verdict::{Authority, Check, Evidence, Finding, Ground, Scalar, State, Verification};
 use serde::Serialize;
 
-use crate::case::Case;
+use crate::tasks::update::Case;
 
 /// The end of each piece of text evidence, by its digest.
 pub type Excerpts = HashMap<String, String>;

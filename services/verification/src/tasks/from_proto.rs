@@ -11,7 +11,7 @@ use muster_proto::{
 use muster_verdict::{Claim, Evidence, Kind, Outcome, Policy, Report, Said, Scalar, Stance, Time};
 use sha2::{Digest, Sha256};
 
-use crate::store::evidence::Content;
+use crate::evidence::Content;
 
 /// How far ahead of ours a verifier's clock may be.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);

@@ -15,7 +15,7 @@ use sqlx::PgPool;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use crate::{case::Case, store, view::spelling};
+use crate::{tasks::to_proto::spelling, tasks::update::Case};
 
 /// For a receipt that `case` does not list yet.
 pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Accusation>) -> News {
@@ -100,7 +100,7 @@ pub fn tell_soon(teller: &Batcher<Uuid, ()>, task: Uuid) {
 
 /// Sends the tasks' untold news, each task's in order. Two senders at once do no harm, because ingest ignores a repeat.
 pub async fn tell((db, ingest): &(PgPool, Peer), tasks: &[Uuid]) -> Result<Vec<()>> {
-    let mut untold = store::news::untold(db, tasks).await?;
+    let mut untold = crate::outbox::store::untold(db, tasks).await?;
     while !untold.is_empty() {
         let mut seen = HashSet::new();
         let news = Vec::from_iter(untold.extract_if(.., |news| seen.insert(news.task_id.clone())));
@@ -113,7 +113,7 @@ pub async fn tell((db, ingest): &(PgPool, Peer), tasks: &[Uuid]) -> Result<Vec<(
             .tell_news(request)
             .await
             .map_err(|status| ingest.failure(&status))?;
-        store::news::told(db, tasks, sequences).await?;
+        crate::outbox::store::told(db, tasks, sequences).await?;
     }
     Ok(vec![(); tasks.len()])
 }

@@ -6,7 +6,7 @@ use muster_proto::{faults::Faults, scalar, verification::v1 as pb};
 use muster_verdict::{Authority, Kind, Obligation, Policy, falsifiable};
 use tonic::Code;
 
-use crate::intake;
+use crate::tasks::from_proto as intake;
 
 pub fn read(policy: &pb::Policy) -> Policy {
     Policy {

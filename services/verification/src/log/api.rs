@@ -10,8 +10,8 @@ use muster_proto::verification::v1::{log_service_server::LogService, *};
 use muster_receipt::tree::Proof;
 use tonic::{Request, Response};
 
-use super::{may_see, task_id};
-use crate::{Service, store::log};
+use crate::{Service, log::store as log};
+use crate::{tasks::access::may_see, tasks::access::task_id};
 
 #[tonic::async_trait]
 impl LogService for Service {

@@ -13,12 +13,10 @@ use tokio::time::{Instant, sleep};
 use tonic::{Request, Response};
 use uuid::Uuid;
 
-use super::findings;
+use crate::tasks::findings;
 use crate::{
-    Service,
-    case::{Case, Change},
-    intake,
-    store::{changes::JobStep, evidence, jobs, patches},
+    Service, evidence, job_queue as jobs, tasks::commit::JobStep, tasks::from_proto as intake,
+    tasks::patches, tasks::update::Case, tasks::update::Change,
 };
 
 /// How much of one piece of evidence, and of all of it, a judge is shown.

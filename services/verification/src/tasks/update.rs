@@ -13,12 +13,9 @@ use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use crate::{
-    Service, news, statement,
-    store::{
-        changes::{JobStep, Writes},
-        evidence, log, tasks,
-    },
-    view::{Excerpts, spelling},
+    Service, evidence, log::store as log, outbox::dispatcher as news, tasks::commit::JobStep,
+    tasks::commit::Writes, tasks::statement, tasks::store as tasks, tasks::to_proto::Excerpts,
+    tasks::to_proto::spelling,
 };
 
 pub struct Case {

@@ -9,8 +9,11 @@ use muster_proto::{ingest::v1::News, verification::v1::Patch};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::{evidence, jobs, log, news, patches, replies, tasks};
-use crate::signing::Keyring;
+use crate::log::keyring::Keyring;
+use crate::{
+    evidence, idempotency as replies, job_queue as jobs, log::store as log, outbox::store as news,
+    tasks::patches, tasks::store as tasks,
+};
 
 /// What is written together with a task's record.
 #[derive(Default)]

@@ -1,0 +1,3 @@
+//! The work that runners and judges lease.
+
+pub mod api;

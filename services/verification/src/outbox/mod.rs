@@ -1,0 +1,4 @@
+//! The news that ingest has not taken yet.
+
+pub mod dispatcher;
+pub mod store;
