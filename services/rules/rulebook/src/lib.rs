@@ -3,20 +3,16 @@
 //! [`Ledger`] decides whether an event may be added and how it merges. [`Summary`] folds the admitted events into
 //! bounded state, and [`Summary::assess`] applies the rules to it.
 
-mod actions;
 pub mod assessment;
 pub mod event;
-mod evidence;
-mod health;
 pub mod ledger;
 pub mod manual;
 mod numbers;
+mod rules;
 pub mod series;
-mod signals;
 mod summary;
 mod text;
 mod thresholds;
-mod verdicts;
 pub mod warnings;
 #[cfg(feature = "proto")]
 pub mod wire;

@@ -15,13 +15,12 @@ pub(crate) use self::{
     latest::{Activity, Latest, NorthStarValue},
 };
 use crate::{
-    RULEBOOK, actions,
+    RULEBOOK,
     assessment::{Assessment, Verdict, VerdictChange},
     event::{Day, Event, Gauge, Goals, Submission, Time, What},
-    evidence::Evidence,
-    health,
     numbers::hours,
-    signals, verdicts,
+    rules::evidence::Evidence,
+    rules::{actions, health, signals, verdicts},
 };
 
 /// An event's place in the history, counted from 1. "Since" goes by this, never by time.

@@ -9,7 +9,7 @@ use crate::{
     },
     event::Time,
     numbers::{Compare, hours, hours_between, ratio},
-    signals::Signals,
+    rules::signals::Signals,
     summary::Summary,
     text::Hours,
 };

@@ -4,7 +4,7 @@ use crate::{
     RULEBOOK as R,
     assessment::{Action, Health, ItemVerdict, Signal, SignalId, Status, Verdict},
     numbers::Compare,
-    signals::Signals,
+    rules::signals::Signals,
     summary::Summary,
     text::{Percent, Quoted},
 };

@@ -3,8 +3,8 @@
 use crate::{
     RULEBOOK as R,
     assessment::{ItemVerdict, Rule},
-    evidence::Evidence,
     numbers::Compare,
+    rules::evidence::Evidence,
     summary::Item,
     text::{Change, Count, Number, Percent},
 };

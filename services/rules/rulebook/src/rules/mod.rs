@@ -1,0 +1,7 @@
+//! The rules themselves. Each reads a [`Summary`](crate::Summary), and none changes it.
+
+pub(crate) mod actions;
+pub(crate) mod evidence;
+pub(crate) mod health;
+pub(crate) mod signals;
+pub(crate) mod verdicts;
