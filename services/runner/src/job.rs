@@ -5,7 +5,9 @@ use muster_proto::verification::v1::{Obligation, Policy, ReportJobRequest, TaskB
 
 use crate::{
     Runner,
-    checks::{self, Found, Trouble, clipped},
+    checks::{self, Found},
+    error::Trouble,
+    evidence::clipped,
     git::Repository,
     queue::Lease,
     workspace::Workspace,

@@ -3,11 +3,13 @@
 mod boundary;
 mod checks;
 pub mod config;
+mod error;
+mod evidence;
 mod files;
 mod git;
 mod job;
 mod judge;
-mod junit;
+mod output;
 mod queue;
 mod sandbox;
 mod workspace;

@@ -17,7 +17,8 @@ use tokio::sync::RwLock;
 
 use crate::{
     Runner,
-    checks::{Trouble, evidence},
+    error::Trouble,
+    evidence::evidence,
     files::{copy, remove},
     git::Repository,
     sandbox::{Finished, Launch},

@@ -4,7 +4,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use muster_proto::verification::v1::{DiffCheck, EvidenceType};
 
 use super::{Found, Trouble, evidence, naming};
-use crate::sandbox::Output;
+use crate::output::Output;
 
 pub fn check(changed: &[String], check: &DiffCheck) -> Result<Found, Trouble> {
     let (protected, allowed) = (globs(&check.protected)?, globs(&check.allowed)?);

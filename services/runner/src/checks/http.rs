@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::{Found, Subject, Trouble, clipped, equals, evidence, timeout};
-use crate::sandbox::Output;
+use crate::output::Output;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const PAUSE: Duration = Duration::from_secs(1);

@@ -2,12 +2,10 @@
 
 mod browser;
 mod command;
-mod devtools;
 mod diff;
 pub mod http;
 pub mod sql;
-mod suite;
-mod tests;
+mod test_suite;
 
 use std::time::Duration;
 
@@ -16,7 +14,12 @@ use muster_proto::{
     verification::v1::{Evidence, EvidenceType, Finding, Obligation, Outcome, TaskBaseline},
 };
 
-use crate::{Runner, workspace::Workspace};
+use crate::{
+    Runner,
+    error::Trouble,
+    evidence::{clipped, evidence},
+    workspace::Workspace,
+};
 
 /// The work that is being checked.
 pub struct Subject<'a> {
@@ -33,7 +36,7 @@ impl Subject<'_> {
         let found = match obligation {
             Obligation {
                 tests: Some(check), ..
-            } => tests::check(self, check, build_time).await,
+            } => test_suite::check(self, check, build_time).await,
             Obligation {
                 command: Some(check),
                 ..
@@ -121,37 +124,6 @@ impl Found {
     }
 }
 
-/// Why we could not look.
-#[derive(Clone, Debug)]
-pub struct Trouble {
-    pub why: String,
-    pub worth_retrying: bool,
-    pub evidence: Vec<Evidence>,
-}
-
-impl Trouble {
-    pub fn passing(why: impl ToString) -> Self {
-        Trouble {
-            why: why.to_string(),
-            worth_retrying: true,
-            evidence: Vec::new(),
-        }
-    }
-
-    pub fn lasting(why: impl ToString) -> Self {
-        Trouble {
-            worth_retrying: false,
-            ..Trouble::passing(why)
-        }
-    }
-}
-
-impl From<std::io::Error> for Trouble {
-    fn from(error: std::io::Error) -> Self {
-        Trouble::passing(format!("the runner met an error: {error}"))
-    }
-}
-
 impl From<Trouble> for Found {
     fn from(
         Trouble {
@@ -173,24 +145,6 @@ impl From<Trouble> for Found {
             worth_retrying,
             ..Found::new(Some(Outcome::Inconclusive), why)
         }
-    }
-}
-
-pub fn evidence(id: &str, kind: EvidenceType, origin: &str, content: String) -> Evidence {
-    Evidence {
-        id: id.into(),
-        r#type: kind.into(),
-        origin: origin.chars().take(500).collect(),
-        content: Some(content),
-        ..Evidence::default()
-    }
-}
-
-/// Short enough for a `detail` or an `observed`.
-pub fn clipped(text: &str) -> String {
-    match text.char_indices().nth(1990) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
     }
 }
 

@@ -20,10 +20,11 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Finished, Launch, Output, Pipes, Result, bubblewrap, usage};
+use super::{Finished, Launch, Pipes, Result, bubblewrap, usage};
 use crate::{
-    checks::Trouble,
     config::{Config, Limits},
+    error::Trouble,
+    output::Output,
 };
 
 /// Who commands run as when the runner is root: `nobody`.

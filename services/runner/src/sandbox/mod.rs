@@ -3,7 +3,6 @@
 mod bubblewrap;
 pub mod executor;
 mod local;
-mod output;
 mod remote;
 mod usage;
 
@@ -12,8 +11,8 @@ use std::{path::Path, time::Duration};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::{local::Local, output::Output, remote::Remote};
-use crate::checks::Trouble;
+pub use self::{local::Local, remote::Remote};
+use crate::error::Trouble;
 
 type Result<T> = std::result::Result<T, Trouble>;
 

@@ -23,8 +23,8 @@ use super::{
     executor::{Answer, CACHE, CHECKOUT, Greeting, Link, Order},
 };
 use crate::{
-    checks::Trouble,
     config::{Config, Limits},
+    error::Trouble,
     files,
 };
 

@@ -12,11 +12,7 @@ use muster_proto::verification::v1::{CommitHistory, EvidenceType, Patch};
 use tokio::process::Command;
 use url::Url;
 
-use crate::{
-    Runner,
-    checks::{Trouble, evidence},
-    sandbox::Output,
-};
+use crate::{Runner, error::Trouble, evidence::evidence, output::Output};
 
 const MAX_COMMITS: usize = 1000;
 

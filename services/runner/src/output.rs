@@ -32,7 +32,7 @@ impl Output {
     }
 
     /// Reads to the end, or returns true when there is more than `most`.
-    pub(super) async fn fill(&mut self, from: &mut (impl AsyncRead + Unpin), most: u64) -> bool {
+    pub async fn fill(&mut self, from: &mut (impl AsyncRead + Unpin), most: u64) -> bool {
         let mut buffer = vec![0; 64 << 10];
         while self.length <= most {
             match from.read(&mut buffer).await {

@@ -7,8 +7,7 @@ use reqwest::Client;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Split};
 
-use super::{Trouble, http};
-use crate::sandbox::Pipes;
+use crate::{checks::http, error::Trouble, sandbox::Pipes};
 
 pub struct Page {
     to: Box<dyn AsyncWrite + Unpin>,

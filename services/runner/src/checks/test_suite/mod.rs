@@ -1,5 +1,8 @@
 //! `tests`: runs a suite at the baseline and at the claimed commit, and collects the reports that each run wrote.
 
+mod compare;
+mod junit;
+
 use std::{
     fs::{self, File},
     io::Read,
@@ -11,11 +14,9 @@ use globset::GlobBuilder;
 use muster_proto::verification::v1::{Evidence, EvidenceType, TestsCheck};
 use walkdir::WalkDir;
 
-use super::{
-    Found, Subject, Trouble, command, evidence,
-    suite::{self, Run},
-};
-use crate::{junit::Report, sandbox::Output, workspace::Workspace};
+use self::{compare::Run, junit::Report};
+use super::{Found, Subject, Trouble, command, evidence};
+use crate::{output::Output, workspace::Workspace};
 
 const MAX_REPORT_BYTES: u64 = 256 << 20;
 
@@ -36,7 +37,7 @@ pub async fn check(
     let (now, evidence) = run(&mut subject.workspace, subject.commit, check, timeout).await?;
     Ok(Found {
         evidence,
-        ..suite::judge(
+        ..compare::judge(
             check,
             before.as_ref().map_err(|trouble| trouble.why.as_str()),
             &now,

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_proto::verification::v1::{Outcome, TestsCheck};
 use serde::{Deserialize, Serialize};
 
-use super::{Found, naming};
-use crate::junit::{Case, Report, Status};
+use super::junit::{Case, Report, Status};
+use crate::checks::{Found, naming};
 
 #[derive(Serialize, Deserialize)]
 pub struct Run {

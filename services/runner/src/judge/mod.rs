@@ -11,8 +11,10 @@ use reqwest::{Client, Url, redirect::Policy};
 use serde_json::{Value, json};
 
 use crate::{
-    checks::{Trouble, clipped, evidence, http},
+    checks::http,
     config::Model,
+    error::Trouble,
+    evidence::{clipped, evidence},
     queue::Lease,
 };
 

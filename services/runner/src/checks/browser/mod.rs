@@ -1,5 +1,7 @@
 //! `browser`: waits for a page to show something, in headless Chromium, and keeps a screenshot.
 
+mod devtools;
+
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -9,7 +11,8 @@ use reqwest::{Url, redirect::Policy};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{Found, Subject, Trouble, clipped, devtools::Page, evidence, timeout};
+use self::devtools::Page;
+use super::{Found, Subject, Trouble, clipped, evidence, timeout};
 use crate::sandbox::Launch;
 
 /// Without a sandbox of ours, the dead proxy is what keeps its workers and sockets off the network.
