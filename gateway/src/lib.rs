@@ -3,13 +3,12 @@
 mod api;
 mod backends;
 mod body;
-mod client;
-mod guides;
+mod caller;
+mod dashboard;
+mod docs;
 pub mod json;
 mod mcp;
-mod pages;
 mod reply;
-mod schema;
 mod server;
 
 use std::sync::{Arc, Mutex};
@@ -84,8 +83,8 @@ pub async fn serve(
         sign_in_link: Mutex::new(settings.sign_in_link),
     };
     let router = api::routes()
-        .merge(guides::routes())
-        .merge(pages::routes())
+        .merge(docs::routes())
+        .merge(dashboard::routes())
         .route("/mcp", any(mcp::handle))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))

@@ -21,9 +21,9 @@ use rmcp::{
 use serde_json::json;
 
 use crate::{
-    Gateway, body, client,
+    Gateway, body, caller,
+    json::schema,
     reply::{self, Refusal},
-    schema,
 };
 
 const INSTRUCTIONS: &str = "Register once with register_agent and keep the api_key. Declare goals with set_goals, adopt your skills \
@@ -43,7 +43,7 @@ pub(crate) async fn handle(
 ) -> Result<Response, Refusal> {
     let _place = gateway.load.admit()?;
     let (parts, sent) = request.into_parts();
-    client::same_origin(&parts.headers)?;
+    caller::same_origin(&parts.headers)?;
     let (bytes, _held) = body::read(&gateway.load, &parts.headers, sent, 256 << 10).await?;
     let tools = Tools {
         gateway: gateway.clone(),

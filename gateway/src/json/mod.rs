@@ -7,6 +7,7 @@ mod input;
 mod names;
 mod output;
 mod scalars;
+pub(crate) mod schema;
 mod syntax;
 
 pub use self::{input::to_wire, output::from_wire};

@@ -3,7 +3,7 @@
 use maud::html;
 use serde_json::json;
 
-use super::{Page, RequestTrace, badge, each, link, next_page, text, when};
+use crate::dashboard::{Page, RequestTrace, badge, each, link, next_page, text, when};
 
 pub async fn page(request_trace: RequestTrace) -> Page {
     let (health, query) = (request_trace.field("health"), request_trace.field("query"));
@@ -29,7 +29,7 @@ pub async fn page(request_trace: RequestTrace) -> Page {
                     (badge(&agent["health"]))
                     div { a href={"/agents/" (text(&agent["agent_id"]))} { (text(&agent["name"])) } small { "Last seen " (when(&agent["last_check_in_at"])) } }
                     div {
-                        (super::plain(&agent["health_reason"]))
+                        (crate::dashboard::plain(&agent["health_reason"]))
                         @if agent["health_stale"] == true { small { "This is the last health known." } }
                         @if agent["removals_to_confirm"] != 0 { small { a href="/inbox" { "Removals to confirm: " (agent["removals_to_confirm"]) } } }
                     }

@@ -4,7 +4,8 @@ use axum::extract::Path;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Page, RequestTrace, badge, chart, each, inbox, plain, text, when};
+use super::inbox;
+use crate::dashboard::{Page, RequestTrace, badge, components::chart, each, plain, text, when};
 
 pub async fn page(Path(id): Path<String>, request_trace: RequestTrace) -> Page {
     let (agent, report) = tokio::try_join!(

@@ -1,12 +1,8 @@
 //! The owners' pages. They run no script and load nothing from outside, and all text goes through `maud`'s escaping.
 
-mod agent;
-mod chart;
-mod fleet;
-mod inbox;
-mod mood;
+mod components;
+mod pages;
 pub(crate) mod session;
-mod tasks;
 
 use std::collections::HashMap;
 
@@ -19,7 +15,10 @@ use maud::{DOCTYPE, Markup, html};
 use muster_common::Error;
 use serde_json::Value;
 
-use self::session::RequestTrace;
+use self::{
+    pages::{agent, fleet, inbox, mood, tasks},
+    session::RequestTrace,
+};
 use crate::{Routes, reply};
 
 pub(crate) fn routes() -> Routes {

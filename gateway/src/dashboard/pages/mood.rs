@@ -3,7 +3,7 @@
 use maud::html;
 use serde_json::{Value, json};
 
-use super::{Page, RequestTrace, chart, each, link, text};
+use crate::dashboard::{Page, RequestTrace, components::chart, each, link, text};
 
 pub async fn page(request_trace: RequestTrace) -> Page {
     let trend = request_trace.call(

@@ -14,13 +14,13 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::json;
 
 use crate::{
-    Gateway, Routes, pages,
+    Gateway, Routes, dashboard,
+    json::schema,
     reply::{self, Refusal},
-    schema,
 };
 
 macro_rules! manual {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../docs/", $name, ".md")))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../docs/", $name, ".md")))),*] };
 }
 
 const MANUAL: [(&str, &str); 15] = manual!(
@@ -139,7 +139,13 @@ async fn page(Path(page): Path<String>) -> Result<Response, Refusal> {
         nav.chips aria-label="Manual" { @for (name, title, _) in manual() { a href={"/docs/" (name)} aria-current=[(name == current).then_some("page")] { (title) } } }
         article { (PreEscaped(to_html(text))) }
     };
-    Ok(pages::layout(StatusCode::OK, title, "/docs", None, body))
+    Ok(dashboard::layout(
+        StatusCode::OK,
+        title,
+        "/docs",
+        None,
+        body,
+    ))
 }
 
 /// Our own manual, so its HTML is trusted.

@@ -4,7 +4,8 @@ use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Page, RequestTrace, each, next_page, tasks, text};
+use super::tasks;
+use crate::dashboard::{Page, RequestTrace, each, next_page, text};
 
 pub async fn page(request_trace: RequestTrace) -> Page {
     let agents = request_trace.call(

@@ -8,7 +8,7 @@ use http::StatusCode;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Page, RequestTrace, badge, each, next_page, text, when};
+use crate::dashboard::{Page, RequestTrace, badge, each, next_page, text, when};
 
 pub async fn list(request_trace: RequestTrace) -> Page {
     let standing = request_trace.field("standing");

@@ -16,7 +16,7 @@ use muster_proto::{
 use serde_json::Value;
 use tonic::Code;
 
-use crate::{Gateway, Routes, backends::Forwarded, body, client, json, reply};
+use crate::{Gateway, Routes, backends::Forwarded, body, caller, json, reply};
 
 const PREFIX: &str = "/api/v1";
 
@@ -92,7 +92,7 @@ fn code<T>(outcome: &Result<T>) -> Code {
 async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -> Result<Response> {
     let _place = gateway.load.admit()?;
     let (mut parts, body) = request.into_parts();
-    client::same_origin(&parts.headers)?;
+    caller::same_origin(&parts.headers)?;
     let address = gateway.address(&parts)?;
 
     let params = params(&mut parts).await?;

@@ -15,7 +15,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{Fields, Page, Problem, layout};
-use crate::{Gateway, body, client};
+use crate::{Gateway, body, caller};
 
 const COOKIE: &str = "muster_session=";
 const LASTS_SECONDS: i64 = 7 * 86_400;
@@ -80,7 +80,7 @@ async fn arrive(
     let (parts, sent) = request.into_parts();
     let mut encoded = parts.uri.query().unwrap_or_default().as_bytes().to_vec();
     if parts.method == Method::POST {
-        client::same_origin(&parts.headers)?;
+        caller::same_origin(&parts.headers)?;
         let _place = gateway.load.admit()?;
         encoded = body::read(&gateway.load, &parts.headers, sent, 64 << 10)
             .await?
