@@ -1,17 +1,19 @@
 //! The `muster` command, and the launcher for Postgres and Redis that it shares with the tests.
 
-mod client;
+mod api;
+mod commands;
 pub mod local;
-mod migrate;
-mod process;
-mod runner;
-mod serve;
+mod server;
 mod settings;
-mod up;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use crate::{
+    commands::runner,
+    server::{migrate, serve, up},
+};
 
 #[derive(Parser)]
 #[command(name = "muster", version, about)]
@@ -33,23 +35,23 @@ enum Command {
     /// Run a runner's checks in a container that holds no key
     Executor(runner::ExecutorArgs),
     /// Create, take, claim and decide tasks
-    Task(client::task::Args),
+    Task(commands::task::Args),
     /// Compare two agent configurations on a suite of tasks
-    Compare(client::compare::Args),
+    Compare(commands::compare::Args),
     /// Fill a server with a sample fleet
-    Demo(client::profiles::Server),
+    Demo(commands::profile::Server),
     /// Work with the catalog of skills and tools
     #[command(subcommand)]
-    Catalog(client::catalog::Command),
+    Catalog(commands::catalog::Command),
     /// Keep keys under names
     #[command(subcommand)]
-    Profile(client::profiles::Command),
+    Profile(commands::profile::Command),
     /// Work with receipts
     #[command(subcommand)]
-    Receipt(client::receipt::Command),
+    Receipt(commands::receipt::Command),
     /// Work with the log of receipts
     #[command(subcommand)]
-    Log(client::log::Command),
+    Log(commands::log::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -69,13 +71,13 @@ pub fn main() -> ExitCode {
             Command::Migrate(args) => migrate::run(args).await.map(done),
             Command::Runner(args) => runner::run(args).await.map(done),
             Command::Executor(args) => runner::execute(args).await.map(done),
-            Command::Task(args) => client::task::run(args).await,
-            Command::Compare(args) => client::compare::run(args).await,
-            Command::Demo(server) => client::demo::run(server).await,
-            Command::Catalog(command) => client::catalog::run(command).await,
-            Command::Profile(command) => client::profiles::run(command).await,
-            Command::Receipt(command) => client::receipt::run(command),
-            Command::Log(command) => client::log::run(command).await,
+            Command::Task(args) => commands::task::run(args).await,
+            Command::Compare(args) => commands::compare::run(args).await,
+            Command::Demo(server) => commands::demo::run(server).await,
+            Command::Catalog(command) => commands::catalog::run(command).await,
+            Command::Profile(command) => commands::profile::run(command).await,
+            Command::Receipt(command) => commands::receipt::run(command),
+            Command::Log(command) => commands::log::run(command).await,
         }
     };
     let outcome = tokio::runtime::Runtime::new()
@@ -86,7 +88,7 @@ pub fn main() -> ExitCode {
             outcome
         });
     outcome.unwrap_or_else(|error| {
-        eprintln!("muster: {}", client::printable(&format!("{error:#}")));
+        eprintln!("muster: {}", commands::printable(&format!("{error:#}")));
         ExitCode::FAILURE
     })
 }

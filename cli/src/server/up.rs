@@ -25,10 +25,10 @@ use sqlx::postgres::PgConnectOptions;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    commands::runner,
     local::{self, DataDir},
-    migrate,
-    process::{Process, listen, serve_ops},
-    runner,
+    server::migrate,
+    server::process::{Process, listen, serve_ops},
     settings::{self, Address, KEY_CHARS, Tuning},
 };
 

@@ -20,7 +20,7 @@ use secrecy::SecretString;
 use sqlx::{PgPool, postgres::PgConnectOptions};
 
 use crate::{
-    process::{Process, listen, serve_ops},
+    server::process::{Process, listen, serve_ops},
     settings::{self, Address, KEY_CHARS, Tuning},
 };
 

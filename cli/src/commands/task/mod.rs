@@ -1,5 +1,10 @@
 //! `muster task`.
 
+mod checkout;
+mod done;
+mod init;
+mod show;
+
 use std::{
     path::PathBuf,
     process::ExitCode,
@@ -9,9 +14,8 @@ use std::{
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{
-    api::Api, checkout, done, each, init, profiles::Server, request_file, say, show, text,
-};
+use crate::api::client::Api;
+use crate::commands::{each, profile::Server, request_file, say, text};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,7 +6,8 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use super::{api::Api, profiles::Server, say, text};
+use super::{profile::Server, say, text};
+use crate::api::client::Api;
 
 /// Each is built to be in one health state.
 const AGENTS: [&str; 6] = [

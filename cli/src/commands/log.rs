@@ -11,7 +11,8 @@ use muster_verification::store;
 use serde_json::{Value, json};
 use sqlx::{PgPool, postgres::PgConnectOptions};
 
-use super::{api::Api, profiles::Server, read_text, receipt, say};
+use super::{profile::Server, read_text, receipt, say};
+use crate::api::client::Api;
 use crate::settings::Address;
 
 #[derive(clap::Subcommand)]

@@ -9,7 +9,9 @@ use std::{
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{api::Api, checkout, each, printable, say, show, text};
+use super::{checkout, show};
+use crate::api::client::Api;
+use crate::commands::{each, printable, say, text};
 
 pub const EXIT_CODES: &str = "Exit status:
   0  the task stands as verified or accepted

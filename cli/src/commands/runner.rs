@@ -12,9 +12,9 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    client::read_text,
+    commands::read_text,
     local::{self, Child, DataDir},
-    process::{listen, serve_ops},
+    server::process::{listen, serve_ops},
     settings::{self, Tuning},
 };
 

@@ -1,16 +1,12 @@
 //! The commands that talk to a server, or check what it gave.
 
-mod api;
 pub mod catalog;
-mod checkout;
 pub mod compare;
 pub mod demo;
-mod done;
-mod init;
 pub mod log;
-pub mod profiles;
+pub mod profile;
 pub mod receipt;
-mod show;
+pub mod runner;
 pub mod task;
 
 use std::{io::Read, path::Path};
@@ -32,11 +28,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// A reply's text field, which is empty when it was left out.
-fn text(value: &serde_json::Value) -> &str {
+pub fn text(value: &serde_json::Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn each(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
+pub fn each(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
     list.as_array().into_iter().flatten()
 }
 
@@ -57,7 +53,7 @@ pub fn printable(text: &str) -> String {
 macro_rules! say {
     ($($arguments:tt)*) => {{
         use std::io::Write;
-        let _ = writeln!(std::io::stdout(), "{}", $crate::client::printable(&format!($($arguments)*)));
+        let _ = writeln!(std::io::stdout(), "{}", $crate::commands::printable(&format!($($arguments)*)));
     }};
 }
 use say;

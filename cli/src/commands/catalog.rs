@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 
-use super::{profiles::Server, request_file, say};
+use super::{profile::Server, request_file, say};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{each, profiles::Server, say, text};
+use super::{each, profile::Server, say, text};
 
 #[derive(clap::Args)]
 pub struct Args {

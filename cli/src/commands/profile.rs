@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{api::Api, read_text, say, text};
+use super::{read_text, say, text};
+use crate::api::client::Api;
 use crate::local;
 
 const LOCAL_URL: &str = "http://127.0.0.1:8080";

@@ -7,7 +7,7 @@ use muster_common::outbound::root_cause;
 use reqwest::{RequestBuilder, StatusCode};
 use serde_json::Value;
 
-use super::{each, text};
+use crate::commands::{each, text};
 
 pub struct Api {
     base: String,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{each, say, text};
+use crate::commands::{each, say, text};
 
 pub fn task(task: &Value) {
     say!("{} ({})", text(&task["title"]), text(&task["task_id"]));
