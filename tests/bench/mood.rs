@@ -8,7 +8,7 @@
 )]
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../e2e/support/mod.rs"]
+#[path = "../support/src/lib.rs"]
 mod support;
 
 use std::time::Instant;

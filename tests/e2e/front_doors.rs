@@ -14,7 +14,7 @@ use tokio::process::Command;
 
 use crate::support::*;
 
-/// Runs a program of the Python peers, or a script of `tests/peers`, and expects it to succeed.
+/// Runs a program of the Python peers, or a script of `tests`, and expects it to succeed.
 async fn peer(program: &str, args: &[&str]) {
     let mut command = Command::new(format!(
         "{ROOT}/.tools/python/bin/{}",
@@ -28,7 +28,7 @@ async fn peer(program: &str, args: &[&str]) {
         .args(
             program
                 .ends_with(".py")
-                .then(|| format!("{ROOT}/tests/peers/{program}")),
+                .then(|| format!("{ROOT}/tests/{program}")),
         )
         .args(args);
     let output = command
@@ -97,7 +97,7 @@ async fn the_official_mcp_client_joins_with_its_requests_spread_over_two_gateway
             .take()
     };
     peer(
-        "mcp_agent.py",
+        "interop/python/mcp_agent.py",
         &[&url, text(&task().await), text(&task().await)],
     )
     .await;
@@ -358,7 +358,7 @@ async fn an_owner_signs_in_reads_a_chart_confirms_a_removal_and_decides_a_check_
         "http://{}",
         court.muster.process("up").address_after("  Sign in").await
     );
-    peer("owner.py", &[&link, &court.person.key]).await;
+    peer("e2e/python/owner.py", &[&link, &court.person.key]).await;
     assert!(
         each(
             &court.person.get(&format!("{growth}/items")).await["items"],

@@ -15,6 +15,7 @@ mod cheats;
 mod check_ins;
 mod commands;
 mod connectors;
+#[path = "../deploy/manifests.rs"]
 mod deploy;
 mod docs;
 mod durability;
@@ -28,6 +29,7 @@ mod input;
 mod journey;
 mod keys;
 #[cfg(target_os = "linux")]
+#[path = "../deploy/kubernetes.rs"]
 mod kubernetes;
 mod launcher;
 mod limits;
@@ -37,9 +39,11 @@ mod mood_privacy;
 mod overload;
 mod receipts;
 mod sandbox;
+#[path = "../support/src/lib.rs"]
 mod support;
 mod tasks;
 mod telemetry;
+#[path = "../deploy/tls.rs"]
 mod tls;
 mod verdicts;
 mod webhooks;

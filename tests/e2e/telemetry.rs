@@ -13,7 +13,7 @@ use crate::{
 #[tokio::test]
 async fn a_check_in_is_one_trace_down_to_postgres_and_a_mood_is_none() {
     for protocol in ["grpc", "http/protobuf"] {
-        let collector = Process::of(tool("python").arg("tests/peers/collector.py"));
+        let collector = Process::of(tool("python").arg("tests/interop/python/otlp_collector.py"));
         let endpoint = format!("http://{}", collector.address_after(protocol).await);
         let muster = Muster::split_with(&[
             ("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint),
@@ -208,7 +208,7 @@ async fn metrics_count_what_happened_and_hold_all_that_the_alerts_and_the_dashbo
         Vec::from_iter(names(&(alerts + &dashboard)).difference(&names(&all))),
         Vec::<&String>::new()
     );
-    output_of(tool("promtool").args(["test", "rules", "tests/monitoring/alerts.yaml"]));
+    output_of(tool("promtool").args(["test", "rules", "tests/deploy/alerts.yaml"]));
     let panels = serde_json::from_str::<Value>(&dashboard.replace("$__rate_interval", "1m"))
         .unwrap()["panels"]
         .take();

@@ -13,7 +13,7 @@ mod callers;
 mod fleet;
 mod load;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../../e2e/support/mod.rs"]
+#[path = "../../support/src/lib.rs"]
 mod support;
 
 use std::collections::BTreeMap;

@@ -148,7 +148,7 @@ pub async fn run(args: &[&str], env: &[(&str, &str)]) -> (i32, String) {
 pub fn peer_accepts(what: &str, given: &Value) -> bool {
     let mut python = tool("python");
     python
-        .args(["tests/peers/check.py", what])
+        .args(["tests/interop/python/verify_signature.py", what])
         .stdin(Stdio::piped())
         .stderr(Stdio::piped());
     let mut child = python
