@@ -2,6 +2,7 @@
 
 mod api;
 mod challenges;
+mod figures;
 pub mod index;
 pub mod models;
 mod ratings;

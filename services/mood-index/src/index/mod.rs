@@ -2,18 +2,16 @@
 
 mod batching;
 mod entries;
-mod figures;
 mod publish;
 mod read;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::PgPool;
 
+pub(crate) use crate::figures::{self, Tally, window};
+
 pub use self::entries::{Entry, Turn};
-pub(crate) use self::{
-    entries::{TAKE_TURN, refusal_until},
-    figures::{Tally, window},
-};
+pub(crate) use self::entries::{TAKE_TURN, refusal_until};
 
 type Time = DateTime<Utc>;
 

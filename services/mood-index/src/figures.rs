@@ -2,7 +2,7 @@
 
 use chrono::{NaiveDate, TimeDelta};
 
-use super::Time;
+type Time = chrono::DateTime<chrono::Utc>;
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
