@@ -29,9 +29,9 @@ use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    history::{assessor::Assessor, store::states::States},
+    history::{assessor::Assessor, store::states::StateStore},
     keys::directory::Directory,
-    webhooks::dispatcher::Courier,
+    webhooks::dispatcher::WebhookDispatcher,
 };
 
 pub struct Settings {
@@ -65,26 +65,26 @@ impl FromStr for Registration {
 
 pub struct Ingest {
     db: PgPool,
-    states: States,
+    states: StateStore,
     assessor: Assessor,
     directory: Arc<Directory>,
     keys: KeyCache,
     registration: Registration,
     receipts_required: bool,
-    courier: Courier,
+    dispatcher: WebhookDispatcher,
 }
 
 impl Ingest {
     /// `keys` is the cache of this process's gate, which is told of revocations.
     pub fn new(settings: &Settings, db: PgPool, rules: Peer, keys: KeyCache) -> Arc<Self> {
-        let states = States::new(&db);
+        let states = StateStore::new(&db);
         Arc::new(Ingest {
             assessor: Assessor::new(db.clone(), states.clone(), rules),
             states,
             directory: Arc::new(Directory::new(db.clone(), settings)),
             registration: settings.registration,
             receipts_required: settings.receipts_required,
-            courier: Courier::new(settings.outbound.clone()),
+            dispatcher: WebhookDispatcher::new(settings.outbound.clone()),
             db,
             keys,
         })
@@ -108,7 +108,7 @@ impl Ingest {
         stop.run_until_cancelled(async {
             tokio::join!(
                 maintenance::run(&self.db, &self.assessor),
-                self.courier.run(&self.db)
+                self.dispatcher.run(&self.db)
             )
         })
         .await;

@@ -10,7 +10,7 @@ use muster_proto::{
 const MOST: usize = 10;
 
 /// How many agents' last verdict on an item was each of these.
-pub struct Earned {
+pub struct FleetVerdicts {
     pub permanent: i64,
     pub promising: i64,
     pub removal: i64,
@@ -37,7 +37,7 @@ fn words(text: &str) -> BTreeSet<String> {
     .collect()
 }
 
-pub fn rank(needs: &Needs<'_>, items: Vec<(CatalogItem, Earned)>) -> Vec<RecommendedItem> {
+pub fn rank(needs: &Needs<'_>, items: Vec<(CatalogItem, FleetVerdicts)>) -> Vec<RecommendedItem> {
     let mut ranked: Vec<_> = items
         .into_iter()
         .map(|(item, earned)| score(needs, item, &earned))
@@ -49,7 +49,7 @@ pub fn rank(needs: &Needs<'_>, items: Vec<(CatalogItem, Earned)>) -> Vec<Recomme
     ranked
 }
 
-fn score(needs: &Needs<'_>, item: CatalogItem, earned: &Earned) -> RecommendedItem {
+fn score(needs: &Needs<'_>, item: CatalogItem, earned: &FleetVerdicts) -> RecommendedItem {
     let (named, described) = (
         words(&format!("{} {}", item.item_id, item.tags.join(" "))),
         words(&item.description),
@@ -91,7 +91,7 @@ fn score(needs: &Needs<'_>, item: CatalogItem, earned: &Earned) -> RecommendedIt
             .map(|tag| (1.0, format!("It shares your tag {tag:?}."))),
     );
     // The 2 keeps one agent's verdict from counting as much as a fleet's.
-    let Earned {
+    let FleetVerdicts {
         permanent,
         promising,
         removal,

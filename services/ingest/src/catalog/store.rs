@@ -5,7 +5,7 @@ use muster_proto::ingest::v1::{CatalogItem, SearchCatalogRequest};
 use sqlx::{PgPool, QueryBuilder};
 use uuid::Uuid;
 
-use crate::catalog::ranking::Earned;
+use crate::catalog::ranking::FleetVerdicts;
 
 type Row = (String, i32, Vec<String>, String, bool);
 
@@ -71,7 +71,7 @@ pub async fn tags(db: &PgPool, ids: &[String]) -> Result<Vec<(String, Vec<String
 }
 
 /// The items that the agent has never had, or has only removed, with the verdicts that each earned across the fleet.
-pub async fn open_to(db: &PgPool, agent: Uuid) -> Result<Vec<(CatalogItem, Earned)>> {
+pub async fn open_to(db: &PgPool, agent: Uuid) -> Result<Vec<(CatalogItem, FleetVerdicts)>> {
     use muster_proto::{
         ingest::v1::ItemStatus::Removed,
         rules::v1::Verdict::{PendingRemoval, Permanent, Promising},
@@ -93,7 +93,7 @@ pub async fn open_to(db: &PgPool, agent: Uuid) -> Result<Vec<(CatalogItem, Earne
         .map(|(a, b, c, d, e, permanent, promising, removal)| {
             (
                 item((a, b, c, d, e)),
-                Earned {
+                FleetVerdicts {
                     permanent,
                     promising,
                     removal,

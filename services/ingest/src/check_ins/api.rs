@@ -19,18 +19,18 @@ use tonic::{Request, Response};
 use uuid::Uuid;
 
 use crate::history::merge as merged;
-use crate::{Ingest, history::store, history::writer::Entry, history::writer::Outcome};
+use crate::{Ingest, history::store, history::writer::Appended, history::writer::NewEvents};
 
 #[tonic::async_trait]
 impl CheckInService for Ingest {
     async fn set_goals(&self, request: Request<SetGoalsRequest>) -> Reply<SetGoalsResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
         let goals = call.message.goals;
-        let entry = Entry::Now(vec![Event {
+        let entry = NewEvents::Now(vec![Event {
             goals: goals.clone(),
             ..Event::default()
         }]);
-        let reply = |outcome: Outcome| SetGoalsResponse {
+        let reply = |outcome: Appended| SetGoalsResponse {
             goals: goals.clone(),
             warnings: outcome.warnings,
         };
@@ -45,7 +45,7 @@ impl CheckInService for Ingest {
         let updates = self
             .with_catalog_tags(agent, call.message.update.unwrap_or_default())
             .await?;
-        let entry = Entry::Now(
+        let entry = NewEvents::Now(
             updates
                 .into_iter()
                 .map(|update| Event {
@@ -54,7 +54,7 @@ impl CheckInService for Ingest {
                 })
                 .collect(),
         );
-        let reply = |outcome: Outcome| UpdateItemsResponse {
+        let reply = |outcome: Appended| UpdateItemsResponse {
             items: adopted(&outcome.ledger),
             warnings: outcome.warnings,
         };
@@ -93,11 +93,11 @@ impl CheckInService for Ingest {
         request: Request<ConfirmRemovalRequest>,
     ) -> Reply<ConfirmRemovalResponse> {
         let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let entry = Entry::Now(vec![Event {
+        let entry = NewEvents::Now(vec![Event {
             removal_confirmed: call.message.confirmation,
             ..Event::default()
         }]);
-        let reply = |outcome: Outcome| ConfirmRemovalResponse {
+        let reply = |outcome: Appended| ConfirmRemovalResponse {
             items: adopted(&outcome.ledger),
         };
         Ok(Response::new(self.append(agent, entry, None, reply).await?))
@@ -116,7 +116,7 @@ impl CheckInService for Ingest {
             .idempotency_key
             .map(|key| Idempotency::new(key, &event));
         let reply = self
-            .append(agent, Entry::Now(vec![event]), idempotency, |outcome| {
+            .append(agent, NewEvents::Now(vec![event]), idempotency, |outcome| {
                 answer(agent, outcome)
             })
             .await?;
@@ -200,12 +200,13 @@ impl CheckInService for Ingest {
                 event_count,
             }));
         }
-        let reply = |outcome: Outcome| ImportHistoryResponse {
+        let reply = |outcome: Appended| ImportHistoryResponse {
             imported,
             event_count: outcome.event_count,
         };
         Ok(Response::new(
-            self.append(agent, Entry::Past(events), None, reply).await?,
+            self.append(agent, NewEvents::Past(events), None, reply)
+                .await?,
         ))
     }
 }
@@ -230,7 +231,7 @@ fn count(assessment: Option<&Assessment>) {
     }
 }
 
-fn answer(agent: Uuid, mut outcome: Outcome) -> SubmitCheckInResponse {
+fn answer(agent: Uuid, mut outcome: Appended) -> SubmitCheckInResponse {
     if outcome.assessment.is_none() {
         let text = "The check-in is stored, but could not be assessed just now. Do not send it again: read \
                     GET /api/v1/agents/me/report in a minute.";

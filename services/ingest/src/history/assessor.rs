@@ -14,8 +14,8 @@ use uuid::Uuid;
 
 use crate::{
     history::changes as notices, history::rules::Rules, history::store::events,
-    history::store::states, history::store::states::Standing, history::store::states::State,
-    history::store::states::States,
+    history::store::states, history::store::states::AgentState, history::store::states::StateStore,
+    history::store::states::StoredAssessment,
 };
 
 /// How long an older rulebook leaves a newer one's work alone. After that, the newer one was rolled back.
@@ -23,12 +23,12 @@ const ROLLOUT: TimeDelta = TimeDelta::hours(1);
 
 pub struct Assessor {
     db: PgPool,
-    states: States,
+    states: StateStore,
     rules: Rules,
 }
 
 impl Assessor {
-    pub fn new(db: PgPool, states: States, rules: Peer) -> Self {
+    pub fn new(db: PgPool, states: StateStore, rules: Peer) -> Self {
         Assessor {
             db,
             states,
@@ -39,10 +39,10 @@ impl Assessor {
     /// Assesses the stored history followed by `new`. Returns what to keep of it, unless a newer rulebook's must stay.
     pub async fn assess(
         &self,
-        state: &State,
+        state: &AgentState,
         new: &[Event],
         now: DateTime<Utc>,
-    ) -> Result<(Assessment, Option<Standing>)> {
+    ) -> Result<(Assessment, Option<StoredAssessment>)> {
         let total = state.events + new.len() as i64;
         let (mut summary, mut done) = (state.summary.clone(), state.summary_events);
         let mut restarts = 0..3;
@@ -80,7 +80,7 @@ impl Assessor {
             .verdicts
             .iter()
             .filter(|item| item.verdict() == Verdict::PendingRemoval);
-        let standing = (!superseded).then(|| Standing {
+        let standing = (!superseded).then(|| StoredAssessment {
             summary: reply.summary,
             rulebook_version,
             assessed_at: now,
@@ -96,12 +96,12 @@ impl Assessor {
     }
 
     /// Assesses the stored history as of now, and brings the fleet list up to date if it was not.
-    pub async fn refresh(&self, state: &State) -> Result<Assessment> {
+    pub async fn refresh(&self, state: &AgentState) -> Result<Assessment> {
         // Another replica's clock may be ahead of ours.
         let now = muster_common::now().max(state.assessed_at.unwrap_or_default());
         let (assessment, standing) = self.assess(state, &[], now).await?;
         let due = state.reassess_at.is_some_and(|due| due <= now);
-        let changed = |standing: &Standing| due || standing.summary != state.summary;
+        let changed = |standing: &StoredAssessment| due || standing.summary != state.summary;
         if let Some(standing) = standing.filter(changed) {
             states::save_standing(&self.db, state, &standing).await?;
         }

@@ -10,7 +10,7 @@ use prost::Message;
 use serde_json::{Value, json};
 use sqlx::PgConnection;
 
-use crate::{history::store, history::store::states::State};
+use crate::{history::store, history::store::states::AgentState};
 
 pub const EVENTS: [&str; 4] = [
     "receipt.issued",
@@ -43,7 +43,7 @@ pub struct Change {
 }
 
 /// Unlike `verdict_changes`, which a resend repeats, this tells each change once.
-pub fn changes(before: &State, after: &Assessment) -> Vec<Change> {
+pub fn changes(before: &AgentState, after: &Assessment) -> Vec<Change> {
     let word = |name: &str, prefix: &str| name.trim_start_matches(prefix).to_lowercase();
     let health = (before.subscribed && before.health != after.health).then(|| {
         let [from, to] = [before.health, after.health].map(|it| {
@@ -93,7 +93,7 @@ pub fn changes(before: &State, after: &Assessment) -> Vec<Change> {
 }
 
 /// Notes new verdicts for recommendations to count, and queues the changes for webhooks.
-pub async fn record(tx: &mut PgConnection, before: &State, changes: &[Change]) -> Result<()> {
+pub async fn record(tx: &mut PgConnection, before: &AgentState, changes: &[Change]) -> Result<()> {
     let agent = before.agent_id;
     store::items::set_verdicts(
         &mut *tx,

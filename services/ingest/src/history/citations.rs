@@ -8,7 +8,7 @@ use muster_proto::{
 };
 use uuid::Uuid;
 
-use crate::receipts::store::Citable;
+use crate::receipts::store::CitableReceipt;
 
 const CITABLE_FOR: TimeDelta = TimeDelta::hours(48);
 const RELEASE: &str = "release";
@@ -40,9 +40,9 @@ pub fn cited(check_in: &CheckIn) -> Vec<Uuid> {
         .collect()
 }
 
-pub struct Examiner<'a> {
+pub struct CitationChecker<'a> {
     /// This agent's, among those that it cites.
-    pub receipts: &'a [Citable],
+    pub receipts: &'a [CitableReceipt],
     pub north_star_key: Option<&'a str>,
     /// The number of the check-in that the submission goes into.
     pub check_in: i64,
@@ -52,7 +52,7 @@ pub struct Examiner<'a> {
 }
 
 #[derive(Default)]
-pub struct Examined {
+pub struct CheckedCitations {
     /// The paths of the values that a receipt attests.
     pub attested: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -64,10 +64,10 @@ pub struct Examined {
 /// For a value that cites something, whether the citation holds.
 type Holds = Option<Result<(), &'static str>>;
 
-impl Examiner<'_> {
+impl CitationChecker<'_> {
     /// Sets each value's `evidence` to what it has earned.
-    pub fn examine(&self, sent: &mut CheckIn) -> Examined {
-        let mut found = Examined::default();
+    pub fn check(&self, sent: &mut CheckIn) -> CheckedCitations {
+        let mut found = CheckedCitations::default();
         if let Some(value) = &mut sent.north_star {
             let holds = self.metric(self.north_star_key, value);
             self.mark(&mut found, "north_star", &mut value.evidence, holds);
@@ -126,7 +126,7 @@ impl Examiner<'_> {
 
     fn mark(
         &self,
-        found: &mut Examined,
+        found: &mut CheckedCitations,
         path: impl std::fmt::Display,
         evidence: &mut i32,
         holds: Holds,
@@ -154,7 +154,7 @@ impl Examiner<'_> {
         });
     }
 
-    fn receipt(&self, id: &str, key: Option<&str>) -> Result<&Citable, &'static str> {
+    fn receipt(&self, id: &str, key: Option<&str>) -> Result<&CitableReceipt, &'static str> {
         match self
             .receipts
             .iter()

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::{history::store::events, history::store::states::State};
+use crate::{history::store::events, history::store::states::AgentState};
 
 /// Derived, so that it need not be stored, and is the same after a ledger is rebuilt.
 pub fn check_in_id(agent: Uuid, number: u64) -> String {
@@ -27,7 +27,11 @@ pub fn check_in_id(agent: Uuid, number: u64) -> String {
 }
 
 /// Walks back through the history. A page ends where a check-in does, and its token is that position.
-pub async fn list(db: &PgPool, state: &State, page: &Page<i64>) -> Result<ListCheckInsResponse> {
+pub async fn list(
+    db: &PgPool,
+    state: &AgentState,
+    page: &Page<i64>,
+) -> Result<ListCheckInsResponse> {
     let mut check_ins: Vec<MergedCheckIn> = Vec::new();
     let (mut before, mut number, mut bytes) = (page.after.unwrap_or(state.events + 1), 0, 0);
     loop {

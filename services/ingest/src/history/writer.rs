@@ -25,14 +25,14 @@ use uuid::Uuid;
 
 use crate::{
     Ingest, history::changes as notices, history::citations as attestation,
-    history::citations::Examined, history::citations::Examiner, history::store,
-    history::store::append, history::store::append::Append, history::store::states::State,
+    history::citations::CheckedCitations, history::citations::CitationChecker, history::store,
+    history::store::append, history::store::append::Append, history::store::states::AgentState,
 };
 
 /// How long a write waits for the rules before it goes ahead without them.
-const RULES_PATIENCE: Duration = Duration::from_secs(3);
+const RULES_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub enum Entry {
+pub enum NewEvents {
     /// At least one event. They are given the time at which they are appended.
     Now(Vec<Event>),
     /// At least one event, each with its own time.
@@ -40,7 +40,7 @@ pub enum Entry {
 }
 
 /// What appending the entry comes to. A reply is made from this, so that it can be stored by the same commit.
-pub struct Outcome {
+pub struct Appended {
     pub at: DateTime<Utc>,
     pub event_count: i64,
     pub ledger: Ledger,
@@ -58,9 +58,9 @@ impl Ingest {
     pub(crate) async fn append<R: Message + Default>(
         &self,
         agent: Uuid,
-        entry: Entry,
+        entry: NewEvents,
         idempotency: Option<Idempotency>,
-        reply: impl Fn(Outcome) -> R,
+        reply: impl Fn(Appended) -> R,
     ) -> Result<R> {
         let (mut rules_answer, mut backoff) = (true, Duration::from_millis(4));
         loop {
@@ -78,7 +78,7 @@ impl Ingest {
             // Another replica's clock may be ahead of ours, and times never go backwards.
             let at = muster_common::now().max(ledger.last_at().unwrap_or_default());
             let admitted = match &entry {
-                Entry::Now(events) => {
+                NewEvents::Now(events) => {
                     let mut admitted = Admitted::default();
                     for event in events {
                         self.admit_live(
@@ -94,13 +94,13 @@ impl Ingest {
                     }
                     admitted
                 }
-                Entry::Past(events) => admit_past(&mut ledger, events)?,
+                NewEvents::Past(events) => admit_past(&mut ledger, events)?,
             };
             let events = &*admitted.events;
 
             let mut assessed = None;
             if rules_answer {
-                assessed = timeout(RULES_PATIENCE, self.assessor.assess(&state, events, at))
+                assessed = timeout(RULES_TIMEOUT, self.assessor.assess(&state, events, at))
                     .await
                     .ok()
                     .and_then(Result::ok);
@@ -127,7 +127,7 @@ impl Ingest {
                 standing: standing.flatten(),
                 reply: None,
             };
-            let reply = reply(Outcome {
+            let reply = reply(Appended {
                 at,
                 event_count: state.events + events.len() as i64,
                 ledger,
@@ -152,7 +152,7 @@ impl Ingest {
 
     async fn commit(
         &self,
-        read: &State,
+        read: &AgentState,
         append: Append,
         events: &[Event],
         releases: &[Uuid],
@@ -196,14 +196,14 @@ impl Ingest {
             } else {
                 crate::receipts::store::citable(&self.db, agent, &cited).await?
             };
-            let examiner = Examiner {
+            let checker = CitationChecker {
                 receipts: &receipts,
                 north_star_key: ledger.north_star_key(),
                 check_in: ledger.check_in_for(&(&*check_in).into(), at).cast_signed(),
                 now: at,
                 receipts_required: self.receipts_required,
             };
-            into.examined = examiner.examine(check_in);
+            into.examined = checker.check(check_in);
         }
         let read = event::Event::from(&event);
         into.examined.warnings.extend(
@@ -221,7 +221,7 @@ impl Ingest {
     }
 
     /// The stored ledger, or one rebuilt from the history when another version wrote it.
-    pub(crate) async fn ledger(&self, state: &State) -> Result<Ledger> {
+    pub(crate) async fn ledger(&self, state: &AgentState) -> Result<Ledger> {
         if let Some(ledger) = Ledger::from_bytes(&state.ledger) {
             return Ok(ledger);
         }
@@ -239,7 +239,7 @@ struct Admitted<'a> {
     /// As they will be stored.
     events: Cow<'a, [Event]>,
     placements: Vec<Option<Placement>>,
-    examined: Examined,
+    examined: CheckedCitations,
 }
 
 fn refused(refusal: &Refusal, at: DateTime<Utc>) -> Error {
@@ -274,6 +274,6 @@ fn admit_past<'a>(ledger: &mut Ledger, events: &'a [Event]) -> Result<Admitted<'
     Ok(Admitted {
         events: events.into(),
         placements,
-        examined: Examined::default(),
+        examined: CheckedCitations::default(),
     })
 }

@@ -16,7 +16,7 @@ use muster_proto::{
 use tonic::{Code, Request, Response};
 
 use crate::{
-    Ingest, history::writer::Entry, receipts::store as receipts, webhooks::store as webhooks,
+    Ingest, history::writer::NewEvents, receipts::store as receipts, webhooks::store as webhooks,
 };
 
 #[tonic::async_trait]
@@ -70,7 +70,7 @@ impl Ingest {
         // No header can hold a line break, so no agent can take this key first.
         let once = Idempotency::new(format!("receipt\n{}", news.receipt_id), &event);
         match self
-            .append(agent, Entry::Now(vec![event]), Some(once), |_| ())
+            .append(agent, NewEvents::Now(vec![event]), Some(once), |_| ())
             .await
         {
             Err(deleted) if deleted.code == Code::NotFound => Ok(()),

@@ -53,7 +53,7 @@ pub async fn take<'a>(tx: &mut PgConnection, all: &'a [News]) -> Result<Vec<&'a 
 }
 
 #[derive(sqlx::FromRow)]
-pub struct Citable {
+pub struct CitableReceipt {
     pub receipt_id: Uuid,
     pub task_id: Uuid,
     pub issued_at: DateTime<Utc>,
@@ -64,7 +64,7 @@ pub struct Citable {
 }
 
 /// Those of `receipts` that are this agent's, and attest something.
-pub async fn citable(db: &PgPool, agent: Uuid, receipts: &[Uuid]) -> Result<Vec<Citable>> {
+pub async fn citable(db: &PgPool, agent: Uuid, receipts: &[Uuid]) -> Result<Vec<CitableReceipt>> {
     let query = sqlx::query_as(
         "SELECT receipt_id, task_id, issued_at, keys, observed, verified, release_check_in
          FROM ingest.attestations JOIN ingest.tasks ON id = task_id WHERE agent_id = $1 AND receipt_id = ANY($2)",

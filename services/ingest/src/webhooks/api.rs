@@ -22,7 +22,11 @@ impl WebhookService for Ingest {
         request: Request<CreateWebhookRequest>,
     ) -> Reply<CreateWebhookResponse> {
         let (sent, mut faults) = (accept(request)?.message, Faults::default());
-        match sent.url.parse().map(|url| self.courier.guard.check(&url)) {
+        match sent
+            .url
+            .parse()
+            .map(|url| self.dispatcher.guard.check(&url))
+        {
             Ok(Ok(())) => {}
             Ok(Err(refused)) => faults.add("url", format_args!("is refused: {refused}")),
             Err(_) => faults.add("url", "must be an http or https URL"),

@@ -16,20 +16,20 @@ use sqlx::PgPool;
 use tokio::sync::OnceCell;
 use uuid::Uuid;
 
-use crate::{webhooks::store as webhooks, webhooks::store::Attempt};
+use crate::{webhooks::store as webhooks, webhooks::store::ClaimedDelivery};
 
 /// The minutes to wait after each failed attempt but the sixth.
-const WAITS: [i64; 5] = [1, 5, 25, 125, 625];
+const RETRY_DELAYS: [i64; 5] = [1, 5, 25, 125, 625];
 
-pub struct Courier {
+pub struct WebhookDispatcher {
     pub guard: Guard,
     /// Made on first use: it loads the system's certificates.
     client: OnceCell<Client>,
 }
 
-impl Courier {
+impl WebhookDispatcher {
     pub fn new(guard: Guard) -> Self {
-        Courier {
+        WebhookDispatcher {
             guard,
             client: OnceCell::new(),
         }
@@ -67,9 +67,9 @@ impl Courier {
         }
     }
 
-    async fn attempt(&self, db: &PgPool, attempt: Attempt) -> Uuid {
+    async fn attempt(&self, db: &PgPool, attempt: ClaimedDelivery) -> Uuid {
         let error = self.post(&attempt).await.err();
-        let wait = WAITS
+        let wait = RETRY_DELAYS
             .get(attempt.attempts as usize)
             .filter(|_| error.is_some())
             .copied()
@@ -79,7 +79,7 @@ impl Courier {
         attempt.webhook_id
     }
 
-    async fn post(&self, attempt: &Attempt) -> Result<(), String> {
+    async fn post(&self, attempt: &ClaimedDelivery) -> Result<(), String> {
         let url: Url = attempt.url.parse().map_err(|_| "the URL is malformed")?;
         self.guard
             .check(&url)

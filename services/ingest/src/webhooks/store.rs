@@ -155,7 +155,7 @@ pub async fn resend(db: &PgPool, webhook: Uuid, delivery: Option<Uuid>) -> Resul
 }
 
 #[derive(sqlx::FromRow)]
-pub struct Attempt {
+pub struct ClaimedDelivery {
     pub id: Uuid,
     pub webhook_id: Uuid,
     pub url: String,
@@ -167,7 +167,7 @@ pub struct Attempt {
 }
 
 /// Leases a few due deliveries of each subscription that is not `busy`, so that a dead one holds up no other.
-pub async fn claim_due(db: &PgPool, busy: &[Uuid]) -> Result<Vec<Attempt>> {
+pub async fn claim_due(db: &PgPool, busy: &[Uuid]) -> Result<Vec<ClaimedDelivery>> {
     let query = sqlx::query_as(
         "UPDATE ingest.deliveries d SET next_attempt_at = now() + interval '60 seconds' FROM ingest.webhooks w
          WHERE w.id = d.webhook_id AND d.id = ANY(ARRAY(
@@ -184,7 +184,7 @@ pub async fn claim_due(db: &PgPool, busy: &[Uuid]) -> Result<Vec<Attempt>> {
 /// Records how an attempt ended, unless the delivery was sent again or taken over meanwhile.
 pub async fn finish(
     db: &PgPool,
-    attempt: &Attempt,
+    attempt: &ClaimedDelivery,
     error: Option<String>,
     retry_in: Option<TimeDelta>,
 ) -> Result<()> {

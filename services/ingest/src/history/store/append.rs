@@ -5,7 +5,7 @@ use muster_common::{Result, idempotency::Idempotency, storage::batch::column};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
-use super::states::Standing;
+use super::states::StoredAssessment;
 use crate::history::changes as notices;
 
 pub struct Append {
@@ -18,7 +18,7 @@ pub struct Append {
     pub ledger: Vec<u8>,
     pub last_check_in_at: Option<DateTime<Utc>>,
     /// With none, the agent is left due for the sweeper.
-    pub standing: Option<Standing>,
+    pub standing: Option<StoredAssessment>,
     pub reply: Option<(Idempotency, Vec<u8>)>,
 }
 

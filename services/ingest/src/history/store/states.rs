@@ -16,7 +16,7 @@ use super::append::{Append, append};
 use crate::{agents::access::no_such_agent, history::changes as notices};
 
 #[derive(sqlx::FromRow)]
-pub struct State {
+pub struct AgentState {
     pub agent_id: Uuid,
     pub events: i64,
     pub ledger: Vec<u8>,
@@ -36,20 +36,20 @@ pub struct State {
 
 /// Reads and appends in batches.
 #[derive(Clone)]
-pub struct States {
-    loads: Batcher<(Uuid, Option<String>), Option<State>>,
+pub struct StateStore {
+    loads: Batcher<(Uuid, Option<String>), Option<AgentState>>,
     appends: Batcher<Append, bool>,
 }
 
-impl States {
+impl StateStore {
     pub fn new(db: &PgPool) -> Self {
-        States {
+        StateStore {
             loads: Batcher::on(db, (), |db, (), asked| Box::pin(load(db, asked))),
             appends: Batcher::on(db, (), |db, (), appends| Box::pin(append(db, appends))),
         }
     }
 
-    pub async fn load(&self, agent: Uuid, idempotency_key: Option<&str>) -> Result<State> {
+    pub async fn load(&self, agent: Uuid, idempotency_key: Option<&str>) -> Result<AgentState> {
         self.loads
             .call((agent, idempotency_key.map(String::from)))
             .await?
@@ -67,7 +67,7 @@ impl States {
 async fn load(
     db: &mut PgConnection,
     asked: &[(Uuid, Option<String>)],
-) -> Result<Vec<Option<State>>> {
+) -> Result<Vec<Option<AgentState>>> {
     let query = sqlx::query(
         "SELECT n, s.agent_id, events, ledger, summary, summary_events, rulebook_version, assessed_at, reassess_at,
                 health, verdicts, EXISTS (TABLE ingest.webhooks) AS subscribed, request_hash, reply
@@ -82,14 +82,14 @@ async fn load(
         .bind(column(asked, |(agent, _)| agent))
         .bind(column(asked, |(_, key)| key));
     let rows = query
-        .try_map(|row: PgRow| Ok((row.try_get(0)?, State::from_row(&row)?)))
+        .try_map(|row: PgRow| Ok((row.try_get(0)?, AgentState::from_row(&row)?)))
         .fetch_all(db)
         .await?;
     Ok(in_order(asked.len(), rows))
 }
 
 /// What is kept of an assessment of the whole history.
-pub struct Standing {
+pub struct StoredAssessment {
     pub summary: Vec<u8>,
     pub rulebook_version: i32,
     pub assessed_at: DateTime<Utc>,
@@ -104,7 +104,11 @@ pub struct Standing {
 }
 
 /// Keeps a fresh assessment, unless the history has grown or another was kept since `read`.
-pub async fn save_standing(db: &PgPool, read: &State, standing: &Standing) -> Result<()> {
+pub async fn save_standing(
+    db: &PgPool,
+    read: &AgentState,
+    standing: &StoredAssessment,
+) -> Result<()> {
     let mut tx = db::begin(db).await?;
     let saved = sqlx::query(
         "UPDATE ingest.states SET
