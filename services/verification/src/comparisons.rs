@@ -14,7 +14,7 @@ use muster_verdict::{
 use tonic::{Request, Response};
 use uuid::Uuid;
 
-use crate::{Service, tasks::store as tasks, tasks::to_proto as view, tasks::update::Case};
+use crate::{Service, tasks::store as tasks, tasks::to_proto as view, tasks::update::StoredTask};
 
 #[derive(Clone, Copy)]
 struct First {
@@ -23,7 +23,7 @@ struct First {
     attempt: Attempt,
 }
 
-fn first_attempt(case: &Case, candidate: &str) -> Option<First> {
+fn first_attempt(case: &StoredTask, candidate: &str) -> Option<First> {
     let first = case
         .task
         .verifications
@@ -54,7 +54,7 @@ impl ComparisonService for Service {
             [&asked.baseline, &asked.candidate],
             BTreeMap::<String, [Option<First>; 2]>::new(),
         );
-        let visit = |case: Case| {
+        let visit = |case: StoredTask| {
             for (earliest, name) in by_title
                 .entry(case.stored_policy.title.clone())
                 .or_default()

@@ -9,15 +9,15 @@ use prost::Message;
 use sqlx::{PgConnection, PgExecutor};
 use uuid::Uuid;
 
-pub struct First {
+pub struct StoredReply {
     actor: Uuid,
     sent: Idempotency,
     reply: Vec<u8>,
 }
 
-impl First {
+impl StoredReply {
     pub fn of(actor: Uuid, sent: Option<&Idempotency>, reply: &impl Message) -> Option<Self> {
-        sent.map(|sent| First {
+        sent.map(|sent| StoredReply {
             actor,
             sent: sent.clone(),
             reply: reply.encode_to_vec(),
@@ -40,7 +40,7 @@ pub async fn take_turn(
 
 /// The first answer, if there was one. Ask after reading the task: an answer that is missing then can only come with
 /// a change that makes that reading out of date.
-pub async fn recall<R: Message + Default>(
+pub async fn find<R: Message + Default>(
     db: impl PgExecutor<'_>,
     actor: Uuid,
     sent: Option<&Idempotency>,
@@ -57,7 +57,7 @@ pub async fn recall<R: Message + Default>(
 }
 
 /// Fails if a request about another task has just taken one of the keys.
-pub async fn remember(tx: &mut PgConnection, answers: &[&First]) -> Result<()> {
+pub async fn save(tx: &mut PgConnection, answers: &[&StoredReply]) -> Result<()> {
     if answers.is_empty() {
         return Ok(());
     }

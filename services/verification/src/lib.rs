@@ -49,7 +49,7 @@ pub struct Service {
     tasks_by_verification: Batcher<Uuid, Option<Uuid>>,
     committer: Batcher<(tasks::store::Revised, commit::Writes), bool>,
     /// Tells ingest a task's news.
-    teller: Batcher<Uuid, ()>,
+    outbox: Batcher<Uuid, ()>,
     evidence_days: Option<u32>,
     lease_seconds: i32,
     /// Ends long polls, which would otherwise hold up a shutdown.
@@ -77,8 +77,8 @@ impl Service {
             committer: Batcher::on(&db, keyring.clone(), |db, keyring, all| {
                 Box::pin(commit::commit(db, keyring, all))
             }),
-            teller: Batcher::new((db.clone(), ingest.clone()), |with, tasks| {
-                Box::pin(outbox::dispatcher::tell(with, tasks))
+            outbox: Batcher::new((db.clone(), ingest.clone()), |with, tasks| {
+                Box::pin(outbox::dispatcher::deliver(with, tasks))
             }),
             db,
             ingest,

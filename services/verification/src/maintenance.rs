@@ -33,7 +33,7 @@ async fn deadlines(service: &Service) -> Result<bool> {
 
 async fn news(service: &Service) -> Result<bool> {
     let tasks = crate::outbox::store::claim_due(&service.db, BATCH).await?;
-    join_all(tasks.iter().map(|task| service.teller.call(*task)))
+    join_all(tasks.iter().map(|task| service.outbox.call(*task)))
         .await
         .into_iter()
         .collect::<Result<()>>()?;

@@ -16,7 +16,7 @@ use uuid::Uuid;
 use crate::tasks::findings;
 use crate::{
     Service, evidence, job_queue as jobs, tasks::commit::JobStep, tasks::from_proto as intake,
-    tasks::patches, tasks::update::Case, tasks::update::Change,
+    tasks::patches, tasks::update::StoredTask, tasks::update::TaskUpdate,
 };
 
 /// How much of one piece of evidence, and of all of it, a judge is shown.
@@ -75,7 +75,7 @@ impl JobService for Service {
 }
 
 /// The obligations that a job of this role has still to answer.
-fn unanswered(case: &Case, role: Role) -> Vec<String> {
+fn unanswered(case: &StoredTask, role: Role) -> Vec<String> {
     let checks = case
         .task
         .latest()
@@ -94,7 +94,7 @@ fn unanswered(case: &Case, role: Role) -> Vec<String> {
         .collect()
 }
 
-fn needs_history(case: &Case) -> bool {
+fn needs_history(case: &StoredTask) -> bool {
     case.task
         .latest()
         .is_some_and(|latest| latest.awaits_history(&case.policy))
@@ -231,7 +231,7 @@ impl Service {
     }
 }
 
-impl Change<'_> {
+impl TaskUpdate<'_> {
     async fn take_results(
         &mut self,
         job: &jobs::Job,
@@ -290,7 +290,7 @@ impl Change<'_> {
             None => {}
         }
         if about_history || !sent.findings.is_empty() {
-            self.find(id, verifier, sent.findings).await
+            self.add_findings(id, verifier, sent.findings).await
         } else {
             Ok(())
         }

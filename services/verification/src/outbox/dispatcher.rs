@@ -15,10 +15,15 @@ use sqlx::PgPool;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use crate::{tasks::to_proto::spelling, tasks::update::Case};
+use crate::{tasks::to_proto::spelling, tasks::update::StoredTask};
 
 /// For a receipt that `case` does not list yet.
-pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Accusation>) -> News {
+pub fn of(
+    case: &StoredTask,
+    receipt: &Receipt,
+    stood: Standing,
+    accusation: Option<Accusation>,
+) -> News {
     let (standing, title) = (case.standing(), &case.stored_policy.title);
     let data = json!({
         "receipt_id": receipt.id, "cause": receipt.cause, "verdict": receipt.verdict, "verification_id": receipt.verification_id,
@@ -87,23 +92,23 @@ pub fn of(case: &Case, receipt: &Receipt, stood: Standing, accusation: Option<Ac
 }
 
 /// For news that only webhooks wait for: all that comes within a tenth of a second goes together.
-pub fn tell_soon(teller: &Batcher<Uuid, ()>, task: Uuid) {
-    let (teller, until_tenth) = (
-        teller.clone(),
+pub fn deliver_soon(outbox: &Batcher<Uuid, ()>, task: Uuid) {
+    let (outbox, until_tenth) = (
+        outbox.clone(),
         100 - muster_common::now().timestamp_subsec_millis() % 100,
     );
     tokio::spawn(async move {
         sleep(Duration::from_millis(until_tenth.into())).await;
-        let _ = timeout(Duration::from_secs(2), teller.call(task)).await;
+        let _ = timeout(Duration::from_secs(2), outbox.call(task)).await;
     });
 }
 
-/// Sends the tasks' untold news, each task's in order. Two senders at once do no harm, because ingest ignores a repeat.
-pub async fn tell((db, ingest): &(PgPool, Peer), tasks: &[Uuid]) -> Result<Vec<()>> {
-    let mut untold = crate::outbox::store::untold(db, tasks).await?;
-    while !untold.is_empty() {
+/// Sends the tasks' pending news, each task's in order. Two senders at once do no harm, because ingest ignores a repeat.
+pub async fn deliver((db, ingest): &(PgPool, Peer), tasks: &[Uuid]) -> Result<Vec<()>> {
+    let mut pending = crate::outbox::store::pending(db, tasks).await?;
+    while !pending.is_empty() {
         let mut seen = HashSet::new();
-        let news = Vec::from_iter(untold.extract_if(.., |news| seen.insert(news.task_id.clone())));
+        let news = Vec::from_iter(pending.extract_if(.., |news| seen.insert(news.task_id.clone())));
         let (tasks, sequences) = news
             .iter()
             .map(|news| (news.task_id.clone(), news.sequence))

@@ -22,7 +22,7 @@ pub async fn queue(tx: &mut PgConnection, news: &[&News]) -> Result<()> {
 }
 
 /// Each task's oldest first.
-pub async fn untold(db: &PgPool, tasks: &[Uuid]) -> Result<Vec<News>> {
+pub async fn pending(db: &PgPool, tasks: &[Uuid]) -> Result<Vec<News>> {
     let sql = "SELECT body FROM verification.news WHERE task_id = ANY((SELECT $1)::uuid[]) ORDER BY task_id, sequence";
     let bodies = sqlx::query_scalar::<_, Vec<u8>>(sql)
         .bind(tasks)

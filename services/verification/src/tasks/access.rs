@@ -8,14 +8,14 @@ use muster_verdict::Refusal;
 use tonic::Code;
 use uuid::Uuid;
 
-use crate::{tasks::store::no_such_task, tasks::update::Case};
+use crate::{tasks::store::no_such_task, tasks::update::StoredTask};
 
 pub fn task_id(text: &str) -> Result<Uuid> {
     text.parse().map_err(|_| no_such_task())
 }
 
 /// An agent sees its own tasks, and those that anyone could take. Every other role sees all.
-pub fn may_see(actor: &Actor, case: &Case) -> Result<()> {
+pub fn may_see(actor: &Actor, case: &StoredTask) -> Result<()> {
     match case
         .task
         .agent_id

@@ -17,9 +17,9 @@ use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
 use crate::{
-    Service, calibrations, evidence, idempotency as replies, idempotency::First, job_queue as jobs,
+    Service, calibrations, evidence, idempotency, idempotency::StoredReply, job_queue as jobs,
     tasks::commit::JobStep, tasks::from_proto as intake, tasks::store as tasks,
-    tasks::to_proto::Excerpts, tasks::update::Case, tasks::validate as policy,
+    tasks::to_proto::Excerpts, tasks::update::StoredTask, tasks::validate as policy,
 };
 use crate::{
     tasks::access::may_see, tasks::access::refused, tasks::access::task_id, tasks::findings,
@@ -36,9 +36,9 @@ impl TaskService for Service {
             *assignee = self.agent(&actor, assignee, "assignee").await?;
         }
         let mut tx = db::begin(&self.db).await?;
-        replies::take_turn(&mut tx, actor.id.as_uuid(), idempotency.as_ref()).await?;
+        idempotency::take_turn(&mut tx, actor.id.as_uuid(), idempotency.as_ref()).await?;
         if let Some(first) =
-            replies::recall(&mut *tx, actor.id.as_uuid(), idempotency.as_ref()).await?
+            idempotency::find(&mut *tx, actor.id.as_uuid(), idempotency.as_ref()).await?
         {
             return Ok(Response::new(first));
         }
@@ -49,9 +49,9 @@ impl TaskService for Service {
         let reply = CreateTaskResponse {
             task: Some(case.summary()),
         };
-        replies::remember(
+        idempotency::save(
             &mut tx,
-            First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply)
+            StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply)
                 .as_ref()
                 .as_slice(),
         )
@@ -161,7 +161,7 @@ impl TaskService for Service {
         loop {
             let mut change = self.change(task_id(&call.message.task_id)?).await?;
             if let Some(first) =
-                replies::recall(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
+                idempotency::find(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
             {
                 return Ok(Response::new(first));
             }
@@ -203,7 +203,7 @@ impl TaskService for Service {
             let reply = ClaimDoneResponse {
                 verification: Some(change.show_latest().await?),
             };
-            change.writes.reply = First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
+            change.writes.reply = StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
             if change.commit().await?.is_some() {
                 return Ok(Response::new(reply));
             }
@@ -226,7 +226,7 @@ impl TaskService for Service {
                 actor.id.to_string(),
             );
             if let Some(first) =
-                replies::recall(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
+                idempotency::find(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
             {
                 return Ok(Response::new(first));
             }
@@ -246,7 +246,7 @@ impl TaskService for Service {
                 task: Some(self.show(&change.case).await?),
                 receipt_id,
             };
-            change.writes.reply = First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
+            change.writes.reply = StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
             if change.commit().await?.is_some() {
                 return Ok(Response::new(reply));
             }
@@ -297,7 +297,7 @@ impl TaskService for Service {
         loop {
             let mut change = self.change(task).await?;
             if let Some(first) =
-                replies::recall(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
+                idempotency::find(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
             {
                 return Ok(Response::new(first));
             }
@@ -318,12 +318,14 @@ impl TaskService for Service {
                 let message = "a finding on a tests, command, diff, http, sql or browser check needs that job's lease";
                 return Err(Error::new(Code::PermissionDenied, "lease_required", message).into());
             }
-            change.find(id, &verifier, sent.findings.clone()).await?;
+            change
+                .add_findings(id, &verifier, sent.findings.clone())
+                .await?;
 
             let reply = PostFindingsResponse {
                 verification: Some(change.show_latest().await?),
             };
-            change.writes.reply = First::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
+            change.writes.reply = StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
             if change.commit().await?.is_some() {
                 return Ok(Response::new(reply));
             }
@@ -423,7 +425,7 @@ impl Service {
         }
     }
 
-    async fn show(&self, case: &Case) -> Result<Task> {
+    async fn show(&self, case: &StoredTask) -> Result<Task> {
         let latest = case.task.latest().and_then(|latest| latest.id.parse().ok());
         Ok(case.whole(&if let Some(id) = latest {
             evidence::excerpts(&self.db, id).await?
@@ -433,7 +435,7 @@ impl Service {
     }
 }
 
-async fn show_verification(db: &PgPool, case: &Case, id: Uuid) -> Result<Verification> {
+async fn show_verification(db: &PgPool, case: &StoredTask, id: Uuid) -> Result<Verification> {
     let found = case
         .task
         .verifications

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::log::keyring::Keyring;
 use crate::{
-    evidence, idempotency as replies, job_queue as jobs, log::store as log, outbox::store as news,
+    evidence, idempotency, job_queue as jobs, log::store as log, outbox::store as news,
     tasks::patches, tasks::store as tasks,
 };
 
@@ -26,7 +26,7 @@ pub struct Writes {
     pub job: Option<JobStep>,
     pub leaves: Vec<log::Leaf>,
     pub news: Vec<News>,
-    pub reply: Option<replies::First>,
+    pub reply: Option<idempotency::StoredReply>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ pub async fn commit(
         &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.patches)),
     )
     .await?;
-    replies::remember(
+    idempotency::save(
         &mut tx,
         &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.reply)),
     )

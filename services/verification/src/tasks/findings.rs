@@ -9,7 +9,7 @@ use muster_verdict::{Authority, Cause, Integrity, Refusal, Report, Said, Verifie
 use uuid::Uuid;
 
 use crate::tasks::access::refused;
-use crate::{calibrations, evidence, tasks::from_proto as intake, tasks::update::Change};
+use crate::{calibrations, evidence, tasks::from_proto as intake, tasks::update::TaskUpdate};
 
 /// Authority comes from the key, and never from the request.
 pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
@@ -35,9 +35,9 @@ pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
     })
 }
 
-impl Change<'_> {
+impl TaskUpdate<'_> {
     /// Adds the findings, and issues the receipt for them.
-    pub async fn find(
+    pub async fn add_findings(
         &mut self,
         verification: Uuid,
         verifier: &Verifier,

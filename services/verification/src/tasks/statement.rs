@@ -4,10 +4,10 @@ use muster_receipt::{PREDICATE_TYPE, STATEMENT_TYPE};
 use muster_verdict::{Cause, Check, Finding, Receipt, Verification};
 use serde_json::{Value, json};
 
-use crate::tasks::update::Case;
+use crate::tasks::update::StoredTask;
 
 /// For a receipt that `case` does not list yet.
-pub fn write(case: &Case, receipt: &Receipt) -> Vec<u8> {
+pub fn write(case: &StoredTask, receipt: &Receipt) -> Vec<u8> {
     let (task, latest) = (&case.task, case.task.latest());
     let mut subjects = vec![
         json!({"name": format!("task:{}", case.id), "digest": {"sha256": case.policy_sha256}}),
@@ -43,7 +43,7 @@ pub fn write(case: &Case, receipt: &Receipt) -> Vec<u8> {
     statement.to_string().into_bytes()
 }
 
-fn claim(case: &Case, verification: &Verification) -> Value {
+fn claim(case: &StoredTask, verification: &Verification) -> Value {
     let claim = &verification.claim;
     json!({
         "agent_id": case.task.agent_id,

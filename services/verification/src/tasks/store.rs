@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use sqlx::{FromRow, PgConnection, PgPool, QueryBuilder, Row as _, postgres::PgRow};
 use uuid::Uuid;
 
-use crate::{tasks::update::Case, tasks::validate as policy};
+use crate::{tasks::update::StoredTask, tasks::validate as policy};
 
 #[derive(sqlx::FromRow)]
 pub struct Row {
@@ -25,12 +25,12 @@ pub struct Row {
     revision: i64,
 }
 
-impl TryFrom<Row> for Case {
+impl TryFrom<Row> for StoredTask {
     type Error = Error;
 
-    fn try_from(row: Row) -> Result<Case> {
+    fn try_from(row: Row) -> Result<StoredTask> {
         let stored_policy = pb::Policy::decode(&row.policy[..])?;
-        Ok(Case {
+        Ok(StoredTask {
             id: row.id,
             revision: row.revision,
             policy_sha256: hex::encode(Sha256::digest(&row.policy)),
@@ -47,7 +47,7 @@ pub fn no_such_task() -> Error {
     Error::not_found("there is no such task")
 }
 
-pub async fn create(tx: &mut PgConnection, policy: &pb::Policy, by: Uuid) -> Result<Case> {
+pub async fn create(tx: &mut PgConnection, policy: &pb::Policy, by: Uuid) -> Result<StoredTask> {
     let query = sqlx::query_as::<_, Row>(
         "INSERT INTO verification.tasks (id, policy, created_by, created_at, record, standing, agent_id, suite, held_out)
          VALUES ($1, $2, $3, $4, '{}', $5, $6::uuid, $7, $8) RETURNING id, policy, created_by, created_at, record, revision",
@@ -91,7 +91,7 @@ pub struct Revised {
 }
 
 impl Revised {
-    pub fn of(case: &Case) -> Result<Self> {
+    pub fn of(case: &StoredTask) -> Result<Self> {
         Ok(Revised {
             id: case.id,
             read_revision: case.revision,
@@ -173,7 +173,7 @@ pub async fn overdue(db: &PgPool, limit: i64) -> Result<Vec<Uuid>> {
         .await?)
 }
 
-pub async fn of_suite(db: &PgPool, suite: &str, mut visit: impl FnMut(Case)) -> Result<()> {
+pub async fn of_suite(db: &PgPool, suite: &str, mut visit: impl FnMut(StoredTask)) -> Result<()> {
     let sql = "SELECT id, policy, created_by, created_at, record, revision FROM verification.tasks WHERE suite = $1";
     let mut rows = sqlx::query_as::<_, Row>(sql).bind(suite).fetch(db);
     while let Some(row) = rows.try_next().await? {
@@ -228,7 +228,7 @@ pub async fn list(
             return Ok((tasks, Page::token(&last)));
         }
         (bytes, last) = (bytes + 3 * row.policy.len() + 512, row.id);
-        tasks.push(Case::try_from(row)?.summary());
+        tasks.push(StoredTask::try_from(row)?.summary());
     }
     Ok((tasks, String::new()))
 }

@@ -6,7 +6,7 @@ use muster_proto::{scalar, time::timestamp, verification::v1 as pb};
 use muster_verdict::{Authority, Check, Evidence, Finding, Ground, Scalar, State, Verification};
 use serde::Serialize;
 
-use crate::tasks::update::Case;
+use crate::tasks::update::StoredTask;
 
 /// The end of each piece of text evidence, by its digest.
 pub type Excerpts = HashMap<String, String>;
@@ -31,7 +31,7 @@ pub fn verdict(verdict: muster_verdict::Verdict) -> i32 {
     twin!(CheckVerdict, "CHECK_VERDICT", verdict)
 }
 
-impl Case {
+impl StoredTask {
     pub fn standing_number(&self) -> i32 {
         twin!(Standing, "STANDING", self.standing())
     }

@@ -18,7 +18,7 @@ use crate::{
     tasks::to_proto::spelling,
 };
 
-pub struct Case {
+pub struct StoredTask {
     pub id: Uuid,
     pub revision: i64,
     pub stored_policy: pb::Policy,
@@ -29,16 +29,16 @@ pub struct Case {
     pub task: Task,
 }
 
-impl Case {
+impl StoredTask {
     pub fn standing(&self) -> Standing {
         self.task.standing(&self.policy)
     }
 }
 
 /// Dropping it changes nothing.
-pub struct Change<'a> {
+pub struct TaskUpdate<'a> {
     pub service: &'a Service,
-    pub case: Case,
+    pub case: StoredTask,
     pub writes: Writes,
     /// Read after the task, so that its times never go backwards on one clock.
     pub now: Time,
@@ -50,7 +50,7 @@ pub struct Change<'a> {
 
 impl Service {
     /// A task as it is stored.
-    pub(crate) async fn load(&self, task: Uuid) -> Result<Case> {
+    pub(crate) async fn load(&self, task: Uuid) -> Result<StoredTask> {
         self.tasks
             .call(task)
             .await?
@@ -72,7 +72,7 @@ impl Service {
     }
 
     /// Loads a task, and first closes a verification whose deadline has come.
-    pub(crate) async fn change(&self, task: Uuid) -> Result<Change<'_>> {
+    pub(crate) async fn change(&self, task: Uuid) -> Result<TaskUpdate<'_>> {
         let case = self.load(task).await?;
         let stored_evidence = case
             .task
@@ -82,7 +82,7 @@ impl Service {
             .map(String::from)
             .collect();
         let (standing, now) = (case.standing(), muster_common::now());
-        let mut change = Change {
+        let mut change = TaskUpdate {
             service: self,
             case,
             writes: Writes::default(),
@@ -97,7 +97,7 @@ impl Service {
     }
 
     /// A task as of now, whether or not the sweeper has seen its deadline.
-    pub(crate) async fn case(&self, task: Uuid) -> Result<Case> {
+    pub(crate) async fn case(&self, task: Uuid) -> Result<StoredTask> {
         loop {
             let change = self.change(task).await?;
             if change.writes.leaves.is_empty() {
@@ -110,7 +110,7 @@ impl Service {
     }
 }
 
-impl Change<'_> {
+impl TaskUpdate<'_> {
     /// Issues a receipt for how things now stand, and returns its id.
     pub fn issue(&mut self, cause: Cause, accusation: Option<Accusation>) -> String {
         let (case, id) = (&mut self.case, Uuid::now_v7());
@@ -136,9 +136,9 @@ impl Change<'_> {
     }
 
     /// Returns once it is durable, or `None` when another change came first and the caller must start again.
-    pub async fn commit(mut self) -> Result<Option<Case>> {
+    pub async fn commit(mut self) -> Result<Option<StoredTask>> {
         self.arrange_jobs();
-        let Change {
+        let TaskUpdate {
             service,
             case,
             writes,
@@ -169,9 +169,9 @@ impl Change<'_> {
         }
         if issued > 0 && bears_on_check_ins {
             // So that a caller can cite a receipt as soon as it has it. If ingest is slow, the sweeper takes over.
-            let _ = timeout(Duration::from_secs(2), service.teller.call(case.id)).await;
+            let _ = timeout(Duration::from_secs(2), service.outbox.call(case.id)).await;
         } else if issued > 0 {
-            news::tell_soon(&service.teller, case.id);
+            news::deliver_soon(&service.outbox, case.id);
         }
         Ok(Some(case))
     }
