@@ -4,31 +4,31 @@ use muster_proto::verification::v1::Evidence;
 
 /// Why we could not look.
 #[derive(Clone, Debug)]
-pub struct Trouble {
+pub struct CheckError {
     pub why: String,
-    pub worth_retrying: bool,
+    pub retryable: bool,
     pub evidence: Vec<Evidence>,
 }
 
-impl Trouble {
-    pub fn passing(why: impl ToString) -> Self {
-        Trouble {
+impl CheckError {
+    pub fn transient(why: impl ToString) -> Self {
+        CheckError {
             why: why.to_string(),
-            worth_retrying: true,
+            retryable: true,
             evidence: Vec::new(),
         }
     }
 
-    pub fn lasting(why: impl ToString) -> Self {
-        Trouble {
-            worth_retrying: false,
-            ..Trouble::passing(why)
+    pub fn permanent(why: impl ToString) -> Self {
+        CheckError {
+            retryable: false,
+            ..CheckError::transient(why)
         }
     }
 }
 
-impl From<std::io::Error> for Trouble {
+impl From<std::io::Error> for CheckError {
     fn from(error: std::io::Error) -> Self {
-        Trouble::passing(format!("the runner met an error: {error}"))
+        CheckError::transient(format!("the runner met an error: {error}"))
     }
 }

@@ -5,8 +5,8 @@ use muster_proto::verification::v1::{Obligation, Policy, ReportJobRequest, TaskB
 
 use crate::{
     Runner,
-    checks::{self, Found},
-    error::Trouble,
+    checks::{self, CheckResult},
+    error::CheckError,
     evidence::clipped,
     git::Repository,
     queue::Lease,
@@ -42,21 +42,21 @@ pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
             );
             let (history_problem, broken) = (
                 trouble.map(|it| clipped(&it.why)),
-                trouble.is_some_and(|it| it.worth_retrying),
+                trouble.is_some_and(|it| it.retryable),
             );
             lease
                 .report(ReportJobRequest {
                     history,
                     history_problem,
                     broken,
-                    ..runner.signed()
+                    ..runner.empty_report()
                 })
                 .await?;
         }
         change = Some(read);
     }
 
-    let mut subject = checks::Subject {
+    let mut context = checks::CheckContext {
         runner,
         baseline: &baseline,
         commit: claim.commit(),
@@ -79,14 +79,14 @@ pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
     {
         let found = match &change {
             Some(Err(trouble)) => trouble.clone().into(),
-            _ => subject.check(obligation).await,
+            _ => context.check(obligation).await,
         };
         report(runner, &lease, obligation, found).await?;
     }
     Ok(lease
         .report(ReportJobRequest {
             done: true,
-            ..runner.signed()
+            ..runner.empty_report()
         })
         .await?)
 }
@@ -95,14 +95,14 @@ async fn report(
     runner: &Runner,
     lease: &Lease<'_>,
     obligation: &Obligation,
-    found: Found,
+    found: CheckResult,
 ) -> Result<()> {
-    let send = |found: Found| {
-        let broken = found.worth_retrying;
+    let send = |found: CheckResult| {
+        let broken = found.retryable;
         lease.report(ReportJobRequest {
             findings: vec![found.into_finding(&obligation.id)],
             broken,
-            ..runner.signed()
+            ..runner.empty_report()
         })
     };
     match send(found).await {
@@ -110,10 +110,10 @@ async fn report(
         Err(refusal)
             if refusal.reason.starts_with("rail_") || refusal.reason == "history_pending" =>
         {
-            Ok(
-                send(Trouble::lasting(format!("{}: {}", refusal.reason, refusal.message)).into())
-                    .await?,
+            Ok(send(
+                CheckError::permanent(format!("{}: {}", refusal.reason, refusal.message)).into(),
             )
+            .await?)
         }
         outcome => Ok(outcome?),
     }
@@ -141,7 +141,7 @@ async fn capture(
         {
             match checks::sql::number(runner, sql, obligation).await {
                 Ok(value) => drop(baseline.values.insert(obligation.id.clone(), value)),
-                Err(trouble) => troubles.push(Trouble {
+                Err(trouble) => troubles.push(CheckError {
                     why: format!("{}: {}", obligation.id, trouble.why),
                     ..trouble
                 }),
@@ -153,15 +153,12 @@ async fn capture(
         .map(|trouble| trouble.why.clone())
         .reduce(|a, b| a + "\n" + &b)
         .map(|all| clipped(&all));
-    (
-        baseline,
-        troubles.iter().any(|trouble| trouble.worth_retrying),
-    )
+    (baseline, troubles.iter().any(|trouble| trouble.retryable))
 }
 
 impl Runner {
     /// An empty report that says where we looked from.
-    fn signed(&self) -> ReportJobRequest {
+    fn empty_report(&self) -> ReportJobRequest {
         let (boundary, isolation) = (
             Some(self.sandbox.boundary()),
             Some(self.sandbox.isolation().into()),

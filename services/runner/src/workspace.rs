@@ -17,14 +17,14 @@ use tokio::sync::RwLock;
 
 use crate::{
     Runner,
-    error::Trouble,
+    error::CheckError,
     evidence::evidence,
     files::{copy, remove},
     git::Repository,
     sandbox::{Finished, Launch},
 };
 
-type Result<T> = std::result::Result<T, Trouble>;
+type Result<T> = std::result::Result<T, CheckError>;
 
 pub struct Shared {
     dir: PathBuf,
@@ -205,16 +205,16 @@ impl<'a> Workspace<'a> {
                 .await?;
             if setup.exit != Ok(0) {
                 let trouble =
-                    Trouble::passing(format!("the task's setup failed: {}", setup.ending()));
+                    CheckError::transient(format!("the task's setup failed: {}", setup.ending()));
                 let output = evidence(
                     "setup",
                     EvidenceType::Test,
                     "the task's setup",
                     setup.transcript(script),
                 );
-                return Err(Trouble {
+                return Err(CheckError {
                     evidence: vec![output],
-                    worth_retrying: setup.exit.is_ok(),
+                    retryable: setup.exit.is_ok(),
                     ..trouble
                 });
             }

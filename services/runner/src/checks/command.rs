@@ -4,18 +4,18 @@ use std::time::Duration;
 
 use muster_proto::verification::v1::{CommandCheck, EvidenceType};
 
-use super::{Found, Subject, Trouble, evidence};
+use super::{CheckContext, CheckError, CheckResult, evidence};
 use crate::sandbox::Finished;
 
 pub async fn check(
-    subject: &mut Subject<'_>,
+    context: &mut CheckContext<'_>,
     check: &CommandCheck,
     timeout: Duration,
-) -> Result<Found, Trouble> {
-    subject.workspace.fresh(subject.commit).await?;
-    let finished = subject
+) -> Result<CheckResult, CheckError> {
+    context.workspace.fresh(context.commit).await?;
+    let finished = context
         .workspace
-        .run(subject.commit, &check.run, check.network, timeout)
+        .run(context.commit, &check.run, check.network, timeout)
         .await?;
     let problems = (exit_code(&finished, &check.run)? != 0)
         .then(|| format!("The command failed: {}.", finished.ending()));
@@ -25,11 +25,11 @@ pub async fn check(
         &check.run,
         finished.transcript(&check.run),
     );
-    Ok(Found::unless(Vec::from_iter(problems), "It exited with 0.".into()).with(output))
+    Ok(CheckResult::unless(Vec::from_iter(problems), "It exited with 0.".into()).with(output))
 }
 
 /// The exit status, unless it says more about the sandbox than about the work.
-pub fn exit_code(finished: &Finished, script: &str) -> Result<i32, Trouble> {
+pub fn exit_code(finished: &Finished, script: &str) -> Result<i32, CheckError> {
     const FILE_TOO_LARGE: i32 = 128 + nix::sys::signal::Signal::SIGXFSZ as i32;
     let why = match finished.exit {
         Ok(127) => {
@@ -40,13 +40,13 @@ pub fn exit_code(finished: &Finished, script: &str) -> Result<i32, Trouble> {
         Ok(code) => return Ok(code),
         Err(_) => finished.ending(),
     };
-    Err(Trouble {
+    Err(CheckError {
         evidence: vec![evidence(
             "output",
             EvidenceType::Test,
             script,
             finished.transcript(script),
         )],
-        ..Trouble::lasting(why)
+        ..CheckError::permanent(why)
     })
 }

@@ -3,10 +3,10 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use muster_proto::verification::v1::{DiffCheck, EvidenceType};
 
-use super::{Found, Trouble, evidence, naming};
+use super::{CheckError, CheckResult, evidence, naming};
 use crate::output::Output;
 
-pub fn check(changed: &[String], check: &DiffCheck) -> Result<Found, Trouble> {
+pub fn check(changed: &[String], check: &DiffCheck) -> Result<CheckResult, CheckError> {
     let (protected, allowed) = (globs(&check.protected)?, globs(&check.allowed)?);
     let paths = || changed.iter().map(String::as_str);
     let problems = [
@@ -30,11 +30,11 @@ pub fn check(changed: &[String], check: &DiffCheck) -> Result<Found, Trouble> {
         "git diff --name-only",
         listing.text(),
     );
-    Ok(Found::unless(problems.into_iter().flatten().collect(), summary).with(listing))
+    Ok(CheckResult::unless(problems.into_iter().flatten().collect(), summary).with(listing))
 }
 
 /// As in `.gitignore`: a pattern with no slash in it matches at any depth, and a directory stands for all that is in it.
-fn globs(patterns: &[String]) -> Result<GlobSet, Trouble> {
+fn globs(patterns: &[String]) -> Result<GlobSet, CheckError> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns.iter().map(|pattern| pattern.trim_end_matches('/')) {
         let anchored = if pattern.contains('/') {
@@ -50,11 +50,11 @@ fn globs(patterns: &[String]) -> Result<GlobSet, Trouble> {
                 GlobBuilder::new(&glob)
                     .literal_separator(true)
                     .build()
-                    .map_err(Trouble::lasting)?,
+                    .map_err(CheckError::permanent)?,
             );
         }
     }
-    set.build().map_err(Trouble::lasting)
+    set.build().map_err(CheckError::permanent)
 }
 
 #[cfg(test)]

@@ -11,45 +11,49 @@ use reqwest::{RequestBuilder, Response, Url, redirect::Policy};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::{Found, Subject, Trouble, clipped, equals, evidence, timeout};
+use super::{CheckContext, CheckError, CheckResult, clipped, equals, evidence, timeout};
 use crate::output::Output;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const PAUSE: Duration = Duration::from_secs(1);
 
-impl Subject<'_> {
-    pub(super) fn url(&self, template: &str) -> Result<Url, Trouble> {
+impl CheckContext<'_> {
+    pub(super) fn url(&self, template: &str) -> Result<Url, CheckError> {
         let url = template
             .replace("{commit}", self.commit)
             .parse()
-            .map_err(Trouble::lasting)?;
-        self.runner.guard.check(&url).map_err(Trouble::lasting)?;
+            .map_err(CheckError::permanent)?;
+        self.runner
+            .guard
+            .check(&url)
+            .map_err(CheckError::permanent)?;
         Ok(url)
     }
 }
 
 pub async fn check(
-    subject: &Subject<'_>,
+    context: &CheckContext<'_>,
     check: &HttpCheck,
     obligation: &Obligation,
-) -> Result<Found, Trouble> {
+) -> Result<CheckResult, CheckError> {
     let (url, patience) = (
-        subject.url(&check.url)?,
+        context.url(&check.url)?,
         Instant::now() + timeout(obligation, 0),
     );
-    let named =
-        |name| {
-            subject.runner.config.http.get(name).ok_or_else(|| {
-                Trouble::lasting(format!("this runner has no credential named {name}"))
-            })
-        };
+    let named = |name| {
+        context.runner.config.http.get(name).ok_or_else(|| {
+            CheckError::permanent(format!("this runner has no credential named {name}"))
+        })
+    };
     let credential = check.credential.as_ref().map(named).transpose()?;
     if credential.is_some_and(|credential| {
         Url::parse(&credential.origin).map(|origin| origin.origin()) != Ok(url.origin())
     }) {
-        return Err(Trouble::lasting("the credential is bound to another host"));
+        return Err(CheckError::permanent(
+            "the credential is bound to another host",
+        ));
     }
-    let mut client = subject
+    let mut client = context
         .runner
         .guard
         .client()
@@ -60,7 +64,7 @@ pub async fn check(
     }
     let client = client
         .build()
-        .map_err(|error| Trouble::passing(root_cause(error)))?;
+        .map_err(|error| CheckError::transient(root_cause(error)))?;
     let mut pause = PAUSE;
     loop {
         let request = credential
@@ -94,9 +98,9 @@ pub async fn check(
     }
 }
 
-pub async fn fetch(request: RequestBuilder) -> Result<(Response, Vec<u8>), Trouble> {
+pub async fn fetch(request: RequestBuilder) -> Result<(Response, Vec<u8>), CheckError> {
     let unreachable = |error| {
-        Trouble::passing(format!(
+        CheckError::transient(format!(
             "the host could not be reached: {}",
             root_cause(error)
         ))
@@ -105,7 +109,7 @@ pub async fn fetch(request: RequestBuilder) -> Result<(Response, Vec<u8>), Troub
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
         body.extend(chunk);
         if body.len() > MAX_BODY_BYTES {
-            return Err(Trouble::lasting(format!(
+            return Err(CheckError::permanent(format!(
                 "the answer is over the cap of {} MB",
                 MAX_BODY_BYTES >> 20
             )));
@@ -114,7 +118,7 @@ pub async fn fetch(request: RequestBuilder) -> Result<(Response, Vec<u8>), Troub
     Ok((response, body))
 }
 
-fn weigh(check: &HttpCheck, url: &Url, status: u16, body: &str) -> Found {
+fn weigh(check: &HttpCheck, url: &Url, status: u16, body: &str) -> CheckResult {
     let value = match &check.json_pointer {
         Some(pointer) => serde_json::from_str::<Value>(body.trim_start_matches('\u{feff}'))
             .ok()
@@ -159,11 +163,11 @@ fn weigh(check: &HttpCheck, url: &Url, status: u16, body: &str) -> Found {
     };
     let mut exchange = Output::default();
     exchange.push(format!("GET {url}\n{status}\n\n{body}").as_bytes());
-    let found = Found::unless(
+    let found = CheckResult::unless(
         problems.into_iter().flatten().collect(),
         format!("It answered {status}, as expected."),
     );
-    Found { observed, ..found }.with(evidence(
+    CheckResult { observed, ..found }.with(evidence(
         "response",
         EvidenceType::Api,
         url.as_str(),

@@ -16,13 +16,13 @@ use muster_proto::{
 
 use crate::{
     Runner,
-    error::Trouble,
+    error::CheckError,
     evidence::{clipped, evidence},
     workspace::Workspace,
 };
 
 /// The work that is being checked.
-pub struct Subject<'a> {
+pub struct CheckContext<'a> {
     pub runner: &'a Runner,
     pub baseline: &'a TaskBaseline,
     pub commit: &'a str,
@@ -30,8 +30,8 @@ pub struct Subject<'a> {
     pub workspace: Workspace<'a>,
 }
 
-impl Subject<'_> {
-    pub async fn check(&mut self, obligation: &Obligation) -> Found {
+impl CheckContext<'_> {
+    pub async fn check(&mut self, obligation: &Obligation) -> CheckResult {
         let build_time = timeout(obligation, self.runner.config.limits.seconds);
         let found = match obligation {
             Obligation {
@@ -54,11 +54,11 @@ impl Subject<'_> {
                 browser: Some(check),
                 ..
             } => browser::check(self, check, obligation).await,
-            _ => Err(Trouble::lasting(
+            _ => Err(CheckError::permanent(
                 "this runner does not know this kind of check; upgrade it",
             )),
         };
-        found.unwrap_or_else(Found::from)
+        found.unwrap_or_else(CheckResult::from)
     }
 }
 
@@ -71,36 +71,36 @@ fn timeout(obligation: &Obligation, usual_seconds: u64) -> Duration {
 }
 
 #[derive(Debug)]
-pub struct Found {
+pub struct CheckResult {
     /// `None` when there was nothing to run.
     pub outcome: Option<Outcome>,
     pub detail: String,
     pub observed: Option<scalar::Value>,
     pub evidence: Vec<Evidence>,
-    pub worth_retrying: bool,
+    pub retryable: bool,
 }
 
-impl Found {
+impl CheckResult {
     fn new(outcome: Option<Outcome>, detail: impl Into<String>) -> Self {
-        Found {
+        CheckResult {
             outcome,
             detail: detail.into(),
             observed: None,
             evidence: Vec::new(),
-            worth_retrying: false,
+            retryable: false,
         }
     }
 
     /// It holds unless there are problems.
     fn unless(problems: Vec<String>, all_is_well: String) -> Self {
         match problems.is_empty() {
-            true => Found::new(Some(Outcome::Holds), all_is_well),
-            false => Found::new(Some(Outcome::Violated), problems.join(" ")),
+            true => CheckResult::new(Some(Outcome::Holds), all_is_well),
+            false => CheckResult::new(Some(Outcome::Violated), problems.join(" ")),
         }
     }
 
     fn observing(self, value: impl Into<scalar::Value>) -> Self {
-        Found {
+        CheckResult {
             observed: Some(value.into()),
             ..self
         }
@@ -124,13 +124,13 @@ impl Found {
     }
 }
 
-impl From<Trouble> for Found {
+impl From<CheckError> for CheckResult {
     fn from(
-        Trouble {
+        CheckError {
             why,
-            worth_retrying,
+            retryable,
             evidence: mut pieces,
-        }: Trouble,
+        }: CheckError,
     ) -> Self {
         if pieces.is_empty() {
             pieces.push(evidence(
@@ -140,10 +140,10 @@ impl From<Trouble> for Found {
                 format!("The check could not be made: {why}"),
             ));
         }
-        Found {
+        CheckResult {
             evidence: pieces,
-            worth_retrying,
-            ..Found::new(Some(Outcome::Inconclusive), why)
+            retryable,
+            ..CheckResult::new(Some(Outcome::Inconclusive), why)
         }
     }
 }

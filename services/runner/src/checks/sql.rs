@@ -5,15 +5,15 @@ use std::time::Duration;
 use muster_proto::verification::v1::{EvidenceType, Obligation, SqlCheck};
 use sqlx::{AssertSqlSafe, ConnectOptions, postgres::PgConnectOptions};
 
-use super::{Found, Subject, Trouble, clipped, equals, evidence, timeout};
+use super::{CheckContext, CheckError, CheckResult, clipped, equals, evidence, timeout};
 use crate::Runner;
 
 pub async fn check(
-    subject: &Subject<'_>,
+    context: &CheckContext<'_>,
     check: &SqlCheck,
     obligation: &Obligation,
-) -> Result<Found, Trouble> {
-    let seen = value(subject.runner, check, obligation).await?;
+) -> Result<CheckResult, CheckError> {
+    let seen = value(context.runner, check, obligation).await?;
     let mut record = format!("{}\n→ {seen}", check.query);
     let (mut problems, mut observed) = (Vec::new(), parse(&seen).ok());
     if check
@@ -39,11 +39,11 @@ pub async fn check(
         );
     }
     if let Some(wanted) = check.increases_by {
-        let before = subject
+        let before = context
             .baseline
             .values
             .get(&obligation.id)
-            .ok_or_else(|| Trouble::lasting("no value was captured before the work"))?;
+            .ok_or_else(|| CheckError::permanent("no value was captured before the work"))?;
         let rise = parse(&seen)? - before;
         problems.extend(
             (rise < wanted - 1e-9)
@@ -51,7 +51,7 @@ pub async fn check(
         );
         (observed, record) = (Some(rise), format!("{record}\nAt the baseline: {before}"));
     }
-    let found = Found::unless(problems, format!("The query gives {seen}."));
+    let found = CheckResult::unless(problems, format!("The query gives {seen}."));
     let found = found.with(evidence(
         "query",
         EvidenceType::Database,
@@ -68,29 +68,29 @@ pub async fn number(
     runner: &Runner,
     check: &SqlCheck,
     obligation: &Obligation,
-) -> Result<f64, Trouble> {
+) -> Result<f64, CheckError> {
     parse(&value(runner, check, obligation).await?)
 }
 
-fn parse(seen: &str) -> Result<f64, Trouble> {
+fn parse(seen: &str) -> Result<f64, CheckError> {
     seen.parse()
         .ok()
         .filter(|number: &f64| number.is_finite())
-        .ok_or_else(|| Trouble::lasting("the query does not give a number"))
+        .ok_or_else(|| CheckError::permanent("the query does not give a number"))
 }
 
 async fn value(
     runner: &Runner,
     check: &SqlCheck,
     obligation: &Obligation,
-) -> Result<String, Trouble> {
+) -> Result<String, CheckError> {
     let options = runner
         .config
         .sql
         .get(&check.connection)
         .and_then(|url| url.parse::<PgConnectOptions>().ok());
     let options = options.ok_or_else(|| {
-        Trouble::lasting(format!(
+        CheckError::permanent(format!(
             "this runner has no usable connection named {}",
             check.connection
         ))
@@ -100,7 +100,7 @@ async fn value(
         // Its cause would name the user and the host, which are the operator's to know.
         let mut connection = options.connect().await.map_err(|cause| {
             tracing::warn!(%cause, connection = check.connection, "cannot connect");
-            Trouble::passing("the database could not be reached; the runner's log says why")
+            CheckError::transient("the database could not be reached; the runner's log says why")
         })?;
         let begin = format!(
             "BEGIN READ ONLY; SET LOCAL statement_timeout = {}",
@@ -109,7 +109,7 @@ async fn value(
         sqlx::raw_sql(AssertSqlSafe(begin))
             .execute(&mut connection)
             .await
-            .map_err(Trouble::passing)?;
+            .map_err(CheckError::transient)?;
         // The query is the task owner's own. Prepared, and as a subquery, it is one statement that gives one value.
         let query = format!(
             "SELECT left(({}\n)::text, 10000)",
@@ -120,15 +120,17 @@ async fn value(
             .await
             .map_err(|error| match error {
                 sqlx::Error::Database(refusal) => {
-                    Trouble::lasting(format!("the query failed: {}", refusal.message()))
+                    CheckError::permanent(format!("the query failed: {}", refusal.message()))
                 }
-                lost => Trouble::passing(lost),
+                lost => CheckError::transient(lost),
             })
     };
     let answer = tokio::time::timeout(limit + Duration::from_secs(5), ask)
         .await
-        .map_err(|_| Trouble::passing("the database did not answer"))??;
+        .map_err(|_| CheckError::transient("the database did not answer"))??;
     answer.ok_or_else(|| {
-        Trouble::lasting("the query gives no row, or NULL; wrap it in coalesce if that means 0")
+        CheckError::permanent(
+            "the query gives no row, or NULL; wrap it in coalesce if that means 0",
+        )
     })
 }

@@ -12,11 +12,11 @@ use muster_proto::verification::v1::{CommitHistory, EvidenceType, Patch};
 use tokio::process::Command;
 use url::Url;
 
-use crate::{Runner, error::Trouble, evidence::evidence, output::Output};
+use crate::{Runner, error::CheckError, evidence::evidence, output::Output};
 
 const MAX_COMMITS: usize = 1000;
 
-type Result<T> = std::result::Result<T, Trouble>;
+type Result<T> = std::result::Result<T, CheckError>;
 
 pub struct Repository<'a> {
     runner: &'a Runner,
@@ -70,7 +70,7 @@ impl<'a> Repository<'a> {
             .trim()
             != ""
         {
-            return Err(Trouble::lasting(format!(
+            return Err(CheckError::permanent(format!(
                 "{commit} does not descend from the baseline, {baseline}"
             )));
         }
@@ -124,7 +124,7 @@ impl<'a> Repository<'a> {
             .map(|commit| patch(commit, &ids))
             .collect();
         if patches.len() > MAX_COMMITS {
-            return Err(Trouble::lasting(format!(
+            return Err(CheckError::permanent(format!(
                 "there are more than {MAX_COMMITS} commits since the baseline"
             )));
         }
@@ -207,7 +207,7 @@ impl<'a> Repository<'a> {
             )
             .await;
         fetched.map(drop).map_err(|trouble| {
-            Trouble::passing(format!("cannot fetch from {}: {}", self.url, trouble.why))
+            CheckError::transient(format!("cannot fetch from {}: {}", self.url, trouble.why))
         })
     }
 
@@ -218,7 +218,7 @@ impl<'a> Repository<'a> {
         );
         if self.local_path().is_some() {
             if !self.runner.config.local_repos {
-                return Err(Trouble::lasting(
+                return Err(CheckError::permanent(
                     "this runner does not fetch repositories from its own disk",
                 ));
             }
@@ -230,19 +230,23 @@ impl<'a> Repository<'a> {
                 .eq_ignore_ascii_case(self.url.trim_end_matches('/'))
         });
         // Git must read the host as we do, so only the one canonical spelling is taken.
-        let url =
-            url.ok_or_else(|| Trouble::lasting("the repository's URL is not in its plain form"))?;
+        let url = url.ok_or_else(|| {
+            CheckError::permanent("the repository's URL is not in its plain form")
+        })?;
         let (host, port) = (
             url.host_str().unwrap_or_default(),
             url.port_or_known_default().unwrap_or(443),
         );
-        self.runner.guard.check(&url).map_err(Trouble::lasting)?;
+        self.runner
+            .guard
+            .check(&url)
+            .map_err(CheckError::permanent)?;
         let address = self
             .runner
             .guard
             .lookup(host, port)
             .await
-            .map_err(Trouble::passing)?
+            .map_err(CheckError::transient)?
             .into_iter()
             .min_by_key(|it| it.is_ipv6());
         lines += &format!(
@@ -286,7 +290,7 @@ impl<'a> Repository<'a> {
     async fn text(&self, args: &[&str]) -> Result<String> {
         let output = self.git(args, None).await?;
         if fs::metadata(&output)?.len() > 64 << 20 {
-            return Err(Trouble::lasting("the history is too large to read"));
+            return Err(CheckError::permanent("the history is too large to read"));
         }
         Ok(String::from_utf8_lossy(&fs::read(output)?).into())
     }
@@ -323,11 +327,11 @@ impl<'a> Repository<'a> {
         );
         let finished = finished
             .await
-            .map_err(|_| Trouble::passing("git took too long"))??;
+            .map_err(|_| CheckError::transient("git took too long"))??;
         if finished.status.success() {
             Ok(output)
         } else {
-            Err(Trouble::passing(
+            Err(CheckError::transient(
                 String::from_utf8_lossy(&finished.stderr).trim(),
             ))
         }

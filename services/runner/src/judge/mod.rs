@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     checks::http,
     config::Model,
-    error::Trouble,
+    error::CheckError,
     evidence::{clipped, evidence},
     queue::Lease,
 };
@@ -83,7 +83,7 @@ impl<'a> Judge<'a> {
             .await?)
     }
 
-    async fn ask(&self, job: &Job, question: &str) -> Result<Finding, Trouble> {
+    async fn ask(&self, job: &Job, question: &str) -> Result<Finding, CheckError> {
         // As JSON, no evidence can pose as the end of the evidence.
         let shown = job
             .evidence
@@ -103,7 +103,7 @@ impl<'a> Judge<'a> {
         )
         .await?;
         if !response.status().is_success() {
-            return Err(Trouble::passing(format!(
+            return Err(CheckError::transient(format!(
                 "the model's endpoint answered {}",
                 response.status()
             )));
@@ -132,8 +132,8 @@ impl<'a> Judge<'a> {
             .filter_map(stance_of)
             .filter(|(stance, _)| *stance != Stance::Unspecified)
             .last();
-        let (stance, answer) =
-            answer.ok_or_else(|| Trouble::passing("the model did not answer with a stance"))?;
+        let (stance, answer) = answer
+            .ok_or_else(|| CheckError::transient("the model did not answer with a stance"))?;
 
         let cut = |text: &Value, most| Some(text.as_str()?.chars().take(most).collect());
         let citations = answer["citations"]

@@ -1,6 +1,6 @@
 //! `muster executor`: runs a runner's commands in another container, where bubblewrap cannot be used.
 //!
-//! It takes one connection at a time, and each carries lines of JSON: a [`Greeting`], an [`Order`], and then either the
+//! It takes one connection at a time, and each carries lines of JSON: a [`Hello`], an [`RunRequest`], and then either the
 //! outcome or the command's own input and output. It neither answers nor greets while a process of a command is alive.
 
 use std::{
@@ -32,7 +32,7 @@ pub(super) const CHECKOUT: &str = "checkout";
 pub(super) const CACHE: &str = "cache";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Greeting {
+pub(super) struct Hello {
     /// The order must repeat it. So one that a check left waiting on the port, before it was ended, is not obeyed.
     pub turn: u64,
     pub shared: PathBuf,
@@ -40,7 +40,7 @@ pub(super) struct Greeting {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct RunRequest {
     pub turn: u64,
     pub script: String,
     pub env: BTreeMap<String, String>,
@@ -92,7 +92,7 @@ pub async fn serve(listener: TcpListener, shared: &Path, clear: &[PathBuf]) -> R
     take_charge()?;
     loop {
         let mut link = Link(BufReader::new(listener.accept().await?.0));
-        let answer = obey(&mut link, &shared).await;
+        let answer = handle(&mut link, &shared).await;
         end_descendants().await?;
         for dir in clear {
             files::empty(dir)
@@ -117,16 +117,16 @@ fn take_charge() -> Result<()> {
     bail!("the executor needs Linux")
 }
 
-async fn obey(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
+async fn handle(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
     let turn = rand::random();
-    link.send(&Greeting {
+    link.send(&Hello {
         turn,
         shared: shared.into(),
         boundary: crate::boundary(),
     })
     .await?;
     // The runner copies the checkout in meanwhile.
-    let order: Order = link.receive(Duration::from_secs(3600)).await?;
+    let order: RunRequest = link.receive(Duration::from_secs(3600)).await?;
     if order.turn != turn {
         return Ok(None);
     }
@@ -146,7 +146,7 @@ async fn obey(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
                 ended = io::copy(&mut from, &mut output) => Ok(ended?),
             }
         };
-        let _ = local.converse(&order.script, relay).await;
+        let _ = local.with_pipes(&order.script, relay).await;
         return Ok(None);
     };
     let (work, cache) = (shared.join(CHECKOUT), shared.join(CACHE));

@@ -23,7 +23,7 @@ use tokio::{
 use super::{Finished, Launch, Pipes, Result, bubblewrap, usage};
 use crate::{
     config::{Config, Limits},
-    error::Trouble,
+    error::CheckError,
     output::Output,
 };
 
@@ -202,12 +202,12 @@ impl Local {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let child = command.spawn().map_err(|cause| {
-            Trouble::passing(format!("cannot start {}: {cause}", self.isolation()))
+            CheckError::transient(format!("cannot start {}: {cause}", self.isolation()))
         })?;
         let group = Pid::from_raw(
             child
                 .id()
-                .ok_or_else(|| Trouble::passing("the command vanished"))?
+                .ok_or_else(|| CheckError::transient("the command vanished"))?
                 .cast_signed(),
         );
         Ok(Running {
@@ -217,7 +217,7 @@ impl Local {
         })
     }
 
-    pub async fn converse<T>(
+    pub async fn with_pipes<T>(
         &self,
         script: &str,
         talk: impl AsyncFnOnce(Pipes) -> Result<T>,
@@ -231,10 +231,10 @@ impl Local {
             .stdin
             .take()
             .zip(running.child.stdout.take())
-            .ok_or_else(|| Trouble::passing("no pipes"))?;
+            .ok_or_else(|| CheckError::transient("no pipes"))?;
         tokio::select! {
             outcome = talk(Pipes { to: Box::new(to), from: Box::new(from) }) => outcome,
-            cap = self.outgrown(running.group) => Err(Trouble::lasting(format!("it was stopped at its cap of {cap}"))),
+            cap = self.outgrown(running.group) => Err(CheckError::permanent(format!("it was stopped at its cap of {cap}"))),
         }
     }
 
@@ -246,7 +246,7 @@ impl Local {
             .stdout
             .take()
             .zip(child.stderr.take())
-            .ok_or_else(|| Trouble::passing("no pipes"))?;
+            .ok_or_else(|| CheckError::transient("no pipes"))?;
         let most = self.limits.output_mb << 20;
         let flooded = async {
             match output.fill(&mut stdout, most).await {
@@ -273,7 +273,7 @@ impl Local {
         let _ = timeout(Duration::from_secs(2), rest).await;
         match exit {
             Ok(1) if complaint.starts_with("bwrap:") && output.is_empty() => {
-                Err(Trouble::passing(complaint.trim()))
+                Err(CheckError::transient(complaint.trim()))
             }
             exit => Ok(Finished {
                 exit,

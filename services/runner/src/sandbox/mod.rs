@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::{local::Local, remote::Remote};
-use crate::error::Trouble;
+use crate::error::CheckError;
 
-type Result<T> = std::result::Result<T, Trouble>;
+type Result<T> = std::result::Result<T, CheckError>;
 
 pub enum Sandbox {
     Local(Local),
@@ -95,14 +95,14 @@ impl Sandbox {
     }
 
     /// Runs `script` for as long as `talk` does.
-    pub async fn converse<T>(
+    pub async fn with_pipes<T>(
         &self,
         script: &str,
         talk: impl AsyncFnOnce(Pipes) -> Result<T>,
     ) -> Result<T> {
         match self {
-            Sandbox::Local(local) => local.converse(script, talk).await,
-            Sandbox::Executor(remote) => remote.converse(script, talk).await,
+            Sandbox::Local(local) => local.with_pipes(script, talk).await,
+            Sandbox::Executor(remote) => remote.with_pipes(script, talk).await,
         }
     }
 }

@@ -20,11 +20,11 @@ use tokio::{
 
 use super::{
     Finished, Launch, Pipes, Result,
-    executor::{Answer, CACHE, CHECKOUT, Greeting, Link, Order},
+    executor::{Answer, CACHE, CHECKOUT, Hello, Link, RunRequest},
 };
 use crate::{
     config::{Config, Limits},
-    error::Trouble,
+    error::CheckError,
     files,
 };
 
@@ -47,7 +47,7 @@ impl Remote {
         own_dir: &Path,
     ) -> anyhow::Result<Self> {
         let patience = Instant::now() + PATIENCE;
-        let Greeting {
+        let Hello {
             shared, boundary, ..
         } = loop {
             match greeted(address).await {
@@ -95,7 +95,7 @@ impl Remote {
             .receive::<Answer>(launch.timeout.saturating_add(PATIENCE))
             .await
             .map_err(lost)?;
-        let finished = finished.map_err(Trouble::passing)?;
+        let finished = finished.map_err(CheckError::transient)?;
         for (name, ours) in [
             (CHECKOUT, launch.work),
             (CACHE, launch.cache.filter(|_| launch.fills_cache)),
@@ -105,7 +105,7 @@ impl Remote {
             };
             // A link in its place would lead us to files that only we can see.
             if !fs::symlink_metadata(&theirs).is_ok_and(|it| it.is_dir()) {
-                return Err(Trouble::lasting(format!(
+                return Err(CheckError::permanent(format!(
                     "the command removed or replaced its {name}"
                 )));
             }
@@ -116,7 +116,7 @@ impl Remote {
         Ok(finished)
     }
 
-    pub async fn converse<T>(
+    pub async fn with_pipes<T>(
         &self,
         script: &str,
         talk: impl AsyncFnOnce(Pipes) -> Result<T>,
@@ -140,7 +140,7 @@ impl Remote {
     }
 
     async fn order(&self, launch: Launch<'_>, timeout: Option<Duration>) -> Result<Link> {
-        let (mut link, Greeting { turn, .. }) = greeted(self.address).await.map_err(lost)?;
+        let (mut link, Hello { turn, .. }) = greeted(self.address).await.map_err(lost)?;
         files::empty(&self.shared).await?;
         for (name, ours) in [(CHECKOUT, launch.work), (CACHE, launch.cache)] {
             match ours {
@@ -149,7 +149,7 @@ impl Remote {
             }
         }
         let (script, env) = (launch.script.into(), self.env.clone());
-        let order = Order {
+        let order = RunRequest {
             turn,
             script,
             env,
@@ -162,12 +162,12 @@ impl Remote {
     }
 }
 
-async fn greeted(address: SocketAddr) -> io::Result<(Link, Greeting)> {
+async fn greeted(address: SocketAddr) -> io::Result<(Link, Hello)> {
     let mut link = Link(BufReader::new(TcpStream::connect(address).await?));
     let greeting = link.receive(PATIENCE).await?;
     Ok((link, greeting))
 }
 
-fn lost(cause: io::Error) -> Trouble {
-    Trouble::passing(format!("the executor did not answer: {cause}"))
+fn lost(cause: io::Error) -> CheckError {
+    CheckError::transient(format!("the executor did not answer: {cause}"))
 }

@@ -7,7 +7,7 @@ use reqwest::Client;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Split};
 
-use crate::{checks::http, error::Trouble, sandbox::Pipes};
+use crate::{checks::http, error::CheckError, sandbox::Pipes};
 
 pub struct Page {
     to: Box<dyn AsyncWrite + Unpin>,
@@ -17,9 +17,9 @@ pub struct Page {
     guard: Guard,
     client: Client,
     /// Each ends in the request's id, and its answer or why there is none.
-    requests: FuturesUnordered<LocalBoxFuture<'static, (Value, Result<Value, Trouble>)>>,
+    requests: FuturesUnordered<LocalBoxFuture<'static, (Value, Result<Value, CheckError>)>>,
     /// Why the last request that failed did.
-    pub failure: Option<Trouble>,
+    pub failure: Option<CheckError>,
 }
 
 impl Page {
@@ -27,7 +27,7 @@ impl Page {
         Pipes { to, from }: Pipes,
         guard: Guard,
         client: Client,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, CheckError> {
         let (from, requests) = (BufReader::new(from).split(0), FuturesUnordered::new());
         let mut page = Page {
             to,
@@ -49,13 +49,13 @@ impl Page {
     }
 
     /// The result, which is null if the browser refused. The page's requests are served meanwhile.
-    pub async fn call(&mut self, method: &str, params: Value) -> Result<Value, Trouble> {
+    pub async fn call(&mut self, method: &str, params: Value) -> Result<Value, CheckError> {
         let id = self.send(method, params).await?;
         loop {
             let (request, answer) = tokio::select! {
                 Some(answered) = self.requests.next() => answered,
                 message = self.from.next_segment() => {
-                    let message = message?.ok_or_else(|| Trouble::passing("Chromium ended unexpectedly"))?;
+                    let message = message?.ok_or_else(|| CheckError::transient("Chromium ended unexpectedly"))?;
                     let mut message: Value = serde_json::from_slice(&message).unwrap_or_default();
                     if message["id"] == id {
                         return Ok(message["result"].take());
@@ -80,7 +80,7 @@ impl Page {
         }
     }
 
-    async fn send(&mut self, method: &str, params: Value) -> Result<u64, Trouble> {
+    async fn send(&mut self, method: &str, params: Value) -> Result<u64, CheckError> {
         self.last_id += 1;
         let mut message = json!({"id": self.last_id, "method": method, "params": params});
         if !self.session.is_null() {
@@ -92,19 +92,19 @@ impl Page {
 }
 
 /// A redirect goes back to the browser, whose next request is guarded in its turn.
-async fn fetch(guard: Guard, client: Client, sent: Value) -> Result<Value, Trouble> {
+async fn fetch(guard: Guard, client: Client, sent: Value) -> Result<Value, CheckError> {
     let url = sent["url"]
         .as_str()
         .unwrap_or_default()
         .parse()
-        .map_err(Trouble::lasting)?;
-    guard.check(&url).map_err(Trouble::lasting)?;
+        .map_err(CheckError::permanent)?;
+    guard.check(&url).map_err(CheckError::permanent)?;
     let mut request = client.request(
         sent["method"]
             .as_str()
             .unwrap_or("GET")
             .parse()
-            .map_err(Trouble::lasting)?,
+            .map_err(CheckError::permanent)?,
         url,
     );
     for (name, value) in sent["headers"]

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use self::devtools::Page;
-use super::{Found, Subject, Trouble, clipped, evidence, timeout};
+use super::{CheckContext, CheckError, CheckResult, clipped, evidence, timeout};
 use crate::sandbox::Launch;
 
 /// Without a sandbox of ours, the dead proxy is what keeps its workers and sockets off the network.
@@ -26,13 +26,13 @@ const LOOK: &str = "selector => [...document.querySelectorAll(selector)]
     .slice(0, 1000).map(element => (element.innerText ?? element.textContent).slice(0, 100000).toWellFormed())";
 
 pub async fn check(
-    subject: &Subject<'_>,
+    context: &CheckContext<'_>,
     check: &BrowserCheck,
     obligation: &Obligation,
-) -> Result<Found, Trouble> {
+) -> Result<CheckResult, CheckError> {
     let (runner, url, patience) = (
-        subject.runner,
-        subject.url(&check.url)?,
+        context.runner,
+        context.url(&check.url)?,
         timeout(obligation, 10),
     );
     // Looked for where it will run, which may be another container.
@@ -52,7 +52,7 @@ pub async fn check(
         .exit
         != Ok(0)
     {
-        return Err(Trouble::lasting(
+        return Err(CheckError::permanent(
             "this runner has no Chromium that checks can see",
         ));
     }
@@ -73,7 +73,7 @@ pub async fn check(
         .redirect(Policy::none())
         .timeout(Duration::from_secs(30))
         .build();
-    let client = client.map_err(|error| Trouble::passing(root_cause(error)))?;
+    let client = client.map_err(|error| CheckError::transient(root_cause(error)))?;
     let talk = async |pipes| {
         look(
             Page::open(pipes, runner.guard.clone(), client).await?,
@@ -84,8 +84,8 @@ pub async fn check(
         .await
     };
     tokio::select! {
-        found = runner.sandbox.converse(&script, talk) => found,
-        () = sleep(patience + Duration::from_secs(60)) => Err(Trouble::lasting("the browser stopped answering")),
+        found = runner.sandbox.with_pipes(&script, talk) => found,
+        () = sleep(patience + Duration::from_secs(60)) => Err(CheckError::permanent("the browser stopped answering")),
     }
 }
 
@@ -94,7 +94,7 @@ async fn look(
     url: &Url,
     check: &BrowserCheck,
     patience: Duration,
-) -> Result<Found, Trouble> {
+) -> Result<CheckResult, CheckError> {
     let navigated = page
         .call("Page.navigate", json!({"url": url.as_str()}))
         .await?;
@@ -121,7 +121,7 @@ async fn look(
         let ask = json!({"expression": format!("({LOOK})({})", Value::from(selector)), "contextId": world["executionContextId"], "returnByValue": true});
         let answer = page.call("Runtime.evaluate", ask).await?;
         if answer["exceptionDetails"].is_object() {
-            return Err(Trouble::lasting(format!(
+            return Err(CheckError::permanent(format!(
                 "{selector} is not a CSS selector"
             )));
         }
@@ -149,7 +149,7 @@ async fn look(
         Some(_) => Some(format!("No visible {selector} shows the text expected.")),
         None => Some(format!("The page has no visible {selector}.")),
     };
-    let mut found = Found::unless(
+    let mut found = CheckResult::unless(
         Vec::from_iter(problem),
         "The page shows what is expected.".into(),
     );
@@ -168,7 +168,7 @@ async fn look(
         .as_str()
         .and_then(|data| BASE64_STANDARD.decode(data).ok())
         .filter(|png| !png.is_empty());
-    let data = Some(data.ok_or_else(|| Trouble::passing("Chromium took no screenshot"))?);
+    let data = Some(data.ok_or_else(|| CheckError::transient("Chromium took no screenshot"))?);
     Ok(found.with(Evidence {
         content: None,
         data,

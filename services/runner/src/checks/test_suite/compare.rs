@@ -6,7 +6,7 @@ use muster_proto::verification::v1::{Outcome, TestsCheck};
 use serde::{Deserialize, Serialize};
 
 use super::junit::{Case, Report, Status};
-use crate::checks::{Found, naming};
+use crate::checks::{CheckResult, naming};
 
 #[derive(Serialize, Deserialize)]
 pub struct Run {
@@ -22,8 +22,8 @@ impl Run {
 }
 
 /// `baseline` is why that run could not be made, when it could not.
-pub fn judge(check: &TestsCheck, baseline: Result<&Run, &str>, now: &Run) -> Found {
-    let inconclusive = |why: String| Found::new(Some(Outcome::Inconclusive), why);
+pub fn judge(check: &TestsCheck, baseline: Result<&Run, &str>, now: &Run) -> CheckResult {
+    let inconclusive = |why: String| CheckResult::new(Some(Outcome::Inconclusive), why);
     let (before, cases) = (baseline.map_or(&[][..], Run::cases), now.cases());
     let Some(report) = &now.report else {
         let what = format!(
@@ -31,7 +31,7 @@ pub fn judge(check: &TestsCheck, baseline: Result<&Run, &str>, now: &Run) -> Fou
             now.exit, check.report
         );
         return match baseline.is_ok_and(|run| run.report.is_some()) {
-            true => Found::unless(
+            true => CheckResult::unless(
                 [Some(format!("{what}.")), lost(before, cases)]
                     .into_iter()
                     .flatten()
@@ -74,7 +74,7 @@ pub fn judge(check: &TestsCheck, baseline: Result<&Run, &str>, now: &Run) -> Fou
         (report.suite_errors > 0).then(|| "The suite has an error outside any test.".into()),
     );
     if problems.is_empty() && passed + tolerated.len() == 0 {
-        return Found::new(None, "The report holds no test that ran.");
+        return CheckResult::new(None, "The report holds no test that ran.");
     }
     if problems.is_empty() && now.exit != 0 && tolerated.is_empty() {
         problems.push(format!(
@@ -103,7 +103,7 @@ pub fn judge(check: &TestsCheck, baseline: Result<&Run, &str>, now: &Run) -> Fou
     );
     let found = match doubt {
         Some(doubt) if problems.is_empty() => inconclusive(doubt),
-        _ => Found::unless(problems, summary),
+        _ => CheckResult::unless(problems, summary),
     };
     found.observing(passed as f64)
 }

@@ -15,27 +15,27 @@ use muster_proto::verification::v1::{Evidence, EvidenceType, TestsCheck};
 use walkdir::WalkDir;
 
 use self::{compare::Run, junit::Report};
-use super::{Found, Subject, Trouble, command, evidence};
+use super::{CheckContext, CheckError, CheckResult, command, evidence};
 use crate::{output::Output, workspace::Workspace};
 
 const MAX_REPORT_BYTES: u64 = 256 << 20;
 
 pub async fn check(
-    subject: &mut Subject<'_>,
+    context: &mut CheckContext<'_>,
     check: &TestsCheck,
     timeout: Duration,
-) -> Result<Found, Trouble> {
+) -> Result<CheckResult, CheckError> {
     // First, so that its setup can fill the download cache.
-    let before = baseline(&mut subject.workspace, check, timeout).await;
+    let before = baseline(&mut context.workspace, check, timeout).await;
     if let Some(trouble) = before
         .as_ref()
         .err()
-        .filter(|trouble| trouble.worth_retrying && trouble.evidence.is_empty())
+        .filter(|trouble| trouble.retryable && trouble.evidence.is_empty())
     {
         return Err(trouble.clone());
     }
-    let (now, evidence) = run(&mut subject.workspace, subject.commit, check, timeout).await?;
-    Ok(Found {
+    let (now, evidence) = run(&mut context.workspace, context.commit, check, timeout).await?;
+    Ok(CheckResult {
         evidence,
         ..compare::judge(
             check,
@@ -49,7 +49,7 @@ async fn baseline(
     workspace: &mut Workspace<'_>,
     check: &TestsCheck,
     timeout: Duration,
-) -> Result<Run, Trouble> {
+) -> Result<Run, CheckError> {
     let (commit, record) = (
         workspace.baseline,
         workspace.baseline_record((&check.run, &check.report, check.network)),
@@ -80,7 +80,7 @@ async fn run(
     commit: &str,
     check: &TestsCheck,
     timeout: Duration,
-) -> Result<(Run, Vec<Evidence>), Trouble> {
+) -> Result<(Run, Vec<Evidence>), CheckError> {
     let work = workspace.fresh(commit).await?;
     // Whatever is there now was committed, or made by the setup.
     reports(&work, &check.report)?
@@ -106,9 +106,9 @@ async fn run(
         let bounded = || File::open(path).map(|file| file.take(MAX_REPORT_BYTES));
         if let Err(problem) = report.get_or_insert_default().read(bounded()?) {
             let name = path.strip_prefix(&work).unwrap_or(path).display();
-            return Err(Trouble {
+            return Err(CheckError {
                 evidence: pieces,
-                ..Trouble::lasting(format!("the report {name} cannot be read: {problem}"))
+                ..CheckError::permanent(format!("the report {name} cannot be read: {problem}"))
             });
         }
         std::io::copy(&mut bounded()?, &mut raw)?;
@@ -121,12 +121,12 @@ async fn run(
 }
 
 /// Follows no link.
-fn reports(work: &Path, pattern: &str) -> Result<Vec<PathBuf>, Trouble> {
+fn reports(work: &Path, pattern: &str) -> Result<Vec<PathBuf>, CheckError> {
     let pattern = pattern.trim().trim_start_matches("./");
     let glob = GlobBuilder::new(pattern)
         .literal_separator(true)
         .build()
-        .map_err(Trouble::lasting)?
+        .map_err(CheckError::permanent)?
         .compile_matcher();
     let depth = if pattern.contains("**") {
         32
