@@ -39,7 +39,7 @@ enum Command {
     /// Compare two agent configurations on a suite of tasks
     Compare(commands::compare::Args),
     /// Fill a server with a sample fleet
-    Demo(commands::profile::Server),
+    Demo(commands::profile::ServerArgs),
     /// Work with the catalog of skills and tools
     #[command(subcommand)]
     Catalog(commands::catalog::Command),

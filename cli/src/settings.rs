@@ -161,7 +161,7 @@ fn network(text: &str) -> Result<IpNet, String> {
 }
 
 /// A setting that is a URL. Its text is never quoted back, because it can hold a password.
-pub trait Address: Sized {
+pub trait UrlSetting: Sized {
     const EXAMPLE: &str;
 
     fn from_url(url: &str) -> Option<Self>;
@@ -176,7 +176,7 @@ pub trait Address: Sized {
     }
 }
 
-fn read<A: Address>(env: &mut Env, name: &str) -> Option<A> {
+fn read<A: UrlSetting>(env: &mut Env, name: &str) -> Option<A> {
     let url = env.text(name)?;
     env.check(
         name,
@@ -184,7 +184,7 @@ fn read<A: Address>(env: &mut Env, name: &str) -> Option<A> {
     )
 }
 
-impl Address for PgConnectOptions {
+impl UrlSetting for PgConnectOptions {
     const EXAMPLE: &str = "postgres://user:password@host/database";
 
     fn from_url(url: &str) -> Option<Self> {
@@ -201,7 +201,7 @@ impl Address for PgConnectOptions {
     }
 }
 
-impl Address for redis::Client {
+impl UrlSetting for redis::Client {
     const EXAMPLE: &str = "redis://host:6379";
 
     fn from_url(url: &str) -> Option<Self> {
@@ -228,7 +228,7 @@ impl Address for redis::Client {
     }
 }
 
-impl Address for Vec<Target> {
+impl UrlSetting for Vec<Target> {
     const EXAMPLE: &str = "http://host:50051";
 
     fn from_url(urls: &str) -> Option<Self> {

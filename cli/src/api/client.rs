@@ -9,20 +9,20 @@ use serde_json::Value;
 
 use crate::commands::{each, text};
 
-pub struct Api {
+pub struct Client {
     base: String,
     key: Option<String>,
     http: reqwest::Client,
 }
 
-impl Api {
+impl Client {
     pub fn new(url: &str, key: Option<String>) -> Result<Self> {
         let mut http = reqwest::Client::builder().timeout(Duration::from_secs(90));
         if url.starts_with("http://") {
             // Loading the system's certificates is most of what a command costs.
             http = http.tls_certs_only([]);
         }
-        Ok(Api {
+        Ok(Client {
             base: format!(
                 "{}/api/v1",
                 url.trim_end_matches('/').trim_end_matches("/api/v1")
@@ -38,7 +38,7 @@ impl Api {
     }
 
     pub fn with_key(&self, key: &str) -> Self {
-        Api {
+        Client {
             base: self.base.clone(),
             key: Some(key.into()),
             http: self.http.clone(),
@@ -71,7 +71,7 @@ impl Api {
     }
 
     /// For a write that takes an idempotency key, and so can be retried.
-    pub async fn post_once(&self, path: &str, body: &str) -> Result<Value> {
+    pub async fn post_idempotent(&self, path: &str, body: &str) -> Result<Value> {
         let once = muster_common::auth::generate("cli");
         self.send(
             || {

@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 
-use super::{profile::Server, request_file, say};
+use super::{profile::ServerArgs, request_file, say};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -12,7 +12,7 @@ pub enum Command {
     Load {
         file: PathBuf,
         #[command(flatten)]
-        server: Server,
+        server: ServerArgs,
     },
 }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{each, profile::Server, say, text};
+use super::{each, profile::ServerArgs, say, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +15,7 @@ pub struct Args {
     /// The candidate that would replace it
     candidate: String,
     #[command(flatten)]
-    server: Server,
+    server: ServerArgs,
     /// Print the server's reply as JSON
     #[arg(long)]
     json: bool,

@@ -6,8 +6,8 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use super::{profile::Server, say, text};
-use crate::api::client::Api;
+use super::{profile::ServerArgs, say, text};
+use crate::api::client::Client;
 
 /// Each is built to be in one health state.
 const AGENTS: [&str; 6] = [
@@ -69,7 +69,7 @@ fn history(agent: &str) -> Value {
     json!({"events": events})
 }
 
-pub async fn run(server: Server) -> Result<ExitCode> {
+pub async fn run(server: ServerArgs) -> Result<ExitCode> {
     let admin = server.as_owner()?;
     for (name, mood) in AGENTS.into_iter().zip([5, 2, 4, 3, 3, 4]) {
         let profile = json!({"name": format!("Sample: {name} agent"), "model": "sample-model", "external_id": format!("muster-demo-{name}")});
@@ -100,10 +100,10 @@ pub async fn run(server: Server) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn await_review(admin: &Api, agent: &Api) -> Result<()> {
+async fn await_review(admin: &Client, agent: &Client) -> Result<()> {
     let review = json!({"id": "wording", "review": {"question": "Does the new pricing page state each plan's price?"}});
     let task = admin
-        .post_once(
+        .post_idempotent(
             "/tasks",
             &json!({"title": "Sample: rewrite the pricing page", "obligations": [review]})
                 .to_string(),
@@ -112,7 +112,7 @@ async fn await_review(admin: &Api, agent: &Api) -> Result<()> {
     let path = format!("/tasks/{}", text(&task["task_id"]));
     agent.post(&format!("{path}/take"), "{}").await?;
     agent
-        .post_once(
+        .post_idempotent(
             &format!("{path}/claims"),
             r#"{"summary":"All three plans now show a monthly price."}"#,
         )

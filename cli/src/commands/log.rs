@@ -11,9 +11,9 @@ use muster_verification::store;
 use serde_json::{Value, json};
 use sqlx::{PgPool, postgres::PgConnectOptions};
 
-use super::{profile::Server, read_text, receipt, say};
-use crate::api::client::Api;
-use crate::settings::Address;
+use super::{profile::ServerArgs, read_text, receipt, say};
+use crate::api::client::Client;
+use crate::settings::UrlSetting;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,7 +27,7 @@ pub enum Command {
         #[arg(long)]
         key: Option<String>,
         #[command(flatten)]
-        server: Server,
+        server: ServerArgs,
         /// Print the result as JSON
         #[arg(long)]
         json: bool,
@@ -35,7 +35,7 @@ pub enum Command {
 }
 
 enum Source {
-    Server(Api),
+    Server(Client),
     Database(PgPool),
 }
 

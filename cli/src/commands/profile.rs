@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{read_text, say, text};
-use crate::api::client::Api;
+use crate::api::client::Client;
 use crate::local;
 
 const LOCAL_URL: &str = "http://127.0.0.1:8080";
 
 #[derive(clap::Args)]
-pub struct Server {
+pub struct ServerArgs {
     /// The server's address [default: the profile's, or http://127.0.0.1:8080]
     #[arg(long, env = "MUSTER_URL", global = true)]
     pub url: Option<String>,
@@ -30,7 +30,7 @@ pub struct Add {
     #[arg(long)]
     role: String,
     #[command(flatten)]
-    server: Server,
+    server: ServerArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -71,12 +71,12 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-impl Server {
+impl ServerArgs {
     pub fn address(&self) -> &str {
         self.url.as_deref().unwrap_or(LOCAL_URL)
     }
 
-    pub fn as_agent(&self) -> Result<Api> {
+    pub fn as_agent(&self) -> Result<Client> {
         let found = self.find(
             variable("MUSTER_AGENT_KEY").or(variable("MUSTER_API_KEY")),
             "agent",
@@ -84,7 +84,7 @@ impl Server {
         found.context("there is no agent's key: set MUSTER_AGENT_KEY, or use `muster task take --register NAME`")
     }
 
-    pub fn as_owner(&self) -> Result<Api> {
+    pub fn as_owner(&self) -> Result<Client> {
         if let Some(api) = self.find(variable("MUSTER_API_KEY"), "owner")? {
             return Ok(api);
         }
@@ -97,7 +97,7 @@ impl Server {
             .filter(|_| is_local);
         let key = variable("MUSTER_ADMIN_KEY")
             .or_else(|| fs::read_to_string(data?.join("admin-key")).ok());
-        Api::new(
+        Client::new(
             self.address(),
             Some(
                 key.context("there is no key: set MUSTER_API_KEY, or add a profile named owner")?
@@ -108,7 +108,7 @@ impl Server {
     }
 
     /// The profile that was named, else the key from the environment, else the usual profile.
-    fn find(&self, from_env: Option<String>, usual: &str) -> Result<Option<Api>> {
+    fn find(&self, from_env: Option<String>, usual: &str) -> Result<Option<Client>> {
         let profile = match (&self.profile, from_env) {
             (Some(name), _) => Some(
                 profiles()?
@@ -122,7 +122,7 @@ impl Server {
                 .filter(|it| self.url.is_none() || it.url.is_none() || it.url == self.url),
         };
         let api = |it: Profile| {
-            Api::new(
+            Client::new(
                 self.url
                     .as_deref()
                     .or(it.url.as_deref())
@@ -134,15 +134,15 @@ impl Server {
     }
 
     /// Registers an agent with no key at all, which takes open registration.
-    pub async fn register(&self, name: &str) -> Result<Api> {
-        let anyone = Api::new(self.address(), None)?;
+    pub async fn register(&self, name: &str) -> Result<Client> {
+        let anyone = Client::new(self.address(), None)?;
         let key = self
             .save(
                 self.profile.as_deref().unwrap_or("agent"),
                 anyone.post("/agents", &json!({"name": name}).to_string()),
             )
             .await?;
-        Api::new(self.address(), Some(key))
+        Client::new(self.address(), Some(key))
     }
 
     async fn save(

@@ -183,5 +183,5 @@ pub fn start_child(data: &DataDir, grpc: SocketAddr, key: &SecretString) -> Resu
     if std::env::var_os("MUSTER_RUNNER_CONFIG").is_none() && Path::exists(&config) {
         command.arg("--config").arg(config);
     }
-    Child::spawn_aloud(&mut command)
+    Child::spawn_with_our_output(&mut command)
 }

@@ -57,7 +57,7 @@ impl Child {
     }
 
     /// With its output joining ours.
-    pub fn spawn_aloud(command: &mut Command) -> Result<Self> {
+    pub fn spawn_with_our_output(command: &mut Command) -> Result<Self> {
         let watchdog = command
             .process_group(0)
             .stdin(Stdio::piped())
@@ -70,7 +70,7 @@ impl Child {
     }
 
     /// Waits until `ready` holds. Returns false if the child ends first.
-    pub(super) async fn becomes(&mut self, ready: impl AsyncFn() -> bool) -> Result<bool> {
+    pub(super) async fn wait_until_ready(&mut self, ready: impl AsyncFn() -> bool) -> Result<bool> {
         // Recovery after a crash can take a while.
         let deadline = Instant::now() + Duration::from_secs(300);
         while self.watchdog.try_wait()?.is_none() {
@@ -78,14 +78,14 @@ impl Child {
                 return Ok(true);
             }
             if Instant::now() > deadline {
-                bail!("it did not become ready. {}", self.last_words());
+                bail!("it did not become ready. {}", self.log_tail());
             }
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
         Ok(false)
     }
 
-    pub fn last_words(&self) -> String {
+    pub fn log_tail(&self) -> String {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let lines: Vec<_> = log.lines().collect();
         format!(

@@ -85,7 +85,7 @@ pub async fn start(data: &DataDir) -> Result<Server> {
     loop {
         let mut child = Child::spawn(&mut command, &data.path().join("postgres.log"))?;
         if child
-            .becomes(ready)
+            .wait_until_ready(ready)
             .await
             .context("cannot start Postgres")?
         {
@@ -95,11 +95,11 @@ pub async fn start(data: &DataDir) -> Result<Server> {
                 _sockets: sockets,
             });
         }
-        let last_words = child.last_words();
+        let log_tail = child.log_tail();
         let predecessor =
-            last_words.contains("lock file") || last_words.contains("shared memory block");
+            log_tail.contains("lock file") || log_tail.contains("shared memory block");
         if !predecessor || Instant::now() > deadline {
-            bail!("cannot start Postgres. {last_words}");
+            bail!("cannot start Postgres. {log_tail}");
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
     }

@@ -49,11 +49,11 @@ pub async fn start(data: &DataDir) -> Result<Server> {
     let listening = async || tokio::net::UnixStream::connect(&socket).await.is_ok();
     ensure!(
         child
-            .becomes(listening)
+            .wait_until_ready(listening)
             .await
             .context("cannot start Redis")?,
         "cannot start Redis. {}",
-        child.last_words()
+        child.log_tail()
     );
     Ok(Server {
         url: format!("redis+unix://{}", socket.display()),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use muster_common::settings::Env;
 use sqlx::{ConnectOptions, Connection, migrate::MigrateError, postgres::PgConnectOptions};
 
-use crate::settings::Address;
+use crate::settings::UrlSetting;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,18 +16,18 @@ pub struct Args {
 }
 
 /// How long to go on trying while other transactions hold a table that a migration needs.
-const LOCK_PATIENCE: Duration = Duration::from_secs(300);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
     let database = PgConnectOptions::optional(&mut env, "MUSTER_MIGRATION_URL")
         .or_else(|| PgConnectOptions::required(&mut env, "MUSTER_DATABASE_URL"));
     env.finish()?;
-    let (database, patience) = (
+    let (database, deadline) = (
         database.context("no database")?,
         Instant::now() + Duration::from_secs(args.wait.into()),
     );
-    while Instant::now() < patience && database.connect().await.is_err() {
+    while Instant::now() < deadline && database.connect().await.is_err() {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
     apply(&database).await?;
@@ -37,10 +37,10 @@ pub async fn run(args: Args) -> Result<()> {
 
 /// Migrates every service's schema. Any number of processes may do so at once, beside running servers.
 pub async fn apply(database: &PgConnectOptions) -> Result<()> {
-    let patience = Instant::now() + LOCK_PATIENCE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     loop {
         match attempt(database).await {
-            Err(error) if was_locked_out(&error) && Instant::now() < patience => {
+            Err(error) if was_locked_out(&error) && Instant::now() < deadline => {
                 eprintln!("Waiting for a lock.")
             }
             outcome => return outcome,

@@ -21,7 +21,7 @@ use sqlx::{PgPool, postgres::PgConnectOptions};
 
 use crate::{
     server::process::{Process, listen, serve_ops},
-    settings::{self, Address, KEY_CHARS, Tuning},
+    settings::{self, KEY_CHARS, Tuning, UrlSetting},
 };
 
 #[derive(clap::Args)]

@@ -29,7 +29,7 @@ use crate::{
     local::{self, DataDir},
     server::migrate,
     server::process::{Process, listen, serve_ops},
-    settings::{self, Address, KEY_CHARS, Tuning},
+    settings::{self, KEY_CHARS, Tuning, UrlSetting},
 };
 
 #[derive(clap::Args)]
@@ -258,7 +258,7 @@ async fn kept_key(
     Ok(key)
 }
 
-fn keep<A: Address>(server: local::Server, servers: &mut Vec<local::Server>) -> Result<A> {
+fn keep<A: UrlSetting>(server: local::Server, servers: &mut Vec<local::Server>) -> Result<A> {
     let address = A::from_url(server.url()).context("a local server's address is not usable");
     servers.push(server);
     address

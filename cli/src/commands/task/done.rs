@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{checkout, show};
-use crate::api::client::Api;
+use crate::api::client::Client;
 use crate::commands::{each, printable, say, text};
 
 pub const EXIT_CODES: &str = "Exit status:
@@ -44,7 +44,7 @@ pub struct Args {
     wait: u32,
 }
 
-pub async fn run(args: Args, api: &Api, json: bool) -> Result<ExitCode> {
+pub async fn run(args: Args, api: &Client, json: bool) -> Result<ExitCode> {
     let path = format!("/tasks/{}", checkout::task(args.task.clone())?);
     let task = api.get(&path).await?;
     if ["accepted", "rejected", "cancelled"].contains(&text(&task["standing"])) {
@@ -95,7 +95,7 @@ pub async fn run(args: Args, api: &Api, json: bool) -> Result<ExitCode> {
     let claimed = match each(&task["verifications"]).last().filter(repeats) {
         Some(latest) => latest.clone(),
         None => {
-            api.post_once(&format!("{path}/claims"), &claim.to_string())
+            api.post_idempotent(&format!("{path}/claims"), &claim.to_string())
                 .await?
         }
     };
@@ -144,13 +144,13 @@ fn uncommitted(commit: &str, task: &Value) -> Result<Option<String>> {
 }
 
 /// Waits, and says on standard error what each check came to as it does.
-async fn verdict(api: &Api, id: &str, patience: Duration) -> Result<Value> {
+async fn verdict(api: &Client, id: &str, timeout: Duration) -> Result<Value> {
     let (started, mut told, mut wait) = (Instant::now(), HashSet::new(), 0);
     loop {
         let verification = api
             .get(&format!("/verifications/{id}?wait_seconds={wait}"))
             .await?;
-        if verification["running"] != true || started.elapsed() >= patience {
+        if verification["running"] != true || started.elapsed() >= timeout {
             return Ok(verification);
         }
         let waiting = each(&verification["checks"])
@@ -169,7 +169,7 @@ async fn verdict(api: &Api, id: &str, patience: Duration) -> Result<Value> {
     }
 }
 
-async fn save_receipt(api: &Api, verification: &Value) -> Result<String> {
+async fn save_receipt(api: &Client, verification: &Value) -> Result<String> {
     let (receipt, key) = (checkout::note("receipt.json")?, checkout::note("key.json")?);
     std::fs::write(
         &receipt,

@@ -14,15 +14,15 @@ use std::{
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use crate::api::client::Api;
-use crate::commands::{each, profile::Server, request_file, say, text};
+use crate::api::client::Client;
+use crate::commands::{each, profile::ServerArgs, request_file, say, text};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    server: Server,
+    server: ServerArgs,
     /// Print the server's reply as JSON
     #[arg(long, global = true)]
     json: bool,
@@ -86,7 +86,7 @@ pub async fn run(
         Command::Done(args) => return done::run(args, &server.as_agent()?, json).await,
         Command::New { file } => {
             let (body, api) = (request_file(&file)?, server.as_owner()?);
-            let created = api.post_once("/tasks", &body).await?;
+            let created = api.post_idempotent("/tasks", &body).await?;
             checkout::remember(text(&created["task_id"]));
             (
                 pinned(&api, text(&created["task_id"])).await?,
@@ -150,7 +150,7 @@ pub async fn run(
 }
 
 /// Waits until a runner has pinned the task's baseline, if it needs one.
-async fn pinned(api: &Api, id: &str) -> Result<Value> {
+async fn pinned(api: &Client, id: &str) -> Result<Value> {
     let (started, mut pause) = (Instant::now(), Duration::from_millis(100));
     loop {
         let task = api.get(&format!("/tasks/{id}")).await?;
