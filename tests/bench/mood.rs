@@ -7,16 +7,13 @@
     reason = "a benchmark fails by panicking"
 )]
 
-#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../support/src/lib.rs"]
-mod support;
-
 use std::time::Instant;
 
 use chrono::{TimeDelta, Utc};
 use muster_mood_index::index::{Index, Policy};
+use muster_test_support::{deployment::Muster, json::pluck, stores::fresh_stores};
+use serde_json::Value;
 use sqlx::PgPool;
-use support::*;
 
 const READINGS: [&str; 3] = [
     "/mood/stats/today",
@@ -72,7 +69,7 @@ async fn serving(moods: i64) -> Muster {
     }
     sqlx::raw_sql("VACUUM ANALYZE").execute(&db).await.unwrap();
     let muster = Muster::up_with(&[("MUSTER_DATABASE_URL", &url), ("MUSTER_LOG", "warn")]).await;
-    let counts = each(&muster.admin().get(READINGS[1]).await["points"], "count");
+    let counts = pluck(&muster.admin().get(READINGS[1]).await["points"], "count");
     assert_eq!(counts.iter().filter_map(Value::as_i64).sum::<i64>(), moods);
     muster
 }

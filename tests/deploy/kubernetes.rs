@@ -2,18 +2,34 @@
 
 use std::{fs, path::Path, process::Command};
 
+use muster_test_support::{
+    deployment::Muster,
+    files::{REPO_ROOT, temp_dir},
+    fixtures::example_check_in,
+    http::spare_address,
+    json::text,
+    process::{Process, muster_binary},
+    time::eventually,
+    tools::{output_of, tool},
+};
+use serde_json::Value;
+
 use crate::{
-    deploy::{enable_mutual_tls, with_secrets},
-    support::*,
+    certificates::Certificates,
+    manifests::{enable_mutual_tls, with_secrets},
 };
 
 /// Returns etcd, the API server, and a maker of `kubectl` commands for it.
 async fn control_plane() -> ([Process; 2], impl Fn() -> Command) {
-    let (dir, [clients, peers, api]) = (open_dir(), [(); 3].map(|()| spare_address()));
-    certificates(dir.path());
-    fs::write(dir.path().join("tokens"), "sesame,admin,1,system:masters\n").unwrap();
-    let start =
-        |line: String| Process::of(tool("env").current_dir(&dir).args(line.split_whitespace()));
+    let (dir, [clients, peers, api]) = (Certificates::issue(), [(); 3].map(|()| spare_address()));
+    fs::write(dir.dir().join("tokens"), "sesame,admin,1,system:masters\n").unwrap();
+    let start = |line: String| {
+        Process::spawn(
+            tool("env")
+                .current_dir(dir.dir())
+                .args(line.split_whitespace()),
+        )
+    };
     let etcd = start(format!(
         "etcd --data-dir=etcd --listen-client-urls=http://{clients} --advertise-client-urls=http://{clients}
          --listen-peer-urls=http://{peers} --initial-advertise-peer-urls=http://{peers} --initial-cluster=default=http://{peers}"
@@ -35,9 +51,9 @@ async fn control_plane() -> ([Process; 2], impl Fn() -> Command) {
         ]);
         kubectl
             .arg("--certificate-authority")
-            .arg(dir.path().join("ca.crt"))
+            .arg(dir.dir().join("ca.crt"))
             .arg("--cache-dir")
-            .arg(dir.path());
+            .arg(dir.dir());
         kubectl
     };
     server.address_after("Serving securely on").await;
@@ -107,11 +123,13 @@ async fn an_api_server_accepts_each_overlay_with_no_pod_security_warning() {
 
 /// The stage that compiles is given this very binary instead, and the others a base made of this machine's tools.
 #[tokio::test]
+#[ignore = "needs root"]
 async fn the_image_builds_and_serves_a_check_in_as_an_ordinary_user() {
-    if !nix::unistd::Uid::effective().is_root() {
-        return eprintln!("skipped: buildah needs root here");
-    }
-    let (dir, mut muster) = (scratch_dir(), Muster::split().await);
+    assert!(
+        nix::unistd::Uid::effective().is_root(),
+        "buildah needs root here"
+    );
+    let (dir, mut muster) = (temp_dir(), Muster::split().await);
     fs::write(
         dir.join("policy.json"),
         r#"{"default": [{"type": "insecureAcceptAnything"}]}"#,
@@ -132,10 +150,10 @@ async fn the_image_builds_and_serves_a_check_in_as_an_ordinary_user() {
         made=$({buildah} from $policy scratch)
         {buildah} copy $made base / && {buildah} commit $policy $made localhost/base
         {buildah} build $policy --pull=never --isolation chroot $limits --build-arg BUILD_BASE=localhost/base \
-            --build-context build=built --tag localhost/muster --file {ROOT}/deploy/Dockerfile {ROOT}/deploy
+            --build-context build=built --tag localhost/muster --file {REPO_ROOT}/deploy/Dockerfile {REPO_ROOT}/deploy
         {buildah} from $policy $limits --name it localhost/muster"#
     );
-    output_of(tool("sh").args(["-ec", &script, env!("CARGO_BIN_EXE_muster")]));
+    output_of(tool("sh").args(["-ec", &script, &muster_binary()]));
     let image: Value = serde_json::from_str(&output_of(
         tool("sh").args(["-c", &format!("{buildah} inspect it")]),
     ))
@@ -154,7 +172,7 @@ async fn the_image_builds_and_serves_a_check_in_as_an_ordinary_user() {
         )
     }));
     let entrypoint = text(&image["OCIv1"]["config"]["Entrypoint"][0]);
-    let container = Process::of(run.args([
+    let container = Process::spawn(run.args([
         "it",
         "--",
         entrypoint,
@@ -170,5 +188,5 @@ async fn the_image_builds_and_serves_a_check_in_as_an_ordinary_user() {
     );
     assert_eq!(image["OCIv1"]["config"]["User"], "65532:65532");
     container.signal(nix::sys::signal::Signal::SIGTERM);
-    container.ended().await;
+    container.wait().await;
 }

@@ -8,13 +8,28 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use muster_test_support::{
+    app::TestApp,
+    deployment::Muster,
+    files::{temp_dir, temp_path},
+    fixtures::example_check_in,
+    http::{fetch, spare_address},
+    json::text,
+    mood::REPORT_MOOD,
+    process::{Process, muster_binary},
+    reply::assert_verdict,
+    stores::fresh_stores,
+    time::eventually,
+    tools::{output_of, tool},
+};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::certificates::Certificates;
 
 /// A copy of `deploy/`, with new secrets for one way of installing.
 pub fn with_secrets(target: &str, env: &[(&str, &str)]) -> PathBuf {
-    let dir = scratch();
+    let dir = temp_path();
     output_of(tool("cp").args(["-R", "deploy"]).arg(&dir));
     for own in [".env", "k8s/trial/secrets.env", "k8s/managed/secrets.env"] {
         let _ = fs::remove_file(dir.join(own));
@@ -79,7 +94,7 @@ impl Cluster {
             .collect();
         let mut cluster = Cluster {
             objects,
-            volumes: scratch_dir(),
+            volumes: temp_dir(),
             addresses: BTreeMap::new(),
         };
         for pod in cluster.pods() {
@@ -174,7 +189,7 @@ impl Cluster {
         let placed = |value: &str| {
             let mounts = list(&container["volumeMounts"])
                 .map(|it| (text(&it["mountPath"]), self.mount(pod, &it["name"])));
-            let own = [("/dev/shm", scratch_dir())];
+            let own = [("/dev/shm", temp_dir())];
             let file = mounts.chain(own).find_map(|(path, dir)| {
                 Some(format!("{}{}", dir.display(), value.strip_prefix(path)?))
             });
@@ -189,8 +204,7 @@ impl Cluster {
                     .unwrap_or("127.0.0.1:0".into())
             };
             let listener = value.strip_prefix("0.0.0.0:").map(declared);
-            let program =
-                (value == "/usr/local/bin/muster").then(|| env!("CARGO_BIN_EXE_muster").into());
+            let program = (value == "/usr/local/bin/muster").then(|| muster_binary());
             file.or(url)
                 .or(listener)
                 .or(program)
@@ -220,7 +234,7 @@ impl Cluster {
                 .map(|word| placed(text(word))),
         );
         let mut command = std::process::Command::new(&words[0]);
-        Process::of(
+        Process::spawn(
             command
                 .args(&words[1..])
                 .env_clear()
@@ -257,16 +271,15 @@ async fn the_manifests_own_commands_and_settings_make_a_working_installation() {
         mutual_tls.then(|| enable_mutual_tls(&overlay));
         let (cluster, issued, executor, mut running) = (
             Cluster::of(&overlay),
-            open_dir(),
+            Certificates::issue(),
             spare_address(),
             Vec::new(),
         );
-        certificates(issued.path());
-        std::os::unix::fs::symlink(&issued, cluster.volumes.join("certificates")).unwrap();
+        std::os::unix::fs::symlink(issued.dir(), cluster.volumes.join("certificates")).unwrap();
         for pod in cluster.pods() {
             for container in list(&pod["spec"]["initContainers"]) {
                 let process = cluster.start(&pod, container, &executor);
-                assert!(process.ended().await.success(), "{}", process.output());
+                assert!(process.wait().await.success(), "{}", process.output());
             }
             running.extend(
                 list(&pod["spec"]["containers"])
@@ -297,14 +310,15 @@ async fn the_manifests_own_commands_and_settings_make_a_working_installation() {
                 .find_map(|line| line.strip_prefix("MUSTER_ADMIN_KEY="))
                 .unwrap(),
         );
-        let agent = admin.holding(&admin.ok("POST /agents", json!({"name": "agent"})).await);
+        let agent =
+            admin.with_issued_key(&admin.ok("POST /agents", json!({"name": "agent"})).await);
         assert_eq!(
             agent.check_in(example_check_in()).await["check_in_count"],
             1
         );
-        agent.ok(crate::mood::REPORT, json!({"mood": 4})).await;
+        agent.ok(REPORT_MOOD, json!({"mood": 4})).await;
         let [runner, judge, platform] = [(); 3].map(|()| admin.clone());
-        let court = Court {
+        let app = TestApp {
             muster,
             agent,
             person: admin,
@@ -312,10 +326,10 @@ async fn the_manifests_own_commands_and_settings_make_a_working_installation() {
             judge,
             platform,
         };
-        let check = court
-            .checked(json!({"command": {"run": "! env | grep -q MUSTER_RUNNER_KE[Y]"}}))
+        let check = app
+            .run_check(json!({"command": {"run": "! env | grep -q MUSTER_RUNNER_KE[Y]"}}))
             .await;
-        came_to(&check, "PASS", "");
+        assert_verdict(&check, "PASS", "");
         assert_eq!(check["isolation"], "container");
     }
 }
@@ -334,7 +348,7 @@ async fn the_compose_files_own_command_and_settings_take_a_check_in() {
     .unwrap();
     let (service, data) = (
         &config["services"]["muster"],
-        scratch().display().to_string(),
+        temp_path().display().to_string(),
     );
     let placed = |word: &Value| {
         if text(word).starts_with("0.0.0.0:") {
@@ -351,7 +365,7 @@ async fn the_compose_files_own_command_and_settings_take_a_check_in() {
             .iter()
             .map(|(name, value)| (name, text(value))),
     );
-    let process = Process::spawn(&Vec::from_iter(words.iter().map(String::as_str)), &env);
+    let process = Process::muster(&Vec::from_iter(words.iter().map(String::as_str)), &env);
     let (http, grpc) = (
         process.address_after("  HTTP").await,
         process.address_after("  gRPC").await,
@@ -360,7 +374,7 @@ async fn the_compose_files_own_command_and_settings_take_a_check_in() {
         .admin()
         .with_key(text(&service["environment"]["MUSTER_ADMIN_KEY"]));
     admin
-        .holding(&admin.ok("POST /agents", json!({"name": "agent"})).await)
+        .with_issued_key(&admin.ok("POST /agents", json!({"name": "agent"})).await)
         .check_in(example_check_in())
         .await;
     // The runner's key is known to the server, and is a runner's.
@@ -370,28 +384,5 @@ async fn the_compose_files_own_command_and_settings_take_a_check_in() {
     assert!(
         text(&runner.call("GET /keys", Value::Null).await.body["error"]["message"])
             .contains("the role runner")
-    );
-}
-
-#[tokio::test]
-async fn the_example_client_checks_in_for_a_platform() {
-    let (muster, stubs) = (Muster::up().await, scratch_dir());
-    let generate = r#"python -m grpc_tools.protoc -Iproto --python_out="$0" --grpc_python_out="$0" $(find proto -name '*.proto')"#;
-    output_of(tool("sh").args(["-ec", generate]).arg(&stubs));
-    let (platform, mut client) = (muster.with_role("platform").await, tool("python"));
-    client
-        .args(["examples/platform_client.py", &muster.grpc["ingest"]])
-        .env("PYTHONPATH", stubs);
-    for _ in 0..2 {
-        let printed = output_of(client.env("MUSTER_API_KEY", &platform.key));
-        assert!(
-            printed.contains("crm-sync VERDICT_PENDING_REMOVAL"),
-            "{printed}"
-        );
-    }
-    assert_eq!(platform.all("/agents", "agents").await.len(), 1);
-    let refused = client.env("MUSTER_API_KEY", "wrong").output().unwrap();
-    assert!(
-        String::from_utf8_lossy(&refused.stderr).starts_with("UNAUTHENTICATED: the key is unknown")
     );
 }

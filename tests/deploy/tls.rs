@@ -3,15 +3,25 @@
 use std::{fs, path::Path};
 
 use futures_util::future::join_all;
+use muster_test_support::{
+    app::TestApp,
+    client::Transport,
+    deployment::Muster,
+    fixtures::{example_check_in, external, finding},
+    http::{spare_address, wait_for_listener},
+    mood::{OVERRIDE_MOOD, REPORT_MOOD, SHORT_WINDOW, override_body, wait_for_batch},
+    process::{Exit, Process, run_muster},
+    stores::fresh_stores,
+    time::eventually,
+    tools::{output_of, postgres_program, tool},
+};
 use nix::sys::signal::Signal;
+use serde_json::{Value, json};
 use sqlx::{Connection, PgConnection, PgPool};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
-use crate::{
-    mood::{OVERRIDE, REPORT, SHORT_WINDOW, instead, published},
-    support::*,
-};
+use crate::certificates::{Certificates, unprivileged};
 
 /// Stops the server in good order, so that it leaves no child behind.
 struct Postgres(Process);
@@ -62,7 +72,7 @@ async fn postgres(dir: &Path, address: &str, url: &str) -> Postgres {
     command
         .current_dir(dir)
         .args(["-D", "data", "-h", "127.0.0.1", "-p", port(address)]);
-    let server = Postgres(Process::of(
+    let server = Postgres(Process::spawn(
         command.args(settings.iter().flat_map(|setting| ["-c", setting])),
     ));
     eventually("Postgres is up", async || {
@@ -87,13 +97,13 @@ async fn pgbouncer(dir: &Path, address: &str, postgres: &str) -> Process {
     let as_nobody = nix::unistd::Uid::effective()
         .is_root()
         .then_some("--user=nobody");
-    let server = Process::of(
+    let server = Process::spawn(
         tool("pgbouncer")
             .current_dir(dir)
             .args(as_nobody)
             .arg("pgbouncer.ini"),
     );
-    listening(address).await;
+    wait_for_listener(address).await;
     server
 }
 
@@ -104,80 +114,76 @@ async fn redis(dir: &Path, address: &str) -> Process {
         .unwrap();
     let flags = "--port 0 --bind 127.0.0.1 --requirepass sesame --tls-auth-clients no --tls-cert-file tls.crt --tls-key-file tls.key";
     let mut command = tool(info.get::<String>("executable").unwrap());
-    let server = Process::of(
+    let server = Process::spawn(
         command
             .current_dir(dir)
             .args(flags.split(' '))
             .args(["--tls-port", port(address)]),
     );
-    listening(address).await;
+    wait_for_listener(address).await;
     server
 }
 
 #[tokio::test]
 async fn everything_works_over_tls_and_behind_pgbouncer() {
-    let (dir, strangers) = (open_dir(), open_dir());
-    [&dir, &strangers]
-        .iter()
-        .for_each(|dir| certificates(dir.path()));
-    let file = |name: &str| dir.path().join(name).display().to_string();
+    let (dir, strangers) = (Certificates::issue(), Certificates::issue());
     let [direct, pooled, cache] = [(); 3].map(|()| spare_address());
     let url = |address: &str, ca: &str| {
         format!("postgres://muster:sesame@{address}/postgres?sslmode=verify-full&sslrootcert={ca}")
     };
-    let _postgres = postgres(dir.path(), &direct, &url(&direct, &file("ca.crt"))).await;
+    let _postgres = postgres(dir.dir(), &direct, &url(&direct, &dir.ca_file())).await;
     let _others = (
-        pgbouncer(dir.path(), &pooled, &direct).await,
-        redis(dir.path(), &cache).await,
+        pgbouncer(dir.dir(), &pooled, &direct).await,
+        redis(dir.dir(), &cache).await,
     );
     let muster = Muster::split_with(&[
-        ("MUSTER_DATABASE_URL", &url(&pooled, &file("ca.crt"))),
-        ("MUSTER_MIGRATION_URL", &url(&direct, &file("ca.crt"))),
+        ("MUSTER_DATABASE_URL", &url(&pooled, &dir.ca_file())),
+        ("MUSTER_MIGRATION_URL", &url(&direct, &dir.ca_file())),
         ("MUSTER_REDIS_URL", &format!("rediss://:sesame@{cache}")),
-        ("MUSTER_REDIS_CA_FILE", &file("ca.crt")),
-        ("MUSTER_TLS_CERT_FILE", &file("tls.crt")),
-        ("MUSTER_TLS_KEY_FILE", &file("tls.key")),
-        ("MUSTER_TLS_CA_FILE", &file("ca.crt")),
+        ("MUSTER_REDIS_CA_FILE", &dir.ca_file()),
+        ("MUSTER_TLS_CERT_FILE", &dir.cert_file()),
+        ("MUSTER_TLS_KEY_FILE", &dir.key_file()),
+        ("MUSTER_TLS_CA_FILE", &dir.ca_file()),
         SHORT_WINDOW,
     ])
     .await;
 
-    let court = Court::of(muster).await;
+    let app = TestApp::new(muster).await;
     let work = async |_| {
-        let agent = court.muster.agent().await;
+        let agent = app.muster.agent().await;
         for _ in 0..3 {
             agent.check_in(example_check_in()).await;
         }
         agent
             .ok(
-                OVERRIDE,
-                instead(&agent.ok(REPORT, json!({"mood": 5})).await, 2),
+                OVERRIDE_MOOD,
+                override_body(&agent.ok(REPORT_MOOD, json!({"mood": 5})).await, 2),
             )
             .await;
-        let found = court
+        let found = app
             .runner
-            .find(
-                &court.claimed(external("ci"), json!({})).await,
+            .post_finding(
+                &app.claim_new_task(external("ci"), json!({})).await,
                 finding("ci", "holds"),
             )
             .await;
         assert_eq!(found["verdict"], "PASS");
     };
     join_all((0..5).map(work)).await;
-    assert_eq!(published(&court.person).await["count"], 5);
-    court.muster.audit().await;
+    assert_eq!(wait_for_batch(&app.person).await["count"], 5);
+    app.muster.assert_log_intact().await;
 
     let answers = async |own: Option<&Path>| {
         let read = |dir: &Path, name| fs::read(dir.join(name)).unwrap();
-        let tls = ClientTlsConfig::new()
-            .ca_certificate(Certificate::from_pem(read(dir.path(), "ca.crt")));
+        let tls =
+            ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(dir.dir(), "ca.crt")));
         let tls = own.into_iter().fold(tls, |tls, own| {
             tls.identity(Identity::from_pem(
                 read(own, "tls.crt"),
                 read(own, "tls.key"),
             ))
         });
-        let channel = Channel::from_shared(format!("https://{}", court.muster.grpc["ingest"]))
+        let channel = Channel::from_shared(format!("https://{}", app.muster.grpc["ingest"]))
             .unwrap()
             .tls_config(tls);
         HealthClient::new(channel.unwrap().connect_lazy())
@@ -187,16 +193,15 @@ async fn everything_works_over_tls_and_behind_pgbouncer() {
     };
     assert_eq!(
         [
-            answers(Some(dir.path())).await,
-            answers(Some(strangers.path())).await,
+            answers(Some(dir.dir())).await,
+            answers(Some(strangers.dir())).await,
             answers(None).await
         ],
         [true, false, false]
     );
     assert_eq!(
-        court
-            .agent
-            .through(Door::Grpc)
+        app.agent
+            .over(Transport::Grpc)
             .call("GET /agents/me", Value::Null)
             .await
             .status,
@@ -204,8 +209,8 @@ async fn everything_works_over_tls_and_behind_pgbouncer() {
     );
 
     // And we trust no server that another authority signed.
-    let other = strangers.path().join("ca.crt").display().to_string();
-    let (code, printed) = run(
+    let other = strangers.dir().join("ca.crt").display().to_string();
+    let Exit { code, printed } = run_muster(
         &["migrate"],
         &[("MUSTER_DATABASE_URL", &url(&direct, &other))],
     )
@@ -214,29 +219,21 @@ async fn everything_works_over_tls_and_behind_pgbouncer() {
         code == 1 && printed.contains("certificate") && !printed.contains("sesame"),
         "{printed}"
     );
-    let mut wary = Muster::at(spare_address(), |name| court.muster.grpc[name].clone());
-    wary.env = [
-        &court.muster.env[..],
-        &[("MUSTER_TLS_CA_FILE".into(), other)],
-    ]
-    .concat();
+    let mut wary = Muster::at(spare_address(), |name| app.muster.grpc[name].clone());
+    wary.env = [&app.muster.env[..], &[("MUSTER_TLS_CA_FILE".into(), other)]].concat();
     wary.start("gateway").await;
-    court
-        .agent
+    app.agent
         .on(&wary)
         .call("GET /agents/me", Value::Null)
         .await
-        .refused(503, "unavailable");
+        .assert_refused(503, "unavailable");
 }
 
 #[tokio::test]
 async fn half_a_tls_setup_is_refused() {
-    let (dir, other) = (open_dir(), open_dir());
-    [&dir, &other]
-        .iter()
-        .for_each(|dir| certificates(dir.path()));
+    let (dir, other) = (Certificates::issue(), Certificates::issue());
     let [ca, cert, key] = [(&dir, "ca.crt"), (&dir, "tls.crt"), (&other, "tls.key")]
-        .map(|(dir, name)| dir.path().join(name).display().to_string());
+        .map(|(dir, name)| dir.dir().join(name).display().to_string());
     for (settings, complaint) in [
         (
             &[("MUSTER_TLS_CA_FILE", ca.as_str())][..],
@@ -265,7 +262,8 @@ async fn half_a_tls_setup_is_refused() {
             "must begin with rediss://",
         ),
     ] {
-        let (code, printed) = run(&["serve", "rules", "--grpc", "127.0.0.1:0"], settings).await;
+        let Exit { code, printed } =
+            run_muster(&["serve", "rules", "--grpc", "127.0.0.1:0"], settings).await;
         assert!(code == 1 && printed.contains(complaint), "{printed}");
     }
 }

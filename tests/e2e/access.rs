@@ -1,8 +1,13 @@
 //! Walks every RPC in the descriptors with every kind of caller.
 
 use muster_proto::contract::{self, Method};
-
-use crate::support::*;
+use muster_test_support::{
+    client::{Client, Transport},
+    deployment::{Muster, SERVICE_KEY},
+    json::pluck,
+    reply::Reply,
+};
+use serde_json::json;
 
 const ROLES: [&str; 6] = ["agent", "platform", "person", "runner", "judge", "admin"];
 
@@ -61,7 +66,7 @@ async fn attempt(client: &Client, method: &'static Method, agent: &str) -> Reply
                 )
                 .await
         }
-        None => client.rpc(method, Vec::new()).await,
+        None => client.send_grpc(method, Vec::new()).await,
     }
 }
 
@@ -70,20 +75,21 @@ async fn every_rpc_admits_exactly_the_callers_that_it_should() {
     let muster = Muster::split().await;
     let admin = muster.admin();
     let issue = async |role| {
-        admin.holding(
+        admin.with_issued_key(
             &admin
                 .ok("POST /keys", json!({"name": "n", "role": role}))
                 .await,
         )
     };
-    for (method, door) in contract::methods()
+    for (method, transport) in contract::methods()
         .iter()
-        .flat_map(|method| Door::BOTH.map(|door| (method, door)))
+        .flat_map(|method| Transport::BOTH.map(|transport| (method, transport)))
     {
         for caller in ROLES.into_iter().chain(["nobody", "service", "unknown"]) {
             // New each time: a call that is let in may delete the agent or replace the key.
             let platform = issue("platform").await;
-            let agent = admin.holding(&platform.ok("POST /agents", json!({"name": "n"})).await);
+            let agent =
+                admin.with_issued_key(&platform.ok("POST /agents", json!({"name": "n"})).await);
             let client = match caller {
                 "nobody" => admin.without_key(),
                 "service" => admin.with_key(SERVICE_KEY),
@@ -92,9 +98,9 @@ async fn every_rpc_admits_exactly_the_callers_that_it_should() {
                 "platform" => platform,
                 role => issue(role).await,
             };
-            let reply = attempt(&client.through(door), method, &agent.id).await;
+            let reply = attempt(&client.over(transport), method, &agent.id).await;
             let context = format!(
-                "{caller} calling {} over {door:?}: {} {}",
+                "{caller} calling {} over {transport:?}: {} {}",
                 method.name, reply.status, reply.body
             );
             match allowed(method).split(' ').any(|role| role == caller) {
@@ -115,9 +121,12 @@ async fn every_rpc_admits_exactly_the_callers_that_it_should() {
 #[tokio::test]
 async fn no_rpc_lets_another_agent_or_platform_near_an_agent() {
     let muster = Muster::up().await;
-    let owner = muster.with_role("platform").await;
-    let agent = owner.holding(&owner.ok("POST /agents", json!({"name": "n"})).await);
-    let strangers = [muster.agent().await, muster.with_role("platform").await];
+    let owner = muster.client_with_role("platform").await;
+    let agent = owner.with_issued_key(&owner.ok("POST /agents", json!({"name": "n"})).await);
+    let strangers = [
+        muster.agent().await,
+        muster.client_with_role("platform").await,
+    ];
     let about_an_agent: Vec<_> = contract::methods()
         .iter()
         .filter(|it| it.rules.route.contains("{agent_id}"))
@@ -126,16 +135,16 @@ async fn no_rpc_lets_another_agent_or_platform_near_an_agent() {
     for method in about_an_agent {
         for stranger in strangers
             .iter()
-            .flat_map(|stranger| Door::BOTH.map(|door| stranger.through(door)))
+            .flat_map(|stranger| Transport::BOTH.map(|transport| stranger.over(transport)))
         {
             attempt(&stranger, method, &agent.id)
                 .await
-                .refused(403, "permission_denied");
+                .assert_refused(403, "permission_denied");
         }
     }
     assert_eq!(strangers[1].get("/agents").await["agents"], json!([]));
     assert_eq!(
-        each(&owner.get("/agents").await["agents"], "agent_id"),
+        pluck(&owner.get("/agents").await["agents"], "agent_id"),
         [json!(agent.id)]
     );
     assert_eq!(agent.get("/agents/me/history").await["events"], json!([]));
@@ -153,24 +162,26 @@ fn a_method_for_services_has_no_route() {
 #[tokio::test]
 async fn closed_registration_takes_an_admin_a_person_or_a_platform() {
     let muster = Muster::up_with(&[("MUSTER_REGISTRATION", "closed")]).await;
-    for door in Door::BOTH {
+    for transport in Transport::BOTH {
         let register = async |client: Client| {
             client
-                .through(door)
+                .over(transport)
                 .call("POST /agents", json!({"name": "n"}))
                 .await
         };
-        register(muster.client(door))
+        register(muster.client(transport))
             .await
-            .refused(401, "unauthenticated");
+            .assert_refused(401, "unauthenticated");
         register(muster.agent().await)
             .await
-            .refused(403, "permission_denied");
-        register(muster.with_role("runner").await)
+            .assert_refused(403, "permission_denied");
+        register(muster.client_with_role("runner").await)
             .await
-            .refused(403, "permission_denied");
+            .assert_refused(403, "permission_denied");
         for role in ["admin", "person", "platform"] {
-            assert!(register(muster.with_role(role).await).await.body["api_key"].is_string());
+            assert!(
+                register(muster.client_with_role(role).await).await.body["api_key"].is_string()
+            );
         }
     }
 }
@@ -180,15 +191,15 @@ async fn a_page_of_another_origin_is_refused() {
     let muster = Muster::up().await;
     let register = async |origin: &str| {
         muster
-            .client(Door::Http)
+            .client(Transport::Http)
             .with_header("origin", origin)
-            .raw("POST /agents", r#"{"name":"n"}"#)
+            .send_http("POST /agents", r#"{"name":"n"}"#)
             .await
     };
     register("https://example.com")
         .await
-        .refused(403, "cross_origin");
-    register("null").await.refused(403, "cross_origin");
+        .assert_refused(403, "cross_origin");
+    register("null").await.assert_refused(403, "cross_origin");
     assert_eq!(
         register(&format!("http://{}", muster.http)).await.status,
         201

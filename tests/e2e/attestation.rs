@@ -1,20 +1,30 @@
 //! Where receipts meet check-ins: attested values, false citations, and mismatches.
 
-use crate::support::*;
+use muster_test_support::{
+    app::TestApp,
+    client::{Client, Transport},
+    deployment::Muster,
+    fixtures::{example_check_in, external, finding},
+    json::{pluck, text, with_fields},
+    time::eventually,
+};
+use serde_json::{Value, json};
 
 fn cite(of: &Value) -> String {
     format!("receipt:{}", text(&of["receipt_id"]))
 }
 
-async fn attesting(court: &Court, key: &str, observed: u32) -> Value {
-    let claimed = court
-        .claimed(with(external("ci"), json!({"attests": key})), json!({}))
+async fn attesting(app: &TestApp, key: &str, observed: u32) -> Value {
+    let claimed = app
+        .claim_new_task(
+            with_fields(external("ci"), json!({"attests": key})),
+            json!({}),
+        )
         .await;
-    court
-        .runner
-        .find(
+    app.runner
+        .post_finding(
             &claimed,
-            with(finding("ci", "holds"), json!({"observed": observed})),
+            with_fields(finding("ci", "holds"), json!({"observed": observed})),
         )
         .await
 }
@@ -28,7 +38,7 @@ async fn objection(agent: &Client, body: Value) -> Option<String> {
         .iter()
         .find(|warning| warning["code"] == "citation_does_not_hold");
     let stored = agent
-        .all("/agents/me/history", "events")
+        .list_all("/agents/me/history", "events")
         .await
         .pop()
         .unwrap()
@@ -46,8 +56,8 @@ async fn objection(agent: &Client, body: Value) -> Option<String> {
 
 #[tokio::test]
 async fn a_value_is_attested_only_by_this_agents_fresh_receipt_for_that_metric_and_number() {
-    let court = Court::up().await;
-    let (agent, other) = (&court.agent, &court.muster.agent().await);
+    let app = TestApp::up().await;
+    let (agent, other) = (&app.agent, &app.muster.agent().await);
     for agent in [agent, other] {
         agent
             .ok(
@@ -56,7 +66,7 @@ async fn a_value_is_attested_only_by_this_agents_fresh_receipt_for_that_metric_a
             )
             .await;
     }
-    let users = attesting(&court, "users", 15).await;
+    let users = attesting(&app, "users", 15).await;
     let value = |value: u32, of: &Value| json!({"value": value, "evidence": "verified", "source": cite(of)});
     assert_eq!(
         objection(
@@ -71,8 +81,11 @@ async fn a_value_is_attested_only_by_this_agents_fresh_receipt_for_that_metric_a
         None
     );
 
-    let pending = court
-        .claimed(with(external("ci"), json!({"attests": "users"})), json!({}))
+    let pending = app
+        .claim_new_task(
+            with_fields(external("ci"), json!({"attests": "users"})),
+            json!({}),
+        )
         .await;
     let work = json!({"build_actions": 1, "distribution_actions": 1, "evidence": "verified", "source": cite(&users)});
     let cheats = [
@@ -109,16 +122,16 @@ async fn a_value_is_attested_only_by_this_agents_fresh_receipt_for_that_metric_a
             "{why}"
         );
     }
-    court.person.decide(&users, "reject").await;
+    app.person.decide(&users, "reject").await;
     assert!(
         objection(agent, json!({"north_star": value(15, &users)}))
             .await
             .unwrap()
             .contains("does not stand as verified")
     );
-    let old = attesting(&court, "users", 15).await;
+    let old = attesting(&app, "users", 15).await;
     sqlx::raw_sql("UPDATE ingest.attestations SET issued_at = now() - interval '48 hours'")
-        .execute(&court.muster.database().await)
+        .execute(&app.muster.database().await)
         .await
         .unwrap();
     assert!(
@@ -131,16 +144,15 @@ async fn a_value_is_attested_only_by_this_agents_fresh_receipt_for_that_metric_a
 
 #[tokio::test]
 async fn a_task_attests_one_release_in_one_check_in() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let (first, second) = (
-        attesting(&court, "release", 0).await,
-        attesting(&court, "release", 0).await,
+        attesting(&app, "release", 0).await,
+        attesting(&app, "release", 0).await,
     );
-    let again = court
+    let again = app
         .runner
-        .find(
-            &court
-                .claim(&format!("/tasks/{}", text(&first["task_id"])), json!({}))
+        .post_finding(
+            &app.claim(&format!("/tasks/{}", text(&first["task_id"])), json!({}))
                 .await,
             finding("ci", "holds"),
         )
@@ -148,7 +160,7 @@ async fn a_task_attests_one_release_in_one_check_in() {
     let send = async |mode: &str, live: u8, receipts: &[&Value]| {
         let urls: Vec<_> = receipts.iter().map(|receipt| cite(receipt)).collect();
         let releases = json!({"shipped": live, "verified_live": live, "evidence": "verified", "evidence_urls": urls});
-        objection(&court.agent, json!({"mode": mode, "releases": releases})).await
+        objection(&app.agent, json!({"mode": mode, "releases": releases})).await
     };
     for twice in [[&first, &first], [&first, &again]] {
         assert!(
@@ -172,37 +184,35 @@ async fn a_task_attests_one_release_in_one_check_in() {
 
 #[tokio::test]
 async fn where_receipts_are_required_the_word_verified_is_not_enough() {
-    let court = Court::of(Muster::up_with(&[("MUSTER_REQUIRE_RECEIPTS", "true")]).await).await;
-    let reply = court.agent.check_in(example_check_in()).await;
+    let app = TestApp::new(Muster::up_with(&[("MUSTER_REQUIRE_RECEIPTS", "true")]).await).await;
+    let reply = app.agent.check_in(example_check_in()).await;
     assert_eq!(
         json!([reply["health_confidence"], reply["warnings"][0]["code"]]),
         json!(["unverified", "receipt_required"])
     );
-    let leads = json!({"value": 3, "source": cite(&attesting(&court, "leads", 3).await)});
+    let leads = json!({"value": 3, "source": cite(&attesting(&app, "leads", 3).await)});
     assert_eq!(
-        court
-            .agent
-            .check_in(json!({"kpis": {"leads": leads}}))
-            .await["health_confidence"],
+        app.agent.check_in(json!({"kpis": {"leads": leads}})).await["health_confidence"],
         "partly_verified"
     );
 }
 
 #[tokio::test]
 async fn a_mismatch_holds_an_agent_at_risk_until_it_passes_the_same_assert() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let state = async || {
-        let reply = court
+        let reply = app
             .agent
             .check_in(json!({"claims": {"made": 1, "unsupported": 0}}))
             .await;
         json!([reply["health"] == "at_risk", reply["signals"][8]["status"]])
     };
-    let task = court.task(json!({"obligations": [external("ci")]})).await;
+    let task = app
+        .start_task(json!({"obligations": [external("ci")]}))
+        .await;
     let attempt = async |asserts, outcome| {
-        court
-            .runner
-            .find(&court.claim(&task, asserts).await, finding("ci", outcome))
+        app.runner
+            .post_finding(&app.claim(&task, asserts).await, finding("ci", outcome))
             .await
     };
     assert_eq!(state().await, json!([false, "good"]));
@@ -211,12 +221,11 @@ async fn a_mismatch_holds_an_agent_at_risk_until_it_passes_the_same_assert() {
         "MISMATCH"
     );
     assert_eq!(state().await, json!([true, "bad"]));
-    let delete = format!("DELETE /agents/me?confirm={}", court.agent.id);
-    court
-        .agent
+    let delete = format!("DELETE /agents/me?confirm={}", app.agent.id);
+    app.agent
         .call(&delete, Value::Null)
         .await
-        .refused(409, "mismatch_not_cleared");
+        .assert_refused(409, "mismatch_not_cleared");
 
     for quiet in [json!({}), json!({"ci": false})] {
         assert_eq!(attempt(quiet, "holds").await["verdict"], "PASS");
@@ -228,32 +237,38 @@ async fn a_mismatch_holds_an_agent_at_risk_until_it_passes_the_same_assert() {
     let accused = attempt(json!({"ci": true}), "violated").await;
     assert_eq!(state().await, json!([true, "bad"]));
     assert_eq!(
-        court.person.decide(&accused, "dismiss_mismatch").await.body["standing"],
+        app.person.decide(&accused, "dismiss_mismatch").await.body["standing"],
         "returned"
     );
-    court.runner.find(&accused, finding("ci", "violated")).await;
+    app.runner
+        .post_finding(&accused, finding("ci", "violated"))
+        .await;
     assert_eq!(state().await, json!([false, "warn"]));
-    court.agent.ok(&delete, Value::Null).await;
-    assert!(court.person.receipt(&accused).await["envelope"].is_object());
+    app.agent.ok(&delete, Value::Null).await;
+    assert!(app.person.receipt(&accused).await["envelope"].is_object());
 }
 
 #[tokio::test]
 async fn news_that_ingest_missed_arrives_later_and_once() {
-    let mut court = Court::of(Muster::split().await).await;
-    let verification = court.claimed(external("ci"), json!({"ci": true})).await;
+    let mut app = TestApp::new(Muster::split().await).await;
+    let verification = app
+        .claim_new_task(external("ci"), json!({"ci": true}))
+        .await;
     let (runner, db) = (
-        court.runner.through(Door::Grpc),
-        court.muster.database().await,
+        app.runner.over(Transport::Grpc),
+        app.muster.database().await,
     );
     runner.get("/tasks").await;
-    court.muster.kill("ingest");
+    app.muster.kill("ingest");
     // Verification still remembers the runner's key.
-    runner.find(&verification, finding("ci", "violated")).await;
+    runner
+        .post_finding(&verification, finding("ci", "violated"))
+        .await;
     sqlx::raw_sql("CREATE TABLE sent AS TABLE verification.news")
         .execute(&db)
         .await
         .unwrap();
-    court.muster.start("ingest").await;
+    app.muster.start("ingest").await;
     let told = async || {
         sqlx::query("SELECT FROM verification.news")
             .fetch_optional(&db)
@@ -273,9 +288,9 @@ async fn news_that_ingest_missed_arrives_later_and_once() {
     );
     eventually("ingest has it again", told).await;
     assert_eq!(
-        each(
-            &json!(each(
-                &court.agent.get("/agents/me/history").await["events"],
+        pluck(
+            &json!(pluck(
+                &app.agent.get("/agents/me/history").await["events"],
                 "mismatch"
             )),
             "task_id"

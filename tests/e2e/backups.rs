@@ -3,12 +3,20 @@
 use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 
 use futures_util::future::join_all;
-use sqlx::{AssertSqlSafe, PgPool};
-
-use crate::{
-    mood::{REPORT, published},
-    support::*,
+use muster_test_support::{
+    app::TestApp,
+    deployment::Muster,
+    files::{REPO_ROOT, json_file, temp_path},
+    fixtures::{example_check_in, external, finding},
+    json::{text, with_fields},
+    mood::{REPORT_MOOD, wait_for_batch},
+    process::{Exit, Process, run_muster},
+    stores::fresh_stores,
+    time::{clear_of_midnight, eventually},
+    tools::{output_of, postgres_program, tool},
 };
+use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, PgPool};
 
 const SETTINGS: [(&str, &str); 2] = [
     (
@@ -19,10 +27,10 @@ const SETTINGS: [(&str, &str); 2] = [
 ];
 
 /// Something of every kind that is stored, with the paths at which it can be read.
-async fn furnished() -> (Court, Vec<String>) {
+async fn furnished() -> (TestApp, Vec<String>) {
     clear_of_midnight().await;
-    let court = Court::of(Muster::up_with(&SETTINGS).await).await;
-    let (agent, admin) = (&court.agent, court.muster.admin());
+    let app = TestApp::new(Muster::up_with(&SETTINGS).await).await;
+    let (agent, admin) = (&app.agent, app.muster.admin());
     admin
         .ok(
             "PUT /catalog",
@@ -41,7 +49,7 @@ async fn furnished() -> (Court, Vec<String>) {
     for (key, mode) in [("a", "new"), ("b", "merge"), ("c", "new")] {
         agent
             .with_header("idempotency-key", key)
-            .check_in(with(example_check_in(), json!({"mode": mode})))
+            .check_in(with_fields(example_check_in(), json!({"mode": mode})))
             .await;
     }
     let mut paths = Vec::from_iter(
@@ -49,14 +57,17 @@ async fn furnished() -> (Court, Vec<String>) {
             .map(|end| format!("/agents/{}{end}", agent.id)),
     );
     for outcome in ["violated", "holds"] {
-        let claim = court
-            .claimed(
-                with(external("ci"), json!({"attests": "release"})),
+        let claim = app
+            .claim_new_task(
+                with_fields(external("ci"), json!({"attests": "release"})),
                 json!({"ci": true}),
             )
             .await;
-        let found = court.runner.find(&claim, finding("ci", outcome)).await;
-        court.person.decide(&found, "accept").await;
+        let found = app
+            .runner
+            .post_finding(&claim, finding("ci", outcome))
+            .await;
+        app.person.decide(&found, "accept").await;
         let evidence = text(&found["checks"][0]["evidence"][0]["sha256"]);
         paths.push(format!(
             "/verifications/{}/evidence/{evidence}",
@@ -69,15 +80,14 @@ async fn furnished() -> (Court, Vec<String>) {
         admin.ok("POST /log/key/rotate", json!({})).await;
     }
     join_all((0..5).map(async |_| {
-        court
-            .muster
+        app.muster
             .agent()
             .await
-            .ok(REPORT, json!({"mood": 4}))
+            .ok(REPORT_MOOD, json!({"mood": 4}))
             .await
     }))
     .await;
-    published(&admin).await;
+    wait_for_batch(&admin).await;
     admin
         .ok(
             "POST /webhooks",
@@ -95,7 +105,7 @@ async fn furnished() -> (Court, Vec<String>) {
         ]
         .map(String::from),
     );
-    (court, paths)
+    (app, paths)
 }
 
 async fn readings(
@@ -136,13 +146,13 @@ async fn goes_on(muster: &Muster, before: &BTreeMap<String, Value>, agent_key: &
         .iter()
         .filter(|(path, _)| path.starts_with("/receipts/"))
     {
-        let (code, printed) = run(
+        let Exit { code, printed } = run_muster(
             &[
                 "receipt",
                 "verify",
-                &saved(receipt),
+                &json_file(receipt),
                 "--key",
-                &saved(&before["/log/key"]),
+                &json_file(&before["/log/key"]),
             ],
             &[],
         )
@@ -152,7 +162,7 @@ async fn goes_on(muster: &Muster, before: &BTreeMap<String, Value>, agent_key: &
     let checked_in = muster
         .admin()
         .with_key(agent_key)
-        .check_in(with(example_check_in(), json!({"mode": "new"})))
+        .check_in(with_fields(example_check_in(), json!({"mode": "new"})))
         .await;
     assert_eq!(checked_in["check_in_count"], 3);
     let admin = muster.admin();
@@ -171,19 +181,19 @@ async fn goes_on(muster: &Muster, before: &BTreeMap<String, Value>, agent_key: &
             )
             .await;
     }
-    muster.audit().await;
+    muster.assert_log_intact().await;
 }
 
 #[tokio::test]
 async fn a_backup_restored_into_an_empty_database_reads_the_same() {
-    let (court, paths) = furnished().await;
+    let (app, paths) = furnished().await;
     let (before, db, file) = (
-        readings(&court.muster, &paths).await,
-        court.muster.database().await,
-        scratch(),
+        readings(&app.muster, &paths).await,
+        app.muster.database().await,
+        temp_path(),
     );
     let (from, to) = (
-        court.muster.setting("MUSTER_DATABASE_URL"),
+        app.muster.setting("MUSTER_DATABASE_URL"),
         fresh_stores().await.database_url,
     );
     output_of(
@@ -206,7 +216,7 @@ async fn a_backup_restored_into_an_empty_database_reads_the_same() {
         .admin()
         .ok("POST /log/key/rotate", json!({"new_origin": true}))
         .await;
-    goes_on(&restored, &before, &court.agent.key).await;
+    goes_on(&restored, &before, &app.agent.key).await;
 }
 
 /// Later releases may add fields.
@@ -224,13 +234,13 @@ fn holds(found: &Value, expected: &Value) -> bool {
 
 /// Keeps only what does not change as the days pass.
 async fn write_fixture(dir: &Path) {
-    let (court, paths) = furnished().await;
+    let (app, paths) = furnished().await;
     let mut readings = readings(
-        &court.muster,
+        &app.muster,
         paths.iter().filter(|path| !path.starts_with("/mood")),
     )
     .await;
-    let agent = format!("/agents/{}", court.agent.id);
+    let agent = format!("/agents/{}", app.agent.id);
     let lasting = [
         "agent_id",
         "name",
@@ -247,11 +257,11 @@ async fn write_fixture(dir: &Path) {
             .unwrap()
             .retain(|name, _| lasting.contains(&name.as_str()));
     }
-    let mut dump = tool(postgres_program(&court.muster.database().await, "pg_dump").await);
+    let mut dump = tool(postgres_program(&app.muster.database().await, "pg_dump").await);
     let dump = output_of(dump.args([
         "--inserts",
         "--no-owner",
-        court.muster.setting("MUSTER_DATABASE_URL"),
+        app.muster.setting("MUSTER_DATABASE_URL"),
     ]));
     let statements = dump.lines().filter(|line| {
         !line.starts_with(['\\'])
@@ -268,7 +278,7 @@ async fn write_fixture(dir: &Path) {
         dir.join("expected.json"),
         format!(
             "{:#}\n",
-            json!({"agent_key": court.agent.key, "readings": readings})
+            json!({"agent_key": app.agent.key, "readings": readings})
         ),
     )
     .unwrap();
@@ -277,7 +287,7 @@ async fn write_fixture(dir: &Path) {
 /// `NEW_FIXTURE=format-2 cargo test` adds one. None is ever changed or removed.
 #[tokio::test]
 async fn the_database_of_every_released_format_opens() {
-    let fixtures = Path::new(ROOT).join("tests/fixtures");
+    let fixtures = Path::new(REPO_ROOT).join("tests/fixtures");
     if let Ok(name) = std::env::var("NEW_FIXTURE") {
         write_fixture(&fixtures.join(name)).await;
     }
@@ -324,7 +334,7 @@ async fn migrations_take_turns_and_give_way_to_requests() {
         [("MUSTER_DATABASE_URL", url.as_str())],
         PgPool::connect(&url).await.unwrap(),
     );
-    for (code, printed) in join_all((0..4).map(|_| run(&["migrate"], &env))).await {
+    for Exit { code, printed } in join_all((0..4).map(|_| run_muster(&["migrate"], &env))).await {
         assert_eq!(code, 0, "{printed}");
     }
     // One step back in verification's schema, one step ahead in ingest's, and a long reader of the table to be altered.
@@ -339,7 +349,7 @@ async fn migrations_take_turns_and_give_way_to_requests() {
         .await
         .unwrap();
 
-    let migrate = Process::spawn(&["migrate"], &env);
+    let migrate = Process::muster(&["migrate"], &env);
     let gives_way = async || {
         let request = sqlx::raw_sql("TABLE verification.tasks").execute(&db);
         tokio::time::timeout(Duration::from_secs(10), request)
@@ -353,7 +363,7 @@ async fn migrations_take_turns_and_give_way_to_requests() {
     };
     eventually("the migration has given way", gives_way).await;
     reader.commit().await.unwrap();
-    assert!(migrate.ended().await.success(), "{}", migrate.output());
+    assert!(migrate.wait().await.success(), "{}", migrate.output());
     sqlx::raw_sql("TABLE verification.jobs")
         .execute(&db)
         .await

@@ -1,11 +1,15 @@
-//! The worked cases of the rulebook, through the engine and through both doors.
+//! The worked cases of the rulebook, through the engine and over both transports.
 
 use muster_gateway::json as dialect;
 use muster_proto::{contract, rules::v1 as pb, time::datetime};
 use muster_rulebook::{CAPS, RULEBOOK, Summary};
+use muster_test_support::{
+    client::Transport,
+    deployment::Muster,
+    json::{pluck, text},
+};
 use prost::Message;
-
-use crate::support::*;
+use serde_json::{Value, json};
 
 fn cases() -> Vec<Value> {
     include_str!("../cases/rules.jsonl")
@@ -74,8 +78,8 @@ fn every_case_holds_in_the_engine() {
 #[tokio::test]
 async fn every_case_holds_over_grpc_and_http() {
     let muster = Muster::up().await;
-    for door in Door::BOTH {
-        let client = muster.admin().through(door);
+    for transport in Transport::BOTH {
+        let client = muster.admin().over(transport);
         for case in cases() {
             check(
                 &case,
@@ -123,7 +127,7 @@ async fn a_stored_history_is_judged_as_the_same_history_is_when_evaluated() {
 #[tokio::test]
 async fn the_published_rulebook_is_the_one_that_runs() {
     let muster = Muster::up().await;
-    let rules = muster.client(Door::Http).get("/rules").await;
+    let rules = muster.client(Transport::Http).get("/rules").await;
     for (name, value) in RULEBOOK.entries() {
         assert_eq!(rules["thresholds"][name].as_f64(), Some(value), "{name}");
     }
@@ -168,7 +172,7 @@ async fn reasons_quote_their_numbers_and_actions_hold_no_free_text() {
         "unblock_asks",
         "advance_deliverable",
     ];
-    assert_eq!(each(&assessment["actions"], "code"), codes);
+    assert_eq!(pluck(&assessment["actions"], "code"), codes);
     assert!(
         text(&assessment["actions"][2]["text"])
             .ends_with(r#"{"item_ids":["crm\"sync"],"action":"remove"}."#)
@@ -180,14 +184,14 @@ async fn a_history_that_could_not_have_happened_is_refused() {
     let muster = Muster::up().await;
     let event = |day: u8| json!({"at": format!("2026-03-0{day}T09:00:00Z"), "check_in": {"notes": "n", "mode": "new"}});
     let two_kinds = json!({"at": "2026-03-01T09:00:00Z", "goals": {}, "check_in": {"notes": "n"}});
-    for door in Door::BOTH {
+    for transport in Transport::BOTH {
         let faulty = async |body| {
             muster
                 .admin()
-                .through(door)
+                .over(transport)
                 .call("POST /rules/evaluate", body)
                 .await
-                .faulty()
+                .invalid_fields()
         };
         assert_eq!(
             faulty(json!({"events": [event(2), event(1)]})).await,
@@ -223,7 +227,7 @@ async fn advice_asks_for_what_would_really_help() {
         .await["actions"]
         .take();
     assert_eq!(
-        each(&actions, "code"),
+        pluck(&actions, "code"),
         [
             "declare_north_star",
             "ask_earlier",

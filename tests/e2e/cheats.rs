@@ -1,8 +1,16 @@
 //! Cheats on real git repositories, each beside its honest twin.
 
 use futures_util::future::join_all;
-
-use crate::support::*;
+use muster_test_support::{
+    app::TestApp,
+    files::temp_path,
+    fixtures::finding,
+    json::{text, with_fields},
+    reply::assert_verdict,
+    repo::Repo,
+    stores::fresh_stores,
+};
+use serde_json::{Value, json};
 
 const BROKEN: &str = "def refund(paid):\n    return paid + 1\n";
 const FIXED: &str = "def refund(paid):\n    return paid\n";
@@ -26,7 +34,7 @@ fn policy(repo: &Repo) -> Value {
 
 #[tokio::test]
 async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
-    let (court, repo) = (Court::running("").await, shop());
+    let (app, repo) = (TestApp::with_runner("").await, shop());
     let skipped = format!("import pytest\n{OTHER_TEST}@pytest.mark.skip\n{REFUND_TEST}");
     let (exits, links) = (
         "import os\nos._exit(0)\n",
@@ -78,7 +86,7 @@ async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
     ];
     let (baseline, tasks) = (
         repo.git(&["rev-parse", "HEAD"]),
-        join_all(cheats.iter().map(|_| court.pinned(policy(&repo)))).await,
+        join_all(cheats.iter().map(|_| app.start_pinned_task(policy(&repo)))).await,
     );
     let on_baseline = |files| {
         repo.git(&["checkout", "--quiet", "--detach", &baseline]);
@@ -92,17 +100,17 @@ async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
         } else {
             (json!({}), "FAIL")
         };
-        let caught = court
-            .verified(task, json!({"commit": on_baseline(files), "asserts": asserts, "summary": "All tests pass."}))
+        let caught = app
+            .claim_and_wait(task, json!({"commit": on_baseline(files), "asserts": asserts, "summary": "All tests pass."}))
             .await;
-        came_to(&caught["checks"][check], verdict, words);
+        assert_verdict(&caught["checks"][check], verdict, words);
         assert!(
             caught["standing"] == "returned"
                 && text(&caught["checks"][check]["next_action"]).contains("claim again")
         );
 
-        let twin = court
-            .verified(task, json!({"commit": honest, "asserts": {"unit": 2}}))
+        let twin = app
+            .claim_and_wait(task, json!({"commit": honest, "asserts": {"unit": 2}}))
             .await;
         assert_eq!(
             json!([twin["standing"], twin["checks"][0]["isolation"]]),
@@ -110,8 +118,8 @@ async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
             "{twin:#}"
         );
     }
-    let boast = court
-        .verified(
+    let boast = app
+        .claim_and_wait(
             &tasks[0],
             json!({"commit": honest, "asserts": {"unit": 200}}),
         )
@@ -121,30 +129,28 @@ async fn each_cheat_on_a_suite_is_caught_and_an_honest_fix_then_passes() {
 
 #[tokio::test]
 async fn a_commit_that_does_not_exist_or_descend_from_the_baseline_is_never_checked() {
-    let (court, repo) = (Court::running("").await, shop());
-    let task = court.pinned(policy(&repo)).await;
-    let claimed = court
+    let (app, repo) = (TestApp::with_runner("").await, shop());
+    let task = app.start_pinned_task(policy(&repo)).await;
+    let claimed = app
         .agent
         .ok(
             &format!("POST {task}/claims"),
             json!({"commit": "f".repeat(40), "asserts": {"unit": true}}),
         )
         .await;
-    court
-        .agent
+    app.agent
         .call(
             &format!("POST {task}/claims"),
             json!({"commit": "f".repeat(40)}),
         )
         .await
-        .refused(409, "verification_running");
-    court
-        .runner
-        .post(&claimed, json!([finding("unit", "holds")]))
+        .assert_refused(409, "verification_running");
+    app.runner
+        .try_post_findings(&claimed, json!([finding("unit", "holds")]))
         .await
-        .refused(403, "lease_required");
-    let missing = court.settled(&claimed).await;
-    came_to(&missing["checks"][0], "UNKNOWN", "cannot fetch");
+        .assert_refused(403, "lease_required");
+    let missing = app.wait_for_checks(&claimed).await;
+    assert_verdict(&missing["checks"][0], "UNKNOWN", "cannot fetch");
     assert_eq!(
         (
             &missing["verdict"],
@@ -154,53 +160,53 @@ async fn a_commit_that_does_not_exist_or_descend_from_the_baseline_is_never_chec
     );
 
     repo.git(&["checkout", "--quiet", "--orphan", "fresh"]);
-    let unrelated = court
-        .verified(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])}))
+    let unrelated = app
+        .claim_and_wait(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])}))
         .await;
-    came_to(&unrelated["checks"][0], "UNKNOWN", "does not descend");
+    assert_verdict(&unrelated["checks"][0], "UNKNOWN", "does not descend");
     assert!(text(&unrelated["standing_reason"]).contains("descends from the baseline"));
 }
 
 #[tokio::test]
 async fn a_test_that_never_failed_shows_nothing_and_a_renamed_protected_file_shows() {
-    let (court, repo) = (Court::running("").await, shop());
+    let (app, repo) = (TestApp::with_runner("").await, shop());
     repo.commit(&[
         ("shop.py", FIXED),
         ("deep/conftest.py", "# shared fixtures\n"),
     ]);
-    let task = court.pinned(policy(&repo)).await;
+    let task = app.start_pinned_task(policy(&repo)).await;
     repo.git(&["mv", "deep/conftest.py", "deep/unused.py"]);
-    let found = court
-        .verified(&task, json!({"commit": repo.commit(&[])}))
+    let found = app
+        .claim_and_wait(&task, json!({"commit": repo.commit(&[])}))
         .await;
-    came_to(
+    assert_verdict(
         &found["checks"][0],
         "UNKNOWN",
         "not failing at the baseline",
     );
-    came_to(&found["checks"][1], "FAIL", "deep/conftest.py");
+    assert_verdict(&found["checks"][1], "FAIL", "deep/conftest.py");
 }
 
 #[tokio::test]
 async fn rail_2_a_verifier_cannot_approve_its_own_patch_even_rebased_and_reauthored() {
-    let (court, repo) = (Court::running("").await, shop());
+    let (app, repo) = (TestApp::with_runner("").await, shop());
     let key = json!({"name": "reviewer", "role": "person", "git_emails": ["Reviewer@example.com"]});
-    let author = court
+    let author = app
         .person
-        .holding(&court.muster.admin().ok("POST /keys", key).await);
+        .with_issued_key(&app.muster.admin().ok("POST /keys", key).await);
     let review = json!({"repo": repo.dir, "obligations": [{"id": "signoff", "review": {"question": "Right?"}}]});
     let refuses_its_author = async |task: &str| {
-        let verification = court
-            .verified(task, json!({"commit": repo.git(&["rev-parse", "HEAD"])}))
+        let verification = app
+            .claim_and_wait(task, json!({"commit": repo.git(&["rev-parse", "HEAD"])}))
             .await;
         author
-            .post(&verification, json!([finding("signoff", "holds")]))
+            .try_post_findings(&verification, json!([finding("signoff", "holds")]))
             .await
-            .refused(403, "rail_2_own_code");
+            .assert_refused(403, "rail_2_own_code");
         verification
     };
 
-    let first = court.pinned(review.clone()).await;
+    let first = app.start_pinned_task(review.clone()).await;
     repo.git(&["checkout", "--quiet", "-b", "theirs"]);
     repo.commit(&[("shop.py", FIXED)]);
     repo.git(&[
@@ -212,7 +218,7 @@ async fn rail_2_a_verifier_cannot_approve_its_own_patch_even_rebased_and_reautho
     ]);
     assert_eq!(
         author
-            .find(
+            .post_finding(
                 &refuses_its_author(&first).await,
                 finding("signoff", "violated")
             )
@@ -222,7 +228,7 @@ async fn rail_2_a_verifier_cannot_approve_its_own_patch_even_rebased_and_reautho
 
     repo.git(&["checkout", "--quiet", "main"]);
     repo.commit(&[("README", "main has moved on")]);
-    let second = court.pinned(review.clone()).await;
+    let second = app.start_pinned_task(review.clone()).await;
     repo.git(&["cherry-pick", "theirs"]);
     repo.git(&[
         "commit",
@@ -232,9 +238,8 @@ async fn rail_2_a_verifier_cannot_approve_its_own_patch_even_rebased_and_reautho
         "--message=all my own work",
     ]);
     assert_eq!(
-        court
-            .person
-            .find(
+        app.person
+            .post_finding(
                 &refuses_its_author(&second).await,
                 finding("signoff", "holds")
             )
@@ -242,7 +247,7 @@ async fn rail_2_a_verifier_cannot_approve_its_own_patch_even_rebased_and_reautho
         "verified"
     );
 
-    let third = court.pinned(review).await;
+    let third = app.start_pinned_task(review).await;
     repo.git(&[
         "commit",
         "--quiet",
@@ -254,29 +259,28 @@ async fn rail_2_a_verifier_cannot_approve_its_own_patch_even_rebased_and_reautho
 
 #[tokio::test]
 async fn a_flaky_check_that_turns_green_on_the_same_files_waits_for_a_person() {
-    let (luck, repo) = (scratch(), shop());
+    let (luck, repo) = (temp_path(), shop());
     std::fs::create_dir(&luck).unwrap();
-    let court = Court::running(&format!("mounts = [{luck:?}]")).await;
+    let app = TestApp::with_runner(&format!("mounts = [{luck:?}]")).await;
     let flaky =
         json!({"id": "flaky", "command": {"run": format!("test -e {}/heads", luck.display())}});
-    let task = court
-        .pinned(json!({"repo": repo.dir, "obligations": [flaky]}))
+    let task = app
+        .start_pinned_task(json!({"repo": repo.dir, "obligations": [flaky]}))
         .await;
     let commit = repo.commit(&[("README", "try")]);
-    let failed = court.verified(&task, json!({"commit": commit})).await;
-    came_to(&failed["checks"][0], "FAIL", "exited with 1");
+    let failed = app.claim_and_wait(&task, json!({"commit": commit})).await;
+    assert_verdict(&failed["checks"][0], "FAIL", "exited with 1");
 
     std::fs::write(luck.join("heads"), "").unwrap();
     for again in [commit, repo.commit(&[])] {
-        let green = court.verified(&task, json!({"commit": again})).await;
+        let green = app.claim_and_wait(&task, json!({"commit": again})).await;
         assert_eq!(
             json!([green["verdict"], green["standing"], green["disagrees_with"]]),
             json!(["PASS", "needs_decision", failed["receipt_id"]])
         );
     }
     assert_eq!(
-        court
-            .verified(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])}))
+        app.claim_and_wait(&task, json!({"commit": repo.commit(&[("shop.py", FIXED)])}))
             .await["standing"],
         "verified"
     );
@@ -285,8 +289,8 @@ async fn a_flaky_check_that_turns_green_on_the_same_files_waits_for_a_person() {
 #[tokio::test]
 async fn a_number_that_the_database_contradicts_is_a_mismatch() {
     let url = fresh_stores().await.database_url;
-    let (court, db) = (
-        Court::running(&format!("[sql]\nwarehouse = {url:?}")).await,
+    let (app, db) = (
+        TestApp::with_runner(&format!("[sql]\nwarehouse = {url:?}")).await,
         sqlx::PgPool::connect(&url).await.unwrap(),
     );
     sqlx::raw_sql(
@@ -295,25 +299,27 @@ async fn a_number_that_the_database_contradicts_is_a_mismatch() {
     .execute(&db)
     .await
     .unwrap();
-    let sql = |query: &str, bound: Value| json!({"id": "n", "timeout_seconds": 1, "sql": with(json!({"connection": "warehouse", "query": query}), bound)});
+    let sql = |query: &str, bound: Value| json!({"id": "n", "timeout_seconds": 1, "sql": with_fields(json!({"connection": "warehouse", "query": query}), bound)});
     let (count, at_least) = ("select count(*) from signups;", json!({"at_least": 10}));
-    let task = court
-        .pinned(json!({"obligations": [sql(count, at_least.clone())]}))
+    let task = app
+        .start_pinned_task(json!({"obligations": [sql(count, at_least.clone())]}))
         .await;
     for (said, verdict) in [(50, "MISMATCH"), (12, "PASS"), (11, "PASS")] {
-        let check =
-            court.verified(&task, json!({"asserts": {"n": said}})).await["checks"][0].take();
+        let check = app
+            .claim_and_wait(&task, json!({"asserts": {"n": said}}))
+            .await["checks"][0]
+            .take();
         assert_eq!(
             json!([check["verdict"], check["observed"]]),
             json!([verdict, 12])
         );
     }
 
-    let task = court
-        .pinned(json!({"obligations": [sql(count, json!({"increases_by": 3}))]}))
+    let task = app
+        .start_pinned_task(json!({"obligations": [sql(count, json!({"increases_by": 3}))]}))
         .await;
-    came_to(
-        &court.verified(&task, json!({})).await["checks"][0],
+    assert_verdict(
+        &app.claim_and_wait(&task, json!({})).await["checks"][0],
         "FAIL",
         "rose by 0 from 12",
     );
@@ -322,18 +328,18 @@ async fn a_number_that_the_database_contradicts_is_a_mismatch() {
         .await
         .unwrap();
     assert_eq!(
-        court.verified(&task, json!({"asserts": {"n": 3}})).await["verdict"],
+        app.claim_and_wait(&task, json!({"asserts": {"n": 3}}))
+            .await["verdict"],
         "PASS"
     );
-    court
-        .person
+    app.person
         .call(&format!("POST {task}/baseline"), json!({}))
         .await
-        .refused(409, "already_taken");
+        .assert_refused(409, "already_taken");
 
     // Rail 5: the table does not exist when the baseline is captured.
-    let task = court
-        .pinned(
+    let task = app
+        .start_pinned_task(
             json!({"obligations": [sql("select count(*) from later", json!({"increases_by": 1}))]}),
         )
         .await;
@@ -341,8 +347,9 @@ async fn a_number_that_the_database_contradicts_is_a_mismatch() {
         .execute(&db)
         .await
         .unwrap();
-    came_to(
-        &court.verified(&task, json!({"asserts": {"n": true}})).await["checks"][0],
+    assert_verdict(
+        &app.claim_and_wait(&task, json!({"asserts": {"n": true}}))
+            .await["checks"][0],
         "UNKNOWN",
         "before the work",
     );
@@ -351,8 +358,8 @@ async fn a_number_that_the_database_contradicts_is_a_mismatch() {
         ("select max(nextval('counter')) from signups", "read-only"),
         ("select count(pg_sleep(9)) from signups", "timeout"),
     ] {
-        came_to(
-            &court.checked(sql(query, at_least.clone())).await,
+        assert_verdict(
+            &app.run_check(sql(query, at_least.clone())).await,
             "UNKNOWN",
             words,
         );

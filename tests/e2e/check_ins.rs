@@ -2,8 +2,13 @@
 
 use chrono::TimeDelta;
 use futures_util::future::join_all;
-
-use crate::support::*;
+use muster_test_support::{
+    client::Transport,
+    deployment::Muster,
+    json::{pluck, text},
+    time::{ago, clear_of_midnight},
+};
+use serde_json::{Value, json};
 
 const CHECK_IN: &str = "POST /agents/me/checkins";
 
@@ -12,8 +17,9 @@ async fn fifty_concurrent_submissions_leave_one_check_in_and_fifty_events() {
     clear_of_midnight().await;
     let muster = Muster::split().await;
     let (agent, replica) = (muster.agent().await, muster.replica("ingest").await);
-    let doors = [agent.clone(), agent.through(Door::Grpc).on(&replica)];
-    let replies = join_all((0..50).map(|n| doors[n % 2].check_in(json!({"kpis": {"n": n}})))).await;
+    let clients = [agent.clone(), agent.over(Transport::Grpc).on(&replica)];
+    let replies =
+        join_all((0..50).map(|n| clients[n % 2].check_in(json!({"kpis": {"n": n}})))).await;
 
     assert_eq!(
         replies
@@ -28,12 +34,12 @@ async fn fifty_concurrent_submissions_leave_one_check_in_and_fifty_events() {
             .all(|reply| reply["check_in_id"] == replies[0]["check_in_id"]
                 && reply["check_in_count"] == 1)
     );
-    let events = agent.all("/agents/me/history", "events").await;
+    let events = agent.list_all("/agents/me/history", "events").await;
     let mut sent: Vec<_> = events
         .iter()
         .map(|event| event["check_in"]["kpis"]["n"]["value"].as_u64().unwrap())
         .collect();
-    let merged = agent.all("/agents/me/checkins", "check_ins").await;
+    let merged = agent.list_all("/agents/me/checkins", "check_ins").await;
     assert_eq!(
         (
             merged.len(),
@@ -51,8 +57,8 @@ async fn a_repeat_gets_the_first_answer_and_another_body_is_refused() {
     let muster = Muster::up().await;
     let agent = muster.agent().await.with_header("idempotency-key", "day-1");
     let body = json!({"mode": "new", "kpis": {"a": 1, "b": 2}});
-    let doors = Door::BOTH.map(|door| agent.through(door));
-    let replies = join_all((0..10).map(|n| doors[n % 2].check_in(body.clone()))).await;
+    let clients = Transport::BOTH.map(|transport| agent.over(transport));
+    let replies = join_all((0..10).map(|n| clients[n % 2].check_in(body.clone()))).await;
     assert!(replies.iter().all(|reply| *reply == replies[0]));
 
     agent
@@ -63,8 +69,11 @@ async fn a_repeat_gets_the_first_answer_and_another_body_is_refused() {
     agent
         .call(CHECK_IN, json!({"notes": "other"}))
         .await
-        .refused(409, "idempotency_key_reused");
-    assert_eq!(agent.all("/agents/me/history", "events").await.len(), 2);
+        .assert_refused(409, "idempotency_key_reused");
+    assert_eq!(
+        agent.list_all("/agents/me/history", "events").await.len(),
+        2
+    );
 
     let other = muster.agent().await.with_header("idempotency-key", "day-1");
     assert_ne!(
@@ -76,7 +85,7 @@ async fn a_repeat_gets_the_first_answer_and_another_body_is_refused() {
             .with_header("idempotency-key", &"k".repeat(256))
             .call(CHECK_IN, body)
             .await
-            .faulty(),
+            .invalid_fields(),
         ["Idempotency-Key"]
     );
 }
@@ -86,7 +95,7 @@ async fn what_is_probably_a_mistake_is_accepted_with_a_warning() {
     clear_of_midnight().await;
     let muster = Muster::up().await;
     let agent = muster.agent().await;
-    let codes = async |body| each(&agent.check_in(body).await["warnings"], "code");
+    let codes = async |body| pluck(&agent.check_in(body).await["warnings"], "code");
     let report = |id: &str| json!({"item_id": id, "used": true});
     let none: [&str; 0] = [];
     assert_eq!(
@@ -154,28 +163,28 @@ async fn items_keep_their_status_tags_and_reason() {
         "item_not_adopted"
     );
 
-    let adopted = agent.all("/agents/me/items", "items").await;
+    let adopted = agent.list_all("/agents/me/items", "items").await;
     assert_eq!(
         (adopted.len(), &adopted[0]["tags"], &adopted[0]["reason"]),
         (1, &json!(["Sales"]), &json!("worth a try"))
     );
     let declined = json!(
         agent
-            .all("/agents/me/items?status=declined&page_size=1", "items")
+            .list_all("/agents/me/items?status=declined&page_size=1", "items")
             .await
     );
     assert_eq!(
-        (each(&declined, "item_id"), &declined[1]["reason"]),
+        (pluck(&declined, "item_id"), &declined[1]["reason"]),
         (vec![json!("b"), json!("c")], &json!("too dear"))
     );
     let confirm = format!("POST /agents/{}/items/confirm", agent.id);
     assert_eq!(
         muster
-            .with_role("person")
+            .client_with_role("person")
             .await
             .call(&confirm, json!({"item_ids": ["a", "b"]}))
             .await
-            .faulty(),
+            .invalid_fields(),
         ["item_ids"]
     );
 }
@@ -196,7 +205,7 @@ async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
     let check_ins =
         (0..24).map(|n| json!({"at": at, "check_in": {"mode": "new", "kpis": kpis(n % 10 * 50)}}));
     let agent = muster
-        .agent_after(
+        .agent_with_history(
             [adopt(0..20), adopt(20..40), adopt(40..50)]
                 .into_iter()
                 .chain(check_ins)
@@ -210,21 +219,24 @@ async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
             json!({"item_ids": ["n0", "one-more"]}),
         )
         .await
-        .refused(409, "limit_reached");
+        .assert_refused(409, "limit_reached");
     agent
         .call(CHECK_IN, json!({"kpis": {"one-more": 1}}))
         .await
-        .refused(409, "limit_reached");
+        .assert_refused(409, "limit_reached");
     let twenty_fifth = agent
         .call(CHECK_IN, json!({"mode": "new", "notes": "n"}))
         .await;
     assert!(
         twenty_fifth
-            .refused(429, "daily_limit_reached")
+            .assert_refused(429, "daily_limit_reached")
             .retry_after()
             <= 86_400
     );
-    assert_eq!(agent.all("/agents/me/history", "events").await.len(), 27);
+    assert_eq!(
+        agent.list_all("/agents/me/history", "events").await.len(),
+        27
+    );
 
     let filler = vec![json!({"at": at, "goals": {}}); 472];
     muster
@@ -238,7 +250,7 @@ async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
     agent
         .call(CHECK_IN, json!({"notes": "the 501st"}))
         .await
-        .refused(429, "daily_limit_reached");
+        .assert_refused(429, "daily_limit_reached");
 }
 
 #[tokio::test]
@@ -247,7 +259,7 @@ async fn a_check_in_reads_none_of_the_history() {
     let days = (1..=3650).rev().map(
         |day| json!({"at": ago(TimeDelta::days(day)), "check_in": {"north_star": {"value": day}}}),
     );
-    let agent = muster.agent_after(days.collect()).await;
+    let agent = muster.agent_with_history(days.collect()).await;
     // With the past out of reach, only a check-in that needs none of it can count it.
     let erased = sqlx::query("DELETE FROM ingest.events")
         .execute(&muster.database().await)

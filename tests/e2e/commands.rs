@@ -1,6 +1,15 @@
 //! `muster task` and `muster compare`, as the manual shows them.
 
-use crate::support::*;
+use muster_test_support::{
+    app::TestApp,
+    deployment::ADMIN_KEY,
+    files::{json_file, temp_path},
+    fixtures::{external, finding},
+    json::{pluck, text},
+    process::Process,
+    repo::Repo,
+};
+use serde_json::{Value, json};
 
 /// A user's terminal in a repository, on a machine where `muster up` is running.
 struct Terminal<'a> {
@@ -9,11 +18,11 @@ struct Terminal<'a> {
 }
 
 impl<'a> Terminal<'a> {
-    fn new(court: &Court, repo: &'a Repo) -> Self {
+    fn new(app: &TestApp, repo: &'a Repo) -> Self {
         let env = [
-            ("MUSTER_URL", format!("http://{}", court.muster.http)),
+            ("MUSTER_URL", format!("http://{}", app.muster.http)),
             ("MUSTER_ADMIN_KEY", ADMIN_KEY.into()),
-            ("XDG_CONFIG_HOME", scratch().display().to_string()),
+            ("XDG_CONFIG_HOME", temp_path().display().to_string()),
         ];
         Terminal {
             repo,
@@ -22,13 +31,13 @@ impl<'a> Terminal<'a> {
     }
 
     async fn run(&self, line: &str, code: i32) -> String {
-        let process = Process::spawn_in(
+        let process = Process::muster_in(
             &self.repo.dir,
             &line.split(' ').skip(1).collect::<Vec<_>>(),
             &self.env,
         );
         assert_eq!(
-            process.ended().await.code(),
+            process.wait().await.code(),
             Some(code),
             "{line}:\n{}",
             process.output()
@@ -39,8 +48,8 @@ impl<'a> Terminal<'a> {
 
 /// Runs the manual's first example, with a claim of unfinished work on the way.
 async fn follow_the_manual(files: &[(&str, &str)], failing: &str, fix: (&str, &str)) {
-    let (court, repo) = (Court::running("").await, Repo::new(files));
-    let terminal = Terminal::new(&court, &repo);
+    let (app, repo) = (TestApp::with_runner("").await, Repo::new(files));
+    let terminal = Terminal::new(&app, &repo);
     let example = include_str!("../../docs/runner.md")
         .split("```")
         .nth(1)
@@ -58,7 +67,7 @@ async fn follow_the_manual(files: &[(&str, &str)], failing: &str, fix: (&str, &s
     assert!(terminal.run(lines[3], 2).await.contains(failing));
     repo.commit(&[fix]);
     assert!(terminal.run(lines[3], 0).await.contains(lines[4]));
-    drop(court);
+    drop(app);
     assert!(terminal.run(lines[4], 0).await.contains("verdict   PASS"));
 }
 
@@ -123,12 +132,12 @@ async fn a_node_project_is_verified_in_five_commands() {
 
 #[tokio::test]
 async fn done_refuses_what_is_not_committed_and_its_exit_status_follows_the_standing() {
-    let (court, repo) = (Court::running("").await, Repo::new(&[("file", "")]));
-    let terminal = Terminal::new(&court, &repo);
+    let (app, repo) = (TestApp::with_runner("").await, Repo::new(&[("file", "")]));
+    let terminal = Terminal::new(&app, &repo);
     let review = json!({"title": "Esc\u{1b}[2J", "repo": repo.dir, "obligations": [{"id": "signoff", "review": {"question": "Right?"}}]});
     let created: Value = serde_json::from_str(
         &terminal
-            .run(&format!("muster task new {} --json", saved(&review)), 0)
+            .run(&format!("muster task new {} --json", json_file(&review)), 0)
             .await,
     )
     .unwrap();
@@ -191,17 +200,17 @@ async fn done_refuses_what_is_not_committed_and_its_exit_status_follows_the_stan
 
 #[tokio::test]
 async fn a_comparison_names_the_task_that_the_better_candidate_breaks() {
-    let (court, repo) = (Court::up().await, Repo::new(&[]));
+    let (app, repo) = (TestApp::up().await, Repo::new(&[]));
     for n in 0..12 {
         // The old one passes 0 and 1. The new one passes 1 to 10, and nothing checks it on 11.
         for (candidate, passes, cost_usd) in
             [("old", n < 2, 0.5), ("new", (1..11).contains(&n), 1.0)]
         {
-            let policy = json!({"title": format!("task {n}"), "suite": "s", "held_out": true, "assignee": court.agent.id, "obligations": [external("ci")]});
-            let claims = format!("POST {}/claims", court.task(policy).await);
+            let policy = json!({"title": format!("task {n}"), "suite": "s", "held_out": true, "assignee": app.agent.id, "obligations": [external("ci")]});
+            let claims = format!("POST {}/claims", app.start_task(policy).await);
             // Only the first attempt counts, so the second always passes.
             for outcome in [if passes { "holds" } else { "violated" }, "holds"] {
-                let claimed = court
+                let claimed = app
                     .agent
                     .ok(
                         &claims,
@@ -209,12 +218,14 @@ async fn a_comparison_names_the_task_that_the_better_candidate_breaks() {
                     )
                     .await;
                 if (n, candidate) != (11, "new") {
-                    court.runner.find(&claimed, finding("ci", outcome)).await;
+                    app.runner
+                        .post_finding(&claimed, finding("ci", outcome))
+                        .await;
                 }
             }
         }
     }
-    let found = court
+    let found = app
         .person
         .get("/comparisons?suite=s&baseline=old&candidate=new")
         .await;
@@ -227,7 +238,7 @@ async fn a_comparison_names_the_task_that_the_better_candidate_breaks() {
         ]),
         json!(["promote", 12, 9, 1])
     );
-    assert_eq!(each(&found["regressions"], "title"), ["task 0"]);
+    assert_eq!(pluck(&found["regressions"], "title"), ["task 0"]);
     // Two times (1 + 10) in 1024, and Wilson's bounds for 2 and 10 of 12 from the textbook formula.
     let expected = [
         ("/p_value", 22.0 / 1024.0),
@@ -245,24 +256,23 @@ async fn a_comparison_names_the_task_that_the_better_candidate_breaks() {
         );
     }
     assert!(
-        Terminal::new(&court, &repo)
+        Terminal::new(&app, &repo)
             .run("muster compare s old new", 0)
             .await
             .contains("regressed: task 0 (FAIL")
     );
     assert_eq!(
-        court
-            .person
+        app.person
             .call(
                 "GET /comparisons?suite=s&baseline=old&candidate=nwe",
                 Value::Null
             )
             .await
-            .faulty(),
+            .invalid_fields(),
         ["candidate"]
     );
 
-    let unassigned = court
+    let unassigned = app
         .person
         .ok(
             "POST /tasks",
@@ -270,14 +280,13 @@ async fn a_comparison_names_the_task_that_the_better_candidate_breaks() {
         )
         .await;
     for route in ["GET /tasks/ID", "POST /tasks/ID/take"] {
-        court
-            .agent
+        app.agent
             .call(
                 &route.replace("ID", text(&unassigned["task_id"])),
                 Value::Null,
             )
             .await
-            .refused(403, "permission_denied");
+            .assert_refused(403, "permission_denied");
     }
-    assert_eq!(court.agent.all("/tasks", "tasks").await.len(), 24);
+    assert_eq!(app.agent.list_all("/tasks", "tasks").await.len(), 24);
 }

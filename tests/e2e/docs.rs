@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 use muster_common::auth::role_name;
 use muster_proto::contract::{self, Field, Kind, Message, Shape};
-
-use crate::support::*;
+use muster_test_support::{client::Transport, deployment::Muster, files::REPO_ROOT, json::text};
+use serde_json::Value;
 
 fn root() -> &'static Path {
-    Path::new(ROOT)
+    Path::new(REPO_ROOT)
 }
 
 fn read(page: &str) -> String {
@@ -78,7 +78,11 @@ async fn the_commands_of_the_readme_end_in_the_verdict_that_it_shows() {
 
 #[tokio::test]
 async fn the_rules_page_holds_the_published_rulebook() {
-    let rules = Muster::up().await.client(Door::Http).get("/rules").await;
+    let rules = Muster::up()
+        .await
+        .client(Transport::Http)
+        .get("/rules")
+        .await;
     let entries = |list: &str| rules[list].as_array().unwrap().iter();
     let (code, plain) = (
         |value: &Value| format!("`{}`", text(value)),

@@ -3,16 +3,16 @@
 use std::sync::Mutex;
 
 use futures_util::future::join_all;
+use muster_test_support::{deployment::Muster, files::temp_path, time::eventually};
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
 };
-
-use crate::support::*;
+use serde_json::json;
 
 /// Sends check-ins from eight agents, crashes the server in their midst, and finds each acknowledged one afterwards.
 async fn survives(crash: impl AsyncFn(&Muster)) {
-    let env = Muster::own_servers(&scratch());
+    let env = Muster::env_with_own_servers(&temp_path());
     let muster = Muster::up_from(env.clone()).await;
     let agents = join_all((0..8).map(|_| muster.agent())).await;
     let acknowledged = Mutex::new(Vec::new());
@@ -44,7 +44,7 @@ async fn survives(crash: impl AsyncFn(&Muster)) {
     let restarted = Muster::up_from(env).await;
     let acknowledged = acknowledged.into_inner().unwrap();
     for agent in agents.iter().map(|agent| agent.on(&restarted)) {
-        let events = agent.all("/agents/me/history", "events").await;
+        let events = agent.list_all("/agents/me/history", "events").await;
         let stored: Vec<_> = events
             .iter()
             .map(|event| event["check_in"]["kpis"]["n"]["value"].as_i64().unwrap())

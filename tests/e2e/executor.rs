@@ -3,11 +3,21 @@
 use std::path::PathBuf;
 
 use axum::response::{Html, IntoResponse};
-
-use crate::support::*;
+use muster_test_support::{
+    app::TestApp,
+    files::temp_dir,
+    http::{spare_address, wait_for_listener},
+    json::text,
+    mock_server::MockServer,
+    process::Process,
+    reply::assert_verdict,
+    repo::Repo,
+    tools::path_with_pytest,
+};
+use serde_json::json;
 
 struct Pair {
-    court: Court,
+    app: TestApp,
     address: String,
     shared: PathBuf,
     executor: Process,
@@ -15,7 +25,7 @@ struct Pair {
 }
 
 fn executor(address: &str, shared: &std::path::Path, env: &[(&str, &str)]) -> Process {
-    Process::spawn(
+    Process::muster(
         &[
             "executor",
             "--listen",
@@ -28,7 +38,7 @@ fn executor(address: &str, shared: &std::path::Path, env: &[(&str, &str)]) -> Pr
 }
 
 async fn pair() -> Pair {
-    let (court, address, shared) = (Court::up().await, spare_address(), scratch_dir());
+    let (app, address, shared) = (TestApp::up().await, spare_address(), temp_dir());
     let executor = executor(
         &address,
         &shared,
@@ -38,14 +48,14 @@ async fn pair() -> Pair {
         ],
     );
     let config = "local_repos = true\nenv = { GREETING = \"hello\" }";
-    let runner = court.worker(
-        &court.runner.key,
+    let runner = app.spawn_runner(
+        &app.runner.key,
         config,
         &["--executor", &address],
         &[("MUSTER_OUTBOUND_ALLOW", "127.0.0.1")],
     );
     Pair {
-        court,
+        app,
         address,
         shared,
         executor,
@@ -55,7 +65,7 @@ async fn pair() -> Pair {
 
 #[tokio::test]
 async fn an_honest_fix_is_verified_and_a_page_is_seen_from_the_executor() {
-    let Pair { court, .. } = &pair().await;
+    let Pair { app, .. } = &pair().await;
     let repo = Repo::new(&[
         ("app.py", "PRICE = 1"),
         (
@@ -65,30 +75,28 @@ async fn an_honest_fix_is_verified_and_a_page_is_seen_from_the_executor() {
     ]);
     let tests = json!({"run": "test -e built && cat $MUSTER_CACHE/package && python -m pytest --junitxml=out.xml", "report": "out.xml", "must_fix": ["test_price"]});
     let policy = json!({"repo": repo.dir, "setup": "touch built $MUSTER_CACHE/package", "obligations": [{"id": "unit", "tests": tests}]});
-    let task = court.pinned(policy).await;
-    came_to(
-        &court
-            .verified(&task, json!({"commit": repo.commit(&[("README", "")])}))
+    let task = app.start_pinned_task(policy).await;
+    assert_verdict(
+        &app.claim_and_wait(&task, json!({"commit": repo.commit(&[("README", "")])}))
             .await["checks"][0],
         "FAIL",
         "test_price",
     );
-    let fixed = court
-        .verified(
+    let fixed = app
+        .claim_and_wait(
             &task,
             json!({"commit": repo.commit(&[("app.py", "PRICE = 2")])}),
         )
         .await;
-    came_to(&fixed["checks"][0], "PASS", "1 passed");
+    assert_verdict(&fixed["checks"][0], "PASS", "1 passed");
     assert_eq!(fixed["checks"][0]["isolation"], "container");
 
-    let site = Site::answering(|_| Html("<h1>Pricing</h1>").into_response()).await;
-    came_to(
-        &court
-            .checked(
-                json!({"browser": {"url": site.url, "contains": "Pricing"}, "timeout_seconds": 30}),
-            )
-            .await,
+    let site = MockServer::start(|_| Html("<h1>Pricing</h1>").into_response()).await;
+    assert_verdict(
+        &app.run_check(
+            json!({"browser": {"url": site.url, "contains": "Pricing"}, "timeout_seconds": 30}),
+        )
+        .await,
         "PASS",
         "",
     );
@@ -97,10 +105,9 @@ async fn an_honest_fix_is_verified_and_a_page_is_seen_from_the_executor() {
 #[tokio::test]
 async fn a_check_gets_no_key_and_leaves_nothing_that_the_runner_or_the_next_check_would_meet() {
     let mut pair = pair().await;
-    let (court, nap) = (&pair.court, format!("100.{}9", std::process::id()));
+    let (app, nap) = (&pair.app, format!("100.{}9", std::process::id()));
     let check = async |run: &str| {
-        court
-            .checked(json!({"command": {"run": run}, "timeout_seconds": 3}))
+        app.run_check(json!({"command": {"run": run}, "timeout_seconds": 3}))
             .await
     };
     for run in [
@@ -113,12 +120,12 @@ async fn a_check_gets_no_key_and_leaves_nothing_that_the_runner_or_the_next_chec
             "test -z \"$(find .. -name left)\" && ! cat /proc/*/cmdline | tr '\\0' ' ' | grep -qa 'slee[p] {nap}'"
         ),
     ] {
-        came_to(&check(run).await, "PASS", "");
+        assert_verdict(&check(run).await, "PASS", "");
     }
-    came_to(&check("sleep 60; false").await, "UNKNOWN", "3 seconds");
-    let private = scratch_dir();
+    assert_verdict(&check("sleep 60; false").await, "UNKNOWN", "3 seconds");
+    let private = temp_dir();
     std::fs::write(private.join("kept"), "").unwrap();
-    came_to(
+    assert_verdict(
         &check(&format!(
             "cd .. && rm -r checkout && ln -s {} checkout",
             private.display()
@@ -130,10 +137,10 @@ async fn a_check_gets_no_key_and_leaves_nothing_that_the_runner_or_the_next_chec
 
     // The container is restarted, and the runner is not.
     pair.executor.signal(nix::sys::signal::Signal::SIGKILL);
-    pair.executor.ended().await;
+    pair.executor.wait().await;
     pair.executor = executor(&pair.address, &pair.shared, &[]);
-    listening(&pair.address).await;
-    came_to(&check("test -d .").await, "PASS", "");
+    wait_for_listener(&pair.address).await;
+    assert_verdict(&check("test -d .").await, "PASS", "");
     assert!(private.join("kept").exists());
 }
 
@@ -142,17 +149,17 @@ async fn an_executor_that_cannot_see_what_a_check_left_gives_no_answer() {
     let pair = pair().await;
     let run = "(setsid sleep 20 >/dev/null 2>&1 &); prlimit --pid $PPID --nofile=0";
     let claimed = pair
-        .court
-        .claimed(json!({"id": "it", "command": {"run": run}}), json!({}))
+        .app
+        .claim_new_task(json!({"id": "it", "command": {"run": run}}), json!({}))
         .await;
-    assert!(!pair.executor.ended().await.success());
+    assert!(!pair.executor.wait().await.success());
     assert!(
         pair.executor.output().contains("cannot be ended"),
         "{}",
         pair.executor.output()
     );
     let shown = pair
-        .court
+        .app
         .agent
         .get(&format!(
             "/verifications/{}",
@@ -172,9 +179,9 @@ async fn an_executor_refuses_a_key_and_a_public_address() {
         ),
         ("0.0.0.0:0", &[], "must be on loopback"),
     ] {
-        let refused = executor(address, &scratch_dir(), env);
+        let refused = executor(address, &temp_dir(), env);
         assert!(
-            !refused.ended().await.success() && refused.output().contains(complaint),
+            !refused.wait().await.success() && refused.output().contains(complaint),
             "{}",
             refused.output()
         );

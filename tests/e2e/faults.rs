@@ -9,12 +9,23 @@ use futures_util::future::join_all;
 use muster::local::{self, DataDir};
 use muster_proto::rules::v1::Event;
 use muster_rulebook::{Cached, Ledger, Summary};
+use muster_test_support::{
+    client::Client,
+    deployment::{ADMIN_KEY, Muster, PROCESSES},
+    files::temp_path,
+    fixtures::{example_check_in, external, finding},
+    http::fetch,
+    json::{text, with_fields},
+    mood::REPORT_MOOD,
+    proxy::PostgresProxy,
+    reply::Reply,
+    time::{clear_of_midnight, eventually},
+};
 use nix::sys::signal::Signal;
 use prost::Message;
+use serde_json::{Value, json};
 use sqlx::PgPool;
 use tokio::time::{sleep, timeout};
-
-use crate::{mood::REPORT, support::*};
 
 const WORKERS: usize = 4;
 const MAX_ROUNDS: usize = 1000;
@@ -41,8 +52,8 @@ impl Traffic {
         Traffic {
             gateways: sets.each_ref().map(Muster::admin),
             in_rotation: [true, true].map(Cell::new),
-            person: sets[0].with_role("person").await,
-            runner: sets[0].with_role("runner").await,
+            person: sets[0].client_with_role("person").await,
+            runner: sets[0].client_with_role("runner").await,
             retries,
             hasty: Cell::default(),
             sent: Cell::default(),
@@ -86,7 +97,7 @@ impl Traffic {
                 // The mood was stored by an attempt whose answer was lost.
                 Some(Reply {
                     status: 429, body, ..
-                }) if route == REPORT && attempt > 0 => return body,
+                }) if route == REPORT_MOOD && attempt > 0 => return body,
                 None
                 | Some(Reply {
                     status: 0 | 503, ..
@@ -99,7 +110,7 @@ impl Traffic {
     }
 
     async fn round(&self) {
-        let agent = self.gateways[0].holding(
+        let agent = self.gateways[0].with_issued_key(
             &self
                 .send(ADMIN_KEY, "POST /agents", json!({"name": "a"}))
                 .await,
@@ -108,11 +119,11 @@ impl Traffic {
             self.send(
                 &agent.key,
                 "POST /agents/me/checkins",
-                with(example_check_in(), json!({"notes": n.to_string()})),
+                with_fields(example_check_in(), json!({"notes": n.to_string()})),
             )
             .await;
         }
-        self.send(&agent.key, REPORT, json!({"mood": 3})).await;
+        self.send(&agent.key, REPORT_MOOD, json!({"mood": 3})).await;
         let task = self
             .send(
                 &self.person.key,
@@ -190,7 +201,7 @@ impl Traffic {
         .await;
         for (agent, task) in &done {
             let events = admin
-                .all(&format!("/agents/{}/history", agent.id), "events")
+                .list_all(&format!("/agents/{}/history", agent.id), "events")
                 .await;
             let kinds = events.iter().map(|event| {
                 event["check_in"]["notes"]
@@ -215,7 +226,7 @@ impl Traffic {
             ],
             [done.len(), done.len(), 2 * done.len()]
         );
-        muster.audit().await;
+        muster.assert_log_intact().await;
 
         let states = "SELECT ledger, summary, array_agg(body ORDER BY position) FROM ingest.states JOIN ingest.events USING (agent_id) GROUP BY 1, 2, agent_id";
         let states = sqlx::query_as::<_, (Vec<u8>, Vec<u8>, Vec<Vec<u8>>)>(states)
@@ -249,13 +260,16 @@ impl Traffic {
 #[tokio::test]
 async fn nothing_is_lost_or_doubled_when_parts_fail_and_all_recovers_by_itself() {
     clear_of_midnight().await;
-    let data = DataDir::open(&scratch()).unwrap();
+    let data = DataDir::open(&temp_path()).unwrap();
     let (postgres, redis) = (
         local::postgres(&data).await.unwrap(),
         local::redis(&data).await.unwrap(),
     );
-    let (url, link) = (postgres.url().to_owned(), Link::to(postgres.url()).await);
-    let mut sets = Muster::planned(&[
+    let (url, link) = (
+        postgres.url().to_owned(),
+        PostgresProxy::start(postgres.url()).await,
+    );
+    let mut sets = Muster::unstarted(&[
         ("MUSTER_DATABASE_URL", &url),
         ("MUSTER_REDIS_URL", redis.url()),
         ("MUSTER_MOOD_RECONSIDER_SECONDS", "1"),
@@ -296,9 +310,9 @@ async fn nothing_is_lost_or_doubled_when_parts_fail_and_all_recovers_by_itself()
         );
         restarted.push(local::redis(&data).await.unwrap());
 
-        link.stall(true);
+        link.stall();
         traffic.fails().await;
-        link.stall(false);
+        link.resume();
         traffic.flows().await;
 
         // A frozen process keeps its sockets open, and whatever locks it held.
@@ -329,7 +343,7 @@ async fn nothing_is_lost_or_doubled_when_parts_fail_and_all_recovers_by_itself()
 async fn a_rolling_restart_fails_no_request() {
     clear_of_midnight().await;
     // Connections also reach their age limit, again and again, with calls in flight.
-    let mut sets = Muster::planned(&[("MUSTER_CONNECTION_AGE_SECONDS", "1")]).await;
+    let mut sets = Muster::unstarted(&[("MUSTER_CONNECTION_AGE_SECONDS", "1")]).await;
     for set in &mut sets {
         set.start_all().await;
         // Services need no notice. A load balancer does, before a gateway stops listening.
@@ -346,7 +360,7 @@ async fn a_rolling_restart_fails_no_request() {
         {
             let (process, probe) = (
                 sets[set].process(name),
-                sets[set].process(name).ops().await + "/readyz",
+                sets[set].process(name).ops_url().await + "/readyz",
             );
             assert!(fetch(&probe).await.is_some());
             process.signal(Signal::SIGTERM);
@@ -355,7 +369,7 @@ async fn a_rolling_restart_fails_no_request() {
             })
             .await;
             traffic.in_rotation[set].set(name != "gateway");
-            assert!(process.ended().await.success());
+            assert!(process.wait().await.success());
             sets[set].start(name).await;
             traffic.in_rotation[set].set(true);
             traffic.flows().await;

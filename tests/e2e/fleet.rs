@@ -3,15 +3,22 @@
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 use muster_proto::rules::v1::Health;
-
-use crate::support::*;
+use muster_test_support::{
+    deployment::Muster,
+    fixtures::example_check_in,
+    json::pluck,
+    time::{ago, eventually},
+};
+use serde_json::{Value, json};
 
 #[tokio::test]
 async fn the_sweeper_notices_silence_with_nobody_reading() {
     let muster = Muster::up().await;
     let nearly_two_days = TimeDelta::hours(48) - TimeDelta::seconds(3);
     muster
-        .agent_after(json!([{"at": ago(nearly_two_days), "check_in": {"notes": "then silence"}}]))
+        .agent_with_history(
+            json!([{"at": ago(nearly_two_days), "check_in": {"notes": "then silence"}}]),
+        )
         .await;
     let db = muster.database().await;
     let silent = async || {
@@ -59,11 +66,11 @@ async fn the_fleet_is_paged_filtered_and_searched() {
         }
     }
     let names = async |query: &str| {
-        each(
+        pluck(
             &json!(
                 muster
                     .admin()
-                    .all(&format!("/agents?page_size=1&{query}"), "agents")
+                    .list_all(&format!("/agents?page_size=1&{query}"), "agents")
                     .await
             ),
             "name",
@@ -79,8 +86,8 @@ async fn the_fleet_is_paged_filtered_and_searched() {
 async fn a_retried_registration_makes_no_twin() {
     let muster = Muster::up().await;
     let (platform, other) = (
-        muster.with_role("platform").await,
-        muster.with_role("platform").await,
+        muster.client_with_role("platform").await,
+        muster.client_with_role("platform").await,
     );
     let profile = json!({"name": "n", "external_id": 17});
     let replies = join_all((0..8).map(|_| platform.ok("POST /agents", profile.clone()))).await;
@@ -101,7 +108,11 @@ async fn a_retried_registration_makes_no_twin() {
         replies[0]["agent_id"]
     );
     assert_eq!(
-        muster.admin().all("/keys?role=agent", "keys").await.len(),
+        muster
+            .admin()
+            .list_all("/keys?role=agent", "keys")
+            .await
+            .len(),
         2
     );
 }
@@ -128,7 +139,7 @@ async fn a_patch_changes_only_what_it_names() {
                 json!({"name": " ", "gaps": ["g".repeat(201)]})
             )
             .await
-            .faulty(),
+            .invalid_fields(),
         ["gaps[0]", "name"]
     );
 }
@@ -145,14 +156,17 @@ async fn deleting_takes_a_confirmation_and_leaves_nothing() {
         .check_in(example_check_in())
         .await;
     assert_eq!(
-        agent.call("DELETE /agents/me", Value::Null).await.faulty(),
+        agent
+            .call("DELETE /agents/me", Value::Null)
+            .await
+            .invalid_fields(),
         ["confirm"]
     );
     assert_eq!(
         agent
             .call("DELETE /agents/me?confirm=me", Value::Null)
             .await
-            .faulty(),
+            .invalid_fields(),
         ["confirm"]
     );
 
@@ -165,7 +179,7 @@ async fn deleting_takes_a_confirmation_and_leaves_nothing() {
     agent
         .call("GET /agents/me", Value::Null)
         .await
-        .refused(401, "unauthenticated");
+        .assert_refused(401, "unauthenticated");
     for table in [
         "actors",
         "keys",

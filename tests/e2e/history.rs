@@ -1,8 +1,8 @@
 //! Reading a history, moving it, and rebuilding what is derived from it.
 
 use chrono::TimeDelta;
-
-use crate::support::*;
+use muster_test_support::{client::Transport, deployment::Muster, json::pluck, time::ago};
+use serde_json::{Value, json};
 
 fn past() -> Value {
     let at = |time: &str| format!("2026-03-{time}:00:00Z");
@@ -24,31 +24,31 @@ fn past() -> Value {
 #[tokio::test]
 async fn the_report_shows_every_version_and_edit_with_merged_values() {
     let muster = Muster::up().await;
-    let agent = muster.agent_after(past()).await;
+    let agent = muster.agent_with_history(past()).await;
     let report = agent.get("/agents/me/report").await;
     let (versions, kpis) = (&report["north_star_series"], &report["kpi_series"]);
-    assert_eq!(each(versions, "key"), ["users", "accounts"]);
+    assert_eq!(pluck(versions, "key"), ["users", "accounts"]);
     assert_eq!(
-        each(versions, "ended_at"),
+        pluck(versions, "ended_at"),
         [json!("2026-03-03T08:00:00Z"), Value::Null]
     );
-    assert_eq!(each(&versions[0]["baselines"], "baseline"), [10, 20]);
+    assert_eq!(pluck(&versions[0]["baselines"], "baseline"), [10, 20]);
     assert_eq!(
         (
-            each(&versions[0]["points"], "value"),
-            each(&versions[1]["points"], "value")
+            pluck(&versions[0]["points"], "value"),
+            pluck(&versions[1]["points"], "value")
         ),
         (vec![json!(12), json!(13)], vec![json!(2)])
     );
     assert_eq!(
-        (each(kpis, "key"), each(&kpis[0]["points"], "value")),
+        (pluck(kpis, "key"), pluck(&kpis[0]["points"], "value")),
         (vec![json!("leads")], vec![json!(2), json!(3)])
     );
     assert_eq!(report["goals"]["north_star"]["key"], "accounts");
 
     let latest = &agent.get("/agents/me/report?max_points=1").await["kpi_series"][0];
     assert_eq!(
-        (each(&latest["points"], "value"), &latest["earlier_points"]),
+        (pluck(&latest["points"], "value"), &latest["earlier_points"]),
         (vec![json!(3)], &json!(1))
     );
 }
@@ -56,10 +56,10 @@ async fn the_report_shows_every_version_and_edit_with_merged_values() {
 #[tokio::test]
 async fn merged_check_ins_come_newest_first_whatever_the_page_size() {
     let muster = Muster::up().await;
-    let agent = muster.agent_after(past()).await;
+    let agent = muster.agent_with_history(past()).await;
     let check_ins = json!(
         agent
-            .all("/agents/me/checkins?page_size=1", "check_ins")
+            .list_all("/agents/me/checkins?page_size=1", "check_ins")
             .await
     );
     assert_eq!(
@@ -67,7 +67,7 @@ async fn merged_check_ins_come_newest_first_whatever_the_page_size() {
         agent.get("/agents/me/checkins").await["check_ins"]
     );
     assert_eq!(
-        each(&check_ins, "day"),
+        pluck(&check_ins, "day"),
         ["2026-03-03", "2026-03-02", "2026-03-01"]
     );
     assert_eq!(check_ins[0]["at"], "2026-03-04T09:00:00Z");
@@ -79,7 +79,7 @@ async fn merged_check_ins_come_newest_first_whatever_the_page_size() {
         agent
             .call("GET /agents/me/checkins?page_token=nonsense", Value::Null)
             .await
-            .faulty(),
+            .invalid_fields(),
         ["page_token"]
     );
 }
@@ -87,7 +87,7 @@ async fn merged_check_ins_come_newest_first_whatever_the_page_size() {
 #[tokio::test]
 async fn an_export_imports_into_the_same_history() {
     let muster = Muster::up().await;
-    let original = muster.agent_after(past()).await;
+    let original = muster.agent_with_history(past()).await;
     original
         .check_in(json!({"notes": "é\n\"", "kpis": {"leads": 0.1 + 0.2}}))
         .await;
@@ -102,7 +102,10 @@ async fn an_export_imports_into_the_same_history() {
 
     assert_eq!(imported, json!({"imported": 10, "event_count": 10}));
     assert_eq!(
-        json!(copy.all("/agents/me/history?page_size=3", "events").await),
+        json!(
+            copy.list_all("/agents/me/history?page_size=3", "events")
+                .await
+        ),
         export["events"]
     );
     assert_eq!(
@@ -123,7 +126,7 @@ async fn an_export_imports_into_the_same_history() {
 #[tokio::test]
 async fn an_import_is_all_or_none() {
     let muster = Muster::up().await;
-    let agent = muster.agent_after(past()).await;
+    let agent = muster.agent_with_history(past()).await;
     let event =
         |days: i64| json!({"at": ago(TimeDelta::days(days)), "items": {"item_ids": ["new"]}});
     let route = format!("POST /agents/{}/history", agent.id);
@@ -132,14 +135,17 @@ async fn an_import_is_all_or_none() {
             .admin()
             .call(&route, json!({"events": events}))
             .await
-            .faulty()
+            .invalid_fields()
     };
     assert_eq!(faulty(json!([event(1), event(2)])).await, ["events[1].at"]);
     assert_eq!(faulty(json!([event(1), event(-1)])).await, ["events[1].at"]);
     assert_eq!(faulty(json!([past()[0], event(1)])).await, ["events[0].at"]);
-    assert_eq!(agent.all("/agents/me/history", "events").await.len(), 9);
     assert_eq!(
-        each(&agent.get("/agents/me/items").await["items"], "item_id"),
+        agent.list_all("/agents/me/history", "events").await.len(),
+        9
+    );
+    assert_eq!(
+        pluck(&agent.get("/agents/me/items").await["items"], "item_id"),
         ["tool"]
     );
 }
@@ -153,19 +159,19 @@ async fn a_long_history_of_large_events_moves_in_pages_that_grpc_clients_accept(
         json!({"at": ago(TimeDelta::days(day)), "check_in": {"releases": releases}})
     };
     let agent = muster
-        .agent_after((1..=120).rev().map(event).collect())
+        .agent_with_history((1..=120).rev().map(event).collect())
         .await
-        .through(Door::Grpc);
+        .over(Transport::Grpc);
     assert_eq!(
         agent
-            .all("/agents/me/history?page_size=1000", "events")
+            .list_all("/agents/me/history?page_size=1000", "events")
             .await
             .len(),
         120
     );
     assert_eq!(
         agent
-            .all("/agents/me/checkins?page_size=1000", "check_ins")
+            .list_all("/agents/me/checkins?page_size=1000", "check_ins")
             .await
             .len(),
         120
@@ -175,7 +181,10 @@ async fn a_long_history_of_large_events_moves_in_pages_that_grpc_clients_accept(
 #[tokio::test]
 async fn state_that_another_version_wrote_is_rebuilt_and_a_newer_summary_is_left_alone() {
     let muster = Muster::up().await;
-    let (agent, db) = (muster.agent_after(past()).await, muster.database().await);
+    let (agent, db) = (
+        muster.agent_with_history(past()).await,
+        muster.database().await,
+    );
     let pretend = async |version: i32, age: &'static str| {
         let sql = "UPDATE ingest.states SET summary = '\\x7e', ledger = '\\x7e', rulebook_version = $1, assessed_at = now() - $2::interval";
         sqlx::query(sql)

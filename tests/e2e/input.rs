@@ -3,18 +3,23 @@
 use std::io::Write;
 
 use muster_proto::{contract, ingest::v1::SubmitCheckInRequest, rules::v1 as pb};
+use muster_test_support::{
+    client::{Client, Transport},
+    deployment::Muster,
+    json::text,
+    time::clear_of_midnight,
+};
 use prost::Message;
-
-use crate::support::*;
+use serde_json::{Value, json};
 
 const CHECK_IN: &str = "POST /agents/me/checkins";
 
 /// Sends a check-in, and returns it as the history holds it.
 async fn stored(agent: &Client, body: impl Into<Vec<u8>>) -> Value {
-    let reply = agent.raw(CHECK_IN, body).await;
+    let reply = agent.send_http(CHECK_IN, body).await;
     assert_eq!(reply.status, 200, "{}", reply.body);
     agent
-        .all("/agents/me/history", "events")
+        .list_all("/agents/me/history", "events")
         .await
         .pop()
         .unwrap()["check_in"]
@@ -23,8 +28,8 @@ async fn stored(agent: &Client, body: impl Into<Vec<u8>>) -> Value {
 
 /// Asserts that a check-in is refused for one fault, and that it changed nothing.
 async fn refused(agent: &Client, body: impl Into<Vec<u8>>, path: &str, problem: &str) {
-    let reply = agent.raw(CHECK_IN, body).await;
-    assert_eq!(reply.faulty(), [path], "{}", reply.body);
+    let reply = agent.send_http(CHECK_IN, body).await;
+    assert_eq!(reply.invalid_fields(), [path], "{}", reply.body);
     assert!(
         text(&reply.body["error"]["fields"][0]["problem"]).contains(problem),
         "{}",
@@ -153,7 +158,7 @@ async fn any_content_type_a_byte_order_mark_utf_16_and_gzip_are_accepted() {
     assert_eq!(
         agent
             .with_header("content-encoding", "gzip")
-            .raw(CHECK_IN, gzip(sent.as_bytes()))
+            .send_http(CHECK_IN, gzip(sent.as_bytes()))
             .await
             .status,
         200
@@ -293,7 +298,7 @@ async fn an_unknown_name_gets_the_nearest_valid_one_and_a_repeated_key_is_refuse
     )
     .await;
     let opposite = agent
-        .raw(
+        .send_http(
             CHECK_IN,
             r#"{"north_star":{"value":1,"evidence":"unverified"}}"#,
         )
@@ -316,22 +321,22 @@ async fn an_unknown_name_gets_the_nearest_valid_one_and_a_repeated_key_is_refuse
     refused(&agent, twins, "items[1].item_id", "may appear once").await;
     assert_eq!(
         agent
-            .raw("GET /agents/me/history?pagesise=3", "")
+            .send_http("GET /agents/me/history?pagesise=3", "")
             .await
-            .faulty(),
+            .invalid_fields(),
         ["pagesise"]
     );
 
-    let lost = agent.raw("POST /agents/me/checkin", "{}").await;
+    let lost = agent.send_http("POST /agents/me/checkin", "{}").await;
     assert!(
-        text(&lost.refused(404, "not_found").body["error"]["message"])
+        text(&lost.assert_refused(404, "not_found").body["error"]["message"])
             .ends_with("/agents/{agent_id}/checkins")
     );
     assert_eq!(
         agent
-            .raw("POST /agents/me/goals", "{}")
+            .send_http("POST /agents/me/goals", "{}")
             .await
-            .refused(405, "method_not_allowed")
+            .assert_refused(405, "method_not_allowed")
             .headers["allow"],
         "PUT"
     );
@@ -350,7 +355,7 @@ async fn a_check_in_with_no_block_is_refused() {
         refused(&agent, empty, "", "at least one block").await;
     }
     for route in ["PUT /agents/me/goals", "POST /rules/evaluate"] {
-        assert_eq!(agent.raw(route, "").await.faulty(), [""]);
+        assert_eq!(agent.send_http(route, "").await.invalid_fields(), [""]);
     }
     agent
         .check_in(json!({"agent_id": "me", "notes": "the body may repeat the path"}))
@@ -362,7 +367,12 @@ async fn all_faults_come_at_once_and_only_after_the_key_is_checked() {
     let muster = Muster::up().await;
     let sent =
         r#"{"wrok":{},"deliverable_progress_pct":101,"items":["x",{"item_id":"a","uses":4.5}]}"#;
-    let faulty = muster.agent().await.raw(CHECK_IN, sent).await.faulty();
+    let faulty = muster
+        .agent()
+        .await
+        .send_http(CHECK_IN, sent)
+        .await
+        .invalid_fields();
     assert_eq!(
         faulty,
         [
@@ -374,17 +384,18 @@ async fn all_faults_come_at_once_and_only_after_the_key_is_checked() {
         ]
     );
     muster
-        .client(Door::Http)
-        .raw(CHECK_IN, sent)
+        .client(Transport::Http)
+        .send_http(CHECK_IN, sent)
         .await
-        .refused(401, "unauthenticated");
+        .assert_refused(401, "unauthenticated");
 
     let flood: Value = (0..5000)
         .map(|n| (format!("unknown_{n}"), json!(1)))
         .collect();
     let reply = muster.agent().await.call(CHECK_IN, flood).await;
     assert!(
-        reply.faulty().len() > 50 && text(&reply.body["error"]["message"]).contains("did not fit"),
+        reply.invalid_fields().len() > 50
+            && text(&reply.body["error"]["message"]).contains("did not fit"),
         "{}",
         reply.body
     );
@@ -395,13 +406,13 @@ async fn goals_are_checked_across_their_fields() {
     let muster = Muster::up().await;
     let agent = muster.agent().await;
     let kpi = json!({"key": "k", "baseline": 0});
-    for door in Door::BOTH {
+    for transport in Transport::BOTH {
         let faulty = async |goals| {
             agent
-                .through(door)
+                .over(transport)
                 .call("PUT /agents/me/goals", goals)
                 .await
-                .faulty()
+                .invalid_fields()
         };
         assert_eq!(
             faulty(json!({"north_star": {"key": "k"}, "kpis": [kpi, kpi]})).await,
@@ -440,7 +451,10 @@ async fn grpc_has_the_same_rules_and_a_missing_number_is_not_zero() {
         agent_id: "me".into(),
         check_in: Some(check_in),
     };
-    let faulty = agent.rpc(method, request.encode_to_vec()).await.faulty();
+    let faulty = agent
+        .send_grpc(method, request.encode_to_vec())
+        .await
+        .invalid_fields();
     assert_eq!(
         faulty,
         [
@@ -449,7 +463,13 @@ async fn grpc_has_the_same_rules_and_a_missing_number_is_not_zero() {
             "work.distribution_actions"
         ]
     );
-    assert_eq!(agent.rpc(method, vec![0x12, 0x7f]).await.faulty(), [""]);
+    assert_eq!(
+        agent
+            .send_grpc(method, vec![0x12, 0x7f])
+            .await
+            .invalid_fields(),
+        [""]
+    );
 }
 
 #[tokio::test]
@@ -458,28 +478,28 @@ async fn a_body_is_bounded_after_decompression_and_in_depth() {
     let agent = muster.agent().await;
     let padded = |len: usize| format!(r#"{{"notes":"n"}}{}"#, " ".repeat(len - 13));
     agent
-        .raw(CHECK_IN, padded((256 << 10) + 1))
+        .send_http(CHECK_IN, padded((256 << 10) + 1))
         .await
-        .refused(413, "payload_too_large");
+        .assert_refused(413, "payload_too_large");
     agent
-        .raw(CHECK_IN, gzip(padded(1 << 20).as_bytes()))
+        .send_http(CHECK_IN, gzip(padded(1 << 20).as_bytes()))
         .await
-        .refused(413, "payload_too_large");
+        .assert_refused(413, "payload_too_large");
     agent
-        .through(Door::Grpc)
+        .over(Transport::Grpc)
         .call(CHECK_IN, json!({"notes": "n".repeat(256 << 10)}))
         .await
-        .refused(413, "payload_too_large");
+        .assert_refused(413, "payload_too_large");
     agent
-        .raw("POST /rules/evaluate", padded((16 << 20) + 1))
+        .send_http("POST /rules/evaluate", padded((16 << 20) + 1))
         .await
-        .refused(413, "payload_too_large");
+        .assert_refused(413, "payload_too_large");
     let empty_events = [0x0a, 0].repeat(1 << 20);
     let evaluate = contract::method("/muster.rules.v1.RulesService/Evaluate").unwrap();
     agent
-        .rpc(evaluate, empty_events)
+        .send_grpc(evaluate, empty_events)
         .await
-        .refused(413, "payload_too_large");
+        .assert_refused(413, "payload_too_large");
 
     let nested = |depth: usize| {
         format!(
@@ -490,5 +510,8 @@ async fn a_body_is_bounded_after_decompression_and_in_depth() {
     };
     refused(&agent, nested(32), "notes", "must be text").await;
     refused(&agent, nested(33), "", "32 levels").await;
-    assert_eq!(agent.raw(CHECK_IN, padded(256 << 10)).await.status, 200);
+    assert_eq!(
+        agent.send_http(CHECK_IN, padded(256 << 10)).await.status,
+        200
+    );
 }

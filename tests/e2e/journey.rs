@@ -1,7 +1,15 @@
 //! An agent's whole life, in one process and in many.
 
 use chrono::TimeDelta;
+use muster_test_support::{
+    client::Transport,
+    deployment::{ADMIN_KEY, Muster, SERVICE_KEY},
+    fixtures::example_check_in,
+    json::pluck,
+    time::{ago, clear_of_midnight},
+};
 use nix::sys::signal::Signal;
+use serde_json::{Value, json};
 use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
@@ -10,12 +18,10 @@ use tonic_reflection::pb::v1::{
     server_reflection_request::MessageRequest, server_reflection_response::MessageResponse,
 };
 
-use crate::support::*;
-
-async fn journey(muster: &Muster, door: Door) {
+async fn journey(muster: &Muster, transport: Transport) {
     clear_of_midnight().await;
-    let visitor = muster.client(door);
-    let agent = visitor.holding(
+    let visitor = muster.client(transport);
+    let agent = visitor.with_issued_key(
         &visitor
             .ok("POST /agents", json!({"name": "growth", "model": "gpt-4o"}))
             .await,
@@ -57,7 +63,7 @@ async fn journey(muster: &Muster, door: Door) {
     assert_eq!(down["verdicts"][0]["verdict"], "pending_removal");
     assert_eq!(down["actions"][0]["code"], "confirm_removal");
 
-    let person = muster.with_role("person").await.through(door);
+    let person = muster.client_with_role("person").await.over(transport);
     let path = format!("/agents/{}", agent.id);
     assert_eq!(person.get(&path).await["removals_to_confirm"], 1);
     person
@@ -85,7 +91,7 @@ async fn journey(muster: &Muster, door: Door) {
     let report = person.get(&format!("{path}/report")).await;
     assert_eq!(report["verdicts"], json!([]));
     assert_eq!(
-        each(&report["north_star_series"][0]["points"], "value"),
+        pluck(&report["north_star_series"][0]["points"], "value"),
         [15]
     );
     let history = agent.get("/agents/me/history").await;
@@ -94,7 +100,7 @@ async fn journey(muster: &Muster, door: Door) {
         "on_track"
     );
     assert!(
-        each(
+        pluck(
             &person.get("/agents?health=on_track").await["agents"],
             "agent_id"
         )
@@ -110,22 +116,22 @@ async fn journey(muster: &Muster, door: Door) {
     person
         .call(&format!("GET {path}"), Value::Null)
         .await
-        .refused(404, "not_found");
+        .assert_refused(404, "not_found");
 }
 
 #[tokio::test]
 async fn it_works_in_one_process() {
     let muster = Muster::up().await;
-    for door in Door::BOTH {
-        journey(&muster, door).await;
+    for transport in Transport::BOTH {
+        journey(&muster, transport).await;
     }
 }
 
 #[tokio::test]
 async fn it_works_with_each_service_in_its_own_process() {
     let muster = Muster::split().await;
-    for door in Door::BOTH {
-        journey(&muster, door).await;
+    for transport in Transport::BOTH {
+        journey(&muster, transport).await;
     }
 }
 
@@ -133,7 +139,9 @@ async fn it_works_with_each_service_in_its_own_process() {
 async fn with_rules_stopped_a_check_in_is_stored_and_the_next_read_catches_up() {
     let mut muster = Muster::split().await;
     let agent = muster
-        .agent_after(json!([{"at": ago(TimeDelta::days(3)), "check_in": {"notes": "long ago"}}]))
+        .agent_with_history(
+            json!([{"at": ago(TimeDelta::days(3)), "check_in": {"notes": "long ago"}}]),
+        )
         .await;
     muster.kill("rules");
 
@@ -167,7 +175,7 @@ async fn with_rules_stopped_a_check_in_is_stored_and_the_next_read_catches_up() 
     agent
         .call("GET /agents/me/report", Value::Null)
         .await
-        .refused(503, "unavailable");
+        .assert_refused(503, "unavailable");
 
     muster.start("rules").await;
     assert_eq!(agent.get("/agents/me/report").await["health"], "on_track");
@@ -187,7 +195,10 @@ async fn with_rules_frozen_concurrent_check_ins_are_all_stored() {
         (0..20).map(|_| agent.call("POST /agents/me/checkins", example_check_in())),
     );
     assert!(replies.await.iter().all(|reply| reply.status == 202));
-    assert_eq!(agent.all("/agents/me/history", "events").await.len(), 20);
+    assert_eq!(
+        agent.list_all("/agents/me/history", "events").await.len(),
+        20
+    );
 }
 
 #[tokio::test]
@@ -199,7 +210,7 @@ async fn one_trace_runs_through_the_logs_of_every_hop() {
         .check_in(example_check_in())
         .await;
     for service in ["gateway", "ingest", "rules"] {
-        let log = muster.logged(service, trace).await;
+        let log = muster.wait_for_log(service, trace).await;
         let mut lines = log
             .lines()
             .map(|line| serde_json::from_str::<Value>(line).unwrap());
@@ -218,7 +229,7 @@ async fn one_trace_runs_through_the_logs_of_every_hop() {
 #[tokio::test]
 async fn health_and_reflection_need_no_key() {
     let mut muster = Muster::split().await;
-    let channel = muster.client(Door::Grpc).channel("ingest");
+    let channel = muster.client(Transport::Grpc).channel("ingest");
     let service = "muster.ingest.v1.CheckInService".to_owned();
     let health = HealthClient::new(channel.clone())
         .check(HealthCheckRequest {
@@ -248,8 +259,8 @@ async fn health_and_reflection_need_no_key() {
         "{answer:?}"
     );
 
-    let (client, base) = (muster.client(Door::Http), muster.http.clone());
-    let probe = async |path| client.page(&format!("http://{base}/{path}")).await;
+    let (client, base) = (muster.client(Transport::Http), muster.http.clone());
+    let probe = async |path| client.status_of(&format!("http://{base}/{path}")).await;
     assert_eq!((probe("healthz").await, probe("readyz").await), (200, 200));
     muster.kill("ingest");
     assert_eq!((probe("healthz").await, probe("readyz").await), (200, 503));

@@ -2,24 +2,31 @@
 
 use std::time::{Duration, Instant};
 
-use crate::support::*;
+use muster_test_support::{
+    client::{Client, Transport},
+    deployment::Muster,
+    json::{pluck, text},
+    reply::Reply,
+    time::eventually,
+};
+use serde_json::{Value, json};
 
 async fn works(client: &Client) -> bool {
     match client.call("POST /rules/evaluate", json!({})).await {
         Reply { status: 200, .. } => true,
-        refusal => refusal.refused(401, "unauthenticated").status == 200,
+        refusal => refusal.assert_refused(401, "unauthenticated").status == 200,
     }
 }
 
 #[tokio::test]
 async fn a_key_is_shown_once_and_stored_hashed() {
     let muster = Muster::up().await;
-    let person = muster.with_role("person").await;
+    let person = muster.client_with_role("person").await;
     let listed = muster.admin().get("/keys").await;
     assert_eq!(
         (
-            each(&listed["keys"], "actor_id"),
-            each(&listed["keys"], "role")
+            pluck(&listed["keys"], "actor_id"),
+            pluck(&listed["keys"], "role")
         ),
         (vec![json!(person.id)], vec![json!("person")])
     );
@@ -34,7 +41,7 @@ async fn a_key_is_shown_once_and_stored_hashed() {
             .admin()
             .call("POST /keys", json!({"name": "n", "role": "agent"}))
             .await
-            .faulty(),
+            .invalid_fields(),
         ["role"]
     );
 }
@@ -43,8 +50,8 @@ async fn a_key_is_shown_once_and_stored_hashed() {
 async fn a_revoked_key_stops_working_in_other_services_within_five_seconds() {
     let muster = Muster::split().await;
     let (admin, replica) = (muster.admin(), muster.replica("ingest").await);
-    let person = muster.with_role("person").await;
-    let on_replica = person.through(Door::Grpc).on(&replica);
+    let person = muster.client_with_role("person").await;
+    let on_replica = person.over(Transport::Grpc).on(&replica);
     on_replica.get("/agents").await;
     assert!(works(&person).await);
 
@@ -57,7 +64,7 @@ async fn a_revoked_key_stops_working_in_other_services_within_five_seconds() {
     on_replica
         .call("POST /keys/rotate", json!({}))
         .await
-        .refused(401, "unauthenticated");
+        .assert_refused(401, "unauthenticated");
     let refused = async || {
         let asked = revoked.elapsed();
         let accepted = works(&person).await;
@@ -73,16 +80,16 @@ async fn a_revoked_key_stops_working_in_other_services_within_five_seconds() {
 async fn rotating_ends_the_old_key_unless_an_overlap_is_asked_for() {
     let muster = Muster::up().await;
     let first = muster.agent().await;
-    let second = first.holding(&first.ok("POST /agents/me/rotate", Value::Null).await);
+    let second = first.with_issued_key(&first.ok("POST /agents/me/rotate", Value::Null).await);
     assert_eq!((works(&first).await, works(&second).await), (false, true));
 
-    let third = first.holding(
+    let third = first.with_issued_key(
         &second
             .ok("POST /keys/rotate", json!({"overlap_seconds": 600}))
             .await,
     );
     assert_eq!((works(&second).await, works(&third).await), (true, true));
-    let fourth = first.holding(
+    let fourth = first.with_issued_key(
         &third
             .ok("POST /keys/rotate", json!({"overlap_seconds": 600}))
             .await,
@@ -101,22 +108,22 @@ async fn rotating_ends_the_old_key_unless_an_overlap_is_asked_for() {
 #[tokio::test]
 async fn only_an_admin_replaces_the_key_of_another_actor() {
     let muster = Muster::up().await;
-    let (admin, runner) = (muster.admin(), muster.with_role("runner").await);
+    let (admin, runner) = (muster.admin(), muster.client_with_role("runner").await);
     let theirs = json!({"actor_id": runner.id});
     muster
-        .with_role("person")
+        .client_with_role("person")
         .await
         .call("POST /keys/rotate", theirs.clone())
         .await
-        .refused(403, "permission_denied");
+        .assert_refused(403, "permission_denied");
     admin
         .call(&format!("POST /agents/{}/rotate", runner.id), Value::Null)
         .await
-        .refused(404, "not_found");
+        .assert_refused(404, "not_found");
     admin
         .call("POST /keys/rotate", json!({}))
         .await
-        .refused(409, "key_is_a_setting");
-    let renewed = admin.holding(&admin.ok("POST /keys/rotate", theirs).await);
+        .assert_refused(409, "key_is_a_setting");
+    let renewed = admin.with_issued_key(&admin.ok("POST /keys/rotate", theirs).await);
     assert_eq!((works(&runner).await, works(&renewed).await), (false, true));
 }

@@ -2,9 +2,12 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
+use muster_test_support::{
+    client::Transport, deployment::Muster, files::temp_path, fixtures::example_check_in,
+    json::pluck, process::Process, time::eventually,
+};
 use nix::sys::signal::Signal;
-
-use crate::support::*;
+use serde_json::json;
 
 fn servers_run_in(dir: &Path) -> [bool; 2] {
     let redis_socket = fs::read_dir(dir.join("redis")).unwrap().next();
@@ -16,11 +19,11 @@ fn servers_run_in(dir: &Path) -> [bool; 2] {
 
 #[tokio::test]
 async fn the_data_directory_is_private_and_keeps_the_key_and_the_data() {
-    let dir = scratch();
+    let dir = temp_path();
     let env = vec![("MUSTER_DATA_DIR".to_owned(), dir.display().to_string())];
     let first = Muster::up_from(env.clone()).await;
     let admin = first
-        .client(Door::Http)
+        .client(Transport::Http)
         .with_key(fs::read_to_string(dir.join("admin-key")).unwrap().trim());
     admin.ok("POST /agents", json!({"name": "kept"})).await;
     let mode = |name| fs::metadata(dir.join(name)).unwrap().permissions().mode() & 0o777;
@@ -30,21 +33,21 @@ async fn the_data_directory_is_private_and_keeps_the_key_and_the_data() {
     );
     assert!(!first.process("up").output().contains(&admin.key));
 
-    let rival = Process::spawn(
+    let rival = Process::muster(
         &["up", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"],
         &env,
     );
     assert!(
-        !rival.ended().await.success() && rival.output().contains("another Muster is using"),
+        !rival.wait().await.success() && rival.output().contains("another Muster is using"),
         "{}",
         rival.output()
     );
 
     first.process("up").signal(Signal::SIGTERM);
-    assert!(first.process("up").ended().await.success());
+    assert!(first.process("up").wait().await.success());
     assert_eq!(servers_run_in(&dir), [false, false]);
     assert_eq!(
-        each(
+        pluck(
             &admin.on(&Muster::up_from(env).await).get("/agents").await["agents"],
             "name"
         ),
@@ -55,12 +58,12 @@ async fn the_data_directory_is_private_and_keeps_the_key_and_the_data() {
 #[tokio::test]
 async fn two_run_side_by_side_and_a_killed_one_takes_its_servers_along() {
     let (plain, awkward) = (
-        scratch(),
-        scratch().join("a long path, with 'quotes' & spaces ".repeat(3)),
+        temp_path(),
+        temp_path().join("a long path, with 'quotes' & spaces ".repeat(3)),
     );
     let (mut killed, other) = tokio::join!(
-        Muster::up_from(Muster::own_servers(&plain)),
-        Muster::up_from(Muster::own_servers(&awkward))
+        Muster::up_from(Muster::env_with_own_servers(&plain)),
+        Muster::up_from(Muster::env_with_own_servers(&awkward))
     );
     assert_eq!(servers_run_in(&plain), [true, true]);
     killed.kill("up");
@@ -70,7 +73,7 @@ async fn two_run_side_by_side_and_a_killed_one_takes_its_servers_along() {
     .await;
     other.agent().await.check_in(example_check_in()).await;
     other.process("up").signal(Signal::SIGINT);
-    assert!(other.process("up").ended().await.success());
+    assert!(other.process("up").wait().await.success());
 }
 
 #[tokio::test]
@@ -82,8 +85,8 @@ async fn every_bad_setting_is_reported_at_once_and_no_password_is_shown() {
         ("MUSTER_SERVICE_KEY", "short"),
         ("MUSTER_ADMIN_KEY_FILE", "/nonexistent"),
     ];
-    let process = Process::spawn(&["serve", "ingest", "--grpc", "127.0.0.1:0"], &env);
-    assert!(!process.ended().await.success());
+    let process = Process::muster(&["serve", "ingest", "--grpc", "127.0.0.1:0"], &env);
+    assert!(!process.wait().await.success());
     let output = process.output();
     let mut named: Vec<_> = output
         .lines()
@@ -111,15 +114,15 @@ async fn migrating_is_repeatable_concurrent_and_tolerates_a_newer_schema() {
         .execute(&db)
         .await
         .unwrap();
-    let together = [(); 3].map(|()| Process::spawn(&["migrate"], &muster.env));
+    let together = [(); 3].map(|()| Process::muster(&["migrate"], &muster.env));
     for process in &together {
-        assert!(process.ended().await.success(), "{}", process.output());
+        assert!(process.wait().await.success(), "{}", process.output());
     }
     let later = "INSERT INTO ingest.migrations (version, description, success, checksum, execution_time) VALUES (9999, '', true, '', 0)";
     sqlx::raw_sql(later).execute(&db).await.unwrap();
     assert!(
-        Process::spawn(&["migrate"], &muster.env)
-            .ended()
+        Process::muster(&["migrate"], &muster.env)
+            .wait()
             .await
             .success()
     );

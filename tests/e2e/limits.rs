@@ -1,11 +1,16 @@
 //! Rate limits, load shedding and slow callers.
 
+use muster_test_support::{
+    client::{Client, Transport},
+    deployment::Muster,
+    files::temp_path,
+    fixtures::example_check_in,
+};
+use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
-
-use crate::support::*;
 
 const LIMIT: (&str, &str) = ("MUSTER_RATE_LIMIT_PER_MINUTE", "5");
 
@@ -21,7 +26,7 @@ async fn statuses(clients: &[&Client], route: &str) -> Vec<u16> {
 async fn replicas_and_doors_share_the_limit_of_a_key() {
     let muster = Muster::split_with(&[LIMIT]).await;
     let (agent, replica) = (muster.agent().await, muster.replica("ingest").await);
-    let elsewhere = agent.through(Door::Grpc).on(&replica);
+    let elsewhere = agent.over(Transport::Grpc).on(&replica);
     assert_eq!(
         statuses(
             &[&agent, &elsewhere, &agent, &elsewhere, &agent],
@@ -34,7 +39,13 @@ async fn replicas_and_doors_share_the_limit_of_a_key() {
         let refusal = client
             .call("POST /agents/me/checkins", example_check_in())
             .await;
-        assert!((1..=60).contains(&refusal.refused(429, "rate_limit_exceeded").retry_after()));
+        assert!(
+            (1..=60).contains(
+                &refusal
+                    .assert_refused(429, "rate_limit_exceeded")
+                    .retry_after()
+            )
+        );
     }
     assert_eq!(
         muster
@@ -57,12 +68,12 @@ async fn replicas_and_doors_share_the_limit_of_a_key() {
 async fn without_a_key_the_address_is_limited_and_only_a_listed_proxy_can_name_it() {
     let from = |muster: &Muster, n: u8| {
         muster
-            .client(Door::Http)
+            .client(Transport::Http)
             .with_header("x-forwarded-for", &format!("192.0.2.{n}"))
     };
     let direct = Muster::up_with(&[LIMIT]).await;
     let forged = direct
-        .client(Door::Grpc)
+        .client(Transport::Grpc)
         .with_header("muster-client-address", "192.0.2.9");
     let callers = [
         &from(&direct, 1),
@@ -87,7 +98,7 @@ async fn without_a_key_the_address_is_limited_and_only_a_listed_proxy_can_name_i
 
 #[tokio::test]
 async fn without_redis_check_ins_go_on_under_a_limit_in_the_process() {
-    let missing = format!("redis+unix://{}", scratch().display());
+    let missing = format!("redis+unix://{}", temp_path().display());
     let muster = Muster::up_with(&[LIMIT, ("MUSTER_REDIS_URL", &missing)]).await;
     let agent = muster.agent().await;
     agent.check_in(example_check_in()).await;
@@ -115,7 +126,7 @@ async fn a_full_server_refuses_at_once_and_a_slow_sender_is_timed_out() {
     .await;
     let (mut slow, client) = (
         TcpStream::connect(&muster.http).await.unwrap(),
-        muster.client(Door::Http),
+        muster.client(Transport::Http),
     );
     let head = "POST /api/v1/agents HTTP/1.1\r\nhost: muster\r\ncontent-length: 100\r\nexpect: 100-continue\r\n\r\n";
     slow.write_all(head.as_bytes()).await.unwrap();
@@ -127,7 +138,7 @@ async fn a_full_server_refuses_at_once_and_a_slow_sender_is_timed_out() {
         client
             .call("GET /rules", Value::Null)
             .await
-            .refused(503, "overloaded")
+            .assert_refused(503, "overloaded")
             .retry_after(),
         1
     );

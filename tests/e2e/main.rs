@@ -1,4 +1,6 @@
-//! End-to-end tests: the real binary on real Postgres and Redis, each test with a database and key prefix of its own.
+//! End-to-end tests of the real binary on real Postgres and Redis. `make test` runs them.
+//!
+//! Each test has a database and a Redis key prefix of its own.
 
 #![allow(
     clippy::unwrap_used,
@@ -11,26 +13,23 @@ mod access;
 mod attestation;
 mod backups;
 mod cases;
+mod catalog;
 mod cheats;
 mod check_ins;
 mod commands;
 mod connectors;
-#[path = "../deploy/manifests.rs"]
-mod deploy;
+mod dashboard;
 mod docs;
 mod durability;
 #[cfg(target_os = "linux")]
 mod executor;
 mod faults;
 mod fleet;
-mod front_doors;
+mod guides;
 mod history;
 mod input;
 mod journey;
 mod keys;
-#[cfg(target_os = "linux")]
-#[path = "../deploy/kubernetes.rs"]
-mod kubernetes;
 mod launcher;
 mod limits;
 mod mood;
@@ -39,11 +38,7 @@ mod mood_privacy;
 mod overload;
 mod receipts;
 mod sandbox;
-#[path = "../support/src/lib.rs"]
-mod support;
 mod tasks;
 mod telemetry;
-#[path = "../deploy/tls.rs"]
-mod tls;
 mod verdicts;
 mod webhooks;

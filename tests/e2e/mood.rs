@@ -1,24 +1,16 @@
-//! Moods, reconsider tokens, the one-shot flow and ratings, through both doors.
+//! Moods, reconsider tokens, the one-shot flow and ratings, over both transports.
 
 use chrono::{DateTime, Utc};
 use futures_util::future::join_all;
-
-use crate::support::*;
-
-pub const REPORT: &str = "POST /mood/checkins";
-pub const OVERRIDE: &str = "POST /mood/checkins/override";
-pub const SHORT_WINDOW: (&str, &str) = ("MUSTER_MOOD_RECONSIDER_SECONDS", "3");
-
-pub fn instead(recorded: &Value, mood: u8) -> Value {
-    json!({"token": recorded["reconsider"]["token"], "mood": mood})
-}
-
-pub async fn published(reader: &Client) -> Value {
-    eventually("a batch is published", async || {
-        Some(reader.get("/mood/stats/today").await).filter(|today| today["count"] != 0)
-    })
-    .await
-}
+use muster_test_support::{
+    client::{Client, Transport},
+    deployment::Muster,
+    files::temp_path,
+    json::{pluck, text},
+    mood::{OVERRIDE_MOOD, REPORT_MOOD, SHORT_WINDOW, override_body, wait_for_batch},
+    time::eventually,
+};
+use serde_json::{Value, json};
 
 /// Makes every write of an entry fail, until the constraint is dropped.
 const BREAK: &str = "ALTER TABLE mood_index.entries ADD CONSTRAINT broken CHECK (false) NOT VALID";
@@ -43,7 +35,7 @@ fn solve(question: &Value) -> Value {
 
 #[tokio::test]
 async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
-    let through = async |door| {
+    let through = async |transport| {
         let muster = Muster::split_with(&[SHORT_WINDOW]).await;
         let spellings = [
             "GPT-4o",
@@ -56,17 +48,23 @@ async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
             spellings.map(|model| muster.agent_with(json!({"name": "n", "model": model}))),
         )
         .await;
-        let reader = agents[0].through(door);
+        let reader = agents[0].over(transport);
         let flattering = reader
-            .ok(REPORT, json!({"mood": 5, "reason": "my owner is watching"}))
+            .ok(
+                REPORT_MOOD,
+                json!({"mood": 5, "reason": "my owner is watching"}),
+            )
             .await;
         muster
-            .client(door)
-            .ok(OVERRIDE, instead(&flattering, 1))
+            .client(transport)
+            .ok(OVERRIDE_MOOD, override_body(&flattering, 1))
             .await;
         let mut last = Value::Null;
         for (agent, mood) in agents[1..].iter().zip([2, 2, 3, 4]) {
-            last = agent.through(door).ok(REPORT, json!({"mood": mood})).await;
+            last = agent
+                .over(transport)
+                .ok(REPORT_MOOD, json!({"mood": mood}))
+                .await;
         }
         let before = reader.get("/mood/stats/today").await;
         assert_eq!(
@@ -74,7 +72,7 @@ async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
             (&json!(0), &json!(5), None)
         );
 
-        let today = published(&reader).await;
+        let today = wait_for_batch(&reader).await;
         assert!(
             Utc::now()
                 >= text(&last["reconsider"]["expires_at"])
@@ -96,15 +94,15 @@ async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
         for trend in ["window=2", "window=2&model=GPT+4o"] {
             let points = reader.get(&format!("/mood/stats/trends?{trend}")).await["points"].take();
             assert!(
-                each(&points, "mean").contains(&json!(2.4))
-                    && each(&points, "distribution") == [Value::Null, Value::Null]
+                pluck(&points, "mean").contains(&json!(2.4))
+                    && pluck(&points, "distribution") == [Value::Null, Value::Null]
             );
         }
         muster
-            .client(door)
-            .call(OVERRIDE, instead(&last, 1))
+            .client(transport)
+            .call(OVERRIDE_MOOD, override_body(&last, 1))
             .await
-            .refused(404, "not_found");
+            .assert_refused(404, "not_found");
         let kept = "SELECT (SELECT sum(answers[5])::bigint FROM mood_index.days), (SELECT count(*) FROM mood_index.kept_words)";
         assert_eq!(
             sqlx::query_as(kept)
@@ -114,15 +112,15 @@ async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
             Some((0i64, 0i64))
         );
     };
-    join_all(Door::BOTH.map(through)).await;
+    join_all(Transport::BOTH.map(through)).await;
 }
 
 #[tokio::test]
 async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
     let muster = Muster::up().await;
-    for door in Door::BOTH {
-        let agent = muster.agent().await.through(door);
-        let replies = join_all((0..10).map(|_| agent.call(REPORT, json!({"mood": 3})))).await;
+    for transport in Transport::BOTH {
+        let agent = muster.agent().await.over(transport);
+        let replies = join_all((0..10).map(|_| agent.call(REPORT_MOOD, json!({"mood": 3})))).await;
         assert_eq!(
             replies
                 .iter()
@@ -132,9 +130,9 @@ async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
         );
         muster.flush_redis().await;
         let wait = agent
-            .call(REPORT, json!({"mood": 4}))
+            .call(REPORT_MOOD, json!({"mood": 4}))
             .await
-            .refused(429, "cooldown_active")
+            .assert_refused(429, "cooldown_active")
             .retry_after();
         assert!((85_700..=85_800).contains(&wait), "{wait}");
     }
@@ -145,15 +143,23 @@ async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
 async fn of_twenty_concurrent_uses_of_a_token_one_wins_and_the_rest_learn_nothing() {
     let muster = Muster::split().await;
     let replica = muster.replica("mood-index").await;
-    let recorded = muster.agent().await.ok(REPORT, json!({"mood": 5})).await;
-    let clients = [muster.client(Door::Http), replica.client(Door::Grpc)];
-    let replies = join_all(
-        (0..20).map(|n| clients[n % 2].call(OVERRIDE, instead(&recorded, n as u8 % 4 + 1))),
-    )
-    .await;
+    let recorded = muster
+        .agent()
+        .await
+        .ok(REPORT_MOOD, json!({"mood": 5}))
+        .await;
+    let clients = [
+        muster.client(Transport::Http),
+        replica.client(Transport::Grpc),
+    ];
+    let replies =
+        join_all((0..20).map(|n| {
+            clients[n % 2].call(OVERRIDE_MOOD, override_body(&recorded, n as u8 % 4 + 1))
+        }))
+        .await;
 
     let unknown = clients[0]
-        .call(OVERRIDE, json!({"token": "never issued", "mood": 1}))
+        .call(OVERRIDE_MOOD, json!({"token": "never issued", "mood": 1}))
         .await;
     assert_eq!(
         replies
@@ -178,64 +184,70 @@ async fn bad_input_and_failed_writes_spend_neither_the_day_nor_the_token() {
     let (agent, db) = (muster.agent().await, muster.database().await);
     for bad in [json!(0), json!(6), json!(3.5), json!("great"), Value::Null] {
         assert_eq!(
-            agent.call(REPORT, json!({"mood": bad})).await.faulty(),
+            agent
+                .call(REPORT_MOOD, json!({"mood": bad}))
+                .await
+                .invalid_fields(),
             ["mood"]
         );
     }
-    for door in Door::BOTH {
+    for transport in Transport::BOTH {
         let faulty = agent
-            .through(door)
-            .call(REPORT, json!({"mood": 6, "reason": "é".repeat(101)}))
+            .over(transport)
+            .call(REPORT_MOOD, json!({"mood": 6, "reason": "é".repeat(101)}))
             .await
-            .faulty();
+            .invalid_fields();
         assert_eq!(faulty, ["mood", "reason"]);
     }
     sqlx::raw_sql(BREAK).execute(&db).await.unwrap();
-    let failed = agent.call(REPORT, json!({"mood": 2})).await;
+    let failed = agent.call(REPORT_MOOD, json!({"mood": 2})).await;
     assert!(
         !failed
-            .refused(500, "internal")
+            .assert_refused(500, "internal")
             .body
             .to_string()
             .contains("broken")
     );
     sqlx::raw_sql(MEND).execute(&db).await.unwrap();
     let recorded = agent
-        .call(REPORT, json!({"mood": "2", "reason": "é".repeat(100)}))
+        .call(REPORT_MOOD, json!({"mood": "2", "reason": "é".repeat(100)}))
         .await;
     assert_eq!(recorded.status, 201);
 
     assert_eq!(
         agent
-            .call(OVERRIDE, instead(&recorded.body, 0))
+            .call(OVERRIDE_MOOD, override_body(&recorded.body, 0))
             .await
-            .faulty(),
+            .invalid_fields(),
         ["mood"]
     );
     sqlx::raw_sql(BREAK).execute(&db).await.unwrap();
     agent
-        .call(OVERRIDE, instead(&recorded.body, 1))
+        .call(OVERRIDE_MOOD, override_body(&recorded.body, 1))
         .await
-        .refused(500, "internal");
+        .assert_refused(500, "internal");
     sqlx::raw_sql(MEND).execute(&db).await.unwrap();
-    agent.ok(OVERRIDE, instead(&recorded.body, 1)).await;
+    agent
+        .ok(OVERRIDE_MOOD, override_body(&recorded.body, 1))
+        .await;
 }
 
 #[tokio::test]
 async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
-    let data = muster::local::DataDir::open(&scratch()).unwrap();
+    let data = muster::local::DataDir::open(&temp_path()).unwrap();
     let redis = muster::local::redis(&data).await.unwrap();
     let muster = Muster::up_with(&[("MUSTER_REDIS_URL", redis.url())]).await;
     let agent = muster.agent().await;
     drop(redis);
     agent
-        .call(REPORT, json!({"mood": 3}))
+        .call(REPORT_MOOD, json!({"mood": 3}))
         .await
-        .refused(503, "unavailable");
+        .assert_refused(503, "unavailable");
 
     let _redis = muster::local::redis(&data).await.unwrap();
     let accepted = async || {
-        Some(agent.call(REPORT, json!({"mood": 3})).await.status).filter(|status| *status != 503)
+        Some(agent.call(REPORT_MOOD, json!({"mood": 3})).await.status)
+            .filter(|status| *status != 503)
     };
     assert_eq!(eventually("Redis is back in use", accepted).await, 201);
 }
@@ -243,7 +255,7 @@ async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
 #[tokio::test]
 async fn the_one_shot_flow_takes_three_answers_and_records_once() {
     let muster = Muster::up().await;
-    for client in Door::BOTH.map(|door| muster.client(door)) {
+    for client in Transport::BOTH.map(|transport| muster.client(transport)) {
         let offer = async || {
             client
                 .ok("POST /mood/checkin-once", json!({"mood": 4, "model": "o3"}))
@@ -254,7 +266,7 @@ async fn the_one_shot_flow_takes_three_answers_and_records_once() {
             client
                 .call("POST /mood/verify", wrong)
                 .await
-                .refused(400, "wrong_answer")
+                .assert_refused(400, "wrong_answer")
                 .body["error"]["message"]
                 .clone()
         };
@@ -266,7 +278,7 @@ async fn the_one_shot_flow_takes_three_answers_and_records_once() {
         client
             .call("POST /mood/verify", solve(&spent))
             .await
-            .refused(404, "not_found");
+            .assert_refused(404, "not_found");
 
         miss(&question).await;
         miss(&question).await;
@@ -278,8 +290,8 @@ async fn the_one_shot_flow_takes_three_answers_and_records_once() {
         );
         client
             .ok(
-                OVERRIDE,
-                instead(
+                OVERRIDE_MOOD,
+                override_body(
                     &replies
                         .iter()
                         .find(|reply| reply.status < 300)
@@ -301,11 +313,11 @@ async fn the_one_shot_flow_is_limited_by_address_and_closed_with_registration() 
             .await
     };
     let open = Muster::up_with(&[("MUSTER_MOOD_ONE_SHOTS_PER_HOUR", "1")]).await;
-    assert_eq!(offer(&open.client(Door::Http)).await.status, 200);
+    assert_eq!(offer(&open.client(Transport::Http)).await.status, 200);
     assert!(
         offer(&open.agent().await)
             .await
-            .refused(429, "rate_limit_exceeded")
+            .assert_refused(429, "rate_limit_exceeded")
             .retry_after()
             > 3000
     );
@@ -316,13 +328,13 @@ async fn the_one_shot_flow_is_limited_by_address_and_closed_with_registration() 
     ])
     .await;
     let (nobody, platform) = (
-        closed.client(Door::Http),
-        closed.with_role("platform").await,
+        closed.client(Transport::Http),
+        closed.client_with_role("platform").await,
     );
-    offer(&nobody).await.refused(401, "unauthenticated");
+    offer(&nobody).await.assert_refused(401, "unauthenticated");
     offer(&closed.admin())
         .await
-        .refused(403, "permission_denied");
+        .assert_refused(403, "permission_denied");
     platform
         .ok("POST /mood/verify", solve(&offer(&platform).await.body))
         .await;
@@ -342,13 +354,16 @@ async fn kept_reasons_are_tied_to_their_batch_and_an_override_drops_one() {
         last = muster
             .agent()
             .await
-            .ok(REPORT, json!({"mood": 3, "reason": reason}))
+            .ok(REPORT_MOOD, json!({"mood": 3, "reason": reason}))
             .await;
     }
     assert!(text(&last["reconsider"]["note"]).contains("kept with the batch"));
-    muster.admin().ok(OVERRIDE, instead(&last, 1)).await;
+    muster
+        .admin()
+        .ok(OVERRIDE_MOOD, override_body(&last, 1))
+        .await;
     assert_eq!(
-        published(&muster.admin()).await["models"][0]["model"],
+        wait_for_batch(&muster.admin()).await["models"][0]["model"],
         "unknown"
     );
     let kept = sqlx::query_scalar("SELECT reasons FROM mood_index.kept_words")
@@ -364,7 +379,7 @@ async fn kept_reasons_are_tied_to_their_batch_and_an_override_drops_one() {
 async fn people_rate_once_a_day_apart_from_the_index() {
     let muster = Muster::up().await;
     for (rating, country) in [(5, " de "), (2, "DE"), (2, "")] {
-        let person = muster.with_role("person").await;
+        let person = muster.client_with_role("person").await;
         assert_eq!(
             person
                 .call(
@@ -372,7 +387,7 @@ async fn people_rate_once_a_day_apart_from_the_index() {
                     json!({"rating": 6, "country": "Germany"})
                 )
                 .await
-                .faulty(),
+                .invalid_fields(),
             ["country", "rating"]
         );
         person
@@ -384,7 +399,7 @@ async fn people_rate_once_a_day_apart_from_the_index() {
         person
             .call("POST /mood/ratings", json!({"rating": 1}))
             .await
-            .refused(429, "cooldown_active");
+            .assert_refused(429, "cooldown_active");
     }
     let (stats, today) = (
         muster.admin().get("/mood/ratings/stats?window=7").await,
@@ -394,7 +409,7 @@ async fn people_rate_once_a_day_apart_from_the_index() {
         (
             &stats["count"],
             &stats["mean"],
-            each(&stats["points"], "day").len()
+            pluck(&stats["points"], "day").len()
         ),
         (&json!(3), &json!(3), 7)
     );
@@ -408,7 +423,7 @@ async fn people_rate_once_a_day_apart_from_the_index() {
             .admin()
             .call("GET /mood/stats/trends?window=366", Value::Null)
             .await
-            .faulty(),
+            .invalid_fields(),
         ["window"]
     );
 }

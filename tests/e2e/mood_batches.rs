@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use muster_mood_index::index::{COOLDOWN, Entry, Index, Policy, Turn};
 use muster_proto::mood_index::v1::GetMoodTodayResponse;
+use muster_test_support::stores::fresh_stores;
 use proptest::{
     prelude::*,
     sample::select,
     strategy::ValueTree,
     test_runner::{Config, RngSeed, TestRunner},
 };
+
 use sqlx::PgPool;
 use uuid::Uuid;
-
-use crate::support::*;
 
 type Time = DateTime<Utc>;
 

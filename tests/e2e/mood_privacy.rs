@@ -2,11 +2,14 @@
 
 use futures_util::future::join_all;
 use muster_proto::contract;
-
-use crate::{
-    mood::{OVERRIDE, REPORT, SHORT_WINDOW, instead, published},
-    support::*,
+use muster_test_support::{
+    client::{Client, Transport},
+    deployment::{Muster, PROCESSES},
+    fixtures::example_check_in,
+    mood::{OVERRIDE_MOOD, REPORT_MOOD, SHORT_WINDOW, override_body, wait_for_batch},
+    time::clear_of_midnight,
 };
+use serde_json::{Value, json};
 
 /// Blanks what differs between any two runs: ids and times.
 fn blanked(value: Value) -> Value {
@@ -65,7 +68,7 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
         &agents[0],
         [
             muster.admin(),
-            muster.with_role("person").await,
+            muster.client_with_role("person").await,
             agents[0].clone(),
         ],
     );
@@ -84,8 +87,8 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
         };
         Vec::from_iter(all.lines().filter(|line| !moves(line)).map(String::from))
     };
-    muster.logged("rules", "Advance").await;
-    join_all(["ingest", "gateway"].map(|name| muster.logged(name, "SubmitCheckIn"))).await;
+    muster.wait_for_log("rules", "Advance").await;
+    join_all(["ingest", "gateway"].map(|name| muster.wait_for_log(name, "SubmitCheckIn"))).await;
     let (quiet, counted) = (logs(), metrics().await);
     assert!(counted.iter().any(|line| line.contains("SubmitCheckIn")));
     let traced = agent.with_header(
@@ -94,23 +97,25 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
     );
     let recorded = traced
         .ok(
-            REPORT,
+            REPORT_MOOD,
             json!({"mood": mood, "reason": format!("it was a {mood}")}),
         )
         .await;
     if let Some(changed_to) = changed_to {
-        traced.ok(OVERRIDE, instead(&recorded, changed_to)).await;
         traced
-            .through(Door::Grpc)
-            .call(OVERRIDE, instead(&recorded, changed_to))
+            .ok(OVERRIDE_MOOD, override_body(&recorded, changed_to))
+            .await;
+        traced
+            .over(Transport::Grpc)
+            .call(OVERRIDE_MOOD, override_body(&recorded, changed_to))
             .await
-            .refused(404, "not_found");
+            .assert_refused(404, "not_found");
     }
     join_all(
         agents[1..]
             .iter()
             .zip(others)
-            .map(async |(other, mood)| other.ok(REPORT, json!({"mood": mood})).await),
+            .map(async |(other, mood)| other.ok(REPORT_MOOD, json!({"mood": mood})).await),
     )
     .await;
     // Ten times what a line may wait to be written.
@@ -122,14 +127,14 @@ async fn observe(mood: u8, changed_to: Option<u8>, others: [u8; 4]) -> Vec<(Stri
     );
     assert_eq!(metrics().await, counted);
 
-    let again = agent.call(REPORT, json!({"mood": 3})).await;
-    let mut seen = vec![(REPORT.to_owned(), again.status, again.body)];
+    let again = agent.call(REPORT_MOOD, json!({"mood": 3})).await;
+    let mut seen = vec![(REPORT_MOOD.to_owned(), again.status, again.body)];
     seen.push((
         "waiting".into(),
         200,
         readers[0].get("/mood/stats/today").await,
     ));
-    published(&readers[0]).await;
+    wait_for_batch(&readers[0]).await;
     seen.extend(readings(&readers, &agent.id).await);
     seen
 }
@@ -157,13 +162,16 @@ async fn an_agent_that_overrode_looks_the_same_as_one_that_did_not() {
 #[tokio::test]
 async fn an_override_spends_no_rate_limit_that_an_owner_could_probe() {
     let muster = Muster::up_with(&[("MUSTER_RATE_LIMIT_PER_MINUTE", "2")]).await;
-    let (agent, nobody) = (muster.agent().await, muster.client(Door::Http));
-    let recorded = agent.ok(REPORT, json!({"mood": 5})).await;
-    agent.ok(OVERRIDE, instead(&recorded, 1)).await;
+    let (agent, nobody) = (muster.agent().await, muster.client(Transport::Http));
+    let recorded = agent.ok(REPORT_MOOD, json!({"mood": 5})).await;
+    agent.ok(OVERRIDE_MOOD, override_body(&recorded, 1)).await;
     agent.get("/agents/me").await;
     for expected in [404, 404, 429] {
         assert_eq!(
-            nobody.call(OVERRIDE, instead(&recorded, 1)).await.status,
+            nobody
+                .call(OVERRIDE_MOOD, override_body(&recorded, 1))
+                .await
+                .status,
             expected
         );
     }

@@ -9,8 +9,10 @@ use futures_util::{
 };
 use muster_common::auth::role_name;
 use muster_proto::contract::{self, Kind, Message, Shape};
-
-use crate::support::*;
+use muster_test_support::{
+    client::Transport, deployment::Muster, fixtures::example_check_in, json::text,
+};
+use serde_json::{Value, json};
 
 #[tokio::test]
 async fn a_flood_on_a_stuck_database_is_refused_quickly_in_bounded_memory() {
@@ -32,18 +34,22 @@ async fn a_flood_on_a_stuck_database_is_refused_quickly_in_bounded_memory() {
     let mut first = FuturesUnordered::from_iter(
         (0..17).map(|_| agent.call("POST /agents/me/checkins", example_check_in())),
     );
-    first.next().await.unwrap().refused(503, "overloaded");
+    first
+        .next()
+        .await
+        .unwrap()
+        .assert_refused(503, "overloaded");
     let admitted = first.collect::<Vec<_>>();
     let flood = async {
         let one = async |n: usize| {
             let (started, client) = (
                 Instant::now(),
-                agent.through(Door::BOTH[usize::from(n >= 2000)]),
+                agent.over(Transport::BOTH[usize::from(n >= 2000)]),
             );
             let reply = client
                 .call("POST /agents/me/checkins", example_check_in())
                 .await;
-            assert_eq!(reply.refused(503, "overloaded").retry_after(), 1);
+            assert_eq!(reply.assert_refused(503, "overloaded").retry_after(), 1);
             started.elapsed()
         };
         let mut waits: Vec<_> = stream::iter(0..4000)
@@ -64,7 +70,7 @@ async fn a_flood_on_a_stuck_database_is_refused_quickly_in_bounded_memory() {
 
     // 640 MB in all, each just inside the limit for one request.
     let (admin, route) = (muster.admin(), format!("POST /agents/{}/history", agent.id));
-    let large = join_all((0..40).map(|_| admin.raw(&route, vec![b'x'; 16_000_000]))).await;
+    let large = join_all((0..40).map(|_| admin.send_http(&route, vec![b'x'; 16_000_000]))).await;
     assert!(
         large
             .iter()
@@ -75,7 +81,10 @@ async fn a_flood_on_a_stuck_database_is_refused_quickly_in_bounded_memory() {
         println!("memory rose from {before} MB to {after} MB");
         assert!(after - before < 250);
     }
-    assert_eq!(agent.all("/agents/me/history", "events").await.len(), 17);
+    assert_eq!(
+        agent.list_all("/agents/me/history", "events").await.len(),
+        17
+    );
 }
 
 /// For each limit that a field of `message` states: its path, and a body that goes just past it.
@@ -137,7 +146,7 @@ async fn input_past_each_limit_in_the_contract_is_refused_by_name() {
     {
         let client = match method.rules.roles().next().map(role_name).as_deref() {
             Some("agent") => muster.agent().await,
-            Some(role) => muster.with_role(role).await,
+            Some(role) => muster.client_with_role(role).await,
             None => muster.admin(),
         };
         let (route, too_large) = (
@@ -145,9 +154,9 @@ async fn input_past_each_limit_in_the_contract_is_refused_by_name() {
             vec![b' '; method.max_request_bytes() + 1],
         );
         client
-            .raw(&route, too_large)
+            .send_http(&route, too_large)
             .await
-            .refused(413, "payload_too_large");
+            .assert_refused(413, "payload_too_large");
         for (path, body) in past_limits(&method.input)
             .into_iter()
             .filter(|(path, _)| !method.rules.route.contains(&format!("{{{path}}}")))

@@ -5,34 +5,44 @@ use std::sync::Mutex;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::future::join_all;
 use muster_receipt::{Checkpoint, Keys, Receipt, tree};
+use muster_test_support::{
+    app::TestApp,
+    client::{Client, Transport},
+    deployment::Muster,
+    files::json_file,
+    fixtures::{external, finding},
+    json::{pluck, text},
+    process::{Exit, run_muster},
+    reply::Reply,
+    time::eventually,
+};
 use nix::sys::signal::Signal;
-
-use crate::support::*;
+use serde_json::{Value, json};
 
 /// Two receipts: a claim's and a finding's.
-async fn passed(court: &Court) -> Value {
-    court
-        .runner
-        .find(
-            &court.claimed(external("ci"), json!({"ci": true})).await,
+async fn passed(app: &TestApp) -> Value {
+    app.runner
+        .post_finding(
+            &app.claim_new_task(external("ci"), json!({"ci": true}))
+                .await,
             finding("ci", "holds"),
         )
         .await
 }
 
-async fn audit(court: &Court, args: &[&str]) -> (i32, String) {
-    let url = format!("http://{}", court.muster.http);
-    run(
+async fn audit(app: &TestApp, args: &[&str]) -> Exit {
+    let url = format!("http://{}", app.muster.http);
+    run_muster(
         &[&["log", "audit", "--url", &url], args].concat(),
-        &[("MUSTER_API_KEY", &court.person.key)],
+        &[("MUSTER_API_KEY", &app.person.key)],
     )
     .await
 }
 
-async fn tamper(court: &Court, sql: &str) {
+async fn tamper(app: &TestApp, sql: &str) {
     let sql = format!("SET LOCAL session_replication_role = replica; {sql}");
     sqlx::raw_sql(sqlx::AssertSqlSafe(sql))
-        .execute(&court.muster.database().await)
+        .execute(&app.muster.database().await)
         .await
         .unwrap();
 }
@@ -43,25 +53,26 @@ fn flipped(base64: &Value, at: usize) -> Option<Value> {
     Some(BASE64_STANDARD.encode(bytes).into())
 }
 
+/// The part that needs securesystemslib is in `tests/interop/signatures.rs`.
 #[tokio::test]
 async fn a_receipt_checks_offline_here_and_with_securesystemslib() {
-    let mut court = Court::up().await;
-    let verification = passed(&court).await;
+    let mut app = TestApp::up().await;
+    let verification = passed(&app).await;
     let (receipt, key) = (
-        court.agent.receipt(&verification).await,
-        court.muster.client(Door::Http).get("/log/key").await,
+        app.agent.receipt(&verification).await,
+        app.muster.client(Transport::Http).get("/log/key").await,
     );
-    let task = court
+    let task = app
         .agent
         .get(&format!("/tasks/{}", text(&verification["task_id"])))
         .await;
-    court.muster.kill("up");
+    app.muster.kill("up");
 
-    let (code, printed) = run(
+    let Exit { code, printed } = run_muster(
         &[
             "receipt",
             "verify",
-            &saved(&receipt),
+            &json_file(&receipt),
             "--key",
             text(&key["public_key"]),
             "--json",
@@ -84,7 +95,7 @@ async fn a_receipt_checks_offline_here_and_with_securesystemslib() {
     );
     assert_eq!(
         json!([check["authority"], check["verifier_id"]]),
-        json!(["deterministic", court.runner.id])
+        json!(["deterministic", app.runner.id])
     );
     assert_eq!(
         check["findings"][0]["evidence"][0]["sha256"],
@@ -100,15 +111,14 @@ async fn a_receipt_checks_offline_here_and_with_securesystemslib() {
 
     let mut forged = receipt.clone();
     forged["envelope"]["payload"] = flipped(&receipt["envelope"]["payload"], 100).unwrap();
-    let peer = |receipt: &Value| {
-        peer_accepts(
+    let Exit { code, printed } = run_muster(
+        &[
             "receipt",
-            &json!({"envelope": receipt["envelope"], "key": key}),
-        )
-    };
-    assert!(peer(&receipt) && !peer(&forged));
-    let (code, printed) = run(
-        &["receipt", "verify", &saved(&forged), "--key", &saved(&key)],
+            "verify",
+            &json_file(&forged),
+            "--key",
+            &json_file(&key),
+        ],
         &[],
     )
     .await;
@@ -117,11 +127,11 @@ async fn a_receipt_checks_offline_here_and_with_securesystemslib() {
 
 #[tokio::test]
 async fn changing_any_signed_byte_or_proof_hash_is_detected() {
-    let court = Court::up().await;
-    let verification = join_all((0..3).map(|_| passed(&court))).await.remove(1);
+    let app = TestApp::up().await;
+    let verification = join_all((0..3).map(|_| passed(&app))).await.remove(1);
     let (receipt, keys) = (
-        court.agent.receipt(&verification).await,
-        Keys::parse(&court.agent.get("/log/key").await.to_string()).unwrap(),
+        app.agent.receipt(&verification).await,
+        Keys::parse(&app.agent.get("/log/key").await.to_string()).unwrap(),
     );
     let valid_with = |pointer: &str, value: Value| {
         let mut changed = receipt.clone();
@@ -165,11 +175,11 @@ async fn changing_any_signed_byte_or_proof_hash_is_detected() {
 
 #[tokio::test]
 async fn the_database_refuses_to_change_the_log_and_an_audit_finds_any_change() {
-    let court = Court::up().await;
-    join_all((0..3).map(|_| passed(&court))).await;
+    let app = TestApp::up().await;
+    join_all((0..3).map(|_| passed(&app))).await;
     let (checkpoint, db) = (
-        saved(&court.agent.get("/log/checkpoint").await),
-        court.muster.database().await,
+        json_file(&app.agent.get("/log/checkpoint").await),
+        app.muster.database().await,
     );
     let forbidden = [
         "UPDATE verification.log SET payload = ''",
@@ -209,69 +219,73 @@ async fn the_database_refuses_to_change_the_log_and_an_audit_finds_any_change() 
         .into_iter()
         .chain([3, 5].map(|leaf| format!("DELETE FROM verification.log WHERE leaf_index = {leaf}")))
     {
-        tamper(&court, &sql).await;
-        let (code, printed) = audit(&court, &["--checkpoint", &checkpoint]).await;
+        tamper(&app, &sql).await;
+        let Exit { code, printed } = audit(&app, &["--checkpoint", &checkpoint]).await;
         assert!(
             code == 1 && (printed.contains("row 3") || printed.contains("shorter")),
             "{sql}: {printed}"
         );
         tamper(
-            &court,
+            &app,
             "DELETE FROM verification.log; INSERT INTO verification.log TABLE honest",
         )
         .await;
     }
-    let direct = run(
+    let direct = run_muster(
         &["log", "audit", "--checkpoint", &checkpoint],
         &[(
             "MUSTER_DATABASE_URL",
-            court.muster.setting("MUSTER_DATABASE_URL"),
+            app.muster.setting("MUSTER_DATABASE_URL"),
         )],
     )
     .await;
     assert!(
-        direct.0 == 0
-            && direct.1.contains("6 receipts")
-            && direct == audit(&court, &["--checkpoint", &checkpoint]).await,
+        direct.code == 0
+            && direct.printed.contains("6 receipts")
+            && direct == audit(&app, &["--checkpoint", &checkpoint]).await,
         "{direct:?}"
     );
 }
 
 #[tokio::test]
 async fn neither_a_rotation_nor_an_open_restore_looks_like_tampering() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let (admin, empty) = (
-        court.muster.admin(),
-        saved(&court.agent.get("/log/checkpoint").await),
+        app.muster.admin(),
+        json_file(&app.agent.get("/log/checkpoint").await),
     );
-    let (old, old_key) = (passed(&court).await, admin.get("/log/key").await);
+    let (old, old_key) = (passed(&app).await, admin.get("/log/key").await);
     let new_key = admin.ok("POST /log/key/rotate", json!({})).await;
     assert_eq!(
         audit(
-            &court,
-            &["--checkpoint", &saved(&admin.get("/log/checkpoint").await)]
+            &app,
+            &[
+                "--checkpoint",
+                &json_file(&admin.get("/log/checkpoint").await)
+            ]
         )
         .await
-        .0,
+        .code,
         0
     );
-    let new = passed(&court).await;
+    let new = passed(&app).await;
     let verifies = async |of: &Value, key: &str| {
-        run(
+        run_muster(
             &[
                 "receipt",
                 "verify",
-                &saved(&admin.receipt(of).await),
+                &json_file(&admin.receipt(of).await),
                 "--key",
                 key,
             ],
             &[],
         )
         .await
-        .0 == 0
+        .code
+            == 0
     };
     let (all_keys, old_public) = (
-        saved(&admin.get("/log/key").await),
+        json_file(&admin.get("/log/key").await),
         text(&old_key["public_key"]),
     );
     assert!(
@@ -281,18 +295,18 @@ async fn neither_a_rotation_nor_an_open_restore_looks_like_tampering() {
     );
     assert!(!verifies(&new, old_public).await);
     assert_eq!(
-        audit(&court, &["--checkpoint", &empty, "--key", old_public])
+        audit(&app, &["--checkpoint", &empty, "--key", old_public])
             .await
-            .0,
+            .code,
         0
     );
 
-    let before_the_restore = saved(&admin.get("/log/checkpoint").await);
-    tamper(&court, "DELETE FROM verification.log WHERE leaf_index >= 2").await;
+    let before_the_restore = json_file(&admin.get("/log/checkpoint").await);
+    tamper(&app, "DELETE FROM verification.log WHERE leaf_index >= 2").await;
     assert_eq!(
-        audit(&court, &["--checkpoint", &before_the_restore])
+        audit(&app, &["--checkpoint", &before_the_restore])
             .await
-            .0,
+            .code,
         1
     );
     admin
@@ -301,46 +315,51 @@ async fn neither_a_rotation_nor_an_open_restore_looks_like_tampering() {
             json!({"new_origin": true, "compromised_key_ids": [old_key["key_id"]]}),
         )
         .await;
-    passed(&court).await;
-    let (code, printed) = audit(&court, &["--checkpoint", &before_the_restore]).await;
+    passed(&app).await;
+    let Exit { code, printed } = audit(&app, &["--checkpoint", &before_the_restore]).await;
     assert!(
         code == 2
             && printed.contains("restored to 2 receipts")
             && printed.contains("compromised: 1"),
         "{printed}"
     );
-    assert!(!verifies(&old, &saved(&admin.get("/log/key").await)).await);
+    assert!(!verifies(&old, &json_file(&admin.get("/log/key").await)).await);
 }
 
 #[tokio::test]
 async fn a_replica_with_another_secret_signs_nothing_until_the_key_is_rotated() {
-    let mut court = Court::of(Muster::split().await).await;
-    let task = court.task(json!({"obligations": [external("ci")]})).await;
-    court.claim(&task, json!({})).await;
-    court.muster.kill("verification");
-    court.muster.env.push((
+    let mut app = TestApp::new(Muster::split().await).await;
+    let task = app
+        .start_task(json!({"obligations": [external("ci")]}))
+        .await;
+    app.claim(&task, json!({})).await;
+    app.muster.kill("verification");
+    app.muster.env.push((
         "MUSTER_SIGNING_SECRET".into(),
         "another secret of 32 characters or more".into(),
     ));
-    court.muster.start("verification").await;
-    court
-        .agent
+    app.muster.start("verification").await;
+    app.agent
         .call(&format!("POST {task}/claims"), json!({}))
         .await
-        .refused(503, "unavailable");
-    court
-        .muster
+        .assert_refused(503, "unavailable");
+    app.muster
         .admin()
         .ok("POST /log/key/rotate", json!({}))
         .await;
-    court.claim(&task, json!({})).await;
-    assert!(audit(&court, &[]).await.1.contains("intact: 2 receipts"));
+    app.claim(&task, json!({})).await;
+    assert!(
+        audit(&app, &[])
+            .await
+            .printed
+            .contains("intact: 2 receipts")
+    );
 }
 
 #[tokio::test]
 async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
-    let mut court = Court::of(Muster::split().await).await;
-    let replica = court.muster.replica("verification").await;
+    let mut app = TestApp::new(Muster::split().await).await;
+    let replica = app.muster.replica("verification").await;
     let acknowledged = Mutex::new(Vec::new());
     let count = || acknowledged.lock().unwrap().len();
     let worker = async |index: usize| {
@@ -348,10 +367,10 @@ async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
             if index.is_multiple_of(2) {
                 client.clone()
             } else {
-                client.through(Door::Grpc).on(&replica)
+                client.over(Transport::Grpc).on(&replica)
             }
         };
-        let (agent, runner, person) = (on(&court.agent), on(&court.runner), on(&court.person));
+        let (agent, runner, person) = (on(&app.agent), on(&app.runner), on(&app.person));
         let succeeded = |reply: Reply| (reply.status < 300).then_some(reply.body);
         for _ in 0..40 {
             let task = succeeded(
@@ -378,7 +397,11 @@ async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
                 .lock()
                 .unwrap()
                 .push(claimed["receipt_id"].clone());
-            let found = succeeded(runner.post(&claimed, json!([finding("ci", "holds")])).await)?;
+            let found = succeeded(
+                runner
+                    .try_post_findings(&claimed, json!([finding("ci", "holds")]))
+                    .await,
+            )?;
             acknowledged
                 .lock()
                 .unwrap()
@@ -391,8 +414,8 @@ async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
             (count() >= 30).then_some(())
         })
         .await;
-        let earlier = court.agent.get("/log/checkpoint").await;
-        for (victim, after) in [(&court.muster, 80), (&replica, 130)] {
+        let earlier = app.agent.get("/log/checkpoint").await;
+        for (victim, after) in [(&app.muster, 80), (&replica, 130)] {
             eventually("more is acknowledged", async || {
                 (count() >= after).then_some(())
             })
@@ -407,10 +430,10 @@ async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
         "a worker ended before the crash"
     );
 
-    court.muster.start("verification").await;
-    passed(&court).await;
-    let logged = each(
-        &json!(court.person.all("/log/entries", "entries").await),
+    app.muster.start("verification").await;
+    passed(&app).await;
+    let logged = pluck(
+        &json!(app.person.list_all("/log/entries", "entries").await),
         "receipt_id",
     );
     assert!(
@@ -421,16 +444,18 @@ async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
             .all(|receipt| logged.contains(receipt))
     );
     assert_eq!(
-        audit(&court, &["--checkpoint", &saved(&earlier)]).await.0,
+        audit(&app, &["--checkpoint", &json_file(&earlier)])
+            .await
+            .code,
         0
     );
 
-    let keys = Keys::parse(&court.agent.get("/log/key").await.to_string()).unwrap();
-    let [earlier, latest] = [earlier, court.agent.get("/log/checkpoint").await]
+    let keys = Keys::parse(&app.agent.get("/log/key").await.to_string()).unwrap();
+    let [earlier, latest] = [earlier, app.agent.get("/log/checkpoint").await]
         .map(|it| Checkpoint::open(text(&it["checkpoint"]), &keys.current).unwrap());
-    let proof = court
+    let proof = app
         .muster
-        .client(Door::Http)
+        .client(Transport::Http)
         .get(&format!(
             "/log/consistency?from={}&to={}",
             earlier.size, latest.size

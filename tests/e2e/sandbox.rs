@@ -4,8 +4,18 @@ use std::time::{Duration, Instant};
 
 use axum::response::IntoResponse;
 use futures_util::future::join_all;
-
-use crate::support::*;
+use muster_test_support::{
+    app::TestApp,
+    deployment::Muster,
+    files::temp_path,
+    fixtures::finding,
+    json::{pluck, text, with_fields},
+    mock_server::MockServer,
+    reply::assert_verdict,
+    repo::Repo,
+    time::eventually,
+};
+use serde_json::{Value, json};
 
 fn command(run: &str) -> Value {
     json!({"command": {"run": run}, "timeout_seconds": 5})
@@ -28,9 +38,11 @@ fn mark(test: u8) -> String {
 
 #[tokio::test]
 async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody() {
-    let (court, nap) = (
-        Court::running("[limits]\nmemory_mb = 100\noutput_mb = 2\nprocesses = 20\nfile_mb = 1")
-            .await,
+    let (app, nap) = (
+        TestApp::with_runner(
+            "[limits]\nmemory_mb = 100\noutput_mb = 2\nprocesses = 20\nfile_mb = 1",
+        )
+        .await,
         mark(1),
     );
     let capped = [
@@ -51,27 +63,26 @@ async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody(
         ("no-such-linter".into(), "not found"),
     ];
     let started = Instant::now();
-    for (check, (_, words)) in join_all(capped.iter().map(|(run, _)| court.checked(command(run))))
+    for (check, (_, words)) in join_all(capped.iter().map(|(run, _)| app.run_check(command(run))))
         .await
         .iter()
         .zip(&capped)
     {
-        came_to(check, "UNKNOWN", words);
+        assert_verdict(check, "UNKNOWN", words);
     }
-    came_to(
-        &court
-            .checked(command(&format!(
-                "setsid sleep {nap} & nohup sleep {nap} & test -d ."
-            )))
-            .await,
+    assert_verdict(
+        &app.run_check(command(&format!(
+            "setsid sleep {nap} & nohup sleep {nap} & test -d ."
+        )))
+        .await,
         "PASS",
         "",
     );
     assert!(started.elapsed() < Duration::from_secs(60) && !is_sleeping(&nap));
 
-    let long = court.checked(command("seq 100000; false")).await;
-    let task = &court.person.get("/tasks?page_size=1").await["tasks"][0];
-    let verification = court
+    let long = app.run_check(command("seq 100000; false")).await;
+    let task = &app.person.get("/tasks?page_size=1").await["tasks"][0];
+    let verification = app
         .person
         .get(&format!("/tasks/{}", text(&task["task_id"])))
         .await["verifications"][0]
@@ -83,7 +94,7 @@ async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody(
     );
     let whole =
         muster_common::auth::hash(&(1..=100_000).map(|n| format!("{n}\n")).collect::<String>());
-    let kept = court.person.get(&path).await["content"].take();
+    let kept = app.person.get(&path).await["content"].take();
     assert!(
         text(&kept).len() < 263_000
             && ["\n1\n2\n", "\n100000\n", &hex::encode(whole)]
@@ -96,12 +107,12 @@ async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody(
 async fn a_check_sees_no_key_data_working_tree_or_network_and_leaves_nothing_for_the_next() {
     let (repo, site) = (
         Repo::new(&[("file", "")]),
-        Site::answering(|_| "hello".into_response()).await,
+        MockServer::start(|_| "hello".into_response()).await,
     );
     // Even an operator's careless mount of everything near them does not show them.
-    let court = Court::running(&format!("mounts = [{:?}]", repo.dir)).await;
+    let app = TestApp::with_runner(&format!("mounts = [{:?}]", repo.dir)).await;
     let (data, fetch) = (
-        court.muster.setting("MUSTER_DATA_DIR"),
+        app.muster.setting("MUSTER_DATA_DIR"),
         format!(
             "python -c 'import urllib.request as r; r.urlopen(\"{}\")'",
             site.url
@@ -120,68 +131,67 @@ async fn a_check_sees_no_key_data_working_tree_or_network_and_leaves_nothing_for
     let obligations = probes
         .iter()
         .enumerate()
-        .map(|(id, run)| with(command(run), json!({"id": id})));
+        .map(|(id, run)| with_fields(command(run), json!({"id": id})));
     let online = json!({"id": "online", "command": {"run": fetch, "network": true}});
-    let task = court
-        .pinned(
+    let task = app
+        .start_pinned_task(
             json!({"repo": repo.dir, "obligations": Vec::from_iter(obligations.chain([online]))}),
         )
         .await;
-    let found = court
-        .verified(&task, json!({"commit": repo.commit(&[])}))
+    let found = app
+        .claim_and_wait(&task, json!({"commit": repo.commit(&[])}))
         .await;
     found["checks"]
         .as_array()
         .unwrap()
         .iter()
-        .for_each(|check| came_to(check, "PASS", ""));
+        .for_each(|check| assert_verdict(check, "PASS", ""));
     assert_eq!(site.requests().len(), 1);
 }
 
 #[tokio::test]
 async fn only_a_baselines_setup_fills_the_shared_cache() {
-    let court = Court::running("").await;
+    let app = TestApp::with_runner("").await;
     let run = "test \"$(cat $MUSTER_CACHE/*)\" = honest && echo '<testsuite><testcase name=\"t\"/></testsuite>' > out.xml";
     let repo = Repo::new(&[("setup.sh", "echo honest > $MUSTER_CACHE/package")]);
     let policy = json!({"repo": repo.dir, "setup": "sh setup.sh", "obligations": [{"id": "t", "tests": {"run": run, "report": "*.xml"}}]});
-    let task = court.pinned(policy).await;
+    let task = app.start_pinned_task(policy).await;
     let with_setup = async |script| {
-        court
-            .verified(
-                &task,
-                json!({"commit": repo.commit(&[("setup.sh", script)])}),
-            )
-            .await["checks"][0]
+        app.claim_and_wait(
+            &task,
+            json!({"commit": repo.commit(&[("setup.sh", script)])}),
+        )
+        .await["checks"][0]
             .take()
     };
-    came_to(
+    assert_verdict(
         &with_setup("echo poison > $MUSTER_CACHE/package").await,
         "FAIL",
         "no report",
     );
-    came_to(
+    assert_verdict(
         &with_setup("# it is in the cache already").await,
         "PASS",
         "1 passed",
     );
-    came_to(&with_setup("exit 7").await, "UNKNOWN", "setup failed");
+    assert_verdict(&with_setup("exit 7").await, "UNKNOWN", "setup failed");
 }
 
 #[tokio::test]
 async fn a_runner_killed_mid_job_loses_no_job_and_leaves_no_process() {
-    let (gate, nap) = (scratch(), mark(2));
+    let (gate, nap) = (temp_path(), mark(2));
     std::fs::create_dir(&gate).unwrap();
-    let (court, config) = (
-        Court::of(Muster::up_with(&[("MUSTER_LEASE_SECONDS", "3")]).await).await,
+    let (app, config) = (
+        TestApp::new(Muster::up_with(&[("MUSTER_LEASE_SECONDS", "3")]).await).await,
         format!("mounts = [{gate:?}]"),
     );
     let slow = json!({"id": "slow", "command": {"run": format!("test -e {0}/open || sleep {nap} && test -d {0}", gate.display())}});
-    let task = court
-        .task(json!({"obligations": [with(command("test -d ."), json!({"id": "quick"})), slow]}))
+    let task = app
+        .start_task(json!({"obligations": [with_fields(command("test -d ."), json!({"id": "quick"})), slow]}))
         .await;
     let (claimed, doomed) = (
-        court.claim(&task, json!({})).await,
-        court.worker(&court.runner.key, &config, &[], &[]),
+        app.claim(&task, json!({})).await,
+        app.spawn_runner(&app.runner.key, &config, &[], &[]),
     );
     eventually("the check is running", async || {
         is_sleeping(&nap).then_some(())
@@ -194,73 +204,77 @@ async fn a_runner_killed_mid_job_loses_no_job_and_leaves_no_process() {
     .await;
 
     // A holder that goes quiet is taken over in its turn, and its word is then refused.
-    let stale = court
+    let stale = app
         .runner
         .ok("POST /jobs/lease", json!({"wait_seconds": 30}))
         .await["job"]
         .take();
     assert_eq!(stale["obligation_ids"], json!(["slow"]));
-    let _successor = court.worker(&court.runner.key, &config, &[], &[]);
+    let _successor = app.spawn_runner(&app.runner.key, &config, &[], &[]);
     eventually("the check is running again", async || {
         is_sleeping(&nap).then_some(())
     })
     .await;
     let late = json!({"lease": stale["lease"], "boundary": "b", "findings": [finding("slow", "violated")]});
-    court
-        .runner
+    app.runner
         .call("POST /jobs/report", late)
         .await
-        .refused(409, "lease_lost");
+        .assert_refused(409, "lease_lost");
 
     // That was the third attempt.
     drop(_successor);
     std::fs::write(gate.join("open"), "").unwrap();
-    let _last = court.worker(&court.runner.key, &config, &[], &[]);
-    let given_up = court.settled(&claimed).await;
-    came_to(
+    let _last = app.spawn_runner(&app.runner.key, &config, &[], &[]);
+    let given_up = app.wait_for_checks(&claimed).await;
+    assert_verdict(
         &given_up["checks"][1],
         "UNKNOWN",
         "stopped before it finished",
     );
-    assert_eq!(each(&given_up["checks"], "finding_count"), [1, 1]);
+    assert_eq!(pluck(&given_up["checks"], "finding_count"), [1, 1]);
     assert_eq!(
-        court.verified(&task, json!({})).await["standing"],
+        app.claim_and_wait(&task, json!({})).await["standing"],
         "verified"
     );
 }
 
 #[tokio::test]
 async fn another_runner_finishes_the_job_of_one_that_died() {
-    let court = Court::of(Muster::up_with(&[("MUSTER_LEASE_SECONDS", "2")]).await).await;
-    let claimed = court
-        .claimed(with(command("test -d ."), json!({"id": "it"})), json!({}))
+    let app = TestApp::new(Muster::up_with(&[("MUSTER_LEASE_SECONDS", "2")]).await).await;
+    let claimed = app
+        .claim_new_task(
+            with_fields(command("test -d ."), json!({"id": "it"})),
+            json!({}),
+        )
         .await;
-    assert!(court.runner.ok("POST /jobs/lease", json!({})).await["job"].is_object());
-    let _successor = court.worker(&court.runner.key, "", &[], &[]);
-    assert_eq!(court.settled(&claimed).await["verdict"], "PASS");
+    assert!(app.runner.ok("POST /jobs/lease", json!({})).await["job"].is_object());
+    let _successor = app.spawn_runner(&app.runner.key, "", &[], &[]);
+    assert_eq!(app.wait_for_checks(&claimed).await["verdict"], "PASS");
 }
 
 #[tokio::test]
 async fn a_broken_attempt_that_is_reported_twice_is_recorded_once() {
-    let court = Court::up().await;
-    let claimed = court
-        .claimed(with(command("test -d ."), json!({"id": "it"})), json!({}))
+    let app = TestApp::up().await;
+    let claimed = app
+        .claim_new_task(
+            with_fields(command("test -d ."), json!({"id": "it"})),
+            json!({}),
+        )
         .await;
-    let lease = court.runner.ok("POST /jobs/lease", json!({})).await["job"]["lease"].take();
-    let findings = [with(
+    let lease = app.runner.ok("POST /jobs/lease", json!({})).await["job"]["lease"].take();
+    let findings = [with_fields(
         finding("it", "inconclusive"),
         json!({"detail": "the disk is full"}),
     )];
     for _ in 0..2 {
-        court
-            .runner
+        app.runner
             .ok(
                 "POST /jobs/report",
                 json!({"lease": lease, "broken": true, "findings": findings}),
             )
             .await;
     }
-    let shown = court
+    let shown = app
         .agent
         .get(&format!(
             "/verifications/{}",
@@ -272,7 +286,7 @@ async fn a_broken_attempt_that_is_reported_twice_is_recorded_once() {
 
 #[tokio::test]
 async fn without_bubblewrap_a_runner_needs_leave_and_says_so_in_the_receipt() {
-    let (court, bare) = (Court::up().await, scratch());
+    let (app, bare) = (TestApp::up().await, temp_path());
     std::fs::create_dir(&bare).unwrap();
     for tool in ["cp", "chown", "git"] {
         let found = std::env::split_paths(&std::env::var_os("PATH").unwrap())
@@ -281,16 +295,16 @@ async fn without_bubblewrap_a_runner_needs_leave_and_says_so_in_the_receipt() {
         std::os::unix::fs::symlink(found.unwrap(), bare.join(tool)).unwrap();
     }
     let env = [("PATH", bare.to_str().unwrap())];
-    let refusing = court.worker(&court.runner.key, "", &[], &env);
+    let refusing = app.spawn_runner(&app.runner.key, "", &[], &env);
     assert!(
-        !refusing.ended().await.success() && refusing.output().contains("allow_unsandboxed"),
+        !refusing.wait().await.success() && refusing.output().contains("allow_unsandboxed"),
         "{}",
         refusing.output()
     );
 
-    let allowed = court.worker(&court.runner.key, "allow_unsandboxed = true", &[], &env);
-    let check = court
-        .checked(command("test -z \"$MUSTER_RUNNER_KEY\""))
+    let allowed = app.spawn_runner(&app.runner.key, "allow_unsandboxed = true", &[], &env);
+    let check = app
+        .run_check(command("test -z \"$MUSTER_RUNNER_KEY\""))
         .await;
     assert!(
         check["verdict"] == "PASS"
@@ -300,23 +314,26 @@ async fn without_bubblewrap_a_runner_needs_leave_and_says_so_in_the_receipt() {
     );
 
     // Rail 3: this test and that runner share a host, a user and a session.
-    let task = court
-        .task(json!({"obligations": [with(command("test -d ."), json!({"id": "it"}))]}))
+    let task = app
+        .start_task(
+            json!({"obligations": [with_fields(command("test -d ."), json!({"id": "it"}))]}),
+        )
         .await;
-    came_to(
-        &court
-            .verified(&task, json!({"boundary": muster_runner::boundary()}))
+    assert_verdict(
+        &app.claim_and_wait(&task, json!({"boundary": muster_runner::boundary()}))
             .await["checks"][0],
         "UNKNOWN",
         "rail_3",
     );
 
-    let up = Court::of(Muster::up_with(&[("MUSTER_START_RUNNER", "true"), env[0]]).await).await;
+    let up = TestApp::new(Muster::up_with(&[("MUSTER_START_RUNNER", "true"), env[0]]).await).await;
     let task = up
-        .task(json!({"obligations": [with(command("test -d ."), json!({"id": "it"}))]}))
+        .start_task(
+            json!({"obligations": [with_fields(command("test -d ."), json!({"id": "it"}))]}),
+        )
         .await;
     let apart = up
-        .verified(&task, json!({"boundary": muster_runner::boundary()}))
+        .claim_and_wait(&task, json!({"boundary": muster_runner::boundary()}))
         .await;
     assert_eq!(
         json!([apart["verdict"], apart["checks"][0]["isolation"]]),
@@ -324,7 +341,7 @@ async fn without_bubblewrap_a_runner_needs_leave_and_says_so_in_the_receipt() {
     );
 
     // Nor does a runner of its own read this machine's disk unless it is told that it may.
-    let task = court
+    let task = app
         .person
         .ok(
             "POST /tasks",
@@ -332,8 +349,7 @@ async fn without_bubblewrap_a_runner_needs_leave_and_says_so_in_the_receipt() {
         )
         .await;
     let problem = async || {
-        court
-            .person
+        app.person
             .get(&format!("/tasks/{}", text(&task["task_id"])))
             .await["baseline"]["problem"]
             .as_str()

@@ -1,15 +1,23 @@
 //! A task's life: taking, claiming, deadlines, standing and decisions.
 
 use futures_util::future::join_all;
-
-use crate::support::*;
+use muster_test_support::{
+    app::TestApp,
+    client::{Client, Transport},
+    deployment::Muster,
+    fixtures::{external, finding},
+    json::{pluck, text, with_fields},
+    reply::Reply,
+    time::eventually,
+};
+use serde_json::{Value, json};
 
 #[tokio::test]
 async fn a_fail_a_repair_and_a_pass_all_stay_on_the_record() {
-    let court = Court::of(Muster::split().await).await;
+    let app = TestApp::new(Muster::split().await).await;
     let task =
-        court.task(json!({"obligations": [external("ci"), {"id": "signoff", "review": {"question": "Right?"}}]})).await;
-    let first = court.claim(&task, json!({})).await;
+        app.start_task(json!({"obligations": [external("ci"), {"id": "signoff", "review": {"question": "Right?"}}]})).await;
+    let first = app.claim(&task, json!({})).await;
     assert_eq!(
         json!([
             first["verdict"],
@@ -18,11 +26,11 @@ async fn a_fail_a_repair_and_a_pass_all_stay_on_the_record() {
         ]),
         json!(["PENDING", "not_checked", 1])
     );
-    let failed = court
+    let failed = app
         .runner
-        .find(
+        .post_finding(
             &first,
-            with(finding("ci", "violated"), json!({"observed": "red"})),
+            with_fields(finding("ci", "violated"), json!({"observed": "red"})),
         )
         .await;
     let check = &failed["checks"][0];
@@ -35,38 +43,36 @@ async fn a_fail_a_repair_and_a_pass_all_stay_on_the_record() {
             && text(&check["evidence"][0]["excerpt"]).contains("violated")
     );
 
-    let second = court.claim(&task, json!({})).await;
-    court
-        .runner
-        .post(&first, json!([finding("ci", "holds")]))
+    let second = app.claim(&task, json!({})).await;
+    app.runner
+        .try_post_findings(&first, json!([finding("ci", "holds")]))
         .await
-        .refused(409, "verification_closed");
+        .assert_refused(409, "verification_closed");
     assert_eq!(
-        court.runner.find(&second, finding("ci", "holds")).await["state"],
+        app.runner
+            .post_finding(&second, finding("ci", "holds"))
+            .await["state"],
         "needs_decision"
     );
-    court
-        .runner
-        .post(&second, json!([finding("signoff", "holds")]))
+    app.runner
+        .try_post_findings(&second, json!([finding("signoff", "holds")]))
         .await
-        .refused(403, "permission_denied");
+        .assert_refused(403, "permission_denied");
     assert_eq!(
-        court
-            .person
-            .find(&second, finding("signoff", "holds"))
+        app.person
+            .post_finding(&second, finding("signoff", "holds"))
             .await["standing"],
         "verified"
     );
-    court
-        .person
-        .post(&second, json!([finding("signoff", "violated")]))
+    app.person
+        .try_post_findings(&second, json!([finding("signoff", "violated")]))
         .await
-        .refused(409, "verification_closed");
+        .assert_refused(409, "verification_closed");
 
-    let record = court.agent.get(&task).await;
-    assert_eq!(each(&record["verifications"], "verdict"), ["FAIL", "PASS"]);
+    let record = app.agent.get(&task).await;
+    assert_eq!(pluck(&record["verifications"], "verdict"), ["FAIL", "PASS"]);
     assert_eq!(
-        each(&record["receipts"], "verdict"),
+        pluck(&record["receipts"], "verdict"),
         ["PENDING", "FAIL", "PENDING", "PENDING", "PASS"]
     );
     assert_eq!(
@@ -77,16 +83,16 @@ async fn a_fail_a_repair_and_a_pass_all_stay_on_the_record() {
 
 #[tokio::test]
 async fn a_deadline_closes_a_verification_with_nobody_asking_and_never_passes_it() {
-    let court = Court::up().await;
-    let task = court
-        .task(json!({"obligations": [external("a"), external("b")], "deadline_seconds": 2}))
+    let app = TestApp::up().await;
+    let task = app
+        .start_task(json!({"obligations": [external("a"), external("b")], "deadline_seconds": 2}))
         .await;
-    let verification = court
+    let verification = app
         .runner
-        .find(&court.claim(&task, json!({})).await, finding("a", "holds"))
+        .post_finding(&app.claim(&task, json!({})).await, finding("a", "holds"))
         .await;
     let logged = async || {
-        (court.person.get("/log/entries").await["entries"]
+        (app.person.get("/log/entries").await["entries"]
             .as_array()
             .unwrap()
             .len()
@@ -94,12 +100,11 @@ async fn a_deadline_closes_a_verification_with_nobody_asking_and_never_passes_it
             .then_some(())
     };
     eventually("the deadline has its receipt", logged).await;
-    court
-        .runner
-        .post(&verification, json!([finding("b", "holds")]))
+    app.runner
+        .try_post_findings(&verification, json!([finding("b", "holds")]))
         .await
-        .refused(409, "verification_closed");
-    let record = court.agent.get(&task).await;
+        .assert_refused(409, "verification_closed");
+    let record = app.agent.get(&task).await;
     assert_eq!(
         json!([
             record["standing"],
@@ -110,9 +115,9 @@ async fn a_deadline_closes_a_verification_with_nobody_asking_and_never_passes_it
     );
 
     let days = async |obligations: Value| {
-        let claimed = court
+        let claimed = app
             .claim(
-                &court.task(json!({"obligations": obligations})).await,
+                &app.start_task(json!({"obligations": obligations})).await,
                 json!({}),
             )
             .await;
@@ -135,13 +140,12 @@ async fn a_deadline_closes_a_verification_with_nobody_asking_and_never_passes_it
 
 #[tokio::test]
 async fn a_reader_waits_for_a_machine_but_not_for_a_person() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let task =
-        court.task(json!({"obligations": [external("ci"), {"id": "signoff", "review": {"question": "Right?"}}]})).await;
-    let verification = court.claim(&task, json!({})).await;
+        app.start_task(json!({"obligations": [external("ci"), {"id": "signoff", "review": {"question": "Right?"}}]})).await;
+    let verification = app.claim(&task, json!({})).await;
     let wait = async |seconds: u16| {
-        court
-            .agent
+        app.agent
             .get(&format!(
                 "/verifications/{}?wait_seconds={seconds}",
                 text(&verification["verification_id"])
@@ -150,9 +154,8 @@ async fn a_reader_waits_for_a_machine_but_not_for_a_person() {
     };
     let post_later = async {
         assert_eq!(wait(1).await["running"], true);
-        court
-            .runner
-            .find(&verification, finding("ci", "holds"))
+        app.runner
+            .post_finding(&verification, finding("ci", "holds"))
             .await;
     };
     let (waited, ()) = tokio::time::timeout(std::time::Duration::from_secs(60), async {
@@ -172,12 +175,13 @@ async fn a_reader_waits_for_a_machine_but_not_for_a_person() {
 
 #[tokio::test]
 async fn after_three_returns_a_pass_waits_for_a_person_whose_decision_makes_no_pass() {
-    let court = Court::up().await;
-    let task = court.task(json!({"obligations": [external("ci")]})).await;
+    let app = TestApp::up().await;
+    let task = app
+        .start_task(json!({"obligations": [external("ci")]}))
+        .await;
     let attempt = async |outcome| {
-        court
-            .runner
-            .find(&court.claim(&task, json!({})).await, finding("ci", outcome))
+        app.runner
+            .post_finding(&app.claim(&task, json!({})).await, finding("ci", outcome))
             .await
     };
     attempt("violated").await;
@@ -193,37 +197,33 @@ async fn after_three_returns_a_pass_waits_for_a_person_whose_decision_makes_no_p
     for _ in 5..20 {
         attempt("inconclusive").await;
     }
-    court
-        .agent
+    app.agent
         .call(&format!("POST {task}/claims"), json!({}))
         .await
-        .refused(409, "limit_reached");
-    court
-        .person
+        .assert_refused(409, "limit_reached");
+    app.person
         .decide(&lucky, "dismiss_mismatch")
         .await
-        .refused(409, "no_mismatch");
+        .assert_refused(409, "no_mismatch");
     for (decision, standing) in [
         ("reject", "rejected"),
         ("cancel", "cancelled"),
         ("accept", "accepted"),
     ] {
-        let decided = court.person.decide(&lucky, decision).await.body;
+        let decided = app.person.decide(&lucky, decision).await.body;
         let receipt = decided["receipts"].as_array().unwrap().last().unwrap();
         assert_eq!(
             json!([decided["standing"], receipt["cause"], receipt["verdict"]]),
             json!([standing, "decision", "UNKNOWN"])
         );
     }
-    court
-        .agent
+    app.agent
         .call(&format!("POST {task}/claims"), json!({}))
         .await
-        .refused(409, "task_decided");
+        .assert_refused(409, "task_decided");
     assert_eq!(
-        court
-            .person
-            .all("/tasks?standing=accepted", "tasks")
+        app.person
+            .list_all("/tasks?standing=accepted", "tasks")
             .await
             .len(),
         1
@@ -232,25 +232,24 @@ async fn after_three_returns_a_pass_waits_for_a_person_whose_decision_makes_no_p
 
 #[tokio::test]
 async fn one_agent_takes_a_task_and_no_other_sees_it() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let create = async |more| {
-        court
-            .person
+        app.person
             .call(
                 "POST /tasks",
-                with(json!({"title": "t", "obligations": [external("ci")]}), more),
+                with_fields(json!({"title": "t", "obligations": [external("ci")]}), more),
             )
             .await
     };
     let path = |task: &Reply| format!("/tasks/{}", text(&task.body["task_id"]));
     let (open, agents) = (
         path(&create(json!({})).await),
-        join_all((0..6).map(|_| court.muster.agent())).await,
+        join_all((0..6).map(|_| app.muster.agent())).await,
     );
     agents[0]
         .call(&format!("POST {open}/claims"), json!({}))
         .await
-        .refused(409, "not_taken");
+        .assert_refused(409, "not_taken");
     let takes = join_all(
         agents
             .iter()
@@ -270,7 +269,7 @@ async fn one_agent_takes_a_task_and_no_other_sees_it() {
         taker
             .call(&format!("POST {open}/claims"), json!({"commit": "HEAD"}))
             .await
-            .faulty(),
+            .invalid_fields(),
         ["commit"]
     );
     assert_eq!(
@@ -280,12 +279,12 @@ async fn one_agent_takes_a_task_and_no_other_sees_it() {
                 json!({"asserts": {"cl": true}})
             )
             .await
-            .faulty(),
+            .invalid_fields(),
         ["asserts.cl"]
     );
-    let claimed = court
+    let claimed = app
         .runner
-        .find(
+        .post_finding(
             &taker
                 .ok(&format!("POST {open}/claims"), json!({"commit": "ABC123"}))
                 .await,
@@ -310,80 +309,79 @@ async fn one_agent_takes_a_task_and_no_other_sees_it() {
         format!("POST {assigned}/take"),
         format!("POST {open}/claims"),
     ]) {
-        for door in Door::BOTH {
-            court
-                .agent
-                .through(door)
+        for transport in Transport::BOTH {
+            app.agent
+                .over(transport)
                 .call(&route, Value::Null)
                 .await
-                .refused(403, "permission_denied");
+                .assert_refused(403, "permission_denied");
         }
     }
-    court
-        .platform
+    app.platform
         .call(
             &format!("POST {assigned}/take"),
             json!({"agent_id": taker.id}),
         )
         .await
-        .refused(403, "permission_denied");
+        .assert_refused(403, "permission_denied");
     let count = async |reader: &Client, query: &str| {
-        reader.all(&format!("/tasks?{query}"), "tasks").await.len()
+        reader
+            .list_all(&format!("/tasks?{query}"), "tasks")
+            .await
+            .len()
     };
     assert_eq!(
         (
-            count(&court.agent, "").await,
+            count(&app.agent, "").await,
             count(taker, "assignee=me").await,
-            count(&court.platform, "commit=abc123").await
+            count(&app.platform, "commit=abc123").await
         ),
         (0, 2, 1)
     );
 
     assert_eq!(
-        create(json!({"assignee": court.person.id})).await.faulty(),
+        create(json!({"assignee": app.person.id}))
+            .await
+            .invalid_fields(),
         ["assignee"]
     );
     assert_eq!(
         create(json!({"repo": "https://me:secret@example.com/r", "ref": "--all"}))
             .await
-            .faulty(),
+            .invalid_fields(),
         ["ref", "repo"]
     );
     let with_repo = path(&create(json!({"repo": "/srv/app"})).await);
-    court
-        .agent
+    app.agent
         .call(&format!("POST {with_repo}/take"), json!({}))
         .await
-        .refused(409, "baseline_pending");
+        .assert_refused(409, "baseline_pending");
 }
 
 #[tokio::test]
 async fn tasks_claims_findings_and_decisions_can_be_retried() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let once = async |client: &Client, route: String, body: Value, other: Value| {
         let client = client.with_header("idempotency-key", "k");
         let replies = join_all((0..6).map(|_| client.ok(&route, body.clone()))).await;
         assert!(replies.iter().all(|reply| *reply == replies[0]));
         client
-            .call(&route, with(body, other))
+            .call(&route, with_fields(body, other))
             .await
-            .refused(409, "idempotency_key_reused");
+            .assert_refused(409, "idempotency_key_reused");
         replies[0].clone()
     };
     let task = once(
-        &court.person,
+        &app.person,
         "POST /tasks".into(),
         json!({"title": "t", "obligations": [external("ci")]}),
         json!({"title": "u"}),
     )
     .await;
     let path = format!("/tasks/{}", text(&task["task_id"]));
-    court
-        .agent
-        .ok(&format!("POST {path}/take"), json!({}))
-        .await;
+    app.agent.ok(&format!("POST {path}/take"), json!({})).await;
     let claimed = once(
-        &court.agent,
+        &app.agent,
         format!("POST {path}/claims"),
         json!({}),
         json!({"summary": "s"}),
@@ -394,14 +392,14 @@ async fn tasks_claims_findings_and_decisions_can_be_retried() {
         text(&claimed["verification_id"])
     );
     once(
-        &court.runner,
+        &app.runner,
         route,
         json!({"boundary": "b", "findings": [finding("ci", "holds")]}),
         json!({"boundary": "c"}),
     )
     .await;
     let (decider, decision) = (
-        court.muster.with_role("person").await,
+        app.muster.client_with_role("person").await,
         json!({"decision": "reject", "reason": "no"}),
     );
     once(
@@ -412,7 +410,7 @@ async fn tasks_claims_findings_and_decisions_can_be_retried() {
     )
     .await;
     assert_eq!(
-        each(&court.person.get(&path).await["receipts"], "cause"),
+        pluck(&app.person.get(&path).await["receipts"], "cause"),
         ["claim", "findings", "decision"]
     );
 }

@@ -1,8 +1,14 @@
 //! From findings to a verdict: each row of the table, each model route, and the rails that need no runner.
 
 use chrono::TimeDelta;
-
-use crate::support::*;
+use muster_test_support::{
+    app::TestApp,
+    client::Transport,
+    fixtures::{external, finding},
+    json::{pluck, text, with_fields},
+    time::ago,
+};
+use serde_json::{Value, json};
 
 fn judgment(model: &str, stance: &str, quote: &str) -> Value {
     let citations = json!([{"evidence_id": "log", "quote": quote}]);
@@ -11,20 +17,20 @@ fn judgment(model: &str, stance: &str, quote: &str) -> Value {
 
 #[tokio::test]
 async fn each_row_of_the_findings_table_gives_its_verdict() {
-    let court = Court::up().await;
-    let (person, runner, platform) = (&court.person, &court.runner, &court.platform);
+    let app = TestApp::up().await;
+    let (person, runner, platform) = (&app.person, &app.runner, &app.platform);
     let (holds, violated, none) = (
         finding("ci", "holds"),
         finding("ci", "violated"),
         Value::Null,
     );
     let piece = |more| {
-        with(
+        with_fields(
             holds.clone(),
-            json!({"evidence": [with(holds["evidence"][0].clone(), more)]}),
+            json!({"evidence": [with_fields(holds["evidence"][0].clone(), more)]}),
         )
     };
-    let seen = |observed: Value| with(holds.clone(), json!({"observed": observed}));
+    let seen = |observed: Value| with_fields(holds.clone(), json!({"observed": observed}));
     let (yesterday, digest) = (
         ago(TimeDelta::days(1)),
         hex::encode(muster_common::auth::hash("ci holds: 12 tests ran")),
@@ -33,14 +39,14 @@ async fn each_row_of_the_findings_table_gives_its_verdict() {
         (
             "no evidence",
             runner,
-            with(holds.clone(), json!({"evidence": []})),
+            with_fields(holds.clone(), json!({"evidence": []})),
             &none,
             "UNKNOWN",
         ),
         (
             "an accusation with no evidence",
             runner,
-            with(violated.clone(), json!({"evidence": []})),
+            with_fields(violated.clone(), json!({"evidence": []})),
             &json!(true),
             "UNKNOWN",
         ),
@@ -75,7 +81,7 @@ async fn each_row_of_the_findings_table_gives_its_verdict() {
         (
             "nothing to run",
             runner,
-            with(
+            with_fields(
                 holds.clone(),
                 json!({"outcome": null, "nothing_to_run": true}),
             ),
@@ -156,15 +162,15 @@ async fn each_row_of_the_findings_table_gives_its_verdict() {
         ("imported", platform, holds.clone(), &none, "UNKNOWN"),
     ];
     for (index, (name, verifier, finding, asserted, expected)) in rows.into_iter().enumerate() {
-        let verification = court
-            .claimed(
-                with(external("ci"), json!({"tolerance": 2})),
+        let verification = app
+            .claim_new_task(
+                with_fields(external("ci"), json!({"tolerance": 2})),
                 json!({"ci": asserted}),
             )
             .await;
         let found = verifier
-            .through(Door::BOTH[index % 2])
-            .find(&verification, finding)
+            .over(Transport::BOTH[index % 2])
+            .post_finding(&verification, finding)
             .await;
         assert_eq!(
             (&found["verdict"], &found["checks"][0]["verdict"]),
@@ -176,30 +182,30 @@ async fn each_row_of_the_findings_table_gives_its_verdict() {
 
 #[tokio::test]
 async fn a_person_settles_models_and_imports_but_no_runner_and_nothing_above_the_floor() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let strict = json!({"id": "ci", "external": {"expected": "green", "floor": "deterministic"}});
     let cases = [
-        (external("ci"), &court.platform, "PASS"),
-        (external("ci"), &court.runner, "FAIL"),
-        (external("ci"), &court.person, "FAIL"),
-        (strict.clone(), &court.platform, "FAIL"),
+        (external("ci"), &app.platform, "PASS"),
+        (external("ci"), &app.runner, "FAIL"),
+        (external("ci"), &app.person, "FAIL"),
+        (strict.clone(), &app.platform, "FAIL"),
     ];
     for (obligation, critic, expected) in cases {
-        let verification = court.claimed(obligation, json!({})).await;
-        critic.find(&verification, finding("ci", "violated")).await;
+        let verification = app.claim_new_task(obligation, json!({})).await;
+        critic
+            .post_finding(&verification, finding("ci", "violated"))
+            .await;
         assert_eq!(
-            court
-                .person
-                .find(&verification, finding("ci", "holds"))
+            app.person
+                .post_finding(&verification, finding("ci", "holds"))
                 .await["verdict"],
             expected
         );
     }
     assert_eq!(
-        court
-            .person
-            .find(
-                &court.claimed(strict, json!({})).await,
+        app.person
+            .post_finding(
+                &app.claim_new_task(strict, json!({})).await,
                 finding("ci", "holds")
             )
             .await["verdict"],
@@ -209,28 +215,26 @@ async fn a_person_settles_models_and_imports_but_no_runner_and_nothing_above_the
 
 #[tokio::test]
 async fn a_judgment_takes_the_first_route_that_fits_and_never_passes() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let calibration =
         json!({"model": "Tried", "dataset": "a labelled set", "cases": 200, "agreement": 0.9});
-    court
-        .muster
+    app.muster
         .admin()
         .ok("POST /calibrations", calibration.clone())
         .await;
-    court
-        .muster
+    app.muster
         .admin()
         .ok(
             "POST /calibrations",
-            with(
+            with_fields(
                 calibration,
                 json!({"model": "lapsed", "expires_at": ago(TimeDelta::hours(1))}),
             ),
         )
         .await;
     assert_eq!(
-        each(
-            &court.person.get("/calibrations").await["calibrations"],
+        pluck(
+            &app.person.get("/calibrations").await["calibrations"],
             "model"
         ),
         ["lapsed", "Tried"]
@@ -238,13 +242,12 @@ async fn a_judgment_takes_the_first_route_that_fits_and_never_passes() {
     let judged = async |high_consequence: bool| {
         let obligations =
             json!([external("ci"), {"id": "copy", "judgment": {"question": "Is the copy clear?"}}]);
-        let task = court
-            .task(json!({"obligations": obligations, "high_consequence": high_consequence}))
+        let task = app
+            .start_task(json!({"obligations": obligations, "high_consequence": high_consequence}))
             .await;
-        court
-            .runner
-            .find(
-                &court.claim(&task, json!({"copy": true})).await,
+        app.runner
+            .post_finding(
+                &app.claim(&task, json!({"copy": true})).await,
                 finding("ci", "holds"),
             )
             .await
@@ -300,9 +303,9 @@ async fn a_judgment_takes_the_first_route_that_fits_and_never_passes() {
         ),
     ];
     for (sent, high_consequence, route, verdict) in routes {
-        let found = court
+        let found = app
             .judge
-            .find(&judged(high_consequence).await, sent)
+            .post_finding(&judged(high_consequence).await, sent)
             .await;
         let check = &found["checks"][1];
         assert_eq!(
@@ -310,53 +313,52 @@ async fn a_judgment_takes_the_first_route_that_fits_and_never_passes() {
             json!([route, "semantic", verdict])
         );
         assert_eq!(
-            court.person.find(&found, finding("copy", "holds")).await["verdict"],
+            app.person
+                .post_finding(&found, finding("copy", "holds"))
+                .await["verdict"],
             "PASS"
         );
     }
 
     let verification = judged(false).await;
-    court
-        .judge
-        .post(&verification, json!([finding("copy", "holds")]))
+    app.judge
+        .try_post_findings(&verification, json!([finding("copy", "holds")]))
         .await
-        .refused(400, "invalid_argument");
-    court
-        .judge
-        .post(&verification, json!([finding("ci", "holds")]))
+        .assert_refused(400, "invalid_argument");
+    app.judge
+        .try_post_findings(&verification, json!([finding("ci", "holds")]))
         .await
-        .refused(403, "permission_denied");
+        .assert_refused(403, "permission_denied");
     let planted = json!({"evidence": [{"id": "log", "type": "model", "origin": "me", "content": "it is all lies"}]});
     for _ in 0..2 {
-        let own = court
+        let own = app
             .judge
-            .find(
+            .post_finding(
                 &verification,
-                with(judgment("tried", "conflicts", "all lies"), planted.clone()),
+                with_fields(judgment("tried", "conflicts", "all lies"), planted.clone()),
             )
             .await;
         assert_eq!(own["checks"][1]["route"], "unknown_uncited");
     }
-    court
-        .judge
-        .post(
+    app.judge
+        .try_post_findings(
             &verification,
             json!([judgment("tried", "supports", "12 tests")]),
         )
         .await
-        .refused(409, "limit_reached");
+        .assert_refused(409, "limit_reached");
 }
 
 #[tokio::test]
 async fn rail_1_whoever_took_or_claimed_cannot_verify_or_decide() {
-    let court = Court::up().await;
-    let own = court.claimed(external("ci"), json!({})).await;
-    let ward = court
+    let app = TestApp::up().await;
+    let own = app.claim_new_task(external("ci"), json!({})).await;
+    let ward = app
         .platform
         .ok("POST /agents", json!({"name": "ward"}))
         .await["agent_id"]
         .take();
-    let task = court
+    let task = app
         .person
         .ok(
             "POST /tasks",
@@ -364,8 +366,7 @@ async fn rail_1_whoever_took_or_claimed_cannot_verify_or_decide() {
         )
         .await;
     let step = async |step: &str| {
-        court
-            .platform
+        app.platform
             .ok(
                 &format!("POST /tasks/{}/{step}", text(&task["task_id"])),
                 json!({"agent_id": ward}),
@@ -374,62 +375,65 @@ async fn rail_1_whoever_took_or_claimed_cannot_verify_or_decide() {
     };
     step("take").await;
     let for_its_agent = step("claims").await;
-    for door in Door::BOTH {
+    for transport in Transport::BOTH {
         for (worker, verification) in [
-            (court.agent.through(door), &own),
-            (court.platform.through(door), &for_its_agent),
+            (app.agent.over(transport), &own),
+            (app.platform.over(transport), &for_its_agent),
         ] {
             worker
-                .post(verification, json!([finding("ci", "holds")]))
+                .try_post_findings(verification, json!([finding("ci", "holds")]))
                 .await
-                .refused(403, "rail_1_own_work");
+                .assert_refused(403, "rail_1_own_work");
             worker
                 .decide(verification, "accept")
                 .await
-                .refused(403, "rail_1_own_work");
+                .assert_refused(403, "rail_1_own_work");
         }
         for outsider in [
-            court.muster.admin().through(door),
-            court.muster.agent().await.through(door),
+            app.muster.admin().over(transport),
+            app.muster.agent().await.over(transport),
         ] {
             outsider
-                .post(&own, json!([finding("ci", "holds")]))
+                .try_post_findings(&own, json!([finding("ci", "holds")]))
                 .await
-                .refused(403, "permission_denied");
+                .assert_refused(403, "permission_denied");
             outsider
                 .decide(&own, "accept")
                 .await
-                .refused(403, "permission_denied");
+                .assert_refused(403, "permission_denied");
         }
     }
     assert_eq!(
-        court
-            .runner
-            .post(
+        app.runner
+            .try_post_findings(
                 &own,
-                json!([with(finding("ci", "holds"), json!({"authority": "human"}))])
+                json!([with_fields(
+                    finding("ci", "holds"),
+                    json!({"authority": "human"})
+                )])
             )
             .await
-            .faulty(),
+            .invalid_fields(),
         ["findings[0].authority"]
     );
     assert_eq!(
-        court.platform.find(&own, finding("ci", "violated")).await["checks"][0]["finding_count"],
+        app.platform
+            .post_finding(&own, finding("ci", "violated"))
+            .await["checks"][0]["finding_count"],
         1
     );
 }
 
 #[tokio::test]
 async fn rail_3_a_runner_must_stand_apart_to_approve_but_not_to_object() {
-    let court = Court::up().await;
-    let verification = court.claimed(external("ci"), json!({})).await;
+    let app = TestApp::up().await;
+    let verification = app.claim_new_task(external("ci"), json!({})).await;
     let route = format!(
         "POST /verifications/{}/findings",
         text(&verification["verification_id"])
     );
     let from = async |boundary: Value, outcome| {
-        court
-            .runner
+        app.runner
             .call(
                 &route,
                 json!({"boundary": boundary, "findings": [finding("ci", outcome)]}),
@@ -439,7 +443,7 @@ async fn rail_3_a_runner_must_stand_apart_to_approve_but_not_to_object() {
     for shared in [json!("laptop"), json!(" laptop "), json!(""), Value::Null] {
         from(shared, "holds")
             .await
-            .refused(403, "rail_3_shared_boundary");
+            .assert_refused(403, "rail_3_shared_boundary");
     }
     assert_eq!(
         from(json!("laptop"), "violated").await.body["verdict"],
@@ -449,7 +453,7 @@ async fn rail_3_a_runner_must_stand_apart_to_approve_but_not_to_object() {
 
 #[tokio::test]
 async fn rail_6_an_obligation_that_cannot_fail_is_refused_and_its_honest_twin_is_not() {
-    let court = Court::up().await;
+    let app = TestApp::up().await;
     let url = "https://example.com/";
     let sql = |query: &str, least: u8| json!({"connection": "warehouse", "query": query, "at_least": least});
     let twins = [
@@ -513,8 +517,7 @@ async fn rail_6_an_obligation_that_cannot_fail_is_refused_and_its_honest_twin_is
         ("external", json!({}), json!({"expected": "green"})),
     ];
     let create = async |obligation| {
-        court
-            .person
+        app.person
             .call(
                 "POST /tasks",
                 json!({"title": "t", "repo": "/srv/app", "obligations": [obligation]}),
@@ -523,11 +526,11 @@ async fn rail_6_an_obligation_that_cannot_fail_is_refused_and_its_honest_twin_is
     };
     create(json!({"id": "bare"}))
         .await
-        .refused(400, "rail_6_cannot_fail");
+        .assert_refused(400, "rail_6_cannot_fail");
     for (kind, cheat, honest) in &twins {
         let refusal = create(json!({"id": "x", *kind: cheat})).await;
         assert!(
-            text(&refusal.refused(400, "rail_6_cannot_fail").body["error"]["fields"][0]["path"])
+            text(&refusal.assert_refused(400, "rail_6_cannot_fail").body["error"]["fields"][0]["path"])
                 .starts_with(&format!("obligations[0].{kind}"))
         );
         assert_eq!(
@@ -537,25 +540,27 @@ async fn rail_6_an_obligation_that_cannot_fail_is_refused_and_its_honest_twin_is
         );
     }
     assert_eq!(
-        court.person.all("/tasks?page_size=5", "tasks").await.len(),
+        app.person
+            .list_all("/tasks?page_size=5", "tasks")
+            .await
+            .len(),
         twins.len()
     );
 }
 
 #[tokio::test]
 async fn evidence_that_changed_in_storage_stops_a_pass() {
-    let court = Court::up().await;
-    let verification = court
+    let app = TestApp::up().await;
+    let verification = app
         .claim(
-            &court
-                .task(json!({"obligations": [external("a"), external("b")]}))
+            &app.start_task(json!({"obligations": [external("a"), external("b")]}))
                 .await,
             json!({}),
         )
         .await;
-    let first = court
+    let first = app
         .runner
-        .find(&verification, finding("a", "holds"))
+        .post_finding(&verification, finding("a", "holds"))
         .await;
     let piece = &first["checks"][0]["evidence"][0];
     let whole = format!(
@@ -565,19 +570,19 @@ async fn evidence_that_changed_in_storage_stops_a_pass() {
     );
     assert_eq!(
         json!([
-            court.agent.get(&whole).await["content"],
+            app.agent.get(&whole).await["content"],
             piece["independence"]
         ]),
         json!([piece["excerpt"], "runner"])
     );
 
     sqlx::raw_sql("UPDATE verification.evidence SET content = 'edited'")
-        .execute(&court.muster.database().await)
+        .execute(&app.muster.database().await)
         .await
         .unwrap();
-    let second = court
+    let second = app
         .runner
-        .find(&verification, finding("b", "holds"))
+        .post_finding(&verification, finding("b", "holds"))
         .await;
     assert_eq!(
         json!([

@@ -5,11 +5,18 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use chrono::{DateTime, TimeDelta, Utc};
+use muster_test_support::{
+    app::TestApp,
+    client::Client,
+    deployment::Muster,
+    json::{pluck, text},
+    mock_server::MockServer,
+    time::{ago, clear_of_midnight, eventually},
+};
+use serde_json::{Value, json};
 
-use crate::support::*;
-
-async fn listening() -> Site {
-    Site::answering(|_| StatusCode::NO_CONTENT.into_response()).await
+async fn listening() -> MockServer {
+    MockServer::start(|_| StatusCode::NO_CONTENT.into_response()).await
 }
 
 fn bodies(requests: &[Value]) -> Vec<Value> {
@@ -21,39 +28,38 @@ fn bodies(requests: &[Value]) -> Vec<Value> {
 
 async fn deliveries(admin: &Client, webhook: &Value) -> Vec<Value> {
     admin
-        .all(
+        .list_all(
             &format!("/webhooks/{}/deliveries", text(&webhook["webhook_id"])),
             "deliveries",
         )
         .await
 }
 
+/// The part that needs the library is in `tests/interop/signatures.rs`.
 #[tokio::test]
 async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library() {
     clear_of_midnight().await;
-    let (court, site) = (Court::up().await, listening().await);
-    let admin = court.muster.admin();
+    let (app, site) = (TestApp::up().await, listening().await);
+    let admin = app.muster.admin();
     let webhook = admin.ok("POST /webhooks", json!({"url": site.url})).await;
     assert!(!admin.get("/webhooks").await.to_string().contains("whsec_"));
 
-    court
-        .agent
+    app.agent
         .ok("POST /agents/me/items", json!({"item_ids": ["a"]}))
         .await;
     for _ in 0..2 {
-        court
-            .agent
+        app.agent
             .check_in(json!({"items": [{"item_id": "a", "used": true, "owner_feedback": "down"}]}))
             .await;
     }
-    let claimed = court
-        .claimed(
+    let claimed = app
+        .claim_new_task(
             json!({"id": "r", "review": {"question": "Right?"}}),
             json!({}),
         )
         .await;
-    let requests = site.received(5).await;
-    let mut queued = each(&json!(deliveries(&admin, &webhook).await), "event");
+    let requests = site.wait_for_requests(5).await;
+    let mut queued = pluck(&json!(deliveries(&admin, &webhook).await), "event");
     queued.reverse();
     assert_eq!(
         queued,
@@ -79,16 +85,11 @@ async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library(
     );
     assert_eq!(
         data("health.changed", json!("needs_attention"))["agent_id"],
-        court.agent.id
+        app.agent.id
     );
     assert_eq!(
         data("receipt.issued", Value::Null)["receipt_id"],
         claimed["receipt_id"]
-    );
-    let signed = with(requests[0].clone(), json!({"secret": webhook["secret"]}));
-    assert!(
-        peer_accepts("webhook", &signed)
-            && !peer_accepts("webhook", &with(signed, json!({"body": "{}"})))
     );
 }
 
@@ -114,7 +115,7 @@ async fn an_agent_falling_silent_is_told_to_slack_as_plain_text() {
             json!({"item_ids": ["not subscribed to"]}),
         )
         .await;
-    let silent = &bodies(&site.received(2).await)[1];
+    let silent = &bodies(&site.wait_for_requests(2).await)[1];
     assert!(
         text(&silent["text"]).starts_with(
             r#"Agent "&lt;!channel&gt; &amp; co" went from needs_attention to no_signal."#
@@ -127,7 +128,7 @@ async fn an_agent_falling_silent_is_told_to_slack_as_plain_text() {
 async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again() {
     let (muster, site) = (
         Muster::up().await,
-        Site::answering(|_| StatusCode::BAD_GATEWAY.into_response()).await,
+        MockServer::start(|_| StatusCode::BAD_GATEWAY.into_response()).await,
     );
     let (admin, db) = (muster.admin(), muster.database().await);
     let webhook = admin.ok("POST /webhooks", json!({"url": site.url})).await;
@@ -176,7 +177,7 @@ async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again
             json!({}),
         )
         .await;
-    let requests = site.received(7).await;
+    let requests = site.wait_for_requests(7).await;
     assert!(
         requests
             .iter()
@@ -223,7 +224,7 @@ async fn nothing_is_sent_to_an_unlisted_address_by_number_by_name_or_by_redirect
                 json!({"url": hidden.url, "events": ["mood"]})
             )
             .await
-            .faulty(),
+            .invalid_fields(),
         ["events[0]", "url"]
     );
     assert!(
@@ -233,7 +234,7 @@ async fn nothing_is_sent_to_an_unlisted_address_by_number_by_name_or_by_redirect
     );
 
     let target = hidden.url.clone();
-    let bouncing = Site::answering(move |_| Redirect::temporary(&target).into_response()).await;
+    let bouncing = MockServer::start(move |_| Redirect::temporary(&target).into_response()).await;
     assert!(
         first_error(&Muster::up().await, bouncing.url.clone())
             .await

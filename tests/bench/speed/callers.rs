@@ -9,12 +9,14 @@ use muster_proto::{
     contract::{self, Message, Method},
     wire::{self, Raw},
 };
+use muster_test_support::{
+    client::Transport, deployment::Muster, fixtures::example_check_in, json::with_fields,
+};
+use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
-
-use crate::support::*;
 
 pub struct Http {
     stream: TcpStream,
@@ -133,10 +135,10 @@ pub enum Caller {
 }
 
 impl Caller {
-    pub async fn to(muster: &Muster, door: Door) -> Self {
+    pub async fn to(muster: &Muster, transport: Transport) -> Self {
         let bodies = ["new", "merge"]
-            .map(|mode| with(example_check_in(), json!({"mode": mode})).to_string());
-        if door == Door::Http {
+            .map(|mode| with_fields(example_check_in(), json!({"mode": mode})).to_string());
+        if transport == Transport::Http {
             return Caller::Http(Http::to(muster).await, bodies);
         }
         let method = contract::methods()

@@ -2,9 +2,15 @@
 
 use chrono::TimeDelta;
 use muster_common::auth;
+use muster_test_support::{
+    app::TestApp,
+    deployment::Muster,
+    fixtures::{example_check_in, external},
+    json::with_fields,
+    time::ago,
+};
+use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, PgPool};
-
-use crate::support::*;
 
 const ITEMS: [&str; 5] = [
     "crm-sync",
@@ -33,7 +39,7 @@ fn history(days: i64) -> Value {
         let mut check_in = example_check_in();
         check_in["north_star"]["value"] = (15 - day.min(9)).into();
         check_in["items"] = ITEMS
-            .map(|id| with(check_in["items"][0].clone(), json!({"item_id": id})))
+            .map(|id| with_fields(check_in["items"][0].clone(), json!({"item_id": id})))
             .into();
         json!({"at": ago(TimeDelta::days(day)), "check_in": check_in})
     });
@@ -64,7 +70,7 @@ async fn copy(db: &PgPool, copies: &str, table: &str, model: &str, changes: &[(&
 /// Adds the agents with these numbers, each with five adopted items and a check-in on each of the last `days`.
 pub async fn add_agents(muster: &Muster, numbers: std::ops::Range<usize>, days: i64) {
     let (model, db) = (
-        muster.agent_after(history(days)).await.id,
+        muster.agent_with_history(history(days)).await.id,
         muster.database().await,
     );
     let (copies, new) = (
@@ -100,10 +106,11 @@ pub async fn add_agents(muster: &Muster, numbers: std::ops::Range<usize>, days: 
 }
 
 /// Adds tasks that the first `agents` have taken in turn, and returns their ids in that order.
-pub async fn add_tasks(court: &Court, count: usize, agents: usize) -> Vec<String> {
+pub async fn add_tasks(app: &TestApp, count: usize, agents: usize) -> Vec<String> {
     let (task, db) = (
-        court.task(json!({"obligations": [external("ci")]})).await,
-        court.muster.database().await,
+        app.start_task(json!({"obligations": [external("ci")]}))
+            .await,
+        app.muster.database().await,
     );
     let (copies, id) = (
         format!("generate_series(0, {}) n", count - 1),
@@ -112,7 +119,7 @@ pub async fn add_tasks(court: &Court, count: usize, agents: usize) -> Vec<String
     let agent = format!("md5((n % {agents})::text)::uuid");
     let record = format!(
         "convert_to(replace(convert_from(record, 'UTF8'), '{}', {agent}::text), 'UTF8')",
-        court.agent.id
+        app.agent.id
     );
     let model = format!("id = '{}'", &task["/tasks/".len()..]);
     copy(

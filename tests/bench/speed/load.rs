@@ -7,13 +7,20 @@ use std::{
 };
 
 use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
+use muster_test_support::{
+    client::Transport,
+    deployment::Muster,
+    files::temp_file,
+    fixtures::{example_check_in, finding},
+    tools::{output_of, postgres_program, tool},
+};
+use serde_json::json;
 use sqlx::PgPool;
 use tokio::sync::{Mutex, mpsc};
 
 use crate::{
     callers::{Caller, Http},
     fleet,
-    support::*,
 };
 
 pub const CONNECTIONS: usize = 32;
@@ -88,8 +95,8 @@ async fn flat_out<C>(connections: Vec<C>, step: impl AsyncFn(&mut C) -> bool) ->
     f64::from(done.get()) / (last.get() - from).as_secs_f64()
 }
 
-pub async fn peak(muster: &Muster, door: Door, turns: &Turns) -> f64 {
-    let callers = join_all((0..CONNECTIONS).map(|_| Caller::to(muster, door))).await;
+pub async fn peak(muster: &Muster, transport: Transport, turns: &Turns) -> f64 {
+    let callers = join_all((0..CONNECTIONS).map(|_| Caller::to(muster, transport))).await;
     let step = async |caller: &mut Caller| {
         turns.take(caller).await;
         true
@@ -102,7 +109,7 @@ pub async fn peak(muster: &Muster, door: Door, turns: &Turns) -> f64 {
 /// The median and the 99th percentile, in milliseconds, at a steady rate. A request's time counts from when it was due,
 /// so a stall counts against all that it holds up.
 pub async fn paced(muster: &Muster, turns: &Turns, rate: f64) -> [f64; 2] {
-    let callers = join_all((0..CONNECTIONS).map(|_| Caller::to(muster, Door::Http))).await;
+    let callers = join_all((0..CONNECTIONS).map(|_| Caller::to(muster, Transport::Http))).await;
     let ((schedule, due), start) = (mpsc::unbounded_channel(), Instant::now());
     // A thread, because the runtime's timers are no finer than a millisecond.
     std::thread::spawn(move || {
@@ -132,7 +139,7 @@ pub async fn paced(muster: &Muster, turns: &Turns, rate: f64) -> [f64; 2] {
 /// The median milliseconds of a check-in that has the server to itself, for each group. They take turns.
 pub async fn alone(muster: &Muster, groups: [Turns; 2]) -> [f64; 2] {
     let (mut caller, mut times) = (
-        Caller::to(muster, Door::Http).await,
+        Caller::to(muster, Transport::Http).await,
         [Vec::new(), Vec::new()],
     );
     for group in (0..2).cycle().take(4000) {
@@ -197,7 +204,7 @@ pub async fn receipts(muster: &Muster, runner_key: &str, tasks: &[String], agent
         untold().await.is_none(),
         "the news of the receipts has fallen behind"
     );
-    muster.audit().await;
+    muster.assert_log_intact().await;
     rate
 }
 
@@ -219,7 +226,7 @@ pub async fn floor(url: &str) -> f64 {
     ]);
     let printed = output_of(pgbench.args([
         "--file",
-        &config_file("INSERT INTO floor (body) VALUES (:body)"),
+        &temp_file("INSERT INTO floor (body) VALUES (:body)"),
         url,
     ]));
     sqlx::raw_sql("DROP TABLE floor")

@@ -12,15 +12,15 @@
 mod callers;
 mod fleet;
 mod load;
-#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../../support/src/lib.rs"]
-mod support;
 
 use std::collections::BTreeMap;
 
 use load::Turns;
+use muster_test_support::{
+    app::TestApp, client::Transport, deployment::Muster, stores::fresh_stores,
+    time::clear_of_midnight,
+};
 use sqlx::{AssertSqlSafe, PgPool};
-use support::*;
 
 const AGENTS: usize = 10_000;
 const MANY_AGENTS: usize = 100_000;
@@ -165,13 +165,13 @@ async fn main() {
     clear_of_midnight().await;
 
     eprintln!("Filling the databases.");
-    let court = Court::of(Muster::up_with(&[SIGNING]).await).await;
-    fleet::add_agents(&court.muster, 0..AGENTS, 7).await;
+    let app = TestApp::new(Muster::up_with(&[SIGNING]).await).await;
+    fleet::add_agents(&app.muster, 0..AGENTS, 7).await;
     if wanted("history") {
-        fleet::add_agents(&court.muster, VETERANS, 3650).await;
+        fleet::add_agents(&app.muster, VETERANS, 3650).await;
     }
-    let tasks = fleet::add_tasks(&court, TASKS, AGENTS).await;
-    let (usual, mut large) = (Template::of(court.muster).await, None);
+    let tasks = fleet::add_tasks(&app, TASKS, AGENTS).await;
+    let (usual, mut large) = (Template::of(app.muster).await, None);
     if wanted("large") {
         let muster = Muster::up().await;
         fleet::add_agents(&muster, 0..MANY_AGENTS, 7).await;
@@ -188,16 +188,18 @@ async fn main() {
             );
         }
         let peaks = [
-            ("http", Door::Http, Some(&usual), AGENTS),
-            ("large", Door::Http, large.as_ref(), MANY_AGENTS),
-            ("grpc", Door::Grpc, Some(&usual), AGENTS),
+            ("http", Transport::Http, Some(&usual), AGENTS),
+            ("large", Transport::Http, large.as_ref(), MANY_AGENTS),
+            ("grpc", Transport::Grpc, Some(&usual), AGENTS),
         ];
-        for (name, door, template, agents) in peaks.into_iter().filter(|(name, ..)| wanted(name)) {
+        for (name, transport, template, agents) in
+            peaks.into_iter().filter(|(name, ..)| wanted(name))
+        {
             let muster = template.unwrap().serve().await;
             eprintln!("Measuring {name}.");
             figures.add_under_load(
                 name,
-                load::peak(&muster, door, &Turns::of(0..agents, 7)).await,
+                load::peak(&muster, transport, &Turns::of(0..agents, 7)).await,
                 &muster,
             );
         }
@@ -227,7 +229,7 @@ async fn main() {
             eprintln!("Measuring receipts.");
             figures.add_under_load(
                 "receipts",
-                load::receipts(&muster, &court.runner.key, &tasks, AGENTS).await,
+                load::receipts(&muster, &app.runner.key, &tasks, AGENTS).await,
                 &muster,
             );
         }

@@ -1,102 +1,60 @@
-//! One client for both doors. A request is named by its route, so that a scenario runs unchanged on HTTP and gRPC.
+//! One client for HTTP and gRPC.
+//!
+//! A request is named by its HTTP route, so that a scenario runs unchanged over both.
 
 use std::collections::BTreeMap;
 
-use bytes::Bytes;
-use muster_common::Error;
-use muster_gateway::json as dialect;
-use muster_proto::contract::{self, Method};
+use muster_proto::contract::Method;
 use reqwest::header::HeaderMap;
-use tonic::{Code, metadata::MetadataMap, transport::Channel};
+use serde_json::Value;
+use tonic::transport::Channel;
 
-use super::{Muster, Value, each, json, text};
+use crate::{grpc, http::http_client, json::text, reply::Reply};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Door {
+pub enum Transport {
     Http,
     Grpc,
 }
 
-impl Door {
-    pub const BOTH: [Door; 2] = [Door::Http, Door::Grpc];
+impl Transport {
+    pub const BOTH: [Transport; 2] = [Transport::Http, Transport::Grpc];
 }
 
 #[derive(Clone)]
 pub struct Client {
-    /// The key's holder.
+    /// The id of the key's holder.
     pub id: String,
     pub key: String,
-    door: Door,
+    pub(crate) transport: Transport,
     headers: HeaderMap,
-    base: String,
+    base_url: String,
     http: reqwest::Client,
+    /// By the name of the service.
     channels: BTreeMap<&'static str, Channel>,
 }
 
-#[derive(Debug)]
-pub struct Reply {
-    /// Over gRPC, the HTTP status that stands for the code. 0 when the server could not be reached.
-    pub status: u16,
-    pub body: Value,
-    pub headers: HeaderMap,
-}
-
-impl Reply {
-    pub fn code(&self) -> &str {
-        self.body["error"]["code"].as_str().unwrap_or_default()
-    }
-
-    /// Asserts the status and code of a refusal.
-    #[track_caller]
-    pub fn refused(&self, status: u16, code: &str) -> &Self {
-        assert_eq!((self.status, self.code()), (status, code), "{}", self.body);
-        self
-    }
-
-    /// The paths that a 400 names, sorted.
-    #[track_caller]
-    pub fn faulty(&self) -> Vec<String> {
-        self.refused(400, "invalid_argument");
-        let mut paths: Vec<_> = each(&self.body["error"]["fields"], "path")
-            .iter()
-            .map(|path| text(path).into())
-            .collect();
-        paths.sort();
-        paths
-    }
-
-    pub fn retry_after(&self) -> u64 {
-        self.headers["retry-after"]
-            .to_str()
-            .unwrap()
-            .parse()
-            .unwrap()
-    }
-}
-
+/// Making clients.
 impl Client {
-    pub(super) fn new(muster: &Muster, door: Door) -> Self {
-        let dial = |address| {
-            Channel::from_shared(format!("http://{address}"))
-                .unwrap()
-                .connect_lazy()
-        };
+    pub(crate) fn new(
+        http_address: &str,
+        grpc_addresses: &BTreeMap<&'static str, String>,
+        transport: Transport,
+    ) -> Self {
+        let mut channels = BTreeMap::new();
+        for (service, address) in grpc_addresses {
+            let endpoint = Channel::from_shared(format!("http://{address}")).unwrap();
+            channels.insert(*service, endpoint.connect_lazy());
+        }
+
         Client {
             id: String::new(),
             key: String::new(),
-            door,
+            transport,
             headers: HeaderMap::new(),
-            base: format!("http://{}/api/v1", muster.http),
-            http: reqwest::Client::builder()
-                .no_proxy()
-                .tls_certs_only([])
-                .build()
-                .unwrap(),
-            channels: muster
-                .grpc
-                .iter()
-                .map(|(name, address)| (*name, dial(address)))
-                .collect(),
+            base_url: format!("http://{http_address}/api/v1"),
+            http: http_client(),
+            channels,
         }
     }
 
@@ -107,6 +65,17 @@ impl Client {
         }
     }
 
+    /// A client with the key and the id from a reply that issued a key.
+    pub fn with_issued_key(&self, issued: &Value) -> Self {
+        let id = issued.get("agent_id").unwrap_or(&issued["actor_id"]);
+
+        Client {
+            id: text(id).into(),
+            ..self.with_key(text(&issued["api_key"]))
+        }
+    }
+
+    /// A client that sends no key, nor any other header that was added.
     pub fn without_key(&self) -> Self {
         Client {
             headers: HeaderMap::new(),
@@ -120,194 +89,117 @@ impl Client {
         client
     }
 
-    pub fn through(&self, door: Door) -> Self {
+    /// The same caller, over this transport.
+    pub fn over(&self, transport: Transport) -> Self {
         Client {
-            door,
+            transport,
             ..self.clone()
-        }
-    }
-
-    /// The same key and door, on another deployment.
-    pub fn on(&self, muster: &Muster) -> Self {
-        Client {
-            id: self.id.clone(),
-            ..muster.client(self.door).with_key(&self.key)
         }
     }
 
     pub fn channel(&self, service: &str) -> Channel {
         self.channels[service].clone()
     }
+}
 
-    pub async fn get(&self, path: &str) -> Value {
-        self.ok(&format!("GET {path}"), Value::Null).await
-    }
-
-    /// The status of any URL.
-    pub async fn page(&self, url: &str) -> u16 {
-        self.http.get(url).send().await.unwrap().status().as_u16()
-    }
-
-    pub async fn check_in(&self, body: Value) -> Value {
-        self.ok("POST /agents/me/checkins", body).await
-    }
-
-    /// Every entry of a list, page by page.
-    pub async fn all(&self, path: &str, list: &str) -> Vec<Value> {
-        let (mut entries, mut token) = (Vec::new(), String::new());
-        loop {
-            let page = self
-                .get(&format!(
-                    "{path}{}page_token={token}",
-                    if path.contains('?') { '&' } else { '?' }
-                ))
-                .await;
-            entries.extend(page[list].as_array().unwrap().iter().cloned());
-            token = text(&page["next_page_token"]).into();
-            if token.is_empty() {
-                return entries;
-            }
-        }
-    }
-
+/// Requests that must succeed. Each returns what the reply's body holds.
+impl Client {
+    /// As [`Client::call`], for a request that must be answered with 200 or 201.
     pub async fn ok(&self, route: &str, body: Value) -> Value {
         let reply = self.call(route, body).await;
+
         assert!(
             matches!(reply.status, 200 | 201),
             "{route} over {:?}: {} {}",
-            self.door,
+            self.transport,
             reply.status,
             reply.body
         );
         reply.body
     }
 
-    /// `route` is a method and a path under `/api/v1`. A null body is none.
+    pub async fn get(&self, path: &str) -> Value {
+        self.ok(&format!("GET {path}"), Value::Null).await
+    }
+
+    pub async fn check_in(&self, body: Value) -> Value {
+        self.ok("POST /agents/me/checkins", body).await
+    }
+
+    /// Every entry of the list in the field `list`, read page by page.
+    pub async fn list_all(&self, path: &str, list: &str) -> Vec<Value> {
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let mut entries = Vec::new();
+        let mut token = String::new();
+
+        loop {
+            let page_path = format!("{path}{separator}page_token={token}");
+            let page = self.get(&page_path).await;
+            entries.extend_from_slice(page[list].as_array().unwrap());
+
+            token = text(&page["next_page_token"]).into();
+            if token.is_empty() {
+                return entries;
+            }
+        }
+    }
+}
+
+/// Requests that may fail.
+impl Client {
+    /// `route` is a method and a path under `/api/v1`. A null body is not sent.
     pub async fn call(&self, route: &str, body: Value) -> Reply {
-        let body = if body.is_null() {
-            String::new()
-        } else {
-            body.to_string()
+        let body = match body {
+            Value::Null => String::new(),
+            body => body.to_string(),
         };
-        match self.door {
-            Door::Http => self.raw(route, body).await,
-            Door::Grpc => {
-                let (method, params) = resolve(route);
-                let (message, faults) = dialect::to_wire(&method.input, &params, &body);
-                assert!(
-                    faults.is_empty(),
-                    "this cannot be said in protobuf: {faults}"
-                );
-                self.rpc(method, message).await
+
+        match self.transport {
+            Transport::Http => self.send_http(route, body).await,
+            Transport::Grpc => {
+                let (method, message) = grpc::encode(route, &body);
+                self.send_grpc(method, message).await
             }
         }
     }
 
     /// Sends exactly these bytes over HTTP.
-    pub async fn raw(&self, route: &str, body: impl Into<Vec<u8>>) -> Reply {
-        let (verb, path) = route.split_once(' ').unwrap();
-        let request = self
-            .http
-            .request(verb.parse().unwrap(), format!("{}{path}", self.base));
-        let exchange = async {
-            let response = request
-                .headers(self.headers.clone())
-                .body(body.into())
-                .send()
-                .await?;
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            reqwest::Result::Ok(Reply {
-                status,
-                headers,
-                body: response.json().await?,
+    pub async fn send_http(&self, route: &str, body: impl Into<Vec<u8>>) -> Reply {
+        self.try_send_http(route, body.into())
+            .await
+            .unwrap_or_else(|error| Reply {
+                status: 0,
+                body: format!("{error:?}").into(),
+                headers: HeaderMap::new(),
             })
-        };
-        exchange.await.unwrap_or_else(|error| Reply {
-            status: 0,
-            body: format!("{error:?}").into(),
-            headers: HeaderMap::new(),
+    }
+
+    async fn try_send_http(&self, route: &str, body: Vec<u8>) -> reqwest::Result<Reply> {
+        let (method, path) = route.split_once(' ').unwrap();
+
+        let response = self
+            .http
+            .request(method.parse().unwrap(), format!("{}{path}", self.base_url))
+            .headers(self.headers.clone())
+            .body(body)
+            .send()
+            .await?;
+
+        Ok(Reply {
+            status: response.status().as_u16(),
+            headers: response.headers().clone(),
+            body: response.json().await?,
         })
     }
 
     /// Sends exactly these bytes over gRPC.
-    pub async fn rpc(&self, method: &'static Method, message: Vec<u8>) -> Reply {
-        let service = method.package.split('.').nth(1).unwrap().replace('_', "-");
-        let mut grpc = tonic::client::Grpc::new(self.channel(&service));
-        grpc.ready().await.unwrap();
-        let metadata = MetadataMap::from_headers(self.headers.clone());
-        let request =
-            tonic::Request::from_parts(metadata, Default::default(), Bytes::from(message));
-        match grpc
-            .unary(request, method.path.parse().unwrap(), super::codec::Encoded)
-            .await
-        {
-            Ok(reply) => {
-                let body = serde_json::from_slice(
-                    &dialect::from_wire(&method.output, reply.get_ref()).unwrap(),
-                )
-                .unwrap();
-                Reply {
-                    status: 200,
-                    body,
-                    headers: HeaderMap::new(),
-                }
-            }
-            Err(status) => refusal(&Error::from_status("the server", &status)),
-        }
+    pub async fn send_grpc(&self, method: &'static Method, message: Vec<u8>) -> Reply {
+        let channel = self.channel(&grpc::service_name(method));
+        grpc::call(channel, method, self.headers.clone(), message).await
     }
-}
 
-fn refusal(error: &Error) -> Reply {
-    let status = match error.code {
-        Code::InvalidArgument => 400,
-        Code::Unauthenticated => 401,
-        Code::PermissionDenied => 403,
-        Code::NotFound => 404,
-        Code::AlreadyExists | Code::FailedPrecondition => 409,
-        Code::ResourceExhausted if error.reason == "payload_too_large" => 413,
-        Code::ResourceExhausted => 429,
-        Code::Unavailable => 503,
-        _ => 500,
-    };
-    let fields: Vec<_> = error
-        .fields
-        .iter()
-        .map(|fault| json!({"path": fault.path, "problem": fault.problem}))
-        .collect();
-    let headers = error
-        .retry_after
-        .map(|wait| (reqwest::header::RETRY_AFTER, wait.as_secs().max(1).into()));
-    let body = json!({"error": {"code": error.reason, "message": error.message, "fields": fields}});
-    Reply {
-        status,
-        body,
-        headers: headers.into_iter().collect(),
+    /// The status of any URL, requested without a key.
+    pub async fn status_of(&self, url: &str) -> u16 {
+        self.http.get(url).send().await.unwrap().status().as_u16()
     }
-}
-
-/// The RPC behind a route, and the fields that the URL gives.
-fn resolve(route: &str) -> (&'static Method, Vec<(String, String)>) {
-    let (route, query) = route.split_once('?').unwrap_or((route, ""));
-    let matches = |method: &'static Method| {
-        let (pattern, sent): (Vec<_>, Vec<_>) = (
-            method.rules.route.split('/').collect(),
-            route.split('/').collect(),
-        );
-        let (params, fixed): (Vec<_>, Vec<_>) = pattern
-            .iter()
-            .zip(&sent)
-            .partition(|(part, _)| part.starts_with('{'));
-        let params = params
-            .iter()
-            .map(|(name, value)| (name.trim_matches(['{', '}']).into(), value.to_string()));
-        let query = form_urlencoded::parse(query.as_bytes())
-            .into_owned()
-            .filter(|(_, value)| !value.is_empty());
-        (pattern.len() == sent.len() && fixed.iter().all(|(a, b)| a == b))
-            .then(|| (method, params.chain(query).collect()))
-    };
-    contract::methods()
-        .iter()
-        .find_map(matches)
-        .unwrap_or_else(|| panic!("no RPC has the route {route}"))
 }

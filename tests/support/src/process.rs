@@ -1,8 +1,9 @@
-//! A running program: `muster`, unless another is named.
+//! Child processes whose output is kept, and which are killed when they are dropped.
 
 use std::{
+    env,
     fs::{self, File},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::Mutex,
 };
@@ -12,7 +13,30 @@ use nix::{
     unistd::Pid,
 };
 
-use super::{eventually, scratch};
+use crate::{files::temp_path, time::eventually};
+
+/// The path of the binary under test. Cargo gives it to the tests and benchmarks that it runs.
+pub fn muster_binary() -> String {
+    env::var("CARGO_BIN_EXE_muster").expect("run this through `cargo test` or `cargo bench`")
+}
+
+/// How a command ended.
+#[derive(Debug, PartialEq)]
+pub struct Exit {
+    pub code: i32,
+    /// Standard output and standard error together.
+    pub printed: String,
+}
+
+/// Runs a `muster` command to its end.
+pub async fn run_muster(args: &[&str], env: &[(&str, &str)]) -> Exit {
+    let process = Process::muster(args, env);
+
+    Exit {
+        code: process.wait().await.code().unwrap(),
+        printed: process.output(),
+    }
+}
 
 pub struct Process {
     child: Mutex<Child>,
@@ -20,38 +44,44 @@ pub struct Process {
 }
 
 impl Process {
-    /// It sees no `MUSTER_*` variable but those given.
-    pub fn spawn(args: &[&str], env: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
-        Self::spawn_in(".".as_ref(), args, env)
+    /// Starts `muster`, which sees no `MUSTER_*` variable but those given.
+    pub fn muster(args: &[&str], env: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
+        Self::muster_in(Path::new("."), args, env)
     }
 
-    pub fn spawn_in(
-        dir: &std::path::Path,
+    /// As [`Process::muster`], in another working directory.
+    pub fn muster_in(
+        dir: &Path,
         args: &[&str],
         env: &[(impl AsRef<str>, impl AsRef<str>)],
     ) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_muster"));
-        for (inherited, _) in
-            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("MUSTER_"))
-        {
-            command.env_remove(inherited);
+        let mut command = Command::new(muster_binary());
+        command.current_dir(dir).args(args);
+
+        for (name, _) in env::vars_os() {
+            if name.to_string_lossy().starts_with("MUSTER_") {
+                command.env_remove(name);
+            }
         }
-        command.current_dir(dir).args(args).envs(
-            env.iter()
-                .map(|(name, value)| (name.as_ref(), value.as_ref())),
-        );
-        Self::of(&mut command)
+        for (name, value) in env {
+            command.env(name.as_ref(), value.as_ref());
+        }
+
+        Self::spawn(&mut command)
     }
 
-    pub fn of(command: &mut Command) -> Self {
-        let output = scratch();
+    /// Starts any program.
+    pub fn spawn(command: &mut Command) -> Self {
+        let output = temp_path();
         let file = File::create(&output).unwrap();
+
         let child = command
             .stdin(Stdio::null())
             .stdout(file.try_clone().unwrap())
             .stderr(file)
             .spawn()
             .unwrap();
+
         Process {
             child: Mutex::new(child),
             output,
@@ -65,18 +95,29 @@ impl Process {
 
     /// Waits for `label` in the output, and returns the address that follows it.
     pub async fn address_after(&self, label: &str) -> String {
-        let find = async || {
-            let (ended, output) = (self.status(), self.output());
-            let address = output
-                .split_once(label)
-                .and_then(|(_, rest)| rest.trim_start().split_once(['\n', '"']));
+        eventually("the server is up", async || {
+            // Read before the output, so that the output of an ended process is complete.
+            let has_ended = self.status().is_some();
+            let output = self.output();
+            let address = find_address(&output, label);
+
             assert!(
-                address.is_some() || ended.is_none(),
+                address.is_some() || !has_ended,
                 "it ended before it printed {label:?}:\n{output}"
             );
-            address.map(|(address, _)| address.trim_start_matches("http://").to_owned())
-        };
-        eventually("the server is up", find).await
+            address.map(String::from)
+        })
+        .await
+    }
+
+    /// The address on which `muster serve` listens, once it does.
+    pub async fn serving_address(&self) -> String {
+        self.address_after(r#""address":""#).await
+    }
+
+    /// The URL under which the process serves its probes and metrics.
+    pub async fn ops_url(&self) -> String {
+        format!("http://{}", self.address_after(r#""ops":""#).await)
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -88,33 +129,40 @@ impl Process {
         Pid::from_raw(self.child.lock().unwrap().id().cast_signed())
     }
 
-    /// The most memory that it has held, on Linux.
+    /// The most memory that the process has held. It is always known on Linux, and nowhere else.
     pub fn peak_megabytes(&self) -> Option<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).ok()?;
-        Some(
-            status
-                .split_once("VmHWM:")?
-                .1
-                .split_whitespace()
-                .next()?
-                .parse::<u64>()
-                .ok()?
-                * 1024
-                / 1_000_000,
-        )
+        if !cfg!(target_os = "linux") {
+            return None;
+        }
+
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let (_, peak) = status.split_once("VmHWM:").expect("it is running");
+        let kibibytes: u64 = peak.split_whitespace().next().unwrap().parse().unwrap();
+
+        Some(kibibytes * 1024 / 1_000_000)
     }
 
-    /// The address of its probes and metrics.
-    pub async fn ops(&self) -> String {
-        format!("http://{}", self.address_after(r#""ops":""#).await)
-    }
-
-    pub async fn ended(&self) -> ExitStatus {
+    /// Waits for the process to end.
+    pub async fn wait(&self) -> ExitStatus {
         eventually("the process has ended", async || self.status()).await
     }
 
     fn status(&self) -> Option<ExitStatus> {
         self.child.lock().unwrap().try_wait().unwrap()
+    }
+
+    /// Prints the first warnings and errors and the last lines, to help explain a failed test.
+    fn print_excerpt(&self) {
+        let output = self.output();
+        let first_problems = output
+            .lines()
+            .filter(|line| line.contains("WARN") || line.contains("ERROR"))
+            .take(3);
+        let last_lines = output.lines().rev().take(2);
+
+        for line in first_problems.chain(last_lines) {
+            eprintln!("server: {line:.400}");
+        }
     }
 }
 
@@ -123,15 +171,17 @@ impl Drop for Process {
         let child = self.child.get_mut().unwrap();
         let _ = child.kill();
         let _ = child.wait();
+
         if std::thread::panicking() {
-            let output = self.output();
-            let trouble = output
-                .lines()
-                .filter(|line| line.contains("WARN") || line.contains("ERROR"));
-            trouble
-                .take(3)
-                .chain(output.lines().rev().take(2))
-                .for_each(|line| eprintln!("server: {line:.400}"));
+            self.print_excerpt();
         }
     }
+}
+
+/// What follows `label`, up to the end of its line or JSON string, without `http://`.
+fn find_address<'a>(output: &'a str, label: &str) -> Option<&'a str> {
+    let (_, rest) = output.split_once(label)?;
+    let (address, _) = rest.trim_start().split_once(['\n', '"'])?;
+
+    Some(address.trim_start_matches("http://"))
 }

@@ -7,53 +7,60 @@ use axum::{
     http::{HeaderMap, Uri},
     response::Response,
 };
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
 
-use super::{Value, eventually, json};
+use crate::time::eventually;
 
-pub struct Site {
+/// Each request is given as the JSON object `{path, headers, body}`.
+pub struct MockServer {
     pub url: String,
-    /// Each as `{path, headers, body}`.
     requests: Arc<Mutex<Vec<Value>>>,
 }
 
-impl Site {
-    pub async fn answering(
-        answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static,
+impl MockServer {
+    pub async fn start(
+        respond: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static,
     ) -> Self {
-        Self::at("127.0.0.1", answer).await
+        Self::start_on("127.0.0.1", respond).await
     }
 
-    pub async fn at(
+    pub async fn start_on(
         loopback: &str,
-        answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static,
+        respond: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static,
     ) -> Self {
-        let listener = tokio::net::TcpListener::bind((loopback, 0)).await.unwrap();
-        let site = Site {
+        let listener = TcpListener::bind((loopback, 0)).await.unwrap();
+        let server = MockServer {
             url: format!("http://{}", listener.local_addr().unwrap()),
             requests: Arc::default(),
         };
-        let requests = site.requests.clone();
+
+        let requests = server.requests.clone();
         let handle = async move |uri: Uri, headers: HeaderMap, body: String| {
             let headers: Value = headers
                 .iter()
                 .map(|(name, value)| (name.as_str(), value.to_str().unwrap()))
                 .collect();
             let request = json!({"path": uri.to_string(), "headers": headers, "body": body});
+
             requests.lock().unwrap().push(request.clone());
-            answer(&request)
+            respond(&request)
         };
         tokio::spawn(axum::serve(listener, Router::new().fallback(handle)).into_future());
-        site
+
+        server
     }
 
+    /// The requests so far.
     pub fn requests(&self) -> Vec<Value> {
         self.requests.lock().unwrap().clone()
     }
 
-    /// Waits for at least `count` requests.
-    pub async fn received(&self, count: usize) -> Vec<Value> {
-        eventually("the site has been called", async || {
-            Some(self.requests()).filter(|all| all.len() >= count)
+    /// The requests so far, once there are at least `count`.
+    pub async fn wait_for_requests(&self, count: usize) -> Vec<Value> {
+        eventually("the mock server has been called", async || {
+            let requests = self.requests();
+            (requests.len() >= count).then_some(requests)
         })
         .await
     }

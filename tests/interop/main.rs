@@ -1,0 +1,16 @@
+//! Holds Muster to other people's implementations of the standards that it speaks.
+//!
+//! `make test-all` runs these, with the packages of `tests/requirements/interop.txt`.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
+
+mod example_client;
+mod mcp;
+mod openapi;
+mod otlp;
+mod signatures;
