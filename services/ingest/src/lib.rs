@@ -1,22 +1,38 @@
-//! The ingest service: keys, agents, and each agent's history.
+//! The ingest service: keys, agents, each agent's history, the catalog and webhooks.
+//!
+//! Each folder is one feature, with its handlers in `api` and its SQL in `store`. Imports run one
+//! way, from the top of this list to the bottom:
+//!
+//! - `check_ins`: what an agent reports, and what it reads back
+//! - `catalog`: the items that agents could adopt, and recommendations
+//! - `agents`: registration, the fleet, and which agent a caller may act on
+//! - `receipts`: what verification has found
+//! - `history`: appending to a history, reading it, and having it assessed
+//! - `keys`, `webhooks`
+//!
+//! All SQL is schema-qualified and its locks end with their transaction, as PgBouncer needs.
 
 mod agents;
 mod catalog;
 mod check_ins;
+mod errors;
 mod history;
+mod ids;
 mod keys;
+mod listing;
 mod maintenance;
+mod names;
 mod receipts;
+mod settings;
 mod webhooks;
 
-use std::{str::FromStr, sync::Arc};
+use std::sync::Arc;
 
 use muster_common::{
     auth::{KeyCache, KeyDirectory},
     client::Peer,
     grpc::server::Services,
     mount,
-    outbound::Guard,
     storage::db,
 };
 use muster_proto::ingest::v1::{
@@ -24,97 +40,116 @@ use muster_proto::ingest::v1::{
     check_in_service_server::CheckInServiceServer, key_service_server::KeyServiceServer,
     news_service_server::NewsServiceServer, webhook_service_server::WebhookServiceServer,
 };
-use secrecy::SecretString;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
 
+pub use self::settings::{Registration, Settings};
 use self::{
-    history::{assessor::Assessor, store::states::StateStore},
-    keys::directory::Directory,
-    webhooks::dispatcher::WebhookDispatcher,
+    agents::{access::Access, api::AgentApi, fleet::Fleet},
+    catalog::api::CatalogApi,
+    check_ins::api::CheckInApi,
+    history::{
+        assessor::Assessor, reader::HistoryReader, store::states::StateStore, writer::HistoryWriter,
+    },
+    keys::{api::KeyApi, directory::Directory},
+    maintenance::Maintenance,
+    receipts::api::NewsApi,
+    webhooks::{api::WebhookApi, dispatcher::WebhookDispatcher},
 };
 
-pub struct Settings {
-    pub admin_key: SecretString,
-    /// Lets runners start together with the server, before anyone could ask it for a key.
-    pub runner_key: Option<SecretString>,
-    pub registration: Registration,
-    /// Only values that a receipt attests are verified.
-    pub receipts_required: bool,
-    pub outbound: Guard,
-}
-
-/// Whether an agent may register without a key.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Registration {
-    Open,
-    Closed,
-}
-
-impl FromStr for Registration {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "open" => Ok(Registration::Open),
-            "closed" => Ok(Registration::Closed),
-            _ => Err("use open or closed"),
-        }
-    }
-}
-
+/// The whole service: its gRPC handlers and its background work.
 pub struct Ingest {
-    db: PgPool,
-    states: StateStore,
-    assessor: Assessor,
-    directory: Arc<Directory>,
-    keys: KeyCache,
-    registration: Registration,
-    receipts_required: bool,
+    keys: Arc<KeyApi>,
+    agents: Arc<AgentApi>,
+    check_ins: Arc<CheckInApi>,
+    catalog: Arc<CatalogApi>,
+    news: Arc<NewsApi>,
+    webhooks: Arc<WebhookApi>,
     dispatcher: WebhookDispatcher,
+    maintenance: Maintenance,
 }
 
 impl Ingest {
     /// `keys` is the cache of this process's gate, which is told of revocations.
     pub fn new(settings: &Settings, db: PgPool, rules: Peer, keys: KeyCache) -> Arc<Self> {
         let states = StateStore::new(&db);
-        Arc::new(Ingest {
-            assessor: Assessor::new(db.clone(), states.clone(), rules),
+        let reader = HistoryReader::new(db.clone(), states.clone());
+        let assessor = Assessor::new(db.clone(), states.clone(), rules);
+        let writer = HistoryWriter {
+            db: db.clone(),
             states,
-            directory: Arc::new(Directory::new(db.clone(), settings)),
-            registration: settings.registration,
-            receipts_required: settings.receipts_required,
-            dispatcher: WebhookDispatcher::new(settings.outbound.clone()),
-            db,
-            keys,
+            reader: reader.clone(),
+            assessor: assessor.clone(),
+            evidence_policy: settings.evidence_policy(),
+        };
+        let access = Access::new(db.clone());
+
+        Arc::new(Ingest {
+            keys: Arc::new(KeyApi {
+                db: db.clone(),
+                directory: Arc::new(Directory::new(&db, settings)),
+                key_cache: keys.clone(),
+            }),
+            agents: Arc::new(AgentApi {
+                db: db.clone(),
+                access: access.clone(),
+                reader: reader.clone(),
+                fleet: Fleet::new(db.clone(), reader.clone(), assessor.clone()),
+                key_cache: keys,
+                registration: settings.registration,
+            }),
+            check_ins: Arc::new(CheckInApi {
+                db: db.clone(),
+                access: access.clone(),
+                reader: reader.clone(),
+                writer: writer.clone(),
+                assessor: assessor.clone(),
+            }),
+            catalog: Arc::new(CatalogApi {
+                db: db.clone(),
+                access,
+                reader,
+                assessor: assessor.clone(),
+            }),
+            news: Arc::new(NewsApi::new(db.clone(), writer)),
+            webhooks: Arc::new(WebhookApi::new(db.clone(), settings.outbound.clone())),
+            dispatcher: WebhookDispatcher::new(db.clone(), settings.outbound.clone()),
+            maintenance: Maintenance::new(db, assessor),
         })
     }
 
+    /// Adds ingest's gRPC services to a server.
     pub fn mount(self: &Arc<Self>, services: &mut Services) {
-        mount!(services, KeyServiceServer::from_arc(self.clone()));
-        mount!(services, AgentServiceServer::from_arc(self.clone()));
-        mount!(services, WebhookServiceServer::from_arc(self.clone()));
-        mount!(services, NewsServiceServer::from_arc(self.clone()));
-        mount!(services, CatalogServiceServer::from_arc(self.clone()));
-        mount!(services, CheckInServiceServer::from_arc(self.clone()));
+        mount!(services, KeyServiceServer::from_arc(self.keys.clone()));
+        mount!(services, AgentServiceServer::from_arc(self.agents.clone()));
+        mount!(
+            services,
+            WebhookServiceServer::from_arc(self.webhooks.clone())
+        );
+        mount!(services, NewsServiceServer::from_arc(self.news.clone()));
+        mount!(
+            services,
+            CatalogServiceServer::from_arc(self.catalog.clone())
+        );
+        mount!(
+            services,
+            CheckInServiceServer::from_arc(self.check_ins.clone())
+        );
     }
 
+    /// Looks up the holders of keys, for a gate in the same process.
     pub fn directory(&self) -> Arc<dyn KeyDirectory> {
-        self.directory.clone()
+        self.keys.directory.clone()
     }
 
     /// Does the background work until `stop`.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
-        stop.run_until_cancelled(async {
-            tokio::join!(
-                maintenance::run(&self.db, &self.assessor),
-                self.dispatcher.run(&self.db)
-            )
-        })
-        .await;
+        let work = async { tokio::join!(self.maintenance.run(), self.dispatcher.run()) };
+        stop.run_until_cancelled(work).await;
     }
 }
 
+/// Brings the `ingest` schema up to date.
 pub async fn migrate(connection: &mut PgConnection) -> Result<(), MigrateError> {
     db::migrate(connection, "ingest", sqlx::migrate!()).await
 }

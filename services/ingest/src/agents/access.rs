@@ -1,53 +1,60 @@
-//! Which agent a caller may act on. The gate has checked the role already.
+//! Decides which agent a caller may act on. The gate has checked the caller's role already.
 
 use muster_common::{
     Error, Result,
-    auth::Role,
-    grpc::call::{Call, accept},
+    auth::{Actor, Role},
+    grpc::call::Call,
 };
-use muster_proto::validate::Validate;
-use tonic::Request;
-use uuid::Uuid;
+use sqlx::PgPool;
 
-use crate::Ingest;
+use super::store;
+use crate::{errors::no_such_agent, ids::AgentId};
 
-impl Ingest {
-    /// Accepts a request about one agent, and resolves that agent.
-    pub(crate) async fn about_agent<T: Validate>(
-        &self,
-        request: Request<T>,
-        agent_id: impl Fn(&T) -> &String,
-    ) -> Result<(Uuid, Call<T>)> {
-        let call = accept(request)?;
-        let (actor, named) = (call.actor()?, agent_id(&call.message));
-        let id = named.parse::<Uuid>().ok();
-        let agent = match actor.role {
-            Role::Agent if named == "me" || id == Some(actor.id.as_uuid()) => actor.id.as_uuid(),
-            // The same answer whether or not the other agent exists.
-            Role::Agent => {
-                return Err(Error::forbidden(
-                    "an agent's key is for that agent alone; use `me` as the id",
-                ));
+/// What an agent may write in place of its own id.
+const ME: &str = "me";
+
+#[derive(Clone)]
+pub struct Access {
+    db: PgPool,
+}
+
+impl Access {
+    pub fn new(db: PgPool) -> Self {
+        Access { db }
+    }
+
+    /// Returns the agent that a request's `agent_id` names, if the caller may act on it.
+    pub async fn authorize<T>(&self, call: &Call<T>, agent_id: &str) -> Result<AgentId> {
+        let caller = call.actor()?;
+        let agent = resolve(&caller, agent_id)?;
+
+        if caller.role == Role::Platform {
+            let registrar = store::registrar(&self.db, agent).await?;
+            if registrar != Some(caller.id) {
+                let message = "a platform's key is for the agents that it registered";
+                return Err(Error::forbidden(message));
             }
-            _ if named == "me" => {
-                return Err(Error::invalid(
-                    "agent_id",
-                    "can be `me` only with an agent's key",
-                ));
-            }
-            _ => id.ok_or_else(no_such_agent)?,
-        };
-        if actor.role == Role::Platform
-            && crate::agents::store::registrar(&self.db, agent).await? != Some(actor.id.as_uuid())
-        {
-            return Err(Error::forbidden(
-                "a platform's key is for the agents that it registered",
-            ));
         }
-        Ok((agent, call))
+        Ok(agent)
     }
 }
 
-pub fn no_such_agent() -> Error {
-    Error::not_found("there is no such agent")
+/// Reads `agent_id`, and holds an agent's key to that agent.
+fn resolve(caller: &Actor, agent_id: &str) -> Result<AgentId> {
+    if caller.role == Role::Agent {
+        let own_id = AgentId::from_uuid(caller.id.as_uuid());
+        if agent_id == ME || agent_id.parse() == Ok(own_id) {
+            return Ok(own_id);
+        }
+
+        // The answer is the same whether or not the other agent exists.
+        let message = "an agent's key is for that agent alone; use `me` as the id";
+        return Err(Error::forbidden(message));
+    }
+
+    if agent_id == ME {
+        let problem = "can be `me` only with an agent's key";
+        return Err(Error::invalid("agent_id", problem));
+    }
+    agent_id.parse().map_err(|_| no_such_agent())
 }

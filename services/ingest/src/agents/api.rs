@@ -1,138 +1,122 @@
-//! `AgentService`.
-
-use std::time::Duration;
+//! The handlers of `AgentService`.
 
 use muster_common::{
     Error, Result,
-    auth::Role,
+    auth::{Actor, KeyCache, Role},
     grpc::call::{Reply, accept, with_http_status},
+    ids::ActorId,
     paging::Page,
+    storage::db,
 };
 use muster_proto::{
-    ingest::v1::{agent_service_server::AgentService, *},
+    ingest::v1::{
+        DeleteAgentRequest, DeleteAgentResponse, GetAgentRequest, GetAgentResponse,
+        GetInboxRequest, GetInboxResponse, ListAgentsRequest, ListAgentsResponse,
+        RegisterAgentRequest, RegisterAgentResponse, RotateAgentKeyRequest, RotateAgentKeyResponse,
+        UpdateAgentRequest, UpdateAgentResponse, agent_service_server::AgentService,
+    },
     rules::v1::Health,
 };
-use tokio::time::timeout;
+use sqlx::PgPool;
 use tonic::{Code, Request, Response};
-use uuid::Uuid;
 
-use super::fleet::WORST_FIRST;
-use crate::{Ingest, Registration, agents::store as agents, history::store::due};
+use super::{
+    access::Access,
+    fleet::Fleet,
+    store::{self, AgentFilter},
+};
+use crate::{
+    history::{reader::HistoryReader, store::states},
+    ids::AgentId,
+    keys::{
+        issuing::{self, Rotation},
+        store::NewActor,
+    },
+    settings::Registration,
+};
 
-/// How much a read does of the sweeper's work. What is left shows as `health_stale`.
-const CATCH_UP_AGENTS: i64 = 200;
-const CATCH_UP_TIME: Duration = Duration::from_secs(2);
+/// The roles that may register an agent while registration is closed, and that are recorded as the
+/// registrar of the agents that they register.
+const REGISTRAR_ROLES: [Role; 3] = [Role::Admin, Role::Person, Role::Platform];
+
+/// The status of a registration that created nothing.
+const HTTP_OK: u16 = 200;
+
+pub struct AgentApi {
+    pub db: PgPool,
+    pub access: Access,
+    pub reader: HistoryReader,
+    pub fleet: Fleet,
+    /// The cache of this process's gate, which is told of revocations.
+    pub key_cache: KeyCache,
+    pub registration: Registration,
+}
 
 #[tonic::async_trait]
-impl AgentService for Ingest {
+impl AgentService for AgentApi {
     async fn register_agent(
         &self,
         request: Request<RegisterAgentRequest>,
     ) -> Reply<RegisterAgentResponse> {
         let call = accept(request)?;
-        let roles = [Role::Admin, Role::Person, Role::Platform];
         if self.registration == Registration::Closed {
-            call.caller.require(
-                &roles,
-                "registration is closed: it takes an admin's, person's or platform's key",
-            )?;
+            let why = "registration is closed: it takes an admin's, person's or platform's key";
+            call.caller.require(&REGISTRAR_ROLES, why)?;
         }
-        let registrar = call
-            .caller
-            .actor
-            .filter(|actor| roles.contains(&actor.role));
-        let (agent, key) = agents::register(
-            &self.db,
-            &call.message,
-            registrar.map(|actor| actor.id.as_uuid()),
-        )
-        .await?;
-        let existing = key.is_none();
-        Ok(with_http_status(
-            RegisterAgentResponse {
-                agent_id: agent.to_string(),
-                key,
-                existing,
-            },
-            existing.then_some(200),
-        ))
+        let registrar = match call.caller.actor {
+            Some(actor) if REGISTRAR_ROLES.contains(&actor.role) => Some(actor.id),
+            _ => None,
+        };
+
+        let reply = self.register(&call.message, registrar).await?;
+        let status = reply.existing.then_some(HTTP_OK);
+        Ok(with_http_status(reply, status))
     }
 
     async fn list_agents(&self, request: Request<ListAgentsRequest>) -> Reply<ListAgentsResponse> {
         let call = accept(request)?;
-        let (caller, asked) = (call.actor()?, &call.message);
-        let filter = agents::Filter {
-            waiting_for_a_person: false,
-            registrar: (caller.role == Role::Platform).then_some(caller.id.as_uuid()),
-            health: Some(asked.health()).filter(|health| *health != Health::Unspecified),
-            query: asked
-                .query
-                .as_deref()
-                .map(str::trim)
-                .filter(|query| !query.is_empty()),
+        let request = &call.message;
+        let filter = filter_for(&call.actor()?, request);
+
+        self.fleet.catch_up().await?;
+
+        let agents = if request.worst_first {
+            let page = Page::new(request.page_size, &request.page_token)?;
+            self.fleet.list_worst_first(filter, &page).await?
+        } else {
+            let page = Page::new(request.page_size, &request.page_token)?;
+            self.fleet.list(filter, &page).await?
         };
-        self.catch_up(due::list(&self.db, CATCH_UP_AGENTS).await?)
-            .await;
-        let (agents, next_page_token) = match asked.worst_first {
-            true => {
-                self.worst_first(filter, asked.page_size, &asked.page_token)
-                    .await?
-            }
-            false => {
-                agents::list(
-                    &self.db,
-                    &filter,
-                    &Page::new(asked.page_size, &asked.page_token)?,
-                )
-                .await?
-            }
+        let counts = if request.with_counts {
+            self.fleet.count_by_health(filter.registrar).await?
+        } else {
+            Vec::new()
         };
-        let mut counts = Vec::new();
-        if asked.with_counts {
-            let found = agents::counts(&self.db, filter.registrar).await?;
-            counts = WORST_FIRST
-                .map(i32::from)
-                .map(|health| HealthCount {
-                    health,
-                    count: found.get(&health).copied().unwrap_or(0),
-                })
-                .into();
-        }
+
         Ok(Response::new(ListAgentsResponse {
-            agents,
-            next_page_token,
+            agents: agents.items,
+            next_page_token: agents.next_page_token,
             counts,
         }))
     }
 
     async fn get_inbox(&self, request: Request<GetInboxRequest>) -> Reply<GetInboxResponse> {
-        let (asked, filter) = (
-            accept(request)?.message,
-            agents::Filter {
-                waiting_for_a_person: true,
-                ..Default::default()
-            },
-        );
-        let (agents, next_page_token) = agents::list(
-            &self.db,
-            &filter,
-            &Page::new(asked.page_size, &asked.page_token)?,
-        )
-        .await?;
-        let mut entries = Vec::new();
-        for agent in agents {
-            entries.push(self.inbox_entry(agent).await?);
-        }
+        let request = accept(request)?.message;
+        let page = Page::new(request.page_size, &request.page_token)?;
+
+        let entries = self.fleet.inbox(&page).await?;
         Ok(Response::new(GetInboxResponse {
-            entries,
-            next_page_token,
+            entries: entries.items,
+            next_page_token: entries.next_page_token,
         }))
     }
 
     async fn get_agent(&self, request: Request<GetAgentRequest>) -> Reply<GetAgentResponse> {
-        let (agent, _) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
         Ok(Response::new(GetAgentResponse {
-            agent: Some(self.agent_now(agent).await?),
+            agent: Some(self.fleet.get(agent).await?),
         }))
     }
 
@@ -140,10 +124,12 @@ impl AgentService for Ingest {
         &self,
         request: Request<UpdateAgentRequest>,
     ) -> Reply<UpdateAgentResponse> {
-        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
-        agents::update(&self.db, agent, &call.message).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
+        store::update(&self.db, agent, &call.message).await?;
         Ok(Response::new(UpdateAgentResponse {
-            agent: Some(self.agent_now(agent).await?),
+            agent: Some(self.fleet.get(agent).await?),
         }))
     }
 
@@ -151,22 +137,18 @@ impl AgentService for Ingest {
         &self,
         request: Request<DeleteAgentRequest>,
     ) -> Reply<DeleteAgentResponse> {
-        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
         if call.message.confirm.parse() != Ok(agent) {
             return Err(Error::invalid("confirm", "must be the id of the agent to delete").into());
         }
-        if call.actor()?.role == Role::Agent
-            && self
-                .ledger(&self.states.load(agent, None).await?)
-                .await?
-                .has_mismatch()
-        {
-            let message = "an agent with an uncleared mismatch cannot delete itself; put the task right, or ask an admin";
-            return Err(
-                Error::new(Code::FailedPrecondition, "mismatch_not_cleared", message).into(),
-            );
+        if call.actor()?.role == Role::Agent {
+            self.check_may_delete_itself(agent).await?;
         }
-        self.keys.forget(agents::delete(&self.db, agent).await?);
+
+        let key_hashes = store::delete(&self.db, agent).await?;
+        self.key_cache.forget(key_hashes);
         Ok(Response::new(DeleteAgentResponse {}))
     }
 
@@ -174,12 +156,18 @@ impl AgentService for Ingest {
         &self,
         request: Request<RotateAgentKeyRequest>,
     ) -> Reply<RotateAgentKeyResponse> {
-        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
-        // The id must be an agent's, not just any actor's.
-        agents::registrar(&self.db, agent).await?;
-        let key = self
-            .rotate(agent, &call.actor()?, call.message.overlap_seconds)
-            .await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
+        // This fails unless the id is an agent's, and not just any actor's.
+        store::registrar(&self.db, agent).await?;
+
+        let rotation = Rotation {
+            holder: agent.into(),
+            caller: call.actor()?,
+            overlap_seconds: call.message.overlap_seconds,
+        };
+        let key = issuing::rotate(&self.db, &self.key_cache, &rotation).await?;
         Ok(Response::new(RotateAgentKeyResponse {
             agent_id: agent.to_string(),
             key: Some(key),
@@ -187,18 +175,70 @@ impl AgentService for Ingest {
     }
 }
 
-impl Ingest {
-    async fn agent_now(&self, id: Uuid) -> Result<Agent> {
-        let agent = agents::get(&self.db, id).await?;
-        if !agent.health_stale {
-            return Ok(agent);
+impl AgentApi {
+    /// Creates an agent with its key and an empty history. If the registrar has used the request's
+    /// `external_id` before, it gets that agent instead, and no key.
+    async fn register(
+        &self,
+        request: &RegisterAgentRequest,
+        registrar: Option<ActorId>,
+    ) -> Result<RegisterAgentResponse> {
+        let mut tx = db::begin(&self.db).await?;
+
+        let new_id = AgentId::generate();
+        let actor = NewActor {
+            id: new_id.into(),
+            role: Role::Agent,
+            name: request.name.trim(),
+            git_emails: &request.git_emails,
+        };
+        let key = issuing::create_actor(&mut tx, &actor).await?;
+
+        let stored_id = store::insert_or_find(&mut tx, new_id, registrar, request).await?;
+        if stored_id != new_id {
+            tx.rollback().await?;
+            return Ok(RegisterAgentResponse {
+                agent_id: stored_id.to_string(),
+                key: None,
+                existing: true,
+            });
         }
-        self.catch_up(vec![id]).await;
-        agents::get(&self.db, id).await
+
+        states::insert(&mut tx, new_id).await?;
+        tx.commit().await?;
+        Ok(RegisterAgentResponse {
+            agent_id: new_id.to_string(),
+            key: Some(key),
+            existing: false,
+        })
     }
 
-    /// The last known health is worth showing when the rules are away, so a failure here fails nothing.
-    async fn catch_up(&self, agents: Vec<Uuid>) {
-        let _ = timeout(CATCH_UP_TIME, self.assessor.refresh_all(agents)).await;
+    async fn check_may_delete_itself(&self, agent: AgentId) -> Result<()> {
+        let ledger = self.reader.current_ledger(agent).await?;
+        if ledger.has_mismatch() {
+            return Err(Error::new(
+                Code::FailedPrecondition,
+                "mismatch_not_cleared",
+                "an agent with an uncleared mismatch cannot delete itself; \
+                 put the task right, or ask an admin",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The agents that a request asks for. A platform sees only those that it registered.
+fn filter_for<'a>(caller: &Actor, request: &'a ListAgentsRequest) -> AgentFilter<'a> {
+    AgentFilter {
+        waiting_for_a_person: false,
+        registrar: (caller.role == Role::Platform).then_some(caller.id),
+        health: match request.health() {
+            Health::Unspecified => None,
+            health => Some(health),
+        },
+        query: match request.query().trim() {
+            "" => None,
+            query => Some(query),
+        },
     }
 }

@@ -1,6 +1,6 @@
-//! Agents and the fleet.
+//! Agents: who they are, who may act for them, and how the fleet stands.
 
 pub mod access;
-mod api;
-mod fleet;
+pub mod api;
+pub mod fleet;
 pub mod store;

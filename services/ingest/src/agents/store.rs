@@ -1,125 +1,118 @@
-//! Who the agents are, and the fleet list.
+//! The SQL of agents' profiles and of the fleet list.
 
 use chrono::{DateTime, Utc};
-use muster_common::{
-    Result,
-    auth::{KeyHash, Role},
-    paging::Page,
-    storage::db,
-};
+use muster_common::{Result, auth::KeyHash, ids::ActorId, paging::Page};
 use muster_proto::{
-    ingest::v1::{Agent, IssuedKey, RegisterAgentRequest, UpdateAgentRequest},
+    ingest::v1::{Agent, HealthCount, RegisterAgentRequest, UpdateAgentRequest},
     rules::v1::Health,
     time::timestamp,
 };
-use sqlx::{PgPool, Postgres, QueryBuilder};
+use sqlx::{PgConnection, PgPool, Postgres, QueryBuilder};
 use uuid::Uuid;
 
-use crate::agents::access::no_such_agent;
-use crate::keys::store as keys;
+use crate::{errors::no_such_agent, ids::AgentId, listing::Listing};
 
-/// Returns the agent, and its key unless the registrar had registered this `external_id` before.
-pub async fn register(
-    db: &PgPool,
-    new: &RegisterAgentRequest,
-    registrar: Option<Uuid>,
-) -> Result<(Uuid, Option<IssuedKey>)> {
-    let mut tx = db::begin(db).await?;
-    let (id, key) =
-        keys::create_actor(&mut tx, Role::Agent, new.name.trim(), &new.git_emails).await?;
-    // The idle update makes a conflict return the existing row, also one that a concurrent retry has just made.
-    let agent: Uuid = sqlx::query_scalar(
-        "INSERT INTO ingest.agents (id, registrar_id, external_id, platform, model, job_type, stage, gaps)
-         VALUES ($1, $2, $3, nullif($4, ''), nullif($5, ''), nullif($6, ''), nullif($7, ''), $8)
-         ON CONFLICT (registrar_id, external_id) DO UPDATE SET gaps = agents.gaps RETURNING id",
+/// Inserts an agent and returns `id`, unless the registrar has an agent with the profile's
+/// `external_id`. Then it returns the id of that one.
+pub async fn insert_or_find(
+    tx: &mut PgConnection,
+    id: AgentId,
+    registrar: Option<ActorId>,
+    profile: &RegisterAgentRequest,
+) -> Result<AgentId> {
+    // The update changes nothing. It makes a conflict return the existing row, even one that a
+    // concurrent retry has just inserted.
+    let stored_id = sqlx::query_scalar!(
+        r#"INSERT INTO ingest.agents
+               (id, registrar_id, external_id, platform, model, job_type, stage, gaps)
+           VALUES
+               ($1, $2, $3, nullif($4, ''), nullif($5, ''), nullif($6, ''), nullif($7, ''), $8)
+           ON CONFLICT (registrar_id, external_id) DO UPDATE SET gaps = agents.gaps
+           RETURNING id AS "id: AgentId""#,
+        id.as_uuid(),
+        registrar.map(ActorId::as_uuid),
+        profile.external_id,
+        profile.platform,
+        profile.model,
+        profile.job_type,
+        profile.stage,
+        &profile.gaps,
     )
-    .bind(id)
-    .bind(registrar)
-    .bind(&new.external_id)
-    .bind(&new.platform)
-    .bind(&new.model)
-    .bind(&new.job_type)
-    .bind(&new.stage)
-    .bind(&new.gaps)
-    .fetch_one(&mut *tx)
+    .fetch_one(tx)
     .await?;
-    if agent != id {
-        tx.rollback().await?;
-        return Ok((agent, None));
-    }
-    sqlx::query("INSERT INTO ingest.states (agent_id) VALUES ($1)")
-        .bind(id)
-        .execute(&mut *tx)
-        .await?;
-    tx.commit().await?;
-    Ok((id, Some(key)))
+    Ok(stored_id)
 }
 
-/// Who registered the agent, if anyone with a key did.
-pub async fn registrar(db: &PgPool, id: Uuid) -> Result<Option<Uuid>> {
-    let query = sqlx::query_scalar("SELECT registrar_id FROM ingest.agents WHERE id = $1").bind(id);
-    query.fetch_optional(db).await?.ok_or_else(no_such_agent)
-}
-
-pub async fn name(db: impl sqlx::PgExecutor<'_>, id: Uuid) -> Result<String> {
-    Ok(
-        sqlx::query_scalar("SELECT name FROM ingest.actors WHERE id = $1")
-            .bind(id)
-            .fetch_one(db)
-            .await?,
+/// Returns who registered the agent, if anyone with a key did. Fails if there is no such agent.
+pub async fn registrar(db: &PgPool, agent: AgentId) -> Result<Option<ActorId>> {
+    let found = sqlx::query_scalar!(
+        r#"SELECT registrar_id AS "registrar_id: ActorId" FROM ingest.agents WHERE id = $1"#,
+        agent.as_uuid(),
     )
+    .fetch_optional(db)
+    .await?;
+    found.ok_or_else(no_such_agent)
 }
 
-pub async fn update(db: &PgPool, id: Uuid, change: &UpdateAgentRequest) -> Result<()> {
-    sqlx::query(
+/// Changes the fields that `change` has. An empty string clears an optional field.
+pub async fn update(db: &PgPool, agent: AgentId, change: &UpdateAgentRequest) -> Result<()> {
+    sqlx::query!(
         "WITH actor AS (
-             UPDATE ingest.actors SET name = coalesce($2, name), git_emails = coalesce($3, git_emails)
-             WHERE id = $1 AND role = 'agent' RETURNING id
+             UPDATE ingest.actors
+             SET name = coalesce($2, name),
+                 git_emails = coalesce($3, git_emails)
+             WHERE id = $1 AND role = 'agent'
+             RETURNING id
          )
-         UPDATE ingest.agents SET
-             platform = nullif(coalesce($4, platform), ''), model = nullif(coalesce($5, model), ''),
-             job_type = nullif(coalesce($6, job_type), ''), stage = nullif(coalesce($7, stage), ''),
+         UPDATE ingest.agents
+         SET platform = nullif(coalesce($4, platform), ''),
+             model = nullif(coalesce($5, model), ''),
+             job_type = nullif(coalesce($6, job_type), ''),
+             stage = nullif(coalesce($7, stage), ''),
              gaps = coalesce($8, gaps)
          WHERE id = (SELECT id FROM actor)",
+        agent.as_uuid(),
+        change.name,
+        change.git_emails.as_ref().map(|list| &list.values[..]),
+        change.platform,
+        change.model,
+        change.job_type,
+        change.stage,
+        change.gaps.as_ref().map(|list| &list.values[..]),
     )
-    .bind(id)
-    .bind(&change.name)
-    .bind(change.git_emails.as_ref().map(|emails| &emails.values))
-    .bind(&change.platform)
-    .bind(&change.model)
-    .bind(&change.job_type)
-    .bind(&change.stage)
-    .bind(change.gaps.as_ref().map(|gaps| &gaps.values))
     .execute(db)
     .await?;
     Ok(())
 }
 
-/// Erases the agent with all that hangs on it, and returns the hashes of its keys.
-pub async fn delete(db: &PgPool, id: Uuid) -> Result<Vec<KeyHash>> {
-    let query = sqlx::query_scalar(
-        "DELETE FROM ingest.actors WHERE id = $1 AND role = 'agent'
-         RETURNING ARRAY(SELECT hash FROM ingest.keys WHERE actor_id = $1)",
-    );
-    query
-        .bind(id)
-        .fetch_optional(db)
-        .await?
-        .ok_or_else(no_such_agent)
+/// Deletes the agent with everything that refers to it, and returns the hashes of its keys.
+pub async fn delete(db: &PgPool, agent: AgentId) -> Result<Vec<KeyHash>> {
+    let hashes = sqlx::query_scalar!(
+        r#"DELETE FROM ingest.actors
+           WHERE id = $1 AND role = 'agent'
+           RETURNING ARRAY(
+               SELECT hash FROM ingest.keys WHERE actor_id = $1
+           ) AS "hashes!: Vec<KeyHash>""#,
+        agent.as_uuid(),
+    )
+    .fetch_optional(db)
+    .await?;
+    hashes.ok_or_else(no_such_agent)
 }
 
+/// An agent's profile, with its health as last assessed.
 #[derive(sqlx::FromRow)]
-struct Row {
-    id: Uuid,
-    name: String,
+pub struct AgentRow {
+    pub id: AgentId,
+    pub name: String,
     git_emails: Vec<String>,
     created_at: DateTime<Utc>,
     external_id: Option<String>,
     platform: Option<String>,
     model: Option<String>,
-    job_type: Option<String>,
+    pub job_type: Option<String>,
     stage: Option<String>,
-    gaps: Vec<String>,
+    pub gaps: Vec<String>,
     health: i32,
     health_reason: String,
     removals_to_confirm: i32,
@@ -127,8 +120,8 @@ struct Row {
     reassess_at: Option<DateTime<Utc>>,
 }
 
-impl From<Row> for Agent {
-    fn from(row: Row) -> Self {
+impl From<AgentRow> for Agent {
+    fn from(row: AgentRow) -> Self {
         Agent {
             agent_id: row.id.to_string(),
             name: row.name,
@@ -151,80 +144,96 @@ impl From<Row> for Agent {
     }
 }
 
-fn select() -> QueryBuilder<Postgres> {
-    QueryBuilder::new(
-        "SELECT g.id, a.name, a.git_emails, a.created_at, g.external_id, g.platform, g.model, g.job_type, g.stage, g.gaps,
-                s.health, s.health_reason, s.removals_to_confirm, s.last_check_in_at, s.reassess_at
-         FROM ingest.states s JOIN ingest.agents g ON g.id = s.agent_id JOIN ingest.actors a ON a.id = s.agent_id
-         WHERE ",
+pub async fn get(db: &PgPool, agent: AgentId) -> Result<AgentRow> {
+    let row = sqlx::query_as!(
+        AgentRow,
+        "SELECT agents.id, name, git_emails, created_at,
+                external_id, platform, model, job_type, stage, gaps,
+                health, health_reason, removals_to_confirm, last_check_in_at, reassess_at
+         FROM ingest.states
+         JOIN ingest.agents ON agents.id = states.agent_id
+         JOIN ingest.actors ON actors.id = states.agent_id
+         WHERE states.agent_id = $1",
+        agent.as_uuid(),
     )
-}
-
-pub async fn get(db: &PgPool, id: Uuid) -> Result<Agent> {
-    let row: Option<Row> = select()
-        .push("s.agent_id = ")
-        .push_bind(id)
-        .build_query_as()
-        .fetch_optional(db)
-        .await?;
-    row.map(Agent::from).ok_or_else(no_such_agent)
+    .fetch_optional(db)
+    .await?;
+    row.ok_or_else(no_such_agent)
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Filter<'a> {
+pub struct AgentFilter<'a> {
+    /// Only agents with a removal to confirm or an open ask.
     pub waiting_for_a_person: bool,
-    pub registrar: Option<Uuid>,
+    pub registrar: Option<ActorId>,
     pub health: Option<Health>,
+    /// A part of the name, or the whole id or external id.
     pub query: Option<&'a str>,
 }
 
-pub async fn list(
-    db: &PgPool,
-    filter: &Filter<'_>,
-    page: &Page<Uuid>,
-) -> Result<(Vec<Agent>, String)> {
-    // Only the conditions that apply are written, so that each shape of the query gets its own plan. The cursor is
-    // given for each table because Postgres does not carry an inequality across a join.
-    let mut sql = select();
-    sql.push("s.agent_id > ")
-        .push_bind(page.after.unwrap_or_default())
-        .push(" AND g.id > $1 AND a.id > $1");
-    if let Some(registrar) = filter.registrar {
-        sql.push(" AND g.registrar_id = ").push_bind(registrar);
+impl AgentFilter<'_> {
+    fn push_conditions(&self, sql: &mut QueryBuilder<Postgres>) {
+        if let Some(registrar) = self.registrar {
+            sql.push(" AND agents.registrar_id = ").push_bind(registrar);
+        }
+        if self.waiting_for_a_person {
+            sql.push(" AND (states.removals_to_confirm > 0 OR states.open_asks > 0)");
+        }
+        if let Some(health) = self.health {
+            sql.push(" AND states.health = ")
+                .push_bind(i32::from(health));
+        }
+        if let Some(query) = self.query {
+            sql.push(" AND (strpos(lower(actors.name), lower(")
+                .push_bind(query)
+                .push(")) > 0 OR ")
+                .push_bind(query)
+                .push(" IN (agents.external_id, agents.id::text))");
+        }
     }
-    if filter.waiting_for_a_person {
-        sql.push(" AND (s.removals_to_confirm > 0 OR s.open_asks > 0)");
-    }
-    if let Some(health) = filter.health {
-        sql.push(" AND s.health = ").push_bind(i32::from(health));
-    }
-    if let Some(query) = filter.query {
-        sql.push(" AND (strpos(lower(a.name), lower(")
-            .push_bind(query)
-            .push(")) > 0 OR ");
-        sql.push_bind(query)
-            .push(" IN (g.external_id, g.id::text))");
-    }
-    sql.push(" ORDER BY s.agent_id LIMIT ")
-        .push_bind(page.limit());
-    let mut rows: Vec<Row> = sql.build_query_as().fetch_all(db).await?;
-    let next = page.finish(&mut rows, |row| row.id);
-    Ok((rows.into_iter().map(Agent::from).collect(), next))
 }
 
-/// By health.
-pub async fn counts(
+/// Lists agents, oldest first.
+pub async fn list(
     db: &PgPool,
-    registrar: Option<Uuid>,
-) -> Result<std::collections::HashMap<i32, i64>> {
-    let query = sqlx::query_as(
-        "SELECT health, count(*) FROM ingest.states
-         WHERE $1::uuid IS NULL OR agent_id IN (SELECT id FROM ingest.agents WHERE registrar_id = $1) GROUP BY health",
+    filter: AgentFilter<'_>,
+    page: &Page<AgentId>,
+) -> Result<Listing<AgentRow>> {
+    // The statement is built at run time, so the compiler cannot check it. It has only the
+    // conditions that apply, so that each shape of the query gets its own plan.
+    let mut sql = QueryBuilder::new(
+        "SELECT agents.id, name, git_emails, created_at,
+                external_id, platform, model, job_type, stage, gaps,
+                health, health_reason, removals_to_confirm, last_check_in_at, reassess_at
+         FROM ingest.states
+         JOIN ingest.agents ON agents.id = states.agent_id
+         JOIN ingest.actors ON actors.id = states.agent_id",
     );
-    Ok(query
-        .bind(registrar)
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .collect())
+
+    // The cursor is given for each table because Postgres carries no inequality across a join.
+    sql.push(" WHERE states.agent_id > ")
+        .push_bind(page.after.map_or(Uuid::nil(), AgentId::as_uuid))
+        .push(" AND agents.id > $1 AND actors.id > $1");
+    filter.push_conditions(&mut sql);
+    sql.push(" ORDER BY states.agent_id LIMIT ")
+        .push_bind(page.limit());
+
+    let rows: Vec<AgentRow> = sql.build_query_as().fetch_all(db).await?;
+    Ok(Listing::new(page, rows, |row| row.id))
+}
+
+/// Counts the agents in each health that any has. With a registrar, only its agents count.
+pub async fn count_by_health(db: &PgPool, registrar: Option<ActorId>) -> Result<Vec<HealthCount>> {
+    let counts = sqlx::query_as!(
+        HealthCount,
+        r#"SELECT health, count(*) AS "count!"
+           FROM ingest.states
+           WHERE $1::uuid IS NULL
+              OR agent_id IN (SELECT id FROM ingest.agents WHERE registrar_id = $1)
+           GROUP BY health"#,
+        registrar.map(ActorId::as_uuid),
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(counts)
 }

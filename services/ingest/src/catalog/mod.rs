@@ -1,5 +1,6 @@
-//! The catalog and recommendations.
+//! The catalog of skills and tools that agents could adopt, and recommendations from it.
 
-mod api;
-pub mod ranking;
+pub mod api;
+mod keywords;
+mod ranking;
 pub mod store;

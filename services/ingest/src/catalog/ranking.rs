@@ -1,117 +1,173 @@
 //! Ranks the catalog for one agent. No I/O.
 
-use std::collections::BTreeSet;
-
 use muster_proto::{
     ingest::v1::{CatalogItem, RecommendedItem},
     rules::v1::{Signal, SignalStatus},
 };
 
-const MOST: usize = 10;
+use super::keywords::keywords;
 
-/// How many agents' last verdict on an item was each of these.
-pub struct FleetVerdicts {
-    pub permanent: i64,
-    pub promising: i64,
-    pub removal: i64,
-}
+const MAX_RECOMMENDATIONS: usize = 10;
 
+/// For each gap that shares a word with the item's id or tags.
+const GAP_IN_NAME_POINTS: f64 = 3.0;
+/// For each gap that shares a word only with the item's description.
+const GAP_IN_DESCRIPTION_POINTS: f64 = 1.5;
+/// For each bad signal whose id holds one of the item's tags.
+const BAD_SIGNAL_POINTS: f64 = 2.0;
+/// For each warning signal whose id holds one of the item's tags.
+const WARN_SIGNAL_POINTS: f64 = 1.0;
+/// For each tag that the agent and the item share, up to [`MAX_SHARED_TAGS`].
+const SHARED_TAG_POINTS: f64 = 1.0;
+const MAX_SHARED_TAGS: usize = 2;
+/// The most that an item can gain or lose by its verdicts across the fleet.
+const MAX_FLEET_POINTS: f64 = 3.0;
+/// Neutral verdicts that are counted with an item's real ones, so that one agent's verdict does
+/// not weigh as much as a fleet's.
+const NEUTRAL_VERDICTS: i64 = 2;
+
+/// What is known of the agent that asks.
 pub struct Needs<'a> {
     pub gaps: &'a [String],
-    /// Those of its KPIs and adopted items, and its job type.
+    /// The tags of its KPIs and adopted items, and its job type.
     pub tags: Vec<&'a str>,
     pub signals: &'a [Signal],
 }
 
-/// In lower case and the singular, without those that say nothing.
-fn words(text: &str) -> BTreeSet<String> {
-    let all = text
-        .split(|c: char| !c.is_alphanumeric())
-        .map(|word| word.to_lowercase().trim_end_matches('s').to_owned());
-    all.filter(|word| {
-        word.len() > 1
-            && !"an and are at by for from how in my no not of on or the to with"
-                .split(' ')
-                .any(|it| it == word)
-    })
-    .collect()
+/// An item that could be recommended.
+pub struct Candidate {
+    pub item: CatalogItem,
+    pub verdicts: FleetVerdicts,
 }
 
-pub fn rank(needs: &Needs<'_>, items: Vec<(CatalogItem, FleetVerdicts)>) -> Vec<RecommendedItem> {
-    let mut ranked: Vec<_> = items
+/// How many agents' last verdict on an item was each of these.
+#[derive(Clone, Copy, Default)]
+pub struct FleetVerdicts {
+    pub permanent: i64,
+    pub promising: i64,
+    pub pending_removal: i64,
+}
+
+/// Returns the best candidates with a score over 0, best first. Ties go in the order of their ids.
+pub fn rank(needs: &Needs<'_>, candidates: Vec<Candidate>) -> Vec<RecommendedItem> {
+    let mut ranked: Vec<RecommendedItem> = candidates
         .into_iter()
-        .map(|(item, earned)| score(needs, item, &earned))
-        .filter(|it| it.score > 0.0)
+        .map(|candidate| recommend(needs, candidate))
+        .filter(|recommended| recommended.score > 0.0)
         .collect();
-    let id = |it: &RecommendedItem| it.item.as_ref().map(|item| item.item_id.clone());
-    ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| id(a).cmp(&id(b))));
-    ranked.truncate(MOST);
+
+    ranked.sort_by(|left, right| {
+        let best_first = right.score.total_cmp(&left.score);
+        best_first.then_with(|| item_id(left).cmp(item_id(right)))
+    });
+    ranked.truncate(MAX_RECOMMENDATIONS);
     ranked
 }
 
-fn score(needs: &Needs<'_>, item: CatalogItem, earned: &FleetVerdicts) -> RecommendedItem {
-    let (named, described) = (
-        words(&format!("{} {}", item.item_id, item.tags.join(" "))),
-        words(&item.description),
-    );
-    let mut parts = Vec::new();
-    for (gap, wanted) in needs.gaps.iter().map(|gap| (gap, words(gap))) {
-        let points = if wanted.is_disjoint(&named) {
-            1.5 * f64::from(!wanted.is_disjoint(&described))
-        } else {
-            3.0
-        };
-        parts.push((points, format!("It fits your gap {gap:?}.")));
-    }
-    for signal in needs.signals {
-        let (points, status) = match signal.status() {
-            SignalStatus::Bad => (2.0, "bad"),
-            SignalStatus::Warn => (1.0, "warn"),
-            _ => continue,
-        };
-        let helps = item
-            .tags
-            .iter()
-            .map(|tag| words(tag))
-            .any(|tag| !tag.is_empty() && tag.is_subset(&words(&signal.id)));
-        parts.push((
-            points * f64::from(helps),
-            format!("Your {} signal is {status}.", signal.id),
-        ));
-    }
-    let shared = item.tags.iter().filter(|tag| {
-        needs
-            .tags
-            .iter()
-            .any(|own| own.to_lowercase() == tag.to_lowercase())
-    });
-    parts.extend(
-        shared
-            .take(2)
-            .map(|tag| (1.0, format!("It shares your tag {tag:?}."))),
-    );
-    // The 2 keeps one agent's verdict from counting as much as a fleet's.
-    let FleetVerdicts {
-        permanent,
-        promising,
-        removal,
-    } = *earned;
-    let record = 3.0 * (permanent as f64 + promising as f64 / 2.0 - removal as f64)
-        / (permanent + promising + removal + 2) as f64;
-    parts.push((
-        record,
-        format!("Across the fleet: {permanent} permanent, {promising} promising, {removal} marked for removal."),
-    ));
+fn item_id(recommended: &RecommendedItem) -> &str {
+    recommended.item.as_ref().map_or("", |item| &item.item_id)
+}
 
-    parts.retain(|(points, _)| *points != 0.0);
-    parts.extend(
-        item.needs_owner_approval
-            .then(|| (0.0, "Ask your owner before you adopt it.".into())),
-    );
-    let (points, reasons): (Vec<f64>, Vec<_>) = parts.into_iter().unzip();
+fn recommend(needs: &Needs<'_>, candidate: Candidate) -> RecommendedItem {
+    let Candidate { item, verdicts } = candidate;
+
+    let mut score = Score::default();
+    score.add_gaps(&item, needs.gaps);
+    score.add_signals(&item, needs.signals);
+    score.add_shared_tags(&item, &needs.tags);
+    score.add_fleet_verdicts(verdicts);
+
+    let mut reasons = score.reasons;
+    if item.needs_owner_approval {
+        reasons.push("Ask your owner before you adopt it.".into());
+    }
+
     RecommendedItem {
         item: Some(item),
-        score: points.iter().sum(),
+        score: score.points,
         reason: reasons.join(" "),
     }
+}
+
+/// An item's points, with a sentence for each thing that earned or lost some.
+#[derive(Default)]
+struct Score {
+    points: f64,
+    reasons: Vec<String>,
+}
+
+impl Score {
+    fn add(&mut self, points: f64, reason: String) {
+        self.points += points;
+        self.reasons.push(reason);
+    }
+
+    fn add_gaps(&mut self, item: &CatalogItem, gaps: &[String]) {
+        let name = keywords(&format!("{} {}", item.item_id, item.tags.join(" ")));
+        let description = keywords(&item.description);
+
+        for gap in gaps {
+            let wanted = keywords(gap);
+            let points = if !wanted.is_disjoint(&name) {
+                GAP_IN_NAME_POINTS
+            } else if !wanted.is_disjoint(&description) {
+                GAP_IN_DESCRIPTION_POINTS
+            } else {
+                continue;
+            };
+            self.add(points, format!("It fits your gap {gap:?}."));
+        }
+    }
+
+    fn add_signals(&mut self, item: &CatalogItem, signals: &[Signal]) {
+        for signal in signals {
+            let (points, status) = match signal.status() {
+                SignalStatus::Bad => (BAD_SIGNAL_POINTS, "bad"),
+                SignalStatus::Warn => (WARN_SIGNAL_POINTS, "warn"),
+                SignalStatus::Good | SignalStatus::Unknown | SignalStatus::Unspecified => continue,
+            };
+            if helps_with(item, signal) {
+                self.add(points, format!("Your {} signal is {status}.", signal.id));
+            }
+        }
+    }
+
+    fn add_shared_tags(&mut self, item: &CatalogItem, agent_tags: &[&str]) {
+        let shared = item.tags.iter().filter(|tag| {
+            let tag = tag.to_lowercase();
+            agent_tags.iter().any(|own| own.to_lowercase() == tag)
+        });
+
+        for tag in shared.take(MAX_SHARED_TAGS) {
+            self.add(SHARED_TAG_POINTS, format!("It shares your tag {tag:?}."));
+        }
+    }
+
+    fn add_fleet_verdicts(&mut self, verdicts: FleetVerdicts) {
+        let FleetVerdicts {
+            permanent,
+            promising,
+            pending_removal,
+        } = verdicts;
+        let balance = permanent as f64 + promising as f64 / 2.0 - pending_removal as f64;
+        if balance == 0.0 {
+            return;
+        }
+
+        let total = permanent + promising + pending_removal + NEUTRAL_VERDICTS;
+        let reason = format!(
+            "Across the fleet: {permanent} permanent, {promising} promising, \
+             {pending_removal} marked for removal."
+        );
+        self.add(MAX_FLEET_POINTS * balance / total as f64, reason);
+    }
+}
+
+/// Whether the signal's id holds every word of one of the item's tags.
+fn helps_with(item: &CatalogItem, signal: &Signal) -> bool {
+    let subject = keywords(&signal.id);
+    item.tags
+        .iter()
+        .map(|tag| keywords(tag))
+        .any(|tag| !tag.is_empty() && tag.is_subset(&subject))
 }

@@ -1,90 +1,119 @@
-//! `CheckInService`.
+//! The handlers of `CheckInService`.
 
-use crate::{check_ins::metrics::CHECK_INS, check_ins::metrics::ITEM_VERDICTS};
-use chrono::{DateTime, TimeDelta, Utc};
 use muster_common::{
-    Error, Result,
-    grpc::call::{Reply, with_http_status},
+    Result,
+    grpc::call::{Reply, accept, with_http_status},
     idempotency::Idempotency,
     paging::Page,
 };
 use muster_proto::{
     faults::Faults,
-    ingest::v1::{check_in_service_server::CheckInService, *},
-    rules::v1::{Assessment, Event, Goals},
-    time::{datetime, timestamp},
+    ingest::v1::{
+        ConfirmRemovalRequest, ConfirmRemovalResponse, ExportHistoryRequest, ExportHistoryResponse,
+        GetReportRequest, GetReportResponse, ImportHistoryRequest, ImportHistoryResponse,
+        ItemStatus, ListCheckInsRequest, ListCheckInsResponse, ListItemsRequest, ListItemsResponse,
+        SetGoalsRequest, SetGoalsResponse, SubmitCheckInRequest, SubmitCheckInResponse,
+        UpdateItemsRequest, UpdateItemsResponse, check_in_service_server::CheckInService,
+    },
+    rules::v1::{Event, Goals, ItemsUpdate},
+    time::datetime,
 };
-use muster_rulebook::{Ledger, event::Day, series};
+use muster_rulebook::series;
+use sqlx::PgPool;
 use tonic::{Request, Response};
-use uuid::Uuid;
 
-use crate::history::merge as merged;
-use crate::{Ingest, history::store, history::writer::Appended, history::writer::NewEvents};
+use super::{
+    items::{add_adoption_details, adopted_items, adopts_without_tags, split_by_catalog_tags},
+    metrics::count_check_in,
+    reply::check_in_reply,
+};
+use crate::{
+    agents::access::Access,
+    catalog,
+    history::{
+        assessor::Assessor,
+        reader::HistoryReader,
+        store::item_choices,
+        writer::{Appended, HistoryWriter, NewEvents},
+    },
+    ids::AgentId,
+};
+
+/// How many points each series of a report keeps, unless the request says.
+const DEFAULT_MAX_POINTS: usize = 400;
+
+/// The status of a check-in that is stored, but not yet assessed.
+const HTTP_ACCEPTED: u16 = 202;
+
+pub struct CheckInApi {
+    pub db: PgPool,
+    pub access: Access,
+    pub reader: HistoryReader,
+    pub writer: HistoryWriter,
+    pub assessor: Assessor,
+}
 
 #[tonic::async_trait]
-impl CheckInService for Ingest {
+impl CheckInService for CheckInApi {
     async fn set_goals(&self, request: Request<SetGoalsRequest>) -> Reply<SetGoalsResponse> {
-        let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
         let goals = call.message.goals;
-        let entry = NewEvents::Now(vec![Event {
+        let events = NewEvents::Live(vec![Event {
             goals: goals.clone(),
             ..Event::default()
         }]);
-        let reply = |outcome: Appended| SetGoalsResponse {
+        let make_reply = |appended: Appended| SetGoalsResponse {
             goals: goals.clone(),
-            warnings: outcome.warnings,
+            warnings: appended.warnings,
         };
-        Ok(Response::new(self.append(agent, entry, None, reply).await?))
+
+        let reply = self.writer.append(agent, events, None, make_reply).await?;
+        Ok(Response::new(reply))
     }
 
     async fn update_items(
         &self,
         request: Request<UpdateItemsRequest>,
     ) -> Reply<UpdateItemsResponse> {
-        let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let updates = self
-            .with_catalog_tags(agent, call.message.update.unwrap_or_default())
-            .await?;
-        let entry = NewEvents::Now(
-            updates
-                .into_iter()
-                .map(|update| Event {
-                    items: Some(update),
-                    ..Event::default()
-                })
-                .collect(),
-        );
-        let reply = |outcome: Appended| UpdateItemsResponse {
-            items: adopted(&outcome.ledger),
-            warnings: outcome.warnings,
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
+        let update = call.message.update.unwrap_or_default();
+        let updates = self.with_catalog_tags(agent, update).await?;
+        let events = updates.into_iter().map(|update| Event {
+            items: Some(update),
+            ..Event::default()
+        });
+        let events = NewEvents::Live(events.collect());
+        let make_reply = |appended: Appended| UpdateItemsResponse {
+            items: adopted_items(&appended.ledger),
+            warnings: appended.warnings,
         };
-        Ok(Response::new(self.append(agent, entry, None, reply).await?))
+
+        let reply = self.writer.append(agent, events, None, make_reply).await?;
+        Ok(Response::new(reply))
     }
 
     async fn list_items(&self, request: Request<ListItemsRequest>) -> Reply<ListItemsResponse> {
-        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
         let page = Page::new(call.message.page_size, &call.message.page_token)?;
         let status = match call.message.status() {
             ItemStatus::Unspecified => ItemStatus::Adopted,
             status => status,
         };
-        let adopted = adopted(&self.ledger(&self.states.load(agent, None).await?).await?);
-        let (mut items, next_page_token) =
-            store::items::list(&self.db, agent, status, &page).await?;
-        for item in items.iter_mut().filter(|_| status == ItemStatus::Adopted) {
-            if let Some(details) = adopted
-                .iter()
-                .find(|details| details.item_id == item.item_id)
-            {
-                *item = Item {
-                    reason: item.reason.take(),
-                    ..details.clone()
-                };
-            }
+
+        let ledger = self.reader.current_ledger(agent).await?;
+        let mut listing = item_choices::list(&self.db, agent, status, &page).await?;
+        if status == ItemStatus::Adopted {
+            add_adoption_details(&mut listing.items, &ledger);
         }
+
         Ok(Response::new(ListItemsResponse {
-            items,
-            next_page_token,
+            items: listing.items,
+            next_page_token: listing.next_page_token,
         }))
     }
 
@@ -92,22 +121,28 @@ impl CheckInService for Ingest {
         &self,
         request: Request<ConfirmRemovalRequest>,
     ) -> Reply<ConfirmRemovalResponse> {
-        let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
-        let entry = NewEvents::Now(vec![Event {
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
+        let events = NewEvents::Live(vec![Event {
             removal_confirmed: call.message.confirmation,
             ..Event::default()
         }]);
-        let reply = |outcome: Appended| ConfirmRemovalResponse {
-            items: adopted(&outcome.ledger),
+        let make_reply = |appended: Appended| ConfirmRemovalResponse {
+            items: adopted_items(&appended.ledger),
         };
-        Ok(Response::new(self.append(agent, entry, None, reply).await?))
+
+        let reply = self.writer.append(agent, events, None, make_reply).await?;
+        Ok(Response::new(reply))
     }
 
     async fn submit_check_in(
         &self,
         request: Request<SubmitCheckInRequest>,
     ) -> Reply<SubmitCheckInResponse> {
-        let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
         let event = Event {
             check_in: call.message.check_in,
             ..Event::default()
@@ -115,13 +150,15 @@ impl CheckInService for Ingest {
         let idempotency = call
             .idempotency_key
             .map(|key| Idempotency::new(key, &event));
+        let make_reply = |appended: Appended| check_in_reply(agent, appended);
+
         let reply = self
-            .append(agent, NewEvents::Now(vec![event]), idempotency, |outcome| {
-                answer(agent, outcome)
-            })
+            .writer
+            .append(agent, NewEvents::Live(vec![event]), idempotency, make_reply)
             .await?;
-        count(reply.assessment.as_ref());
-        let status = reply.assessment.is_none().then_some(202);
+        count_check_in(reply.assessment.as_ref());
+
+        let status = reply.assessment.is_none().then_some(HTTP_ACCEPTED);
         Ok(with_http_status(reply, status))
     }
 
@@ -129,34 +166,44 @@ impl CheckInService for Ingest {
         &self,
         request: Request<ListCheckInsRequest>,
     ) -> Reply<ListCheckInsResponse> {
-        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
         let page = Page::new(call.message.page_size, &call.message.page_token)?;
-        let state = self.states.load(agent, None).await?;
-        Ok(Response::new(merged::list(&self.db, &state, &page).await?))
+
+        let state = self.reader.state(agent).await?;
+        let check_ins = self.reader.check_ins(&state, &page).await?;
+        Ok(Response::new(ListCheckInsResponse {
+            check_ins: check_ins.items,
+            next_page_token: check_ins.next_page_token,
+        }))
     }
 
     async fn get_report(&self, request: Request<GetReportRequest>) -> Reply<GetReportResponse> {
-        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
-        let state = self.states.load(agent, None).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+        let max_points = match usize::try_from(call.message.max_points) {
+            Ok(0) | Err(_) => DEFAULT_MAX_POINTS,
+            Ok(max_points) => max_points,
+        };
+
+        let state = self.reader.state(agent).await?;
         let assessment = self.assessor.refresh(&state).await?;
 
-        let max_points = usize::try_from(call.message.max_points)
-            .ok()
-            .filter(|max| *max > 0)
-            .unwrap_or(400);
-        let (mut series, mut goals) =
-            (series::Builder::keeping(max_points), Some(Goals::default()));
+        let mut series = series::Builder::keeping(max_points);
+        let mut latest_goals = Goals::default();
         let visit = |event: Event| {
             series.apply(&(&event).into());
-            goals = event.goals.or(goals.take());
+            if let Some(goals) = event.goals {
+                latest_goals = goals;
+            }
         };
-        store::events::replay(&self.db, agent, state.events, visit).await?;
+        self.reader.replay(&state, visit).await?;
         let (north_star_series, kpi_series) = series.finish().into_proto();
-        let agent_id = agent.to_string();
+
         Ok(Response::new(GetReportResponse {
-            agent_id,
+            agent_id: agent.to_string(),
             assessment: Some(assessment),
-            goals,
+            goals: Some(latest_goals),
             north_star_series,
             kpi_series,
         }))
@@ -166,138 +213,81 @@ impl CheckInService for Ingest {
         &self,
         request: Request<ExportHistoryRequest>,
     ) -> Reply<ExportHistoryResponse> {
-        let (agent, call) = self.about_agent(request, |asked| &asked.agent_id).await?;
-        let page = Page::<u32>::new(call.message.page_size, &call.message.page_token)?;
-        let (after, total) = (
-            i64::from(page.after.unwrap_or(0)),
-            self.states.load(agent, None).await?.events,
-        );
-        let mut reply = ExportHistoryResponse::default();
-        if after < total {
-            reply.events =
-                store::events::after(&self.db, agent, after, total.min(after + page.size as i64))
-                    .await?;
-        }
-        let last = after + reply.events.len() as i64;
-        if last < total {
-            reply.next_page_token = Page::token(&last);
-        }
-        Ok(Response::new(reply))
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+        let page = Page::new(call.message.page_size, &call.message.page_token)?;
+
+        let state = self.reader.state(agent).await?;
+        let events = self.reader.events(&state, &page).await?;
+        Ok(Response::new(ExportHistoryResponse {
+            events: events.items,
+            next_page_token: events.next_page_token,
+        }))
     }
 
     async fn import_history(
         &self,
         request: Request<ImportHistoryRequest>,
     ) -> Reply<ImportHistoryResponse> {
-        let (agent, call) = self.about_agent(request, |sent| &sent.agent_id).await?;
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
         let events = call.message.events;
-        all_past(&events)?;
+        refuse_future_events(&events)?;
+
         let imported = events.len() as i64;
-        if imported == 0 {
-            let event_count = self.states.load(agent, None).await?.events;
+        if events.is_empty() {
+            let state = self.reader.state(agent).await?;
             return Ok(Response::new(ImportHistoryResponse {
                 imported,
-                event_count,
+                event_count: state.event_count,
             }));
         }
-        let reply = |outcome: Appended| ImportHistoryResponse {
+
+        let events = NewEvents::Imported(events);
+        let make_reply = |appended: Appended| ImportHistoryResponse {
             imported,
-            event_count: outcome.event_count,
+            event_count: appended.event_count,
         };
-        Ok(Response::new(
-            self.append(agent, NewEvents::Past(events), None, reply)
-                .await?,
-        ))
+
+        let reply = self.writer.append(agent, events, None, make_reply).await?;
+        Ok(Response::new(reply))
     }
 }
 
-fn count(assessment: Option<&Assessment>) {
-    let label = |name: &str| {
-        name.split_once('_')
-            .map(|(_, value)| value.to_lowercase())
-            .unwrap_or_default()
-    };
-    let health = assessment.map_or("not_assessed".into(), |assessment| {
-        label(assessment.health().as_str_name())
-    });
-    CHECK_INS.with_label_values(&[health]).inc();
-    for item in assessment
-        .iter()
-        .flat_map(|assessment| &assessment.verdicts)
-    {
-        ITEM_VERDICTS
-            .with_label_values(&[label(item.verdict().as_str_name())])
-            .inc();
+impl CheckInApi {
+    /// Gives newly adopted items the catalog's tags, where the agent sent none.
+    async fn with_catalog_tags(
+        &self,
+        agent: AgentId,
+        update: ItemsUpdate,
+    ) -> Result<Vec<ItemsUpdate>> {
+        if !adopts_without_tags(&update) {
+            return Ok(vec![update]);
+        }
+
+        let catalog_tags = catalog::store::tags(&self.db, &update.item_ids).await?;
+        if catalog_tags.is_empty() {
+            return Ok(vec![update]);
+        }
+
+        let ledger = self.reader.current_ledger(agent).await?;
+        Ok(split_by_catalog_tags(&update, &catalog_tags, &ledger))
     }
 }
 
-fn answer(agent: Uuid, mut outcome: Appended) -> SubmitCheckInResponse {
-    if outcome.assessment.is_none() {
-        let text = "The check-in is stored, but could not be assessed just now. Do not send it again: read \
-                    GET /api/v1/agents/me/report in a minute.";
-        outcome.warnings.insert(
-            0,
-            Warning {
-                code: "not_assessed".into(),
-                text: text.into(),
-            },
-        );
-    }
-    let placement = outcome.placement.unwrap_or_default();
-    SubmitCheckInResponse {
-        check_in_id: merged::check_in_id(agent, placement.number),
-        day: placement.day.to_string(),
-        merged: placement.merged,
-        assessment: outcome.assessment,
-        warnings: outcome.warnings,
-        attested: outcome.attested,
-        next_checkin_at: Some(timestamp(next_check_in(outcome.at))),
-    }
-}
+fn refuse_future_events(events: &[Event]) -> Result<()> {
+    let now = muster_common::now();
 
-/// Near midnight, a timer that fires a little early or late would merge two days or skip one.
-fn next_check_in(at: DateTime<Utc>) -> DateTime<Utc> {
-    let (margin, tomorrow) = (TimeDelta::hours(1), Day::of(at).next());
-    (at + TimeDelta::days(1)).clamp(tomorrow.start() + margin, tomorrow.next().start() - margin)
-}
-
-fn adopted(ledger: &Ledger) -> Vec<Item> {
-    let items = ledger.adopted().iter().map(|(id, adoption)| Item {
-        item_id: id.clone(),
-        status: ItemStatus::Adopted.into(),
-        tags: adoption.tags.clone(),
-        reason: None,
-        since: Some(timestamp(adoption.since)),
-        removal_confirmed: adoption.removal_confirmed,
-    });
-    items.collect()
-}
-
-fn all_past(events: &[Event]) -> Result<()> {
-    let (now, mut faults) = (muster_common::now(), Faults::default());
-    for (index, _) in events
-        .iter()
-        .enumerate()
-        .filter(|(_, event)| event.at.map(datetime) > Some(now))
-    {
-        faults.add(format_args!("events[{index}].at"), "is in the future");
+    let mut faults = Faults::default();
+    for (index, event) in events.iter().enumerate() {
+        if event.at.is_some_and(|at| datetime(at) > now) {
+            faults.add(format_args!("events[{index}].at"), "is in the future");
+        }
     }
+
     if faults.is_empty() {
         Ok(())
     } else {
-        Err(Error::from(faults))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_next_check_in_is_tomorrow_and_clear_of_midnight() {
-        let next = |at: &str| next_check_in(at.parse().unwrap()).to_rfc3339();
-        assert_eq!(next("2026-03-01T09:15:00Z"), "2026-03-02T09:15:00+00:00");
-        assert_eq!(next("2026-03-01T00:00:01Z"), "2026-03-02T01:00:00+00:00");
-        assert_eq!(next("2026-03-01T23:59:59Z"), "2026-03-02T23:00:00+00:00");
+        Err(faults.into())
     }
 }

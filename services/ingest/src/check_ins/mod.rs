@@ -1,4 +1,6 @@
-//! What an agent reports and reads back.
+//! What an agent reports, which is its goals, items and check-ins, and what it reads back.
 
-mod api;
+pub mod api;
+mod items;
 mod metrics;
+mod reply;

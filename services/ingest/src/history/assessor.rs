@@ -1,30 +1,35 @@
-//! Gets assessments from the rules service, sending it only the events that the stored summary lacks.
+//! Gets assessments from the rules service, sending it only the events that a summary lacks.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_common::{Error, Result, client::Peer, paging::MAX_PAGE_BYTES};
 use muster_proto::{
-    rules::v1::{Assessment, Event, Step, Verdict},
-    time::{datetime, timestamp},
+    rules::v1::{Assessment, Event, Step},
+    time::timestamp,
 };
 use prost::Message;
 use sqlx::PgPool;
 use tonic::Code;
-use uuid::Uuid;
 
-use crate::{
-    history::changes as notices, history::rules::Rules, history::store::events,
-    history::store::states, history::store::states::AgentState, history::store::states::StateStore,
-    history::store::states::StoredAssessment,
+use super::{
+    commit,
+    rules_client::RulesClient,
+    state::{AgentState, Assessed, Reassessment},
+    store::{events, states::StateStore},
 };
+use crate::ids::AgentId;
 
-/// How long an older rulebook leaves a newer one's work alone. After that, the newer one was rolled back.
-const ROLLOUT: TimeDelta = TimeDelta::hours(1);
+/// How often one assessment starts again from the first event, because the replica that answered
+/// could not read the summary that it was sent.
+const MAX_RESTARTS: usize = 3;
 
+const CONCURRENT_REFRESHES: usize = 4;
+
+#[derive(Clone)]
 pub struct Assessor {
     db: PgPool,
     states: StateStore,
-    rules: Rules,
+    rules: RulesClient,
 }
 
 impl Assessor {
@@ -32,112 +37,124 @@ impl Assessor {
         Assessor {
             db,
             states,
-            rules: Rules::new(rules),
+            rules: RulesClient::new(rules),
         }
     }
 
-    /// Assesses the stored history followed by `new`. Returns what to keep of it, unless a newer rulebook's must stay.
-    pub async fn assess(
+    /// Assesses the stored history followed by `new_events`, as of `now`. It stores nothing.
+    pub(super) async fn assess(
         &self,
         state: &AgentState,
-        new: &[Event],
+        new_events: &[Event],
         now: DateTime<Utc>,
-    ) -> Result<(Assessment, Option<StoredAssessment>)> {
-        let total = state.events + new.len() as i64;
-        let (mut summary, mut done) = (state.summary.clone(), state.summary_events);
-        let mut restarts = 0..3;
-        let (rulebook_version, reply) = loop {
-            let events = match usize::try_from(done - state.events) {
-                Ok(sent) => first_batch(&new[sent..]).to_vec(),
-                Err(_) => events::after(&self.db, state.agent_id, done, state.events).await?,
+    ) -> Result<Reassessment> {
+        let total = state.event_count + new_events.len() as i64;
+        let mut summary = state.summary.clone();
+        let mut summarized = state.summarized_events;
+        let mut restarts = 0;
+
+        let reply = loop {
+            let events = self.events_after(summarized, state, new_events).await?;
+            summarized += events.len() as i64;
+            let is_last_step = summarized == total;
+
+            let step = Step {
+                summary,
+                events,
+                now: is_last_step.then_some(timestamp(now)),
             };
-            done += events.len() as i64;
-            let (version, reply) = self
-                .rules
-                .advance(Step {
-                    summary,
-                    events,
-                    now: (done == total).then(|| timestamp(now)),
-                })
-                .await?;
-            if reply.summary.is_empty() {
-                restarts.next().ok_or_else(|| {
-                    Error::unavailable("rules", "its replicas run different rulebooks")
-                })?;
-                done = 0;
-            } else if done == total {
-                break (version, reply);
+            let reply = self.rules.advance(step).await?;
+
+            // No summary comes back when another version of the rulebook made the one sent.
+            if reply.result.summary.is_empty() {
+                if restarts == MAX_RESTARTS {
+                    let cause = "its replicas run different rulebooks";
+                    return Err(Error::unavailable("rules", cause));
+                }
+                restarts += 1;
+                summarized = 0;
+            } else if is_last_step {
+                break reply;
             }
-            summary = reply.summary;
+            summary = reply.result.summary;
         };
 
-        let assessment = reply
-            .assessment
-            .ok_or_else(|| Error::internal("rules sent no assessment"))?;
-        let superseded =
-            state.rulebook_version > rulebook_version && state.assessed_at > Some(now - ROLLOUT);
-        let pending = assessment
-            .verdicts
-            .iter()
-            .filter(|item| item.verdict() == Verdict::PendingRemoval);
-        let standing = (!superseded).then(|| StoredAssessment {
-            summary: reply.summary,
-            rulebook_version,
-            assessed_at: now,
-            health: assessment.health,
-            health_reason: assessment.health_reason.clone(),
-            removals_to_confirm: pending.filter(|item| !item.removal_confirmed).count() as i32,
-            holds_until: assessment.holds_until.map(datetime),
-            open_asks: assessment.open_asks,
-            verdicts: notices::verdicts(&assessment),
-            changes: notices::changes(state, &assessment),
-        });
-        Ok((assessment, standing))
+        let Some(assessment) = reply.result.assessment else {
+            return Err(Error::internal("rules sent no assessment"));
+        };
+        Ok(state.reassess(Assessed {
+            assessment,
+            summary: reply.result.summary,
+            rulebook_version: reply.rulebook_version,
+            at: now,
+        }))
     }
 
-    /// Assesses the stored history as of now, and brings the fleet list up to date if it was not.
+    /// Returns the events that follow `position`, as many as one call can take. They come from the
+    /// stored history until that ends, and then from `new_events`.
+    async fn events_after(
+        &self,
+        position: i64,
+        state: &AgentState,
+        new_events: &[Event],
+    ) -> Result<Vec<Event>> {
+        if position < state.event_count {
+            return events::after(&self.db, state.agent_id, position, state.event_count).await;
+        }
+
+        let already_sent = (position - state.event_count) as usize;
+        Ok(first_batch(&new_events[already_sent..]).to_vec())
+    }
+
+    /// Assesses the stored history as of now, and stores the result if the state was out of date.
     pub async fn refresh(&self, state: &AgentState) -> Result<Assessment> {
         // Another replica's clock may be ahead of ours.
         let now = muster_common::now().max(state.assessed_at.unwrap_or_default());
-        let (assessment, standing) = self.assess(state, &[], now).await?;
-        let due = state.reassess_at.is_some_and(|due| due <= now);
-        let changed = |standing: &StoredAssessment| due || standing.summary != state.summary;
-        if let Some(standing) = standing.filter(changed) {
-            states::save_standing(&self.db, state, &standing).await?;
+        let reassessment = self.assess(state, &[], now).await?;
+
+        if let Some(to_store) = &reassessment.to_store {
+            let was_due = state.reassess_at.is_some_and(|due| due <= now);
+            if was_due || to_store.summary != state.summary {
+                commit::assessment(&self.db, state, to_store).await?;
+            }
         }
-        Ok(assessment)
+        Ok(reassessment.assessment)
     }
 
-    /// Refreshes several agents. Only an outage stops it: one agent's trouble must not hold up the others.
-    pub async fn refresh_all(&self, agents: Vec<Uuid>) -> Result<()> {
-        let refresh = async |agent| self.refresh(&self.states.load(agent, None).await?).await;
-        let unless_outage = |agent| async move {
-            match refresh(agent).await {
-                Err(error) if error.code == Code::Unavailable => Err(error),
-                _ => Ok(()),
-            }
-        };
+    /// Refreshes several agents. Only an outage stops it, because an error that concerns one agent
+    /// must not hold up the others.
+    pub async fn refresh_all(&self, agents: Vec<AgentId>) -> Result<()> {
         stream::iter(agents)
             .map(Ok)
-            .try_for_each_concurrent(4, unless_outage)
+            .try_for_each_concurrent(CONCURRENT_REFRESHES, |agent| async move {
+                match self.load_and_refresh(agent).await {
+                    Err(error) if error.code == Code::Unavailable => Err(error),
+                    _ => Ok(()),
+                }
+            })
             .await
     }
 
+    async fn load_and_refresh(&self, agent: AgentId) -> Result<Assessment> {
+        let state = self.states.load(agent, None).await?;
+        self.refresh(&state).await
+    }
+
+    /// Asks the rules service which version of the rulebook it runs.
     pub async fn rulebook_version(&self) -> Result<i32> {
-        Ok(self.rules.advance(Step::default()).await?.0)
+        let reply = self.rules.advance(Step::default()).await?;
+        Ok(reply.rulebook_version)
     }
 }
 
+/// The first of `events`, within the same bounds as a batch that is read from the database.
 fn first_batch(events: &[Event]) -> &[Event] {
-    let mut bytes = 0;
-    let fits = |event: &&Event| {
-        let before = bytes;
-        bytes += event.encoded_len();
-        before < MAX_PAGE_BYTES
-    };
-    &events[..events
-        .iter()
-        .take(events::BATCH as usize)
-        .take_while(fits)
-        .count()]
+    let mut bytes_before = 0;
+    for (index, event) in events.iter().enumerate() {
+        if index == events::MAX_BATCH_EVENTS || bytes_before >= MAX_PAGE_BYTES {
+            return &events[..index];
+        }
+        bytes_before += event.encoded_len();
+    }
+    events
 }

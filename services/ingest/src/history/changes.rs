@@ -1,135 +1,132 @@
-//! What webhooks are told, and how it is written.
+//! Finds how an assessment differs from the one that was stored before it. No I/O.
+//!
+//! An assessment has `verdict_changes` of its own, but resending a check-in repeats those. The
+//! changes here are relative to what is stored, so each is found once.
 
-use chrono::{DateTime, Utc};
-use muster_common::{Result, storage::batch::column};
+use muster_common::Result;
 use muster_proto::{
-    ingest::v1::{Notice, WebhookFormat},
+    ingest::v1::Notice,
     rules::v1::{Assessment, Health, Verdict, VerdictChange},
 };
 use prost::Message;
-use serde_json::{Value, json};
-use sqlx::PgConnection;
 
-use crate::{history::store, history::store::states::AgentState};
+use crate::{
+    ids::AgentId,
+    names::{health_name, verdict_name},
+    webhooks::payload::{HealthChanged, VerdictChanged},
+};
 
-pub const EVENTS: [&str; 4] = [
-    "receipt.issued",
-    "decision.needed",
-    "health.changed",
-    "verdict.changed",
-];
+#[derive(Debug)]
+pub struct Changes {
+    pub health: Option<ChangedHealth>,
+    pub verdicts: Vec<ChangedVerdict>,
+}
 
-/// An assessment's verdicts, in the form that is stored to compare the next one's with.
-pub fn verdicts(assessment: &Assessment) -> Vec<u8> {
-    let bare = |item: &muster_proto::rules::v1::ItemVerdict| VerdictChange {
-        item_id: item.item_id.clone(),
-        from: 0,
-        to: item.verdict,
-    };
-    Assessment {
-        verdict_changes: assessment.verdicts.iter().map(bare).collect(),
-        ..Assessment::default()
+#[derive(Debug, PartialEq)]
+pub struct ChangedHealth {
+    from: Health,
+    to: Health,
+    reason: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct ChangedVerdict {
+    pub item_id: String,
+    /// `None` for an item's first verdict.
+    from: Option<Verdict>,
+    /// A `Verdict`, as its number, so that one from a newer rulebook is stored as it came.
+    pub to: i32,
+    reason: String,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.health.is_none() && self.verdicts.is_empty()
     }
-    .encode_to_vec()
-}
 
-/// One thing that differs from what was last stored. It lacks only the agent's name.
-pub struct Change {
-    event: &'static str,
-    data: Value,
-    words: String,
-    /// The item and its new verdict, if that is what changed.
-    pub verdict: Option<(String, i32)>,
-}
+    /// Writes the changes as events for webhooks, the health first.
+    pub fn to_notices(&self, agent: AgentId, agent_name: &str) -> Result<Vec<Notice>> {
+        let agent_id = agent.to_string();
+        let mut notices = Vec::new();
 
-/// Unlike `verdict_changes`, which a resend repeats, this tells each change once.
-pub fn changes(before: &AgentState, after: &Assessment) -> Vec<Change> {
-    let word = |name: &str, prefix: &str| name.trim_start_matches(prefix).to_lowercase();
-    let health = (before.subscribed && before.health != after.health).then(|| {
-        let [from, to] = [before.health, after.health].map(|it| {
-            word(
-                Health::try_from(it).unwrap_or_default().as_str_name(),
-                "HEALTH_",
-            )
-        });
-        let words = format!("went from {from} to {to}. {}", after.health_reason);
-        Change {
-            event: "health.changed",
-            data: json!({"from": from, "to": to, "reason": after.health_reason}),
-            words,
-            verdict: None,
+        if let Some(health) = &self.health {
+            let event = HealthChanged {
+                agent_id: &agent_id,
+                name: agent_name,
+                from: health_name(health.from),
+                to: health_name(health.to),
+                reason: &health.reason,
+            };
+            notices.push(event.to_notice()?);
         }
-    });
-    let earlier = Assessment::decode(&before.verdicts[..])
+
+        for verdict in &self.verdicts {
+            let event = VerdictChanged {
+                agent_id: &agent_id,
+                name: agent_name,
+                item_id: &verdict.item_id,
+                from: verdict.from.map(verdict_name),
+                to: verdict_name(Verdict::try_from(verdict.to).unwrap_or_default()),
+                reason: &verdict.reason,
+            };
+            notices.push(event.to_notice()?);
+        }
+
+        Ok(notices)
+    }
+}
+
+/// Compares an assessment's health with the stored number of a `Health`.
+pub fn changed_health(stored: i32, assessment: &Assessment) -> Option<ChangedHealth> {
+    if stored == assessment.health {
+        return None;
+    }
+
+    Some(ChangedHealth {
+        from: Health::try_from(stored).unwrap_or_default(),
+        to: assessment.health(),
+        reason: assessment.health_reason.clone(),
+    })
+}
+
+/// Compares an assessment's verdicts with those that [`encode_verdicts`] stored.
+pub fn changed_verdicts(stored: &[u8], assessment: &Assessment) -> Vec<ChangedVerdict> {
+    let stored = Assessment::decode(stored)
         .unwrap_or_default()
         .verdict_changes;
-    let verdicts = after.verdicts.iter().filter_map(|item| {
-        let was = earlier
+
+    let mut changed = Vec::new();
+    for item in &assessment.verdicts {
+        let from = stored
             .iter()
             .find(|earlier| earlier.item_id == item.item_id)
             .map(VerdictChange::to);
-        if was == Some(item.verdict()) {
-            return None;
-        }
-        let name = |verdict: Verdict| word(verdict.as_str_name(), "VERDICT_");
-        let mut data =
-            json!({"item_id": item.item_id, "to": name(item.verdict()), "reason": item.reason});
-        was.into_iter()
-            .for_each(|was| data["from"] = name(was).into());
-        let words = format!(
-            "has {:?} as {}. {}",
-            item.item_id,
-            name(item.verdict()),
-            item.reason
-        );
-        Some(Change {
-            event: "verdict.changed",
-            data,
-            words,
-            verdict: Some((item.item_id.clone(), item.verdict)),
-        })
-    });
-    health.into_iter().chain(verdicts).collect()
-}
 
-/// Notes new verdicts for recommendations to count, and queues the changes for webhooks.
-pub async fn record(tx: &mut PgConnection, before: &AgentState, changes: &[Change]) -> Result<()> {
-    let agent = before.agent_id;
-    store::items::set_verdicts(
-        &mut *tx,
-        agent,
-        changes
-            .iter()
-            .filter_map(|change| change.verdict.clone())
-            .unzip(),
-    )
-    .await?;
-    if changes.is_empty() || !before.subscribed {
-        return Ok(());
+        if from != Some(item.verdict()) {
+            changed.push(ChangedVerdict {
+                item_id: item.item_id.clone(),
+                from,
+                to: item.verdict,
+                reason: item.reason.clone(),
+            });
+        }
     }
-    let name = crate::agents::store::name(&mut *tx, agent).await?;
-    let notices = changes.iter().map(|change| {
-        let mut data = change.data.clone();
-        (data["agent_id"], data["name"]) = (agent.to_string().into(), name.as_str().into());
-        Notice {
-            event: change.event.into(),
-            data: data.to_string(),
-            line: format!("Agent {name:?} {}", change.words),
-        }
-    });
-    let (notices, now) = (Vec::from_iter(notices), muster_common::now());
-    crate::webhooks::store::queue(tx, &column(&notices, |notice| (notice, now))).await
+    changed
 }
 
-pub fn body(notice: &Notice, format: WebhookFormat, at: DateTime<Utc>) -> String {
-    let body = match format {
-        // Slack reads these three as markup, with which a name could mention everyone or pose as a link.
-        WebhookFormat::Slack => {
-            json!({"text": notice.line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")})
-        }
-        _ => {
-            json!({"type": notice.event, "timestamp": at, "data": serde_json::from_str::<Value>(&notice.data).unwrap_or_default()})
-        }
+/// Encodes an assessment's verdicts, for the next assessment's to be compared with.
+///
+/// The stored form is an `Assessment` that has only `verdict_changes`, each with no `from`.
+pub fn encode_verdicts(assessment: &Assessment) -> Vec<u8> {
+    let verdicts = assessment.verdicts.iter().map(|item| VerdictChange {
+        item_id: item.item_id.clone(),
+        from: Verdict::Unspecified.into(),
+        to: item.verdict,
+    });
+
+    let stored = Assessment {
+        verdict_changes: verdicts.collect(),
+        ..Assessment::default()
     };
-    body.to_string()
+    stored.encode_to_vec()
 }

@@ -1,78 +1,116 @@
-//! Puts check-ins together from their submissions, for reading.
+//! Puts check-ins together from their submissions, for reading. No I/O.
+//!
+//! The rulebook merges submissions too, for another job. It works on its own types, which leave out
+//! all free text, and it notes when each block was sent. A reader is instead shown the blocks as
+//! they were sent. Both follow one rule, that a later block replaces an earlier one whole, and a
+//! test below holds the two together.
 
-use muster_common::{
-    Result,
-    paging::{MAX_PAGE_BYTES, Page},
-};
+use muster_common::paging::MAX_PAGE_BYTES;
 use muster_proto::{
-    ingest::v1::{ListCheckInsResponse, MergedCheckIn},
-    rules::v1::CheckIn,
+    ingest::v1::MergedCheckIn,
+    rules::v1::{CheckIn, Event, Mode},
     time::datetime,
 };
 use muster_rulebook::event::Day;
 use prost::Message;
 use sha2::{Digest, Sha256};
-use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::{history::store::events, history::store::states::AgentState};
+use crate::ids::AgentId;
 
-/// Derived, so that it need not be stored, and is the same after a ledger is rebuilt.
-pub fn check_in_id(agent: Uuid, number: u64) -> String {
+/// Returns the id of an agent's check-in.
+///
+/// The id is derived, so that it need not be stored and is the same after a ledger is rebuilt.
+pub fn check_in_id(agent: AgentId, number: u64) -> String {
     let digest = Sha256::new()
-        .chain_update(agent)
+        .chain_update(agent.as_uuid())
         .chain_update(number.to_be_bytes())
         .finalize();
-    Uuid::new_v8(std::array::from_fn(|index| digest[index])).to_string()
+
+    let first_half = std::array::from_fn(|index| digest[index]);
+    Uuid::new_v8(first_half).to_string()
 }
 
-/// Walks back through the history. A page ends where a check-in does, and its token is that position.
-pub async fn list(
-    db: &PgPool,
-    state: &AgentState,
-    page: &Page<i64>,
-) -> Result<ListCheckInsResponse> {
-    let mut check_ins: Vec<MergedCheckIn> = Vec::new();
-    let (mut before, mut number, mut bytes) = (page.after.unwrap_or(state.events + 1), 0, 0);
-    loop {
-        let submissions = events::submissions_before(db, state.agent_id, before).await?;
-        if submissions.is_empty() {
-            return Ok(ListCheckInsResponse {
-                check_ins,
-                next_page_token: String::new(),
+/// A stored event that opened a check-in, or was merged into one.
+pub(super) struct Submission {
+    /// The event's position in the history.
+    pub position: i64,
+    pub check_in_number: i64,
+    pub event: Event,
+}
+
+/// A page of check-ins that is being filled from their submissions, newest first.
+pub(super) struct CheckInPage {
+    agent: AgentId,
+    max_check_ins: usize,
+    /// The last of these is open: earlier submissions may still join it.
+    check_ins: Vec<MergedCheckIn>,
+    /// The number of the open check-in.
+    open_number: Option<i64>,
+    /// The encoded size of all the check-ins but the open one.
+    closed_bytes: usize,
+}
+
+impl CheckInPage {
+    pub fn new(agent: AgentId, max_check_ins: usize) -> Self {
+        CheckInPage {
+            agent,
+            max_check_ins,
+            check_ins: Vec::new(),
+            open_number: None,
+            closed_bytes: 0,
+        }
+    }
+
+    /// A submission always fits if it belongs to the open check-in.
+    pub fn has_room_for(&self, submission: &Submission) -> bool {
+        if self.open_number == Some(submission.check_in_number) {
+            return true;
+        }
+        self.check_ins.len() < self.max_check_ins && self.bytes() <= MAX_PAGE_BYTES
+    }
+
+    fn bytes(&self) -> usize {
+        self.closed_bytes + self.check_ins.last().map_or(0, Message::encoded_len)
+    }
+
+    /// Adds a submission that is older than all those added so far.
+    ///
+    /// A check-in ends up with the time of its last submission, and the day of its first.
+    pub fn add(&mut self, submission: Submission) {
+        let number = submission.check_in_number;
+        let event = submission.event;
+
+        if self.open_number != Some(number) {
+            self.closed_bytes = self.bytes();
+            self.open_number = Some(number);
+            self.check_ins.push(MergedCheckIn {
+                check_in_id: check_in_id(self.agent, number.cast_unsigned()),
+                at: event.at,
+                ..MergedCheckIn::default()
             });
         }
-        for submission in submissions {
-            if submission.check_in != number {
-                bytes += check_ins.last().map_or(0, Message::encoded_len);
-                if check_ins.len() == page.size || bytes > MAX_PAGE_BYTES {
-                    return Ok(ListCheckInsResponse {
-                        check_ins,
-                        next_page_token: Page::token(&before),
-                    });
-                }
-                number = submission.check_in;
-                let check_in_id = check_in_id(state.agent_id, number.cast_unsigned());
-                check_ins.push(MergedCheckIn {
-                    check_in_id,
-                    at: submission.event.at,
-                    ..MergedCheckIn::default()
-                });
-            }
-            before = submission.position;
-            if let (Some(merged), Some(earlier)) = (check_ins.last_mut(), submission.event.check_in)
-            {
-                merged.submissions += 1;
-                merged.day = Day::of(datetime(submission.event.at.unwrap_or_default())).to_string();
-                merged.blocks = Some(overlay(earlier, merged.blocks.take().unwrap_or_default()));
-            }
+
+        if let Some(open) = self.check_ins.last_mut()
+            && let Some(earlier) = event.check_in
+        {
+            let later = open.blocks.take().unwrap_or_default();
+            open.blocks = Some(merge(earlier, later));
+            open.day = Day::of(datetime(event.at.unwrap_or_default())).to_string();
+            open.submissions += 1;
         }
+    }
+
+    pub fn into_check_ins(self) -> Vec<MergedCheckIn> {
+        self.check_ins
     }
 }
 
-fn overlay(earlier: CheckIn, later: CheckIn) -> CheckIn {
+/// Takes each block from `later` if that has it, and otherwise from `earlier`.
+fn merge(earlier: CheckIn, later: CheckIn) -> CheckIn {
     CheckIn {
-        mode: 0,
+        // The mode says where one submission goes, and is no part of a check-in.
+        mode: Mode::Unspecified.into(),
         north_star: later.north_star.or(earlier.north_star),
         kpis: if later.kpis.is_empty() {
             earlier.kpis

@@ -1,9 +1,16 @@
-//! Each agent's history.
+//! Each agent's history of events, and the one row of state that is derived from it.
+//!
+//! Other features go through [`writer`], [`reader`] and [`assessor`]. What is decided on the way is
+//! in modules with no I/O: [`admission`], [`citations`], [`changes`] and [`merge`].
 
+mod admission;
 pub mod assessor;
-pub mod changes;
+mod changes;
 mod citations;
+mod commit;
 pub mod merge;
-mod rules;
+pub mod reader;
+mod rules_client;
+pub mod state;
 pub mod store;
 pub mod writer;

@@ -1,279 +1,247 @@
-//! The one way in which a history grows: load, admit, assess, append.
+//! The one way in which a history grows: load, admit, assess, commit.
 //!
-//! No lock is taken. The append succeeds only if the state is as it was when loaded, and a writer that
-//! loses that race starts again. Each round has a winner, and an agent's events are capped, so every writer ends.
+//! No lock is taken. The commit succeeds only if the state is as it was when it was loaded, and a
+//! writer that loses that race starts again. Each round has a winner, and an agent's events are
+//! capped, so every writer finishes.
 
-use std::{borrow::Cow, time::Duration};
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use chrono::{DateTime, Utc};
-use muster_common::{Error, Result, idempotency::Idempotency, storage::db};
+use muster_common::{Error, Result, idempotency::Idempotency};
 use muster_proto::{
     ingest::v1::Warning,
     rules::v1::{Assessment, Event},
-    time::{datetime, timestamp},
 };
-use muster_rulebook::{
-    Cached, Ledger,
-    event::{self, Day},
-    ledger::{Placement, Refusal},
-    warnings,
-};
+use muster_rulebook::{Cached, Ledger, ledger::Placement};
 use prost::Message;
-use tokio::time::{sleep, timeout};
+use sqlx::PgPool;
+use tokio::time::timeout;
 use tonic::Code;
-use uuid::Uuid;
 
-use crate::{
-    Ingest, history::changes as notices, history::citations as attestation,
-    history::citations::CheckedCitations, history::citations::CitationChecker, history::store,
-    history::store::append, history::store::append::Append, history::store::states::AgentState,
+use super::{
+    admission::Admission,
+    assessor::Assessor,
+    citations::{self, CitableReceipt},
+    commit,
+    reader::HistoryReader,
+    state::{AgentState, Reassessment},
+    store::{
+        append::{Append, EncodedEvent, NewReply},
+        citable,
+        states::StateStore,
+    },
 };
+use crate::{ids::AgentId, settings::EvidencePolicy};
 
-/// How long a write waits for the rules before it goes ahead without them.
+/// How long a write waits for the rules service before it goes ahead without an assessment.
 const RULES_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// The events of one write. There is at least one.
 pub enum NewEvents {
-    /// At least one event. They are given the time at which they are appended.
-    Now(Vec<Event>),
-    /// At least one event, each with its own time.
-    Past(Vec<Event>),
+    /// Events that are given the time at which they are appended.
+    Live(Vec<Event>),
+    /// Events from the past, each with its own time.
+    Imported(Vec<Event>),
 }
 
-/// What appending the entry comes to. A reply is made from this, so that it can be stored by the same commit.
+/// The result of a write. It is known before the commit, so that the reply that is made from it can
+/// be stored by the same commit.
 pub struct Appended {
     pub at: DateTime<Utc>,
+    /// The length of the history with the new events.
     pub event_count: i64,
     pub ledger: Ledger,
-    /// Where the last event went, if it is a submission.
+    /// The check-in that the last event went into, if that event is a submission.
     pub placement: Option<Placement>,
     pub warnings: Vec<Warning>,
     /// The paths of the values that a receipt attests.
     pub attested: Vec<String>,
-    /// `None` when the rules did not answer in time.
+    /// `None` if the rules service did not answer in time.
     pub assessment: Option<Assessment>,
 }
 
-impl Ingest {
-    /// Returns once the entry is durable.
-    pub(crate) async fn append<R: Message + Default>(
+#[derive(Clone)]
+pub struct HistoryWriter {
+    pub db: PgPool,
+    pub states: StateStore,
+    pub reader: HistoryReader,
+    pub assessor: Assessor,
+    pub evidence_policy: EvidencePolicy,
+}
+
+/// What all the attempts at one write share.
+struct Write {
+    agent: AgentId,
+    events: NewEvents,
+    idempotency: Option<Idempotency>,
+    /// Once the rules service has failed one attempt, later attempts do not wait for it.
+    rules_failed: AtomicBool,
+}
+
+impl HistoryWriter {
+    /// Appends events to an agent's history, and returns the reply once they are durable.
+    ///
+    /// If the idempotency key has been used, this appends nothing and returns the first reply.
+    pub async fn append<R: Message + Default>(
         &self,
-        agent: Uuid,
-        entry: NewEvents,
+        agent: AgentId,
+        events: NewEvents,
         idempotency: Option<Idempotency>,
-        reply: impl Fn(Appended) -> R,
+        make_reply: impl Fn(Appended) -> R,
     ) -> Result<R> {
-        let (mut rules_answer, mut backoff) = (true, Duration::from_millis(4));
+        let write = Write {
+            agent,
+            events,
+            idempotency,
+            rules_failed: AtomicBool::new(false),
+        };
+
+        let mut longest_pause = Duration::from_millis(4);
         loop {
-            let state = self
-                .states
-                .load(agent, idempotency.as_ref().map(|sent| sent.key.as_str()))
-                .await?;
-            if let (Some(sent), Some(hash), Some(first_reply)) =
-                (&idempotency, &state.request_hash, &state.reply)
-            {
-                return sent.repeat(hash, first_reply);
+            match self.attempt(&write, &make_reply).await {
+                Err(error) if is_conflict(&error) => {}
+                result => return result,
             }
-
-            let mut ledger = self.ledger(&state).await?;
-            // Another replica's clock may be ahead of ours, and times never go backwards.
-            let at = muster_common::now().max(ledger.last_at().unwrap_or_default());
-            let admitted = match &entry {
-                NewEvents::Now(events) => {
-                    let mut admitted = Admitted::default();
-                    for event in events {
-                        self.admit_live(
-                            agent,
-                            &mut ledger,
-                            Event {
-                                at: Some(timestamp(at)),
-                                ..event.clone()
-                            },
-                            &mut admitted,
-                        )
-                        .await?;
-                    }
-                    admitted
-                }
-                NewEvents::Past(events) => admit_past(&mut ledger, events)?,
-            };
-            let events = &*admitted.events;
-
-            let mut assessed = None;
-            if rules_answer {
-                assessed = timeout(RULES_TIMEOUT, self.assessor.assess(&state, events, at))
-                    .await
-                    .ok()
-                    .and_then(Result::ok);
-                rules_answer = assessed.is_some();
-            }
-            let (assessment, standing) = assessed.unzip();
-
-            let last_submission = events.iter().rfind(|event| event.check_in.is_some());
-            let check_ins = admitted
-                .placements
-                .iter()
-                .map(|placed| placed.map(|placed| placed.number as i64));
-            let mut append = Append {
-                agent_id: agent,
-                read_events: state.events,
-                read_assessed_at: state.assessed_at,
-                events: events
-                    .iter()
-                    .map(Message::encode_to_vec)
-                    .zip(check_ins)
-                    .collect(),
-                ledger: ledger.to_bytes(),
-                last_check_in_at: last_submission.and_then(|event| event.at).map(datetime),
-                standing: standing.flatten(),
-                reply: None,
-            };
-            let reply = reply(Appended {
-                at,
-                event_count: state.events + events.len() as i64,
-                ledger,
-                placement: admitted.placements.last().copied().flatten(),
-                warnings: admitted.examined.warnings,
-                attested: admitted.examined.attested,
-                assessment,
-            });
-            append.reply = idempotency
-                .clone()
-                .map(|sent| (sent, reply.encode_to_vec()));
-            if self
-                .commit(&state, append, events, &admitted.examined.releases)
-                .await?
-            {
-                return Ok(reply);
-            }
-            sleep(backoff.mul_f64(rand::random())).await;
-            backoff = (backoff * 2).min(Duration::from_millis(500));
+            tokio::time::sleep(longest_pause.mul_f64(rand::random())).await;
+            longest_pause = (longest_pause * 2).min(Duration::from_millis(500));
         }
     }
 
-    async fn commit(
+    /// Fails with a [`conflict`] if another write to the agent commits first.
+    async fn attempt<R: Message + Default>(
         &self,
-        read: &AgentState,
-        append: Append,
-        events: &[Event],
-        releases: &[Uuid],
-    ) -> Result<bool> {
-        let changes = append.changes();
-        if (changes.is_empty() || !read.subscribed)
-            && releases.is_empty()
-            && matches!(events, [only] if only.items.is_none())
+        write: &Write,
+        make_reply: &impl Fn(Appended) -> R,
+    ) -> Result<R> {
+        let idempotency = write.idempotency.as_ref();
+        let key = idempotency.map(|idempotency| idempotency.key.as_str());
+        let state = self.states.load(write.agent, key).await?;
+        if let Some(idempotency) = idempotency
+            && let Some(stored) = &state.stored_reply
         {
-            return self.states.append(append).await;
+            return idempotency.repeat(&stored.request_hash, &stored.reply);
         }
-        let mut tx = db::begin(&self.db).await?;
-        let written = append::append(&mut tx, std::slice::from_ref(&append)).await? == [true];
-        if written {
-            store::items::record(&mut tx, read.agent_id, events).await?;
-            crate::receipts::store::spend_releases(
-                &mut tx,
-                releases,
-                append.events.last().and_then(|(_, check_in)| *check_in),
-            )
-            .await?;
-            notices::record(&mut tx, read, changes).await?;
+
+        let admission = self.admit(&state, &write.events).await?;
+        let mut append = to_append(&state, &admission);
+
+        let mut assessment = None;
+        if let Some(reassessment) = self.try_to_assess(write, &state, &admission).await {
+            assessment = Some(reassessment.assessment);
+            append.assessment = reassessment.to_store;
         }
-        tx.commit().await?;
-        Ok(written)
+
+        let reply = make_reply(Appended {
+            at: admission.at,
+            event_count: append.new_event_count(),
+            ledger: admission.ledger,
+            placement: admission.placements.last().copied().flatten(),
+            warnings: admission.warnings,
+            attested: admission.attested,
+            assessment,
+        });
+        append.reply = idempotency.map(|idempotency| NewReply {
+            idempotency: idempotency.clone(),
+            encoded: reply.encode_to_vec(),
+        });
+
+        let pending = commit::PendingAppend {
+            append,
+            state: &state,
+            events: &admission.events,
+            release_tasks: &admission.release_tasks,
+        };
+        if commit::append(&self.db, &self.states, pending).await? {
+            Ok(reply)
+        } else {
+            Err(conflict())
+        }
     }
 
-    async fn admit_live(
+    async fn admit<'a>(&self, state: &AgentState, events: &'a NewEvents) -> Result<Admission<'a>> {
+        let ledger = self.reader.ledger(state).await?;
+        let mut admission = Admission::new(ledger, muster_common::now());
+
+        match events {
+            NewEvents::Live(events) => {
+                for event in events {
+                    let receipts = self.load_cited_receipts(state, event).await?;
+                    admission.admit_live(event.clone(), &receipts, self.evidence_policy)?;
+                }
+            }
+            NewEvents::Imported(events) => admission.admit_imported(events)?,
+        }
+        Ok(admission)
+    }
+
+    /// The receipts are read after the state. So if another write uses one of them for a release
+    /// from here on, that write also changes the state, and makes our commit fail.
+    async fn load_cited_receipts(
         &self,
-        agent: Uuid,
-        ledger: &mut Ledger,
-        mut event: Event,
-        into: &mut Admitted<'_>,
-    ) -> Result<()> {
-        let at = datetime(event.at.unwrap_or_default());
-        if let Some(check_in) = &mut event.check_in {
-            // Read after the state, so a release that is spent from here on also makes our append fail.
-            let cited = attestation::cited(check_in);
-            let receipts = if cited.is_empty() {
-                Vec::new()
-            } else {
-                crate::receipts::store::citable(&self.db, agent, &cited).await?
-            };
-            let checker = CitationChecker {
-                receipts: &receipts,
-                north_star_key: ledger.north_star_key(),
-                check_in: ledger.check_in_for(&(&*check_in).into(), at).cast_signed(),
-                now: at,
-                receipts_required: self.receipts_required,
-            };
-            into.examined = checker.check(check_in);
+        state: &AgentState,
+        event: &Event,
+    ) -> Result<Vec<CitableReceipt>> {
+        let Some(check_in) = &event.check_in else {
+            return Ok(Vec::new());
+        };
+
+        let cited = citations::cited_receipts(check_in);
+        if cited.is_empty() {
+            return Ok(Vec::new());
         }
-        let read = event::Event::from(&event);
-        into.examined.warnings.extend(
-            warnings::about(&read, ledger)
-                .into_iter()
-                .map(Warning::from),
-        );
-        into.placements.push(
-            ledger
-                .admit(&read)
-                .map_err(|refusal| refused(&refusal, at))?,
-        );
-        into.events.to_mut().push(event);
-        Ok(())
+        citable::find(&self.db, state.agent_id, &cited).await
     }
 
-    /// The stored ledger, or one rebuilt from the history when another version wrote it.
-    pub(crate) async fn ledger(&self, state: &AgentState) -> Result<Ledger> {
-        if let Some(ledger) = Ledger::from_bytes(&state.ledger) {
-            return Ok(ledger);
+    /// Returns `None` if the rules service fails, or does not answer in time.
+    async fn try_to_assess(
+        &self,
+        write: &Write,
+        state: &AgentState,
+        admission: &Admission<'_>,
+    ) -> Option<Reassessment> {
+        if write.rules_failed.load(Ordering::Relaxed) {
+            return None;
         }
-        let mut ledger = Ledger::default();
-        store::events::replay(&self.db, state.agent_id, state.events, |event| {
-            _ = ledger.record(&(&event).into())
-        })
-        .await?;
-        Ok(ledger)
+
+        let assess = self.assessor.assess(state, &admission.events, admission.at);
+        match timeout(RULES_TIMEOUT, assess).await {
+            Ok(Ok(reassessment)) => Some(reassessment),
+            Ok(Err(_)) | Err(_) => {
+                write.rules_failed.store(true, Ordering::Relaxed);
+                None
+            }
+        }
     }
 }
 
-#[derive(Default)]
-struct Admitted<'a> {
-    /// As they will be stored.
-    events: Cow<'a, [Event]>,
-    placements: Vec<Option<Placement>>,
-    examined: CheckedCitations,
-}
+/// Encodes the admitted events and their ledger, so far with no assessment and no reply.
+fn to_append(state: &AgentState, admission: &Admission<'_>) -> Append {
+    let placed_events = admission.events.iter().zip(&admission.placements);
+    let events = placed_events.map(|(event, placement)| EncodedEvent {
+        body: event.encode_to_vec(),
+        check_in_number: placement.map(|placement| placement.number.cast_signed()),
+    });
 
-fn refused(refusal: &Refusal, at: DateTime<Utc>) -> Error {
-    let error = Error::invalid(refusal.field().1, refusal);
-    match refusal {
-        Refusal::TooManyCheckIns | Refusal::TooManyEvents => {
-            let until_midnight = (Day::of(at).next().start() - at)
-                .to_std()
-                .unwrap_or_default();
-            error
-                .with_reason(Code::ResourceExhausted, "daily_limit_reached")
-                .retry_in(until_midnight)
-        }
-        Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => {
-            error.with_reason(Code::FailedPrecondition, "limit_reached")
-        }
-        Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
+    Append {
+        agent_id: state.agent_id,
+        expected_event_count: state.event_count,
+        expected_assessed_at: state.assessed_at,
+        events: events.collect(),
+        ledger: admission.ledger.to_bytes(),
+        last_check_in_at: admission.last_submission_at(),
+        assessment: None,
+        reply: None,
     }
 }
 
-fn admit_past<'a>(ledger: &mut Ledger, events: &'a [Event]) -> Result<Admitted<'a>> {
-    let admit = |(index, event): (usize, &Event)| {
-        ledger
-            .admit(&event.into())
-            .map_err(|refusal| refusal.in_events(index))
-    };
-    let placements = events
-        .iter()
-        .enumerate()
-        .map(admit)
-        .collect::<Result<_, _>>()?;
-    Ok(Admitted {
-        events: events.into(),
-        placements,
-        examined: CheckedCitations::default(),
-    })
+/// The error of an attempt that lost a race. It is always retried, so no caller sees it.
+fn conflict() -> Error {
+    Error::new(Code::Aborted, "conflict", "another write came first")
+}
+
+fn is_conflict(error: &Error) -> bool {
+    error.code == Code::Aborted
 }

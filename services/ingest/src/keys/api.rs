@@ -1,87 +1,121 @@
-//! `KeyService`.
+//! The handlers of `KeyService`.
+
+use std::sync::Arc;
 
 use muster_common::{
     Error, Result,
-    auth::{Actor, KeyDirectory, Role},
+    auth::{KeyCache, KeyDirectory, KeyHash, Role},
     grpc::call::{Reply, accept},
+    ids::{ActorId, KeyId},
     paging::Page,
+    storage::db,
 };
-use muster_proto::ingest::v1::{key_service_server::KeyService, *};
+use muster_proto::ingest::v1::{
+    AuthenticateRequest, AuthenticateResponse, CreateKeyRequest, CreateKeyResponse,
+    DescribeActorRequest, DescribeActorResponse, ListKeysRequest, ListKeysResponse,
+    RevokeKeyRequest, RevokeKeyResponse, RotateKeyRequest, RotateKeyResponse,
+    key_service_server::KeyService,
+};
+use sqlx::PgPool;
 use tonic::{Code, Request, Response};
-use uuid::Uuid;
 
-use crate::{Ingest, keys::directory::configured, keys::store as keys};
+use super::{
+    directory::{ConfiguredActor, Directory},
+    issuing::{self, Rotation},
+    store::{self, KeyFilter, NewActor},
+};
+use crate::errors::no_such_actor;
+
+pub struct KeyApi {
+    pub db: PgPool,
+    pub directory: Arc<Directory>,
+    /// The cache of this process's gate, which is told of revocations.
+    pub key_cache: KeyCache,
+}
 
 #[tonic::async_trait]
-impl KeyService for Ingest {
+impl KeyService for KeyApi {
     async fn create_key(&self, request: Request<CreateKeyRequest>) -> Reply<CreateKeyResponse> {
-        let new = accept(request)?.message;
-        if new.role() == Role::Agent {
-            return Err(Error::invalid(
-                "role",
-                "cannot be agent: an agent gets its key from POST /api/v1/agents",
-            )
-            .into());
+        let request = accept(request)?.message;
+        if request.role() == Role::Agent {
+            let problem = "cannot be agent: an agent gets its key from POST /api/v1/agents";
+            return Err(Error::invalid("role", problem).into());
         }
-        let (actor, key) =
-            keys::create(&self.db, new.role(), new.name.trim(), &new.git_emails).await?;
+
+        let actor = NewActor {
+            id: ActorId::generate(),
+            role: request.role(),
+            name: request.name.trim(),
+            git_emails: &request.git_emails,
+        };
+        let mut tx = db::begin(&self.db).await?;
+        let key = issuing::create_actor(&mut tx, &actor).await?;
+        tx.commit().await.map_err(Error::from)?;
+
         Ok(Response::new(CreateKeyResponse {
-            actor_id: actor.to_string(),
+            actor_id: actor.id.to_string(),
             key: Some(key),
         }))
     }
 
     async fn list_keys(&self, request: Request<ListKeysRequest>) -> Reply<ListKeysResponse> {
-        let asked = accept(request)?.message;
-        let filter = keys::Filter {
-            actor: asked.actor_id.as_deref().map(actor_id).transpose()?,
-            role: Some(asked.role()).filter(|role| *role != Role::Unspecified),
-            include_revoked: asked.include_revoked,
+        let request = accept(request)?.message;
+        let filter = KeyFilter {
+            actor: request
+                .actor_id
+                .as_deref()
+                .map(parse_actor_id)
+                .transpose()?,
+            role: match request.role() {
+                Role::Unspecified => None,
+                role => Some(role),
+            },
+            include_revoked: request.include_revoked,
         };
-        let (keys, next_page_token) = keys::list(
-            &self.db,
-            &filter,
-            &Page::new(asked.page_size, &asked.page_token)?,
-        )
-        .await?;
+        let page = Page::new(request.page_size, &request.page_token)?;
+
+        let keys = store::list(&self.db, &filter, &page).await?;
         Ok(Response::new(ListKeysResponse {
-            keys,
-            next_page_token,
+            keys: keys.items,
+            next_page_token: keys.next_page_token,
         }))
     }
 
     async fn revoke_key(&self, request: Request<RevokeKeyRequest>) -> Reply<RevokeKeyResponse> {
-        let no_such_key = || Error::not_found("there is no such key");
-        let id = accept(request)?
-            .message
-            .key_id
-            .parse()
-            .map_err(|_| no_such_key())?;
-        self.keys
-            .forget([keys::revoke(&self.db, id).await?.ok_or_else(no_such_key)?]);
+        let request = accept(request)?.message;
+        let key: KeyId = request.key_id.parse().map_err(|_| no_such_key())?;
+
+        let hash = store::revoke(&self.db, key)
+            .await?
+            .ok_or_else(no_such_key)?;
+        self.key_cache.forget([hash]);
         Ok(Response::new(RevokeKeyResponse {}))
     }
 
     async fn rotate_key(&self, request: Request<RotateKeyRequest>) -> Reply<RotateKeyResponse> {
         let call = accept(request)?;
         let caller = call.actor()?;
-        let actor = call
-            .message
-            .actor_id
-            .as_deref()
-            .map_or(Ok(caller.id.as_uuid()), actor_id)?;
-        if actor != caller.id.as_uuid() && caller.role != Role::Admin {
+        let holder = match &call.message.actor_id {
+            Some(id) => parse_actor_id(id)?,
+            None => caller.id,
+        };
+
+        if holder != caller.id && caller.role != Role::Admin {
             return Err(Error::forbidden("only an admin may replace someone else's key").into());
         }
-        if let Some((setting, _)) = configured(actor) {
+        if let Some(ConfiguredActor { setting, .. }) = ConfiguredActor::find(holder) {
             let message = format!("this key is {setting}; change that setting to replace it");
             return Err(Error::new(Code::FailedPrecondition, "key_is_a_setting", message).into());
         }
-        let key = self
-            .rotate(actor, &caller, call.message.overlap_seconds)
-            .await?;
+
+        let rotation = Rotation {
+            holder,
+            caller,
+            overlap_seconds: call.message.overlap_seconds,
+        };
+        let key = issuing::rotate(&self.db, &self.key_cache, &rotation).await?;
         Ok(Response::new(RotateKeyResponse {
-            actor_id: actor.to_string(),
+            actor_id: holder.to_string(),
             key: Some(key),
         }))
     }
@@ -90,56 +124,47 @@ impl KeyService for Ingest {
         &self,
         request: Request<AuthenticateRequest>,
     ) -> Reply<AuthenticateResponse> {
-        let hash = accept(request)?
-            .message
-            .key_hash
-            .try_into()
+        let request = accept(request)?.message;
+        let hash = KeyHash::try_from(request.key_hash)
             .map_err(|_| Error::invalid("key_hash", "must be 32 bytes"))?;
-        // Never from our own cache: the caller has one, and the two delays would add up.
-        let found = self
-            .directory
-            .find(hash)
-            .await?
-            .map(|actor| AuthenticateResponse {
+
+        // The answer never comes from our own cache. The caller has one too, and the two delays
+        // before a revocation takes effect would add up.
+        let reply = match self.directory.find(hash).await? {
+            Some(actor) => AuthenticateResponse {
                 actor_id: actor.id.to_string(),
                 role: actor.role.into(),
                 key_id: actor.key_id.to_string(),
-            });
-        Ok(Response::new(found.unwrap_or_default()))
+            },
+            None => AuthenticateResponse::default(),
+        };
+        Ok(Response::new(reply))
     }
 
     async fn describe_actor(
         &self,
         request: Request<DescribeActorRequest>,
     ) -> Reply<DescribeActorResponse> {
-        let actor = actor_id(&accept(request)?.message.actor_id)?;
-        let found = match configured(actor) {
-            Some((_, role)) => Some(DescribeActorResponse {
-                role: role.into(),
+        let request = accept(request)?.message;
+        let actor = parse_actor_id(&request.actor_id)?;
+
+        if let Some(configured) = ConfiguredActor::find(actor) {
+            return Ok(Response::new(DescribeActorResponse {
+                role: configured.actor.role.into(),
                 ..DescribeActorResponse::default()
-            }),
-            None => keys::describe(&self.db, actor).await?,
-        };
-        Ok(Response::new(found.ok_or_else(|| {
-            Error::not_found("there is no such actor")
-        })?))
+            }));
+        }
+
+        let description = store::describe(&self.db, actor).await?;
+        Ok(Response::new(description.ok_or_else(no_such_actor)?))
     }
 }
 
-impl Ingest {
-    pub(crate) async fn rotate(
-        &self,
-        actor: Uuid,
-        by: &Actor,
-        overlap_seconds: i32,
-    ) -> Result<IssuedKey> {
-        let (key, earlier) = keys::rotate(&self.db, actor, by, overlap_seconds).await?;
-        self.keys.forget(earlier);
-        Ok(key)
-    }
-}
-
-fn actor_id(text: &str) -> Result<Uuid> {
+fn parse_actor_id(text: &str) -> Result<ActorId> {
     text.parse()
         .map_err(|_| Error::invalid("actor_id", "is not an actor's id"))
+}
+
+fn no_such_key() -> Error {
+    Error::not_found("there is no such key")
 }

@@ -1,4 +1,4 @@
-//! Says whose a key is.
+//! Finds the holder of a key, in the settings or in the database.
 
 use muster_common::{
     Result,
@@ -10,51 +10,58 @@ use secrecy::ExposeSecret;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::Settings;
+use super::store;
+use crate::settings::Settings;
 
-/// The holders of the keys that live in the settings alone. Changing the setting is what replaces such a key.
-const CONFIGURED: [(&str, Actor); 2] = [
-    (
-        "MUSTER_ADMIN_KEY",
-        Actor {
-            id: ActorId::from_uuid(Uuid::nil()),
-            role: Role::Admin,
-            key_id: KeyId::from_uuid(Uuid::nil()),
-        },
-    ),
-    (
-        "MUSTER_RUNNER_KEY",
-        Actor {
-            id: ActorId::from_uuid(Uuid::from_u128(1)),
-            role: Role::Runner,
-            key_id: KeyId::from_uuid(Uuid::from_u128(1)),
-        },
-    ),
-];
+/// An actor whose key lives in a setting alone. Changing the setting is what replaces the key.
+pub struct ConfiguredActor {
+    pub setting: &'static str,
+    pub actor: Actor,
+}
 
-/// The setting that holds this actor's key, if one does, and the actor's role.
-pub fn configured(actor: Uuid) -> Option<(&'static str, Role)> {
-    CONFIGURED
-        .iter()
-        .find(|(_, holder)| holder.id.as_uuid() == actor)
-        .map(|(setting, holder)| (*setting, holder.role))
+const ADMIN: ConfiguredActor = ConfiguredActor {
+    setting: "MUSTER_ADMIN_KEY",
+    actor: Actor {
+        id: ActorId::from_uuid(Uuid::nil()),
+        role: Role::Admin,
+        key_id: KeyId::from_uuid(Uuid::nil()),
+    },
+};
+
+const RUNNER: ConfiguredActor = ConfiguredActor {
+    setting: "MUSTER_RUNNER_KEY",
+    actor: Actor {
+        id: ActorId::from_uuid(Uuid::from_u128(1)),
+        role: Role::Runner,
+        key_id: KeyId::from_uuid(Uuid::from_u128(1)),
+    },
+};
+
+impl ConfiguredActor {
+    pub fn find(id: ActorId) -> Option<Self> {
+        [ADMIN, RUNNER]
+            .into_iter()
+            .find(|configured| configured.actor.id == id)
+    }
 }
 
 pub struct Directory {
-    stored: Batcher<KeyHash, Option<Actor>>,
-    /// In the order of [`CONFIGURED`].
-    configured: [Option<KeyHash>; 2],
+    admin_key: KeyHash,
+    runner_key: Option<KeyHash>,
+    stored_keys: Batcher<KeyHash, Option<Actor>>,
 }
 
 impl Directory {
-    pub fn new(db: PgPool, settings: &Settings) -> Self {
-        let keys = [Some(&settings.admin_key), settings.runner_key.as_ref()];
-        let stored = Batcher::on(&db, (), |db, (), hashes| {
-            Box::pin(crate::keys::store::holders(db, hashes))
-        });
+    pub fn new(db: &PgPool, settings: &Settings) -> Self {
         Directory {
-            stored,
-            configured: keys.map(|key| key.map(|key| auth::hash(key.expose_secret()))),
+            admin_key: auth::hash(settings.admin_key.expose_secret()),
+            runner_key: settings
+                .runner_key
+                .as_ref()
+                .map(|key| auth::hash(key.expose_secret())),
+            stored_keys: Batcher::on(db, (), |connection, (), hashes| {
+                Box::pin(store::holders(connection, hashes))
+            }),
         }
     }
 }
@@ -62,9 +69,12 @@ impl Directory {
 #[tonic::async_trait]
 impl KeyDirectory for Directory {
     async fn find(&self, hash: KeyHash) -> Result<Option<Actor>> {
-        match self.configured.iter().position(|key| *key == Some(hash)) {
-            Some(index) => Ok(Some(CONFIGURED[index].1)),
-            None => self.stored.call(hash).await,
+        if hash == self.admin_key {
+            Ok(Some(ADMIN.actor))
+        } else if Some(hash) == self.runner_key {
+            Ok(Some(RUNNER.actor))
+        } else {
+            self.stored_keys.call(hash).await
         }
     }
 }

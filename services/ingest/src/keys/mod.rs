@@ -1,5 +1,6 @@
-//! Actors and their keys.
+//! Actors, which are whoever holds keys, and their keys.
 
-mod api;
+pub mod api;
 pub mod directory;
+pub mod issuing;
 pub mod store;

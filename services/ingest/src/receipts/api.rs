@@ -1,6 +1,4 @@
-//! `NewsService`.
-
-use std::iter::repeat;
+//! The handler of `NewsService`, which the verification service calls with the news of receipts.
 
 use muster_common::{
     Result,
@@ -10,71 +8,85 @@ use muster_common::{
 };
 use muster_proto::{
     ingest::v1::{News, TellNewsRequest, TellNewsResponse, news_service_server::NewsService},
-    rules::v1::{Event, Mismatch},
     time::datetime,
 };
+use sqlx::PgPool;
 use tonic::{Code, Request, Response};
 
+use super::{mismatch::mismatch_event, store};
 use crate::{
-    Ingest, history::writer::NewEvents, receipts::store as receipts, webhooks::store as webhooks,
+    history::writer::{HistoryWriter, NewEvents},
+    ids::AgentId,
+    webhooks::queue::{self, TimedNotice},
 };
 
+pub struct NewsApi {
+    db: PgPool,
+    writer: HistoryWriter,
+}
+
 #[tonic::async_trait]
-impl NewsService for Ingest {
+impl NewsService for NewsApi {
     async fn tell_news(&self, request: Request<TellNewsRequest>) -> Reply<TellNewsResponse> {
-        let news = accept(request)?.message.news;
-        self.take_news(&news).await?;
+        let batch = accept(request)?.message.news;
+
+        // Mismatches go first, because a repeat of news that has been saved is skipped.
+        for news in &batch {
+            self.append_mismatch(news).await?;
+        }
+        self.save(&batch).await?;
+
         Ok(Response::new(TellNewsResponse {}))
     }
 }
 
-impl Ingest {
-    async fn take_news(&self, all: &[News]) -> Result<()> {
-        for news in all
-            .iter()
-            .filter(|news| news.mismatch || news.mismatch_cleared)
-        {
-            if !receipts::is_known(&self.db, news).await? {
-                self.record_mismatch(news).await?;
-            }
-        }
-        let mut tx = db::begin(&self.db).await?;
-        let taken = receipts::take(&mut tx, all).await?;
-        let notices = taken.iter().flat_map(|news| {
-            news.notices
-                .iter()
-                .zip(repeat(datetime(news.issued_at.unwrap_or_default())))
-        });
-        webhooks::queue(&mut tx, &Vec::from_iter(notices)).await?;
-        Ok(tx.commit().await?)
+impl NewsApi {
+    pub fn new(db: PgPool, writer: HistoryWriter) -> Self {
+        NewsApi { db, writer }
     }
 
-    async fn record_mismatch(&self, news: &News) -> Result<()> {
-        let Ok(agent) = news.agent_id().parse() else {
+    /// If the news shows a mismatch or clears one, adds that to the agent's history, once.
+    async fn append_mismatch(&self, news: &News) -> Result<()> {
+        let Some(event) = mismatch_event(news) else {
             return Ok(());
         };
-        let about = Mismatch {
-            task_id: Some(news.task_id.clone()),
-            receipt_id: Some(news.receipt_id.clone()),
-        };
-        let event = match news.mismatch {
-            true => Event {
-                mismatch: Some(about),
-                ..Event::default()
-            },
-            false => Event {
-                mismatch_cleared: Some(about),
-                ..Event::default()
-            },
-        };
-        // No header can hold a line break, so no agent can take this key first.
-        let once = Idempotency::new(format!("receipt\n{}", news.receipt_id), &event);
-        match self
-            .append(agent, NewEvents::Now(vec![event]), Some(once), |_| ())
-            .await
-        {
-            Err(deleted) if deleted.code == Code::NotFound => Ok(()),
-            outcome => outcome,
+        if store::is_known(&self.db, news).await? {
+            return Ok(());
         }
+        let Ok(agent) = news.agent_id().parse::<AgentId>() else {
+            return Ok(());
+        };
+
+        // No header can hold a line break, so no agent can use this key first.
+        let key = format!("receipt\n{}", news.receipt_id);
+        let idempotency = Idempotency::new(key, &event);
+
+        let events = NewEvents::Live(vec![event]);
+        let result = self.writer.append(agent, events, Some(idempotency), |_| ());
+        match result.await {
+            // The agent has been deleted.
+            Err(error) if error.code == Code::NotFound => Ok(()),
+            result => result,
+        }
+    }
+
+    /// Saves the news that is not known yet, and queues its webhooks in the same transaction.
+    async fn save(&self, batch: &[News]) -> Result<()> {
+        let mut tx = db::begin(&self.db).await?;
+
+        let mut notices = Vec::new();
+        for news in store::update_tasks(&mut tx, batch).await? {
+            if !news.attestations.is_empty() {
+                store::insert_attestations(&mut tx, news).await?;
+            }
+
+            let at = datetime(news.issued_at.unwrap_or_default());
+            for notice in &news.notices {
+                notices.push(TimedNotice { notice, at });
+            }
+        }
+        queue::enqueue(&mut tx, &notices).await?;
+
+        Ok(tx.commit().await?)
     }
 }

@@ -1,4 +1,6 @@
-//! The news of receipts.
+//! Takes in what the verification service has found: where tasks stand, what their receipts
+//! attest, and mismatches. [`crate::history`] checks citations against what is stored here.
 
-mod api;
+pub mod api;
+mod mismatch;
 pub mod store;

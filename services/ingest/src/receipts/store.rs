@@ -1,89 +1,91 @@
-//! What verification has told us, and which releases have been attested with it.
+//! The SQL that saves the news of receipts.
+//!
+//! News carries its ids as text, and Postgres parses them.
 
-use chrono::{DateTime, Utc};
 use muster_common::{Result, storage::batch::column};
 use muster_proto::{ingest::v1::News, time::datetime};
 use sqlx::{PgConnection, PgPool};
-use uuid::Uuid;
 
+/// Whether this news of the task, or later news, has been saved.
 pub async fn is_known(db: &PgPool, news: &News) -> Result<bool> {
-    let query = sqlx::query_scalar(
-        "SELECT EXISTS (SELECT FROM ingest.tasks WHERE id = $1::uuid AND sequence >= $2)",
-    );
-    Ok(query
-        .bind(&news.task_id)
-        .bind(news.sequence)
-        .fetch_one(db)
-        .await?)
+    let known = sqlx::query_scalar!(
+        r#"SELECT EXISTS (
+               SELECT FROM ingest.tasks WHERE id = $1::text::uuid AND sequence >= $2
+           ) AS "known!""#,
+        news.task_id,
+        news.sequence,
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(known)
 }
 
-/// Takes news of different tasks, and returns what was new: not what was taken before, or has been overtaken.
-pub async fn take<'a>(tx: &mut PgConnection, all: &'a [News]) -> Result<Vec<&'a News>> {
-    // In one order, so that two senders cannot deadlock.
-    let query = sqlx::query_scalar::<_, String>(
-        "INSERT INTO ingest.tasks (id, sequence, verified)
-         SELECT * FROM unnest((SELECT $1::text[]::uuid[]), (SELECT $2::integer[]), (SELECT $3::boolean[])) ORDER BY 1
-         ON CONFLICT (id) DO UPDATE SET sequence = excluded.sequence, verified = excluded.verified
-         WHERE tasks.sequence < excluded.sequence RETURNING id::text",
-    );
-    let query = query
-        .bind(column(all, |it| &it.task_id))
-        .bind(column(all, |it| it.sequence))
-        .bind(column(all, |it| it.verified));
-    let tasks = query.fetch_all(&mut *tx).await?;
-    let taken = Vec::from_iter(all.iter().filter(|news| tasks.contains(&news.task_id)));
-    for news in taken.iter().filter(|news| !news.attestations.is_empty()) {
-        let query = sqlx::query(
-            "INSERT INTO ingest.attestations (receipt_id, task_id, agent_id, issued_at, keys, observed)
-             VALUES ($1::uuid, $2::uuid, $3::uuid, $4, $5, $6)",
-        );
-        let query = query
-            .bind(&news.receipt_id)
-            .bind(&news.task_id)
-            .bind(&news.agent_id)
-            .bind(news.issued_at.map(datetime));
-        let (keys, observed): (Vec<_>, Vec<_>) = news
-            .attestations
-            .iter()
-            .map(|it| (it.key.as_str(), it.value))
-            .unzip();
-        query.bind(keys).bind(observed).execute(&mut *tx).await?;
-    }
-    Ok(taken)
+/// Saves where each task stands, from a batch with at most one piece of news for each.
+///
+/// Returns the news that was new: not what was saved before, or has been overtaken by later news.
+pub async fn update_tasks<'a>(tx: &mut PgConnection, batch: &'a [News]) -> Result<Vec<&'a News>> {
+    // Rows are written in the order of their ids, so that two senders cannot deadlock.
+    let updated = sqlx::query_scalar!(
+        r#"INSERT INTO ingest.tasks (id, sequence, verified)
+           SELECT id, sequence, verified
+           FROM unnest(
+               (SELECT $1::text[]::uuid[]),
+               (SELECT $2::integer[]),
+               (SELECT $3::boolean[])
+           ) AS new (id, sequence, verified)
+           ORDER BY id
+           ON CONFLICT (id) DO UPDATE
+           SET sequence = excluded.sequence,
+               verified = excluded.verified
+           WHERE tasks.sequence < excluded.sequence
+           RETURNING id::text AS "id!""#,
+        &column(batch, |news| news.task_id.as_str()) as &[&str],
+        &column(batch, |news| news.sequence),
+        &column(batch, |news| news.verified),
+    )
+    .fetch_all(tx)
+    .await?;
+
+    let new = batch.iter().filter(|news| updated.contains(&news.task_id));
+    Ok(new.collect())
 }
 
-#[derive(sqlx::FromRow)]
-pub struct CitableReceipt {
-    pub receipt_id: Uuid,
-    pub task_id: Uuid,
-    pub issued_at: DateTime<Utc>,
-    pub keys: Vec<String>,
-    pub observed: Vec<Option<f64>>,
-    pub verified: bool,
-    pub release_check_in: Option<i64>,
-}
+/// Saves what a receipt attests, so that check-ins can cite it.
+pub async fn insert_attestations(tx: &mut PgConnection, news: &News) -> Result<()> {
+    let keys = column(&news.attestations, |attested| attested.key.as_str());
+    let observed = column(&news.attestations, |attested| attested.value);
 
-/// Those of `receipts` that are this agent's, and attest something.
-pub async fn citable(db: &PgPool, agent: Uuid, receipts: &[Uuid]) -> Result<Vec<CitableReceipt>> {
-    let query = sqlx::query_as(
-        "SELECT receipt_id, task_id, issued_at, keys, observed, verified, release_check_in
-         FROM ingest.attestations JOIN ingest.tasks ON id = task_id WHERE agent_id = $1 AND receipt_id = ANY($2)",
-    );
-    Ok(query.bind(agent).bind(receipts).fetch_all(db).await?)
-}
-
-pub async fn spend_releases(
-    tx: &mut PgConnection,
-    tasks: &[Uuid],
-    check_in: Option<i64>,
-) -> Result<()> {
-    if tasks.is_empty() {
-        return Ok(());
-    }
-    sqlx::query("UPDATE ingest.tasks SET release_check_in = $2 WHERE id = ANY($1)")
-        .bind(tasks)
-        .bind(check_in)
-        .execute(tx)
-        .await?;
+    sqlx::query!(
+        "INSERT INTO ingest.attestations (receipt_id, task_id, agent_id, issued_at, keys, observed)
+         VALUES ($1::text::uuid, $2::text::uuid, $3::text::uuid, $4, $5, $6)",
+        news.receipt_id,
+        news.task_id,
+        news.agent_id,
+        news.issued_at.map(datetime),
+        &keys as &[&str],
+        &observed as &[Option<f64>],
+    )
+    .execute(tx)
+    .await?;
     Ok(())
+}
+
+/// Deletes some old attestations, and returns how many.
+///
+/// They outlast the 48 hours in which they can be cited, so that a late citation can be told why it
+/// does not hold.
+pub async fn delete_expired_attestations(db: &PgPool) -> Result<u64> {
+    let deleted = sqlx::query!(
+        "DELETE FROM ingest.attestations
+         WHERE ctid = ANY(ARRAY(
+             SELECT ctid
+             FROM ingest.attestations
+             WHERE issued_at < now() - interval '7 days'
+             LIMIT 5000
+             FOR UPDATE SKIP LOCKED
+         ))"
+    )
+    .execute(db)
+    .await?;
+    Ok(deleted.rows_affected())
 }

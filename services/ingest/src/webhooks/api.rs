@@ -1,66 +1,63 @@
-//! `WebhookService`.
+//! The handlers of `WebhookService`.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use muster_common::{
-    Error,
+    Error, Result,
     grpc::call::{Reply, accept},
+    outbound::Guard,
     paging::Page,
 };
 use muster_proto::{
     faults::Faults,
-    ingest::v1::{webhook_service_server::WebhookService, *},
+    ingest::v1::{
+        CreateWebhookRequest, CreateWebhookResponse, DeleteWebhookRequest, DeleteWebhookResponse,
+        ListDeliveriesRequest, ListDeliveriesResponse, ListWebhooksRequest, ListWebhooksResponse,
+        ResendDeliveryRequest, ResendDeliveryResponse, Webhook, WebhookFormat,
+        webhook_service_server::WebhookService,
+    },
 };
+use reqwest::Url;
+use sqlx::PgPool;
 use tonic::{Request, Response};
-use uuid::Uuid;
 
-use crate::{Ingest, history::changes::EVENTS, webhooks::store as webhooks};
+use super::{
+    payload::EVENT_TYPES,
+    signature,
+    store::{deliveries, subscriptions},
+};
+use crate::ids::WebhookId;
+
+pub struct WebhookApi {
+    db: PgPool,
+    guard: Guard,
+}
 
 #[tonic::async_trait]
-impl WebhookService for Ingest {
+impl WebhookService for WebhookApi {
     async fn create_webhook(
         &self,
         request: Request<CreateWebhookRequest>,
     ) -> Reply<CreateWebhookResponse> {
-        let (sent, mut faults) = (accept(request)?.message, Faults::default());
-        match sent
-            .url
-            .parse()
-            .map(|url| self.dispatcher.guard.check(&url))
-        {
-            Ok(Ok(())) => {}
-            Ok(Err(refused)) => faults.add("url", format_args!("is refused: {refused}")),
-            Err(_) => faults.add("url", "must be an http or https URL"),
-        }
-        for (index, _) in sent
-            .events
-            .iter()
-            .enumerate()
-            .filter(|(_, event)| !EVENTS.contains(&event.as_str()))
-        {
-            faults.add(
-                format_args!("events[{index}]"),
-                format_args!("must be one of {}", EVENTS.join(", ")),
-            );
-        }
-        if !faults.is_empty() {
-            return Err(Error::from(faults).into());
-        }
-        let (id, secret, format) = (
-            Uuid::now_v7(),
-            rand::random::<[u8; 32]>(),
-            sent.format().max(WebhookFormat::Json).into(),
-        );
+        let request = accept(request)?.message;
+        self.validate(&request)?;
+
+        let id = WebhookId::generate();
+        let secret = signature::generate_secret();
+        let format = match request.format() {
+            WebhookFormat::Unspecified => WebhookFormat::Json,
+            format => format,
+        };
         let webhook = Webhook {
             webhook_id: id.to_string(),
-            url: sent.url,
-            events: sent.events,
-            format,
+            url: request.url,
+            events: request.events,
+            format: format.into(),
             failed_deliveries: 0,
         };
-        webhooks::create(&self.db, id, &webhook, &secret).await?;
+
+        subscriptions::insert(&self.db, id, &webhook, &secret).await?;
         Ok(Response::new(CreateWebhookResponse {
             webhook: Some(webhook),
-            secret: format!("whsec_{}", BASE64_STANDARD.encode(secret)),
+            secret: signature::encode_secret(&secret),
         }))
     }
 
@@ -68,12 +65,13 @@ impl WebhookService for Ingest {
         &self,
         request: Request<ListWebhooksRequest>,
     ) -> Reply<ListWebhooksResponse> {
-        let asked = accept(request)?.message;
-        let (webhooks, next_page_token) =
-            webhooks::list(&self.db, &Page::new(asked.page_size, &asked.page_token)?).await?;
+        let request = accept(request)?.message;
+        let page = Page::new(request.page_size, &request.page_token)?;
+
+        let webhooks = subscriptions::list(&self.db, &page).await?;
         Ok(Response::new(ListWebhooksResponse {
-            webhooks,
-            next_page_token,
+            webhooks: webhooks.items,
+            next_page_token: webhooks.next_page_token,
         }))
     }
 
@@ -81,11 +79,10 @@ impl WebhookService for Ingest {
         &self,
         request: Request<DeleteWebhookRequest>,
     ) -> Reply<DeleteWebhookResponse> {
-        webhooks::delete(
-            &self.db,
-            webhooks::find(&self.db, &accept(request)?.message.webhook_id).await?,
-        )
-        .await?;
+        let request = accept(request)?.message;
+        let webhook = self.find_webhook(&request.webhook_id).await?;
+
+        subscriptions::delete(&self.db, webhook).await?;
         Ok(Response::new(DeleteWebhookResponse {}))
     }
 
@@ -93,16 +90,14 @@ impl WebhookService for Ingest {
         &self,
         request: Request<ListDeliveriesRequest>,
     ) -> Reply<ListDeliveriesResponse> {
-        let asked = accept(request)?.message;
-        let (webhook, page) = (
-            webhooks::find(&self.db, &asked.webhook_id).await?,
-            Page::new(asked.page_size, &asked.page_token)?,
-        );
-        let (deliveries, next_page_token) =
-            webhooks::deliveries(&self.db, webhook, asked.status, &page).await?;
+        let request = accept(request)?.message;
+        let webhook = self.find_webhook(&request.webhook_id).await?;
+        let page = Page::new(request.page_size, &request.page_token)?;
+
+        let deliveries = deliveries::list(&self.db, webhook, request.status(), &page).await?;
         Ok(Response::new(ListDeliveriesResponse {
-            deliveries,
-            next_page_token,
+            deliveries: deliveries.items,
+            next_page_token: deliveries.next_page_token,
         }))
     }
 
@@ -110,16 +105,55 @@ impl WebhookService for Ingest {
         &self,
         request: Request<ResendDeliveryRequest>,
     ) -> Reply<ResendDeliveryResponse> {
-        let asked = accept(request)?.message;
-        match webhooks::resend(
-            &self.db,
-            webhooks::find(&self.db, &asked.webhook_id).await?,
-            asked.delivery_id.parse().ok(),
-        )
-        .await?
-        {
-            true => Ok(Response::new(ResendDeliveryResponse {})),
-            false => Err(Error::not_found("there is no such delivery").into()),
+        let request = accept(request)?.message;
+        let webhook = self.find_webhook(&request.webhook_id).await?;
+        let delivery = request.delivery_id.parse().ok();
+
+        let found = deliveries::restart(&self.db, webhook, delivery).await?;
+        if !found {
+            return Err(Error::not_found("there is no such delivery").into());
         }
+        Ok(Response::new(ResendDeliveryResponse {}))
+    }
+}
+
+impl WebhookApi {
+    pub fn new(db: PgPool, guard: Guard) -> Self {
+        WebhookApi { db, guard }
+    }
+
+    fn validate(&self, request: &CreateWebhookRequest) -> Result<()> {
+        let mut faults = Faults::default();
+
+        match Url::parse(&request.url) {
+            Ok(url) => {
+                if let Err(refused) = self.guard.check(&url) {
+                    faults.add("url", format_args!("is refused: {refused}"));
+                }
+            }
+            Err(_) => faults.add("url", "must be an http or https URL"),
+        }
+
+        for (index, event) in request.events.iter().enumerate() {
+            if !EVENT_TYPES.contains(&event.as_str()) {
+                faults.add(
+                    format_args!("events[{index}]"),
+                    format_args!("must be one of {}", EVENT_TYPES.join(", ")),
+                );
+            }
+        }
+
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(faults.into())
+        }
+    }
+
+    /// Returns the webhook that a request's `webhook_id` names.
+    async fn find_webhook(&self, webhook_id: &str) -> Result<WebhookId> {
+        subscriptions::find(&self.db, webhook_id.parse().ok())
+            .await?
+            .ok_or_else(|| Error::not_found("there is no such webhook"))
     }
 }

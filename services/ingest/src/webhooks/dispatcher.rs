@@ -1,128 +1,170 @@
-//! Sends queued webhooks, signed as Standard Webhooks says.
+//! Sends queued deliveries, and schedules another attempt for those that fail.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, future::pending, time::Duration};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::TimeDelta;
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use hmac::{Hmac, Mac};
 use muster_common::{
     background::bounded,
     outbound::{self, Guard},
 };
 use reqwest::{Client, Url, redirect::Policy};
-use sha2::Sha256;
 use sqlx::PgPool;
-use tokio::sync::OnceCell;
-use uuid::Uuid;
+use tokio::{sync::OnceCell, time::timeout};
 
-use crate::{webhooks::store as webhooks, webhooks::store::ClaimedDelivery};
+use super::{
+    signature,
+    store::deliveries::{self, AttemptOutcome, ClaimedDelivery},
+};
+use crate::ids::WebhookId;
 
-/// The minutes to wait after each failed attempt but the sixth.
-const RETRY_DELAYS: [i64; 5] = [1, 5, 25, 125, 625];
+/// The longest pause before looking for due deliveries again.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// How long to wait after each failed attempt. When the sixth fails, the delivery has failed.
+///
+/// The waiting is done in the database and not by a task, so that it survives a restart.
+const RETRY_DELAYS: [TimeDelta; 5] = [
+    TimeDelta::minutes(1),
+    TimeDelta::minutes(5),
+    TimeDelta::minutes(25),
+    TimeDelta::minutes(125),
+    TimeDelta::minutes(625),
+];
 
 pub struct WebhookDispatcher {
-    pub guard: Guard,
-    /// Made on first use: it loads the system's certificates.
+    db: PgPool,
+    guard: Guard,
+    /// The client is made on first use, because making it loads the system's certificates.
     client: OnceCell<Client>,
 }
 
 impl WebhookDispatcher {
-    pub fn new(guard: Guard) -> Self {
+    pub fn new(db: PgPool, guard: Guard) -> Self {
         WebhookDispatcher {
+            db,
             guard,
             client: OnceCell::new(),
         }
     }
 
-    pub async fn run(&self, db: &PgPool) {
-        let (mut under_way, mut busy) = (FuturesUnordered::new(), HashMap::<Uuid, usize>::new());
+    /// Runs for ever.
+    pub async fn run(&self) {
+        let mut attempts = FuturesUnordered::new();
+        let mut busy = BusyWebhooks::default();
+
         loop {
             // A failure was logged where it happened, and the deliveries stay due.
-            for attempt in bounded(webhooks::claim_due(
-                db,
-                &Vec::from_iter(busy.keys().copied()),
-            ))
-            .await
-            .unwrap_or_default()
-            {
-                *busy.entry(attempt.webhook_id).or_default() += 1;
-                under_way.push(self.attempt(db, attempt));
+            let claimed = bounded(deliveries::claim_due(&self.db, &busy.ids())).await;
+            for delivery in claimed.unwrap_or_default() {
+                busy.start_attempt(delivery.webhook_id);
+                attempts.push(self.attempt(delivery));
             }
-            // Looks again after a pause, or as soon as a subscription has nothing under way.
-            let one_is_idle = async {
-                while let Some(webhook) = under_way.next().await {
-                    if *busy
-                        .entry(webhook)
-                        .and_modify(|count| *count -= 1)
-                        .or_default()
-                        == 0
-                    {
-                        return busy.remove(&webhook);
+
+            // Look again after a pause, or as soon as a webhook has no attempt under way.
+            let a_webhook_is_idle = async {
+                while let Some(webhook) = attempts.next().await {
+                    busy.finish_attempt(webhook);
+                    if !busy.contains(webhook) {
+                        return;
                     }
                 }
-                std::future::pending().await
+                pending().await
             };
-            let _ = tokio::time::timeout(Duration::from_millis(500), one_is_idle).await;
+            let _ = timeout(POLL_INTERVAL, a_webhook_is_idle).await;
         }
     }
 
-    async fn attempt(&self, db: &PgPool, attempt: ClaimedDelivery) -> Uuid {
-        let error = self.post(&attempt).await.err();
-        let wait = RETRY_DELAYS
-            .get(attempt.attempts as usize)
-            .filter(|_| error.is_some())
-            .copied()
-            .map(TimeDelta::minutes);
+    /// Makes one attempt, records how it ended, and returns the webhook that it was for.
+    async fn attempt(&self, delivery: ClaimedDelivery) -> WebhookId {
+        let result = self.post(&delivery).await;
+        let outcome = outcome_of(result, delivery.earlier_attempts);
+
         // If this fails, the lease lapses and the delivery is sent again.
-        let _ = bounded(webhooks::finish(db, &attempt, error, wait)).await;
-        attempt.webhook_id
+        let _ = bounded(deliveries::record_attempt(&self.db, &delivery, outcome)).await;
+        delivery.webhook_id
     }
 
-    async fn post(&self, attempt: &ClaimedDelivery) -> Result<(), String> {
-        let url: Url = attempt.url.parse().map_err(|_| "the URL is malformed")?;
+    /// The error is the text that the list of deliveries shows.
+    async fn post(&self, delivery: &ClaimedDelivery) -> Result<(), String> {
+        let url = Url::parse(&delivery.url).map_err(|_| "the URL is malformed")?;
         self.guard
             .check(&url)
             .map_err(|refused| refused.to_string())?;
+        let client = self.client().await.map_err(outbound::root_cause)?;
+
+        let timestamp = muster_common::now().timestamp();
+        let signature = signature::sign(&delivery.secret, delivery.id, timestamp, &delivery.body)
+            .map_err(|_| "the secret is unusable")?;
+
+        let response = client
+            .post(url)
+            .header("content-type", "application/json")
+            .header("webhook-id", delivery.id.to_string())
+            .header("webhook-timestamp", timestamp)
+            .header("webhook-signature", signature)
+            .body(delivery.body.clone())
+            .send()
+            .await
+            .map_err(outbound::root_cause)?;
+
+        let status = response.status();
+        if status.is_success() {
+            Ok(())
+        } else {
+            Err(format!("it answered {status}"))
+        }
+    }
+
+    async fn client(&self) -> reqwest::Result<&Client> {
         // A redirect would turn the POST into a GET, or hand the event to someone else.
         let build = async || {
             self.guard
                 .client()
                 .redirect(Policy::none())
-                .timeout(Duration::from_secs(15))
+                .timeout(REQUEST_TIMEOUT)
                 .build()
         };
-        let client = self
-            .client
-            .get_or_try_init(build)
-            .await
-            .map_err(outbound::root_cause)?;
+        self.client.get_or_try_init(build).await
+    }
+}
 
-        let (id, timestamp) = (attempt.id.to_string(), muster_common::now().timestamp());
-        let mac = Hmac::<Sha256>::new_from_slice(&attempt.secret)
-            .map_err(|_| "the secret is unusable")?;
-        let signature = BASE64_STANDARD.encode(
-            mac.chain_update(format!("{id}.{timestamp}.{}", attempt.body))
-                .finalize()
-                .into_bytes(),
-        );
-        let request = client
-            .post(url)
-            .header("content-type", "application/json")
-            .header("webhook-id", id);
-        let request = request
-            .header("webhook-timestamp", timestamp)
-            .header("webhook-signature", format!("v1,{signature}"));
-        let status = request
-            .body(attempt.body.clone())
-            .send()
-            .await
-            .map_err(outbound::root_cause)?
-            .status();
-        if status.is_success() {
-            Ok(())
-        } else {
-            Err(format!("it answered {status}"))
+/// Decides what follows an attempt.
+fn outcome_of(result: Result<(), String>, earlier_attempts: i32) -> AttemptOutcome {
+    let Err(error) = result else {
+        return AttemptOutcome::Delivered;
+    };
+
+    match RETRY_DELAYS.get(earlier_attempts as usize) {
+        Some(&delay) => AttemptOutcome::Retry { error, delay },
+        None => AttemptOutcome::Failed { error },
+    }
+}
+
+/// The webhooks that have attempts under way, with how many each has.
+#[derive(Default)]
+struct BusyWebhooks(HashMap<WebhookId, usize>);
+
+impl BusyWebhooks {
+    fn ids(&self) -> Vec<WebhookId> {
+        self.0.keys().copied().collect()
+    }
+
+    fn contains(&self, webhook: WebhookId) -> bool {
+        self.0.contains_key(&webhook)
+    }
+
+    fn start_attempt(&mut self, webhook: WebhookId) {
+        *self.0.entry(webhook).or_default() += 1;
+    }
+
+    fn finish_attempt(&mut self, webhook: WebhookId) {
+        match self.0.get_mut(&webhook) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => {
+                self.0.remove(&webhook);
+            }
         }
     }
 }

@@ -1,5 +1,8 @@
-//! Webhooks and their deliveries.
+//! Webhooks: subscriptions, the queue of deliveries, and the dispatcher that sends them.
 
-mod api;
+pub mod api;
 pub mod dispatcher;
+pub mod payload;
+pub mod queue;
+mod signature;
 pub mod store;

@@ -1,120 +1,286 @@
-//! The single statement that appends to histories.
+//! The single statement that appends to a batch of histories.
+//!
+//! Postgres would prepare to run even a part that has nothing to do, so the statement is put
+//! together at run time from the parts that a batch needs. The compiler therefore cannot check it.
+//!
+//! Appends are numbered from 1. An array with an element for each append is read by that number.
+//! The events and the verdicts, of which an append can have several, each carry the number.
 
 use chrono::{DateTime, Utc};
 use muster_common::{Result, idempotency::Idempotency, storage::batch::column};
-use sqlx::{AssertSqlSafe, PgConnection};
-use uuid::Uuid;
+use sqlx::{AssertSqlSafe, PgConnection, Postgres, postgres::PgArguments, query::QueryScalar};
 
-use super::states::StoredAssessment;
-use crate::history::changes as notices;
+use crate::{
+    history::{
+        changes::{ChangedVerdict, Changes},
+        state::StoredAssessment,
+    },
+    ids::AgentId,
+};
 
+/// Updates the states that are as their writers expect, and inserts the events of those.
+///
+/// Rows are locked in the order of their ids, so that two batches cannot deadlock.
+const STATES_AND_EVENTS: &str = "
+    WITH written AS (
+        UPDATE ingest.states SET
+            events = new.event_count,
+            ledger = new.ledger,
+            last_check_in_at = coalesce(new.last_check_in_at, states.last_check_in_at),
+            summary_events = CASE
+                WHEN new.summary IS NULL THEN states.summary_events
+                ELSE new.event_count
+            END,
+            summary = coalesce(new.summary, states.summary),
+            rulebook_version = coalesce(new.rulebook_version, states.rulebook_version),
+            assessed_at = coalesce(new.assessed_at, states.assessed_at),
+            health = coalesce(new.health, states.health),
+            health_reason = coalesce(new.health_reason, states.health_reason),
+            removals_to_confirm = coalesce(new.removals_to_confirm, states.removals_to_confirm),
+            verdicts = coalesce(new.verdicts, states.verdicts),
+            open_asks = coalesce(new.open_asks, states.open_asks),
+            reassess_at = new.reassess_at,
+            claimed_until = NULL
+        FROM (
+            SELECT id,
+                   number,
+                   $2[number] AS expected_event_count,
+                   $3[number] AS expected_assessed_at,
+                   $4[number] AS event_count,
+                   $5[number] AS ledger,
+                   $6[number] AS last_check_in_at,
+                   $7[number] AS summary,
+                   $8[number] AS rulebook_version,
+                   $9[number] AS assessed_at,
+                   $10[number] AS health,
+                   $11[number] AS health_reason,
+                   $12[number] AS removals_to_confirm,
+                   $13[number] AS verdicts,
+                   $14[number] AS open_asks,
+                   $15[number] AS reassess_at
+            FROM (
+                SELECT id, number::integer
+                FROM unnest((SELECT $1)) WITH ORDINALITY AS agent (id, number)
+                ORDER BY id
+            ) AS ordered
+        ) AS new
+        WHERE states.agent_id = new.id
+          AND states.events = new.expected_event_count
+          AND states.assessed_at IS NOT DISTINCT FROM new.expected_assessed_at
+        RETURNING new.number, states.agent_id
+    ), events AS (
+        INSERT INTO ingest.events (agent_id, position, body, check_in)
+        SELECT agent_id, position, body, check_in
+        FROM written
+        JOIN unnest((SELECT $16), (SELECT $17), (SELECT $18), (SELECT $19))
+            AS event (number, position, body, check_in) USING (number)
+    )";
+
+/// Stores the replies of the appends that came with an idempotency key.
+const REPLIES: &str = ", replies AS (
+        INSERT INTO ingest.replies (agent_id, idempotency_key, request_hash, reply)
+        SELECT agent_id,
+               $20[number] AS idempotency_key,
+               $21[number] AS request_hash,
+               $22[number] AS reply
+        FROM written
+        WHERE $20[number] IS NOT NULL
+    )";
+
+/// Saves the verdicts that have changed.
+const VERDICTS: &str = ", verdicts AS (
+        UPDATE ingest.item_choices
+        SET verdict = changed.verdict
+        FROM written
+        JOIN unnest((SELECT $23), (SELECT $24), (SELECT $25))
+            AS changed (number, item_id, verdict) USING (number)
+        WHERE item_choices.agent_id = written.agent_id
+          AND item_choices.item_id = changed.item_id
+    )";
+
+const WRITTEN_NUMBERS: &str = " SELECT number FROM written";
+
+/// New events for one history, with the state that follows from them.
 pub struct Append {
-    pub agent_id: Uuid,
-    /// Those of the state that all the rest was worked out from.
-    pub read_events: i64,
-    pub read_assessed_at: Option<DateTime<Utc>>,
-    /// Each event, and for a submission the number of its check-in.
-    pub events: Vec<(Vec<u8>, Option<i64>)>,
+    pub agent_id: AgentId,
+    /// The `event_count` of the state that this was worked out from.
+    pub expected_event_count: i64,
+    /// The `assessed_at` of that state.
+    pub expected_assessed_at: Option<DateTime<Utc>>,
+    pub events: Vec<EncodedEvent>,
     pub ledger: Vec<u8>,
+    /// `None` leaves the stored time as it is.
     pub last_check_in_at: Option<DateTime<Utc>>,
-    /// With none, the agent is left due for the sweeper.
-    pub standing: Option<StoredAssessment>,
-    pub reply: Option<(Idempotency, Vec<u8>)>,
+    /// `None` leaves the stored assessment as it is, and makes the agent due for a new one.
+    pub assessment: Option<StoredAssessment>,
+    pub reply: Option<NewReply>,
+}
+
+pub struct EncodedEvent {
+    pub body: Vec<u8>,
+    /// For a submission, the check-in that it goes into.
+    pub check_in_number: Option<i64>,
+}
+
+/// A reply to store, so that a retry of its request gets it too.
+pub struct NewReply {
+    pub idempotency: Idempotency,
+    pub encoded: Vec<u8>,
 }
 
 impl Append {
-    pub fn changes(&self) -> &[notices::Change] {
-        self.standing
-            .as_ref()
-            .map_or(&[], |standing| &standing.changes)
+    pub fn new_event_count(&self) -> i64 {
+        self.expected_event_count + self.events.len() as i64
+    }
+
+    pub fn changes(&self) -> Option<&Changes> {
+        self.assessment.as_ref().map(|stored| &stored.changes)
+    }
+
+    fn reassess_at(&self) -> Option<DateTime<Utc>> {
+        match &self.assessment {
+            Some(stored) => stored.holds_until,
+            None => Some(muster_common::now()),
+        }
     }
 }
 
-/// Rows are taken in one order, so that two batches cannot deadlock.
-const STATES_AND_EVENTS: &str = "WITH written AS (
-    UPDATE ingest.states s SET
-        events = $4[n], ledger = $5[n], last_check_in_at = coalesce($6[n], last_check_in_at),
-        summary_events = CASE WHEN $7[n] IS NULL THEN summary_events ELSE $4[n] END,
-        summary = coalesce($7[n], summary), rulebook_version = coalesce($8[n], rulebook_version),
-        assessed_at = coalesce($9[n], assessed_at), health = coalesce($10[n], health),
-        health_reason = coalesce($11[n], health_reason), removals_to_confirm = coalesce($12[n], removals_to_confirm),
-        verdicts = coalesce($13[n], verdicts), open_asks = coalesce($14[n], open_asks),
-        reassess_at = $15[n], claimed_until = NULL
-    FROM (SELECT id, n::integer FROM unnest((SELECT $1)) WITH ORDINALITY AS new (id, n) ORDER BY id) new
-    WHERE agent_id = id AND events = $2[n] AND assessed_at IS NOT DISTINCT FROM $3[n]
-    RETURNING n, agent_id
-), events AS (
-    INSERT INTO ingest.events (agent_id, position, body, check_in)
-    SELECT agent_id, position, body, check_in FROM written
-    JOIN unnest((SELECT $16), (SELECT $17), (SELECT $18), (SELECT $19)) AS event (n, position, body, check_in) USING (n)
-)";
-const REPLIES: &str = ", replies AS (
-    INSERT INTO ingest.replies (agent_id, idempotency_key, request_hash, reply)
-    SELECT agent_id, $20[n], $21[n], $22[n] FROM written WHERE $20[n] IS NOT NULL
-)";
-const VERDICTS: &str = ", verdicts AS (
-    UPDATE ingest.item_choices c SET verdict = earned.verdict FROM written
-    JOIN unnest((SELECT $23), (SELECT $24), (SELECT $25)) AS earned (n, item_id, verdict) USING (n)
-    WHERE c.agent_id = written.agent_id AND c.item_id = earned.item_id
-)";
+/// Returns whether each append was written.
+///
+/// An append is written whole, or not at all if its state has changed since it was read. Of two for
+/// the same agent, only one is written.
+pub async fn append_all(connection: &mut PgConnection, appends: &[Append]) -> Result<Vec<bool>> {
+    let events = event_rows(appends);
+    let verdicts = verdict_rows(appends);
 
-/// Writes all of each, or nothing of one whose state has changed since it was read. Of two for one agent, one is written.
-pub async fn append(db: &mut PgConnection, appends: &[Append]) -> Result<Vec<bool>> {
-    let numbered = || (1_i32..).zip(appends);
-    let events = Vec::from_iter(numbered().flat_map(|(n, it)| {
-        (it.read_events + 1..)
-            .zip(&it.events)
-            .map(move |event| (n, event))
-    }));
-    let verdicts = Vec::from_iter(numbered().flat_map(|(n, it)| {
-        it.changes()
-            .iter()
-            .filter_map(move |change| Some((n, change.verdict.as_ref()?)))
-    }));
-    let standings = column(appends, |append| append.standing.as_ref());
-    let replies = column(appends, |append| append.reply.as_ref());
-    // Postgres would prepare to run a part that has nothing to do.
-    let sql = [
-        STATES_AND_EVENTS,
-        if replies.iter().any(Option::is_some) {
-            REPLIES
-        } else {
-            ""
-        },
-        if verdicts.is_empty() { "" } else { VERDICTS },
-        " SELECT n FROM written",
-    ];
-    let written: Vec<i32> = sqlx::query_scalar(AssertSqlSafe(sql.concat()))
-        .bind(column(appends, |it| it.agent_id))
-        .bind(column(appends, |it| it.read_events))
-        .bind(column(appends, |it| it.read_assessed_at))
-        .bind(column(appends, |it| {
-            it.read_events + it.events.len() as i64
+    let mut parts = vec![STATES_AND_EVENTS];
+    if appends.iter().any(|append| append.reply.is_some()) {
+        parts.push(REPLIES);
+    }
+    if !verdicts.is_empty() {
+        parts.push(VERDICTS);
+    }
+    parts.push(WRITTEN_NUMBERS);
+
+    // The arrays of a part that is left out are bound too, so that every parameter keeps its place.
+    let mut statement: Statement<'_> = sqlx::query_scalar(AssertSqlSafe(parts.concat()));
+    statement = bind_states(statement, appends);
+    statement = bind_events(statement, &events);
+    statement = bind_replies(statement, appends);
+    statement = bind_verdicts(statement, &verdicts);
+
+    let written = statement.fetch_all(connection).await?;
+    Ok(numbered(appends)
+        .map(|(number, _)| written.contains(&number))
+        .collect())
+}
+
+fn numbered(appends: &[Append]) -> impl Iterator<Item = (i32, &Append)> {
+    (1..).zip(appends)
+}
+
+struct EventRow<'a> {
+    append_number: i32,
+    position: i64,
+    event: &'a EncodedEvent,
+}
+
+fn event_rows(appends: &[Append]) -> Vec<EventRow<'_>> {
+    let mut rows = Vec::new();
+    for (append_number, append) in numbered(appends) {
+        let positions = append.expected_event_count + 1..;
+        for (position, event) in positions.zip(&append.events) {
+            rows.push(EventRow {
+                append_number,
+                position,
+                event,
+            });
+        }
+    }
+    rows
+}
+
+struct VerdictRow<'a> {
+    append_number: i32,
+    verdict: &'a ChangedVerdict,
+}
+
+fn verdict_rows(appends: &[Append]) -> Vec<VerdictRow<'_>> {
+    let mut rows = Vec::new();
+    for (append_number, append) in numbered(appends) {
+        let Some(changes) = append.changes() else {
+            continue;
+        };
+        for verdict in &changes.verdicts {
+            rows.push(VerdictRow {
+                append_number,
+                verdict,
+            });
+        }
+    }
+    rows
+}
+
+type Statement<'q> = QueryScalar<'q, Postgres, i32, PgArguments>;
+
+/// Binds `$1` to `$15`.
+fn bind_states<'q>(statement: Statement<'q>, appends: &'q [Append]) -> Statement<'q> {
+    statement
+        .bind(column(appends, |append| append.agent_id))
+        .bind(column(appends, |append| append.expected_event_count))
+        .bind(column(appends, |append| append.expected_assessed_at))
+        .bind(column(appends, Append::new_event_count))
+        .bind(column(appends, |append| &append.ledger))
+        .bind(column(appends, |append| append.last_check_in_at))
+        .bind(assessment_column(appends, |stored| &stored.summary))
+        .bind(assessment_column(appends, |stored| stored.rulebook_version))
+        .bind(assessment_column(appends, |stored| stored.assessed_at))
+        .bind(assessment_column(appends, |stored| stored.health))
+        .bind(assessment_column(appends, |stored| &stored.health_reason))
+        .bind(assessment_column(appends, |stored| {
+            stored.removals_to_confirm
         }))
-        .bind(column(appends, |it| &it.ledger))
-        .bind(column(appends, |it| it.last_check_in_at))
-        .bind(column(&standings, |it| it.map(|it| &it.summary)))
-        .bind(column(&standings, |it| it.map(|it| it.rulebook_version)))
-        .bind(column(&standings, |it| it.map(|it| it.assessed_at)))
-        .bind(column(&standings, |it| it.map(|it| it.health)))
-        .bind(column(&standings, |it| it.map(|it| &it.health_reason)))
-        .bind(column(&standings, |it| it.map(|it| it.removals_to_confirm)))
-        .bind(column(&standings, |it| it.map(|it| &it.verdicts)))
-        .bind(column(&standings, |it| it.map(|it| it.open_asks)))
-        .bind(column(&standings, |it| {
-            it.map_or_else(|| Some(muster_common::now()), |it| it.holds_until)
+        .bind(assessment_column(appends, |stored| &stored.verdicts))
+        .bind(assessment_column(appends, |stored| stored.open_asks))
+        .bind(column(appends, Append::reassess_at))
+}
+
+/// Binds `$16` to `$19`.
+fn bind_events<'q>(statement: Statement<'q>, rows: &'q [EventRow<'_>]) -> Statement<'q> {
+    statement
+        .bind(column(rows, |row| row.append_number))
+        .bind(column(rows, |row| row.position))
+        .bind(column(rows, |row| &row.event.body))
+        .bind(column(rows, |row| row.event.check_in_number))
+}
+
+/// Binds `$20` to `$22`.
+fn bind_replies<'q>(statement: Statement<'q>, appends: &'q [Append]) -> Statement<'q> {
+    statement
+        .bind(reply_column(appends, |reply| &reply.idempotency.key))
+        .bind(reply_column(appends, |reply| {
+            reply.idempotency.request_hash
         }))
-        .bind(column(&events, |(n, _)| n))
-        .bind(column(&events, |(_, (position, _))| position))
-        .bind(column(&events, |(_, (_, (body, _)))| body))
-        .bind(column(&events, |(_, (_, (_, check_in)))| check_in))
-        .bind(column(&replies, |it| it.map(|(sent, _)| &sent.key)))
-        .bind(column(&replies, |it| it.map(|(sent, _)| sent.request_hash)))
-        .bind(column(&replies, |it| it.map(|(_, reply)| reply)))
-        .bind(column(&verdicts, |(n, _)| n))
-        .bind(column(&verdicts, |(_, (item, _))| item))
-        .bind(column(&verdicts, |(_, (_, verdict))| verdict))
-        .fetch_all(db)
-        .await?;
-    Ok(numbered().map(|(n, _)| written.contains(&n)).collect())
+        .bind(reply_column(appends, |reply| &reply.encoded))
+}
+
+/// Binds `$23` to `$25`.
+fn bind_verdicts<'q>(statement: Statement<'q>, rows: &'q [VerdictRow<'_>]) -> Statement<'q> {
+    statement
+        .bind(column(rows, |row| row.append_number))
+        .bind(column(rows, |row| &row.verdict.item_id))
+        .bind(column(rows, |row| row.verdict.to))
+}
+
+/// One field of each append's assessment, which is null for an append that has none.
+fn assessment_column<'a, T>(
+    appends: &'a [Append],
+    field: impl Fn(&'a StoredAssessment) -> T,
+) -> Vec<Option<T>> {
+    column(appends, |append| append.assessment.as_ref().map(&field))
+}
+
+/// One field of each append's reply, which is null for an append that has none.
+fn reply_column<'a, T>(appends: &'a [Append], field: impl Fn(&'a NewReply) -> T) -> Vec<Option<T>> {
+    column(appends, |append| append.reply.as_ref().map(&field))
 }

@@ -1,0 +1,140 @@
+//! Decides whether new events may join a history, and in what form they are stored. No I/O.
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, Utc};
+use muster_common::{Error, Result};
+use muster_proto::{
+    ingest::v1::Warning,
+    rules::v1::{CheckIn, Event},
+    time::{datetime, timestamp},
+};
+use muster_rulebook::{
+    Ledger,
+    event::{self as rulebook, Day},
+    ledger::{Placement, Refusal},
+    warnings,
+};
+use tonic::Code;
+
+use super::citations::{CitableReceipt, CitationChecker};
+use crate::{ids::TaskId, settings::EvidencePolicy};
+
+/// The events of one write that have been admitted, and what was learned in admitting them.
+pub struct Admission<'a> {
+    /// The time of the write.
+    pub at: DateTime<Utc>,
+    /// The ledger of the history with the admitted events.
+    pub ledger: Ledger,
+    /// The events as they will be stored. An import's are borrowed, because it may be large.
+    pub events: Cow<'a, [Event]>,
+    /// For each event that is a submission, the check-in that it goes into.
+    pub placements: Vec<Option<Placement>>,
+    pub warnings: Vec<Warning>,
+    /// The paths of the values that a receipt attests.
+    pub attested: Vec<String>,
+    /// The tasks that attest a release.
+    pub release_tasks: Vec<TaskId>,
+}
+
+impl<'a> Admission<'a> {
+    /// Starts a write to the history that `ledger` describes.
+    pub fn new(ledger: Ledger, now: DateTime<Utc>) -> Self {
+        Admission {
+            // Another replica's clock may be ahead of ours, and a history never goes back in time.
+            at: now.max(ledger.last_at().unwrap_or_default()),
+            ledger,
+            events: Cow::default(),
+            placements: Vec::new(),
+            warnings: Vec::new(),
+            attested: Vec::new(),
+            release_tasks: Vec::new(),
+        }
+    }
+
+    /// Admits an event that happens now. `receipts` are those that it cites.
+    pub fn admit_live(
+        &mut self,
+        mut event: Event,
+        receipts: &[CitableReceipt],
+        policy: EvidencePolicy,
+    ) -> Result<()> {
+        event.at = Some(timestamp(self.at));
+        if let Some(check_in) = &mut event.check_in {
+            self.check_citations(check_in, receipts, policy);
+        }
+
+        let for_rules = rulebook::Event::from(&event);
+        for warning in warnings::about(&for_rules, &self.ledger) {
+            self.warnings.push(warning.into());
+        }
+
+        let placement = self
+            .ledger
+            .admit(&for_rules)
+            .map_err(|refusal| refusal_error(&refusal, self.at))?;
+        self.placements.push(placement);
+        self.events.to_mut().push(event);
+        Ok(())
+    }
+
+    fn check_citations(
+        &mut self,
+        check_in: &mut CheckIn,
+        receipts: &[CitableReceipt],
+        policy: EvidencePolicy,
+    ) {
+        let submission = rulebook::Submission::from(&*check_in);
+        let checker = CitationChecker {
+            receipts,
+            north_star_key: self.ledger.north_star_key(),
+            check_in_number: self.ledger.check_in_for(&submission, self.at).cast_signed(),
+            now: self.at,
+            policy,
+        };
+
+        let checked = checker.check(check_in);
+        self.warnings.extend(checked.warnings);
+        self.attested.extend(checked.attested);
+        self.release_tasks.extend(checked.release_tasks);
+    }
+
+    /// Admits all the events of an import, each with its own time and its evidence as it stands.
+    pub fn admit_imported(&mut self, events: &'a [Event]) -> Result<()> {
+        for (index, event) in events.iter().enumerate() {
+            let placement = self
+                .ledger
+                .admit(&event.into())
+                .map_err(|refusal| refusal.in_events(index))?;
+            self.placements.push(placement);
+        }
+
+        self.events = Cow::Borrowed(events);
+        Ok(())
+    }
+
+    /// The time of the last submission among the events, if there is one.
+    pub fn last_submission_at(&self) -> Option<DateTime<Utc>> {
+        let last = self.events.iter().rfind(|event| event.check_in.is_some())?;
+        last.at.map(datetime)
+    }
+}
+
+/// The error for a live event that the ledger refused at `at`.
+fn refusal_error(refusal: &Refusal, at: DateTime<Utc>) -> Error {
+    let (_event_kind, field) = refusal.field();
+    let error = Error::invalid(field, refusal);
+
+    match refusal {
+        Refusal::TooManyCheckIns | Refusal::TooManyEvents => {
+            let until_midnight = Day::of(at).next().start() - at;
+            error
+                .with_reason(Code::ResourceExhausted, "daily_limit_reached")
+                .retry_in(until_midnight.to_std().unwrap_or_default())
+        }
+        Refusal::TooManyItems(_) | Refusal::TooManyKpis(_) => {
+            error.with_reason(Code::FailedPrecondition, "limit_reached")
+        }
+        Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
+    }
+}

@@ -1,0 +1,126 @@
+//! An agent's one row of state, and the part of an assessment that is stored in it. No I/O.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use muster_proto::{
+    rules::v1::{Assessment, ItemVerdict, Verdict},
+    time::datetime,
+};
+
+use super::changes::{self, Changes};
+use crate::ids::AgentId;
+
+/// How long an older rulebook leaves a newer one's assessment alone. After that, the newer one is
+/// taken to have been rolled back.
+const ROLLOUT_WINDOW: TimeDelta = TimeDelta::hours(1);
+
+/// An agent's state as it was read. A write succeeds only if the row still has this `event_count`
+/// and `assessed_at`.
+pub struct AgentState {
+    pub agent_id: AgentId,
+    /// The length of the history.
+    pub event_count: i64,
+    /// The rulebook's ledger of the whole history, encoded.
+    pub ledger: Vec<u8>,
+    /// The rules' summary of the first `summarized_events` events, encoded.
+    pub summary: Vec<u8>,
+    pub summarized_events: i64,
+    /// The version of the rulebook that made the summary.
+    pub rulebook_version: i32,
+    pub assessed_at: Option<DateTime<Utc>>,
+    /// When the stored health expires. It is `None` if time alone cannot change the health.
+    pub reassess_at: Option<DateTime<Utc>>,
+    /// A `Health`, as its number, because a later version may have stored one that is unknown here.
+    pub health: i32,
+    /// The items' verdicts, as [`changes::encode_verdicts`] wrote them.
+    pub verdicts: Vec<u8>,
+    /// Whether any webhook exists. With none, changes need not be announced.
+    pub has_webhooks: bool,
+    /// The reply under the idempotency key that the state was loaded with, if there is one.
+    pub stored_reply: Option<StoredReply>,
+}
+
+/// The reply to the first request that used an idempotency key.
+pub struct StoredReply {
+    pub request_hash: Vec<u8>,
+    pub reply: Vec<u8>,
+}
+
+/// The rules service's assessment of a whole history.
+pub struct Assessed {
+    pub assessment: Assessment,
+    pub summary: Vec<u8>,
+    pub rulebook_version: i32,
+    pub at: DateTime<Utc>,
+}
+
+/// What is stored of an assessment: enough to list the fleet, and to go on from at the next event.
+pub struct StoredAssessment {
+    pub summary: Vec<u8>,
+    pub rulebook_version: i32,
+    pub assessed_at: DateTime<Utc>,
+    pub health: i32,
+    pub health_reason: String,
+    pub removals_to_confirm: i32,
+    pub open_asks: i32,
+    pub holds_until: Option<DateTime<Utc>>,
+    pub verdicts: Vec<u8>,
+    /// How it differs from the assessment that it replaces. The same commit must record these.
+    pub changes: Changes,
+}
+
+/// An assessment to answer with, and what to store of it.
+pub struct Reassessment {
+    pub assessment: Assessment,
+    /// `None` when the stored assessment comes from a newer rulebook, and must stay.
+    pub to_store: Option<StoredAssessment>,
+}
+
+impl AgentState {
+    /// Works out what a new assessment changes in this state.
+    pub fn reassess(&self, new: Assessed) -> Reassessment {
+        let assessment = new.assessment;
+
+        let stored_is_newer = self.rulebook_version > new.rulebook_version;
+        let stored_is_recent = self.assessed_at > Some(new.at - ROLLOUT_WINDOW);
+        if stored_is_newer && stored_is_recent {
+            return Reassessment {
+                assessment,
+                to_store: None,
+            };
+        }
+
+        let verdicts = assessment.verdicts.iter();
+        let removals_to_confirm = verdicts.filter(|item| awaits_confirmation(item)).count();
+
+        // A change of health matters only to webhooks. A change of verdict is also stored.
+        let mut changes = Changes {
+            health: None,
+            verdicts: changes::changed_verdicts(&self.verdicts, &assessment),
+        };
+        if self.has_webhooks {
+            changes.health = changes::changed_health(self.health, &assessment);
+        }
+
+        let to_store = StoredAssessment {
+            summary: new.summary,
+            rulebook_version: new.rulebook_version,
+            assessed_at: new.at,
+            health: assessment.health,
+            health_reason: assessment.health_reason.clone(),
+            removals_to_confirm: removals_to_confirm as i32,
+            open_asks: assessment.open_asks,
+            holds_until: assessment.holds_until.map(datetime),
+            verdicts: changes::encode_verdicts(&assessment),
+            changes,
+        };
+        Reassessment {
+            assessment,
+            to_store: Some(to_store),
+        }
+    }
+}
+
+/// Whether an item is marked for removal, and no person has confirmed that yet.
+pub fn awaits_confirmation(item: &ItemVerdict) -> bool {
+    item.verdict() == Verdict::PendingRemoval && !item.removal_confirmed
+}

@@ -1,0 +1,74 @@
+//! Issues keys: an actor's first, and those that replace it.
+
+use muster_common::{
+    Error, Result,
+    auth::{self, Actor, KeyCache, Role},
+    ids::{ActorId, KeyId},
+    storage::db,
+};
+use muster_proto::ingest::v1::IssuedKey;
+use sqlx::{PgConnection, PgPool};
+
+use super::store::{self, NewActor};
+use crate::errors::no_such_actor;
+
+/// Creates an actor with its first key.
+pub async fn create_actor(tx: &mut PgConnection, actor: &NewActor<'_>) -> Result<IssuedKey> {
+    store::insert_actor(tx, actor).await?;
+    issue(tx, actor.id, actor.role).await
+}
+
+/// A request to replace an actor's keys.
+pub struct Rotation {
+    pub holder: ActorId,
+    pub caller: Actor,
+    /// How long one of the old keys goes on working.
+    pub overlap_seconds: i32,
+}
+
+impl Rotation {
+    /// Chooses the key that goes on working: the one that asked, or else the newest.
+    fn overlapping_key(&self, newest_first: &[KeyId]) -> Result<Option<KeyId>> {
+        if self.caller.id != self.holder {
+            return Ok(newest_first.first().copied());
+        }
+
+        // Gates remember a revoked key as valid for a few seconds, in which it must not be able to
+        // get a successor.
+        if !newest_first.contains(&self.caller.key_id) {
+            return Err(Error::unauthenticated("the key has been revoked"));
+        }
+        Ok(Some(self.caller.key_id))
+    }
+}
+
+/// Issues a new key, revokes the old ones, and drops those from `cache`.
+pub async fn rotate(db: &PgPool, cache: &KeyCache, rotation: &Rotation) -> Result<IssuedKey> {
+    let mut tx = db::begin(db).await?;
+    let role = store::lock_actor(&mut tx, rotation.holder)
+        .await?
+        .ok_or_else(no_such_actor)?;
+
+    let old_keys = store::lock_valid_keys(&mut tx, rotation.holder).await?;
+    let old_ids: Vec<KeyId> = old_keys.iter().map(|key| key.id).collect();
+    let overlapping = rotation.overlapping_key(&old_ids)?;
+    store::revoke_all(&mut tx, &old_ids, overlapping, rotation.overlap_seconds).await?;
+
+    let new_key = issue(&mut tx, rotation.holder, role).await?;
+    tx.commit().await?;
+
+    cache.forget(old_keys.iter().map(|key| key.hash));
+    Ok(new_key)
+}
+
+/// Makes a key and stores its hash. The key itself is only ever in the result.
+async fn issue(tx: &mut PgConnection, holder: ActorId, role: Role) -> Result<IssuedKey> {
+    let id = KeyId::generate();
+    let api_key = auth::generate(&format!("muster_{}", auth::role_name(role)));
+
+    store::insert_key(tx, id, holder, auth::hash(&api_key)).await?;
+    Ok(IssuedKey {
+        api_key,
+        key_id: id.to_string(),
+    })
+}
