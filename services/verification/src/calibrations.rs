@@ -1,4 +1,4 @@
-//! Each model's latest calibration.
+//! Each model's latest calibration. Models are named without regard to case.
 
 use muster_common::{Result, paging::Page};
 use muster_proto::{time::datetime, verification::v1::Calibration};
@@ -6,42 +6,62 @@ use muster_verdict::Time;
 use prost::Message;
 use sqlx::PgPool;
 
-pub async fn record(db: &PgPool, calibration: &Calibration) -> Result<()> {
-    let sql = "INSERT INTO verification.calibrations (model, body) VALUES ($1, $2) ON CONFLICT (model) DO UPDATE SET body = $2";
-    sqlx::query(sql)
-        .bind(calibration.model.to_lowercase())
-        .bind(calibration.encode_to_vec())
-        .execute(db)
-        .await?;
+pub struct CalibrationPage {
+    pub calibrations: Vec<Calibration>,
+    pub next_page_token: String,
+}
+
+/// Replaces the model's last calibration.
+pub async fn save(db: &PgPool, calibration: &Calibration) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO verification.calibrations (model, body)
+         VALUES ($1, $2)
+         ON CONFLICT (model) DO UPDATE SET body = $2",
+        calibration.model.to_lowercase(),
+        calibration.encode_to_vec(),
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 
+/// Whether the model has a calibration that has not expired.
 pub async fn is_current(db: &PgPool, model: &str, now: Time) -> Result<bool> {
-    let query = sqlx::query_scalar::<_, Vec<u8>>(
+    let body = sqlx::query_scalar!(
         "SELECT body FROM verification.calibrations WHERE model = $1",
-    );
-    let Some(body) = query.bind(model.to_lowercase()).fetch_optional(db).await? else {
+        model.to_lowercase(),
+    )
+    .fetch_optional(db)
+    .await?;
+    let Some(body) = body else {
         return Ok(false);
     };
-    Ok(Calibration::decode(&body[..])?
-        .expires_at
-        .is_none_or(|end| now < datetime(end)))
+
+    let calibration = Calibration::decode(body.as_slice())?;
+    Ok(calibration.expires_at.is_none_or(|end| now < datetime(end)))
 }
 
-pub async fn list(db: &PgPool, page: &Page<String>) -> Result<(Vec<Calibration>, String)> {
-    let query = sqlx::query_as(
-        "SELECT model, body FROM verification.calibrations WHERE model > $1 ORDER BY model LIMIT $2",
-    );
-    let mut rows: Vec<(String, Vec<u8>)> = query
-        .bind(page.after.as_deref().unwrap_or_default())
-        .bind(page.limit())
-        .fetch_all(db)
-        .await?;
-    let next = page.finish(&mut rows, |row| row.0.clone());
-    Ok((
-        rows.iter()
-            .map(|(_, body)| Calibration::decode(&body[..]))
-            .collect::<Result<_, _>>()?,
-        next,
-    ))
+/// One page, in the order of the models' names.
+pub async fn list(db: &PgPool, page: &Page<String>) -> Result<CalibrationPage> {
+    let mut rows = sqlx::query!(
+        "SELECT model, body
+         FROM verification.calibrations
+         WHERE model > $1
+         ORDER BY model
+         LIMIT $2",
+        page.after.as_deref().unwrap_or_default(),
+        page.limit(),
+    )
+    .fetch_all(db)
+    .await?;
+
+    let next_page_token = page.finish(&mut rows, |row| row.model.clone());
+    let calibrations = rows
+        .iter()
+        .map(|row| Calibration::decode(row.body.as_slice()))
+        .collect::<Result<_, _>>()?;
+    Ok(CalibrationPage {
+        calibrations,
+        next_page_token,
+    })
 }

@@ -1,139 +1,207 @@
-//! `ComparisonService`.
+//! `ComparisonService`: compares two candidates by their first attempts at a suite of tasks.
 
 use std::collections::BTreeMap;
 
 use muster_common::{
-    Error,
+    Error, Result,
     grpc::call::{Reply, accept},
 };
-use muster_proto::verification::v1::{comparison_service_server::ComparisonService, *};
+use muster_proto::verification::v1::{self as pb, comparison_service_server::ComparisonService};
 use muster_verdict::{
     Time, Verdict,
-    comparison::{self, Answer, Attempt},
+    comparison::{self, Answer, Attempt, Comparison, Pair, Score},
 };
+use sqlx::PgPool;
 use tonic::{Request, Response};
-use uuid::Uuid;
 
-use crate::{Service, tasks::store as tasks, tasks::to_proto as view, tasks::update::StoredTask};
+use crate::{
+    ids::TaskId,
+    tasks::{self, model::StoredTask, to_proto},
+};
 
-#[derive(Clone, Copy)]
-struct First {
-    claimed_at: Time,
-    task: Uuid,
-    attempt: Attempt,
-}
-
-fn first_attempt(case: &StoredTask, candidate: &str) -> Option<First> {
-    let first = case
-        .task
-        .verifications
-        .iter()
-        .find(|it| it.claim.candidate.as_deref() == Some(candidate))?;
-    // A pass on files that failed before is luck.
-    let doubtful = case.task.disagreement(&case.policy, first).is_some();
-    let verdict = first.verdict(&case.policy).min(if doubtful {
-        Verdict::Unknown
-    } else {
-        Verdict::Pass
-    });
-    Some(First {
-        claimed_at: first.claim.at,
-        task: case.id,
-        attempt: Attempt {
-            verdict,
-            cost_usd: first.claim.cost_usd,
-        },
-    })
+pub struct ComparisonApi {
+    pub db: PgPool,
 }
 
 #[tonic::async_trait]
-impl ComparisonService for Service {
-    async fn compare(&self, request: Request<CompareRequest>) -> Reply<CompareResponse> {
-        let asked = accept(request)?.message;
-        let (names, mut by_title) = (
-            [&asked.baseline, &asked.candidate],
-            BTreeMap::<String, [Option<First>; 2]>::new(),
-        );
-        let visit = |case: StoredTask| {
-            for (earliest, name) in by_title
-                .entry(case.stored_policy.title.clone())
-                .or_default()
-                .iter_mut()
-                .zip(names)
-            {
-                *earliest = earliest
-                    .take()
-                    .into_iter()
-                    .chain(first_attempt(&case, name))
-                    .min_by_key(|first| first.claimed_at);
-            }
-        };
-        tasks::of_suite(&self.db, &asked.suite, visit).await?;
-        if by_title.is_empty() {
-            return Err(Error::not_found("no task belongs to this suite").into());
-        }
-        for (side, field) in ["baseline", "candidate"].into_iter().enumerate() {
-            if by_title.values().all(|firsts| firsts[side].is_none()) {
-                return Err(Error::invalid(field, "has claimed no task of this suite").into());
-            }
+impl ComparisonService for ComparisonApi {
+    async fn compare(&self, request: Request<pb::CompareRequest>) -> Reply<pb::CompareResponse> {
+        let request = accept(request)?.message;
+
+        let mut suite = Suite::new(&request);
+        tasks::store::visit_suite(&self.db, &request.suite, |task| suite.add(&task)).await?;
+
+        Ok(Response::new(suite.compare()?))
+    }
+}
+
+/// A candidate's first claim on a task, and how it went.
+#[derive(Clone, Copy)]
+struct FirstAttempt {
+    task_id: TaskId,
+    claimed_at: Time,
+    result: Attempt,
+}
+
+impl FirstAttempt {
+    fn of(task: &StoredTask, candidate: &str) -> Option<Self> {
+        let first = task
+            .record
+            .verifications
+            .iter()
+            .find(|verification| verification.claim.candidate.as_deref() == Some(candidate))?;
+
+        let mut verdict = first.verdict(&task.policy);
+        // A pass on files that failed before is luck.
+        if task.record.disagreement(&task.policy, first).is_some() {
+            verdict = verdict.min(Verdict::Unknown);
         }
 
-        let rows = Vec::from_iter(by_title);
-        let found = comparison::compare(&Vec::from_iter(
-            rows.iter()
-                .map(|(_, firsts)| firsts.map(|it| Some(it?.attempt))),
-        ));
-        let regressions =
-            found
-                .regressions
-                .iter()
-                .map(|at| &rows[*at])
-                .map(|(title, [old, new])| Regression {
-                    title: title.clone(),
-                    task_id: new
-                        .or(*old)
-                        .map(|first| first.task.to_string())
-                        .unwrap_or_default(),
-                    verdict: view::verdict(
-                        new.map_or(Verdict::NotRun, |first| first.attempt.verdict),
-                    ),
-                });
-        let [baseline, candidate] = [0, 1].map(|side| {
-            let score = &found.scores[side];
-            Some(Score {
-                name: names[side].clone(),
-                passed: score.passed as i32,
-                not_checked: score.not_checked as i32,
-                pass_rate: score.rate,
-                pass_rate_low: score.interval.0,
-                pass_rate_high: score.interval.1,
-                cost_per_pass_usd: score.cost_per_pass,
-            })
-        });
-        let (answer, verdict) = match found.answer {
-            Answer::Promote => (
-                Recommendation::Promote,
-                "The candidate is better; read each regression before you promote it.",
-            ),
-            Answer::Keep => (Recommendation::Keep, "The baseline is better."),
-            Answer::NotEnoughEvidence => (
-                Recommendation::NotEnoughEvidence,
-                "Chance, or tasks that were not checked, could explain that.",
-            ),
-        };
-        let (improved, regressed) = (found.improved, found.regressions.len());
-        Ok(Response::new(CompareResponse {
-            answer: answer.into(),
-            reason: format!(
-                "{improved} improved and {regressed} regressed (p = {:.4}). {verdict}",
-                found.p_value
-            ),
-            tasks: rows.len() as i32,
-            baseline,
-            candidate,
-            improved: improved as i32,
-            regressions: regressions.collect(),
-            p_value: found.p_value,
-        }))
+        Some(FirstAttempt {
+            task_id: task.id,
+            claimed_at: first.claim.at,
+            result: Attempt {
+                verdict,
+                cost_usd: first.claim.cost_usd,
+            },
+        })
+    }
+}
+
+/// Each side's first attempt at the tasks that share a title, which count as one task.
+#[derive(Default)]
+struct Matchup {
+    baseline: Option<FirstAttempt>,
+    candidate: Option<FirstAttempt>,
+}
+
+impl Matchup {
+    fn pair(&self) -> Pair {
+        [
+            self.baseline.map(|first| first.result),
+            self.candidate.map(|first| first.result),
+        ]
+    }
+
+    fn regression(&self, title: &str) -> pb::Regression {
+        let task_id = self.candidate.or(self.baseline).map(|first| first.task_id);
+        let verdict = self
+            .candidate
+            .map_or(Verdict::NotRun, |first| first.result.verdict);
+
+        pb::Regression {
+            title: title.to_owned(),
+            task_id: task_id.map(|id| id.to_string()).unwrap_or_default(),
+            verdict: to_proto::verdict(verdict).into(),
+        }
+    }
+}
+
+/// The attempts at a suite, gathered one task at a time.
+struct Suite<'a> {
+    baseline: &'a str,
+    candidate: &'a str,
+    by_title: BTreeMap<String, Matchup>,
+}
+
+impl<'a> Suite<'a> {
+    fn new(request: &'a pb::CompareRequest) -> Self {
+        Suite {
+            baseline: &request.baseline,
+            candidate: &request.candidate,
+            by_title: BTreeMap::new(),
+        }
+    }
+
+    fn add(&mut self, task: &StoredTask) {
+        let matchup = self.by_title.entry(task.title().to_owned()).or_default();
+        keep_earlier(&mut matchup.baseline, FirstAttempt::of(task, self.baseline));
+        keep_earlier(
+            &mut matchup.candidate,
+            FirstAttempt::of(task, self.candidate),
+        );
+    }
+
+    fn compare(&self) -> Result<pb::CompareResponse> {
+        self.require_attempts()?;
+
+        let pairs: Vec<_> = self.by_title.values().map(Matchup::pair).collect();
+        let comparison = comparison::compare(&pairs);
+
+        let matchups: Vec<_> = self.by_title.iter().collect();
+        let mut regressions = Vec::new();
+        for &index in &comparison.regressions {
+            let (title, matchup) = matchups[index];
+            regressions.push(matchup.regression(title));
+        }
+
+        let [baseline_score, candidate_score] = &comparison.scores;
+        Ok(pb::CompareResponse {
+            answer: recommendation(comparison.answer).into(),
+            reason: reason(&comparison),
+            tasks: pairs.len() as i32,
+            baseline: Some(score(self.baseline, baseline_score)),
+            candidate: Some(score(self.candidate, candidate_score)),
+            improved: comparison.improved as i32,
+            regressions,
+            p_value: comparison.p_value,
+        })
+    }
+
+    fn require_attempts(&self) -> Result<()> {
+        const NO_CLAIMS: &str = "has claimed no task of this suite";
+        let matchups = || self.by_title.values();
+
+        if self.by_title.is_empty() {
+            return Err(Error::not_found("no task belongs to this suite"));
+        }
+        if matchups().all(|matchup| matchup.baseline.is_none()) {
+            return Err(Error::invalid("baseline", NO_CLAIMS));
+        }
+        if matchups().all(|matchup| matchup.candidate.is_none()) {
+            return Err(Error::invalid("candidate", NO_CLAIMS));
+        }
+        Ok(())
+    }
+}
+
+fn keep_earlier(earliest: &mut Option<FirstAttempt>, attempt: Option<FirstAttempt>) {
+    if let Some(attempt) = attempt
+        && earliest.is_none_or(|earliest| attempt.claimed_at < earliest.claimed_at)
+    {
+        *earliest = Some(attempt);
+    }
+}
+
+fn recommendation(answer: Answer) -> pb::Recommendation {
+    match answer {
+        Answer::Promote => pb::Recommendation::Promote,
+        Answer::Keep => pb::Recommendation::Keep,
+        Answer::NotEnoughEvidence => pb::Recommendation::NotEnoughEvidence,
+    }
+}
+
+fn reason(comparison: &Comparison) -> String {
+    let improved = comparison.improved;
+    let regressed = comparison.regressions.len();
+    let p_value = comparison.p_value;
+    let advice = match comparison.answer {
+        Answer::Promote => "The candidate is better; read each regression before you promote it.",
+        Answer::Keep => "The baseline is better.",
+        Answer::NotEnoughEvidence => "Chance, or tasks that were not checked, could explain that.",
+    };
+    format!("{improved} improved and {regressed} regressed (p = {p_value:.4}). {advice}")
+}
+
+fn score(name: &str, score: &Score) -> pb::Score {
+    let (pass_rate_low, pass_rate_high) = score.interval;
+    pb::Score {
+        name: name.to_owned(),
+        passed: score.passed as i32,
+        not_checked: score.not_checked as i32,
+        pass_rate: score.rate,
+        pass_rate_low,
+        pass_rate_high,
+        cost_per_pass_usd: score.cost_per_pass,
     }
 }

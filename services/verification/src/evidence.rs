@@ -1,105 +1,162 @@
-//! The content of evidence.
+//! The content of evidence, which is stored apart from the task's record so that it can be purged.
+
+use std::collections::HashMap;
 
 use muster_common::{Result, storage::batch::column};
 use sqlx::{PgConnection, PgPool};
-use uuid::Uuid;
 
-use crate::tasks::to_proto::Excerpts;
+use crate::ids::VerificationId;
 
+/// How much of the end of a text a reply shows.
 const EXCERPT_BYTES: usize = 2000;
 
-#[derive(sqlx::FromRow)]
 pub struct Content {
+    /// The digest of the bytes as they were received, in hex.
     pub sha256: String,
     pub is_text: bool,
-    #[sqlx(rename = "content")]
     pub bytes: Vec<u8>,
 }
 
-impl Content {
-    pub fn excerpt(&self) -> Option<(String, String)> {
-        let end = &self.bytes[self.bytes.len().saturating_sub(EXCERPT_BYTES)..];
+/// A piece of evidence that is yet to be stored.
+pub struct NewEvidence {
+    pub verification_id: VerificationId,
+    pub content: Content,
+}
+
+/// The end of each piece of text evidence, by its digest.
+#[derive(Default)]
+pub struct Excerpts(HashMap<String, String>);
+
+impl Excerpts {
+    /// Adds the end of a text. Binary evidence has no excerpt.
+    pub fn add(&mut self, content: &Content) {
+        if !content.is_text {
+            return;
+        }
+        let start = content.bytes.len().saturating_sub(EXCERPT_BYTES);
+        let end = String::from_utf8_lossy(&content.bytes[start..]);
+
         // The cut may fall inside a character.
-        self.is_text.then(|| {
-            (
-                self.sha256.clone(),
-                String::from_utf8_lossy(end)
-                    .trim_start_matches('\u{fffd}')
-                    .into(),
-            )
-        })
+        let excerpt = end.trim_start_matches(char::REPLACEMENT_CHARACTER);
+        self.0.insert(content.sha256.clone(), excerpt.to_owned());
+    }
+
+    pub fn extend(&mut self, other: Excerpts) {
+        self.0.extend(other.0);
+    }
+
+    pub fn get(&self, sha256: &str) -> Option<&str> {
+        self.0.get(sha256).map(String::as_str)
     }
 }
 
-/// Each piece comes with its verification.
-pub async fn keep(tx: &mut PgConnection, pieces: &[&(Uuid, Content)]) -> Result<()> {
+/// Stores each piece, unless its verification has the same bytes already.
+pub async fn save(tx: &mut PgConnection, pieces: &[&NewEvidence]) -> Result<()> {
     if pieces.is_empty() {
         return Ok(());
     }
-    sqlx::query(
+    sqlx::query!(
         "INSERT INTO verification.evidence (verification_id, sha256, is_text, content)
-         SELECT * FROM unnest((SELECT $1::uuid[]), (SELECT $2::text[]), (SELECT $3::boolean[]), (SELECT $4::bytea[]))
+         SELECT * FROM unnest(
+             (SELECT $1::uuid[]),
+             (SELECT $2::text[]),
+             (SELECT $3::boolean[]),
+             (SELECT $4::bytea[])
+         )
          ON CONFLICT DO NOTHING",
+        &column(pieces, |piece| piece.verification_id.as_uuid()),
+        column(pieces, |piece| &piece.content.sha256) as _,
+        &column(pieces, |piece| piece.content.is_text),
+        column(pieces, |piece| &piece.content.bytes) as _,
     )
-    .bind(column(pieces, |(verification, _)| verification))
-    .bind(column(pieces, |(_, content)| &content.sha256))
-    .bind(column(pieces, |(_, content)| content.is_text))
-    .bind(column(pieces, |(_, content)| &content.bytes))
     .execute(tx)
     .await?;
     Ok(())
 }
 
-pub async fn get(db: &PgPool, verification: Uuid, sha256: &str) -> Result<Option<Content>> {
-    let sql = "SELECT sha256, is_text, content FROM verification.evidence WHERE verification_id = $1 AND sha256 = lower($2)";
-    Ok(sqlx::query_as(sql)
-        .bind(verification)
-        .bind(sha256)
-        .fetch_optional(db)
-        .await?)
+pub async fn find(
+    db: &PgPool,
+    verification_id: VerificationId,
+    sha256: &str,
+) -> Result<Option<Content>> {
+    let content = sqlx::query_as!(
+        Content,
+        "SELECT sha256, is_text, content AS bytes
+         FROM verification.evidence
+         WHERE verification_id = $1 AND sha256 = lower($2)",
+        verification_id.as_uuid(),
+        sha256,
+    )
+    .fetch_optional(db)
+    .await?;
+    Ok(content)
 }
 
-pub async fn excerpts(db: &PgPool, verification: Uuid) -> Result<Excerpts> {
-    let query = sqlx::query_as::<_, Content>(
-        "SELECT sha256, is_text, substring(content FROM greatest(1, length(content) - $2 + 1)) AS content
-         FROM verification.evidence WHERE verification_id = $1 AND is_text",
-    );
-    Ok(query
-        .bind(verification)
-        .bind(EXCERPT_BYTES as i32)
-        .fetch_all(db)
-        .await?
-        .iter()
-        .filter_map(Content::excerpt)
-        .collect())
+/// The excerpts of all of a verification's stored evidence.
+pub async fn excerpts(db: &PgPool, verification_id: VerificationId) -> Result<Excerpts> {
+    let ends = sqlx::query_as!(
+        Content,
+        r#"SELECT
+               sha256,
+               is_text,
+               substring(content FROM greatest(1, length(content) - $2 + 1)) AS "bytes!"
+           FROM verification.evidence
+           WHERE verification_id = $1 AND is_text"#,
+        verification_id.as_uuid(),
+        EXCERPT_BYTES as i32,
+    )
+    .fetch_all(db)
+    .await?;
+
+    let mut excerpts = Excerpts::default();
+    for end in &ends {
+        excerpts.add(end);
+    }
+    Ok(excerpts)
 }
 
-/// Whether `quote` occurs in one of these pieces.
+/// Whether `quote` occurs in one of the pieces with these digests.
 pub async fn contains(
     db: &PgPool,
-    verification: Uuid,
+    verification_id: VerificationId,
     digests: &[&str],
     quote: &str,
 ) -> Result<bool> {
-    let query = sqlx::query_scalar(
-        "SELECT EXISTS (
-             SELECT FROM verification.evidence WHERE verification_id = $1 AND sha256 = ANY($2) AND position($3 IN content) > 0
-         )",
-    );
-    Ok(query
-        .bind(verification)
-        .bind(digests)
-        .bind(quote.as_bytes())
-        .fetch_one(db)
-        .await?)
+    let found = sqlx::query_scalar!(
+        r#"SELECT EXISTS (
+               SELECT FROM verification.evidence
+               WHERE verification_id = $1
+                   AND sha256 = ANY($2)
+                   AND position($3::bytea IN content) > 0
+           ) AS "found!""#,
+        verification_id.as_uuid(),
+        digests as _,
+        quote.as_bytes(),
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(found)
 }
 
-/// Hashes these pieces again, as they are stored now.
-pub async fn are_intact(db: &PgPool, verification: Uuid, digests: &[String]) -> Result<bool> {
-    let query = sqlx::query_scalar::<_, i64>(
-        "SELECT count(*) FROM verification.evidence
-         WHERE verification_id = $1 AND sha256 = ANY($2) AND encode(sha256(content), 'hex') = sha256",
-    );
-    Ok(digests.is_empty()
-        || query.bind(verification).bind(digests).fetch_one(db).await? as usize == digests.len())
+/// Hashes the pieces with these digests again, and says whether all are there and unchanged.
+pub async fn are_intact(
+    db: &PgPool,
+    verification_id: VerificationId,
+    digests: &[String],
+) -> Result<bool> {
+    if digests.is_empty() {
+        return Ok(true);
+    }
+    let intact = sqlx::query_scalar!(
+        r#"SELECT count(*) AS "intact!"
+           FROM verification.evidence
+           WHERE verification_id = $1
+               AND sha256 = ANY($2)
+               AND encode(sha256(content), 'hex') = sha256"#,
+        verification_id.as_uuid(),
+        digests,
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(intact as usize == digests.len())
 }

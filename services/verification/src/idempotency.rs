@@ -1,80 +1,107 @@
-//! First answers, by idempotency key.
+//! The replies to requests that came with an `Idempotency-Key`, so that a retry gets the same one.
 
 use muster_common::{
     Result,
-    idempotency::{self, Idempotency},
+    grpc::call::Call,
+    idempotency::{Idempotency, reused},
+    ids::ActorId,
     storage::batch::column,
 };
 use prost::Message;
 use sqlx::{PgConnection, PgExecutor};
-use uuid::Uuid;
 
-pub struct StoredReply {
-    actor: Uuid,
+/// An `Idempotency-Key` and its sender. Each actor has its own set of keys.
+#[derive(Clone)]
+pub struct RequestKey {
+    actor_id: ActorId,
     sent: Idempotency,
-    reply: Vec<u8>,
+}
+
+impl RequestKey {
+    /// The key that came with a call, if one did.
+    pub fn of(call: &Call<impl Message>) -> Result<Option<Self>> {
+        let actor_id = call.actor()?.id;
+        Ok(call.idempotency().map(|sent| RequestKey { actor_id, sent }))
+    }
+}
+
+/// The reply to the first request with a key.
+pub struct StoredReply {
+    key: RequestKey,
+    encoded: Vec<u8>,
 }
 
 impl StoredReply {
-    pub fn of(actor: Uuid, sent: Option<&Idempotency>, reply: &impl Message) -> Option<Self> {
-        sent.map(|sent| StoredReply {
-            actor,
-            sent: sent.clone(),
-            reply: reply.encode_to_vec(),
-        })
+    pub fn new(key: &RequestKey, reply: &impl Message) -> Self {
+        StoredReply {
+            key: key.clone(),
+            encoded: reply.encode_to_vec(),
+        }
     }
 }
 
-/// Makes a concurrent repeat wait until the first has committed, where there is no task yet for them to meet at.
-pub async fn take_turn(
-    tx: &mut PgConnection,
-    actor: Uuid,
-    sent: Option<&Idempotency>,
-) -> Result<()> {
-    if let Some(sent) = sent {
-        let turn = sqlx::query("SELECT pg_advisory_xact_lock(hashtext($1::text), hashtext($2))");
-        turn.bind(actor).bind(&sent.key).execute(tx).await?;
-    }
+/// Makes a concurrent repeat wait until this transaction ends.
+///
+/// Only creating a task needs this. Repeats of any other request meet at the task's revision.
+pub async fn lock(tx: &mut PgConnection, key: &RequestKey) -> Result<()> {
+    sqlx::query!(
+        "SELECT pg_advisory_xact_lock(hashtext($1::uuid::text), hashtext($2))",
+        key.actor_id.as_uuid(),
+        key.sent.key,
+    )
+    .execute(tx)
+    .await?;
     Ok(())
 }
 
-/// The first answer, if there was one. Ask after reading the task: an answer that is missing then can only come with
-/// a change that makes that reading out of date.
+/// The stored reply, if there is one. Fails if the key was used for a different request.
+///
+/// Call this after loading the task. A reply that is missing then can only be stored together with
+/// an update that makes the loaded task out of date.
 pub async fn find<R: Message + Default>(
     db: impl PgExecutor<'_>,
-    actor: Uuid,
-    sent: Option<&Idempotency>,
+    key: &RequestKey,
 ) -> Result<Option<R>> {
-    let Some(sent) = sent else { return Ok(None) };
-    let query = sqlx::query_as(
-        "SELECT request_hash, reply FROM verification.replies WHERE actor_id = $1 AND idempotency_key = $2",
-    );
-    let first: Option<(Vec<u8>, Vec<u8>)> =
-        query.bind(actor).bind(&sent.key).fetch_optional(db).await?;
-    first
-        .map(|(request_hash, reply)| sent.repeat(&request_hash, &reply))
+    let stored = sqlx::query!(
+        "SELECT request_hash, reply
+         FROM verification.replies
+         WHERE actor_id = $1 AND idempotency_key = $2",
+        key.actor_id.as_uuid(),
+        key.sent.key,
+    )
+    .fetch_optional(db)
+    .await?;
+
+    stored
+        .map(|stored| key.sent.repeat(&stored.request_hash, &stored.reply))
         .transpose()
 }
 
-/// Fails if a request about another task has just taken one of the keys.
-pub async fn save(tx: &mut PgConnection, answers: &[&StoredReply]) -> Result<()> {
-    if answers.is_empty() {
+/// Stores the replies. Fails if a request about another task has just taken one of the keys.
+pub async fn save(tx: &mut PgConnection, replies: &[&StoredReply]) -> Result<()> {
+    if replies.is_empty() {
         return Ok(());
     }
-    let query = sqlx::query(
+    let inserted = sqlx::query!(
         "INSERT INTO verification.replies (actor_id, idempotency_key, request_hash, reply)
-         SELECT * FROM unnest((SELECT $1::uuid[]), (SELECT $2::text[]), (SELECT $3::bytea[]), (SELECT $4::bytea[]))
-         ORDER BY 1, 2 ON CONFLICT DO NOTHING",
-    );
-    let query = query
-        .bind(column(answers, |it| it.actor))
-        .bind(column(answers, |it| &it.sent.key));
-    let query = query
-        .bind(column(answers, |it| it.sent.request_hash))
-        .bind(column(answers, |it| &it.reply));
-    if query.execute(tx).await?.rows_affected() == answers.len() as u64 {
-        Ok(())
-    } else {
-        Err(idempotency::reused())
+         SELECT * FROM unnest(
+             (SELECT $1::uuid[]),
+             (SELECT $2::text[]),
+             (SELECT $3::bytea[]),
+             (SELECT $4::bytea[])
+         ) AS new (actor_id, idempotency_key, request_hash, reply)
+         ORDER BY actor_id, idempotency_key
+         ON CONFLICT DO NOTHING",
+        &column(replies, |reply| reply.key.actor_id.as_uuid()),
+        column(replies, |reply| &reply.key.sent.key) as _,
+        column(replies, |reply| reply.key.sent.request_hash) as _,
+        column(replies, |reply| &reply.encoded) as _,
+    )
+    .execute(tx)
+    .await?;
+
+    if inserted.rows_affected() != replies.len() as u64 {
+        return Err(reused());
     }
+    Ok(())
 }

@@ -1,9 +1,20 @@
 //! The verification service: turns "done" into a verdict and a signed receipt.
+//!
+//! Imports run down this list, and never up:
+//!
+//! - `jobs`, `comparisons` and `maintenance` work on tasks.
+//! - `tasks` loads a task, updates it, and commits it with all that the update wrote.
+//! - `log`, `outbox`, `job_queue`, `evidence`, `calibrations` and `idempotency` each own their
+//!   tables, and know a task only by its id.
+//!
+//! In SQL, an argument that ends in `as _` is an array of borrowed, optional or fixed-size values,
+//! whose type sqlx's macros cannot check.
 
 mod calibrations;
 mod comparisons;
 mod evidence;
 mod idempotency;
+mod ids;
 mod job_queue;
 mod jobs;
 mod log;
@@ -12,15 +23,20 @@ mod metrics;
 mod outbox;
 mod tasks;
 
+/// What the `muster` command reads straight from the database, with no service running.
 pub mod store {
+    /// The log's entries, its public keys, and the signing secret of `muster up`.
     pub mod log {
-        pub use crate::log::store::{entries, kept_secret, keys};
+        pub use crate::log::{
+            export::{entries, keys},
+            secret::kept_secret,
+        };
     }
 }
 
 use std::sync::Arc;
 
-use muster_common::{batch::Batcher, client::Peer, grpc::server::Services, mount, storage::db};
+use muster_common::{client::Peer, grpc::server::Services, mount, storage::db};
 use muster_proto::verification::v1::{
     comparison_service_server::ComparisonServiceServer, job_service_server::JobServiceServer,
     log_service_server::LogServiceServer, task_service_server::TaskServiceServer,
@@ -28,9 +44,15 @@ use muster_proto::verification::v1::{
 use secrecy::SecretString;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
-use self::{log::keyring::Keyring, tasks::commit};
+use crate::{
+    comparisons::ComparisonApi,
+    jobs::api::JobApi,
+    log::{api::LogApi, keyring::Keyring},
+    maintenance::Maintenance,
+    outbox::dispatcher::Outbox,
+    tasks::{api::TaskApi, poller::VerificationPoller, reader::TaskReader, updater::TaskUpdater},
+};
 
 pub struct Settings {
     /// What signing keys are derived from. New keys come from the first.
@@ -41,64 +63,75 @@ pub struct Settings {
     pub lease_seconds: i32,
 }
 
+/// The four gRPC services and the background work, wired together.
 pub struct Service {
-    db: PgPool,
-    ingest: Peer,
-    keyring: Keyring,
-    tasks: Batcher<Uuid, Option<tasks::store::Row>>,
-    tasks_by_verification: Batcher<Uuid, Option<Uuid>>,
-    committer: Batcher<(tasks::store::Revised, commit::Writes), bool>,
-    /// Tells ingest a task's news.
-    outbox: Batcher<Uuid, ()>,
-    evidence_days: Option<u32>,
-    lease_seconds: i32,
-    /// Ends long polls, which would otherwise hold up a shutdown.
-    draining: CancellationToken,
+    tasks: Arc<TaskApi>,
+    jobs: Arc<JobApi>,
+    comparisons: Arc<ComparisonApi>,
+    log: Arc<LogApi<TaskReader>>,
+    maintenance: Maintenance,
 }
 
 impl Service {
+    /// `draining` ends long polls, which would otherwise hold up a shutdown.
     pub fn new(
         settings: Settings,
         db: PgPool,
         ingest: Peer,
         draining: CancellationToken,
     ) -> Arc<Self> {
-        let Settings {
-            signing_secrets,
-            evidence_days,
-            lease_seconds,
-        } = settings;
-        let keyring = Keyring::new(signing_secrets);
+        let keyring = Keyring::new(settings.signing_secrets);
+        let outbox = Outbox::new(&db, &ingest);
+        let reader = TaskReader::new(&db);
+        let updater = TaskUpdater::new(&db, &ingest, &keyring, &reader, &outbox);
+
         Arc::new(Service {
-            tasks: Batcher::on(&db, (), |db, (), ids| Box::pin(tasks::store::get(db, ids))),
-            tasks_by_verification: Batcher::on(&db, (), |db, (), ids| {
-                Box::pin(tasks::store::of_verifications(db, ids))
+            tasks: Arc::new(TaskApi {
+                db: db.clone(),
+                ingest,
+                reader: reader.clone(),
+                updater: updater.clone(),
+                poller: VerificationPoller {
+                    db: db.clone(),
+                    updater: updater.clone(),
+                    draining: draining.clone(),
+                },
             }),
-            committer: Batcher::on(&db, keyring.clone(), |db, keyring, all| {
-                Box::pin(commit::commit(db, keyring, all))
+            jobs: Arc::new(JobApi {
+                db: db.clone(),
+                reader: reader.clone(),
+                updater: updater.clone(),
+                lease_seconds: settings.lease_seconds,
+                draining,
             }),
-            outbox: Batcher::new((db.clone(), ingest.clone()), |with, tasks| {
-                Box::pin(outbox::dispatcher::deliver(with, tasks))
+            comparisons: Arc::new(ComparisonApi { db: db.clone() }),
+            log: Arc::new(LogApi {
+                db: db.clone(),
+                keyring,
+                tasks: reader,
             }),
-            db,
-            ingest,
-            keyring,
-            evidence_days,
-            lease_seconds,
-            draining,
+            maintenance: Maintenance {
+                db,
+                updater,
+                outbox,
+                evidence_days: settings.evidence_days,
+            },
         })
     }
 
     pub fn mount(self: &Arc<Self>, services: &mut Services) {
-        mount!(services, TaskServiceServer::from_arc(self.clone()));
-        mount!(services, JobServiceServer::from_arc(self.clone()));
-        mount!(services, ComparisonServiceServer::from_arc(self.clone()));
-        mount!(services, LogServiceServer::from_arc(self.clone()));
+        mount!(services, TaskServiceServer::from_arc(self.tasks.clone()));
+        mount!(services, JobServiceServer::from_arc(self.jobs.clone()));
+        mount!(
+            services,
+            ComparisonServiceServer::from_arc(self.comparisons.clone())
+        );
+        mount!(services, LogServiceServer::from_arc(self.log.clone()));
     }
 
     /// Does the background work until `stop`.
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
-        stop.run_until_cancelled(maintenance::run(&self)).await;
+        stop.run_until_cancelled(self.maintenance.run()).await;
     }
 }
 

@@ -1,63 +1,80 @@
-//! What happens with nobody asking: deadlines pass, news is sent again, and old things are forgotten.
+//! The background work: deadlines pass, news is sent again, and old rows are purged.
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use muster_common::{Result, background::every, storage::queues::watch_queue};
+use sqlx::PgPool;
 
-use crate::Service;
+use crate::{
+    outbox::dispatcher::Outbox,
+    tasks::{self, updater::TaskUpdater},
+};
 
-const BATCH: i64 = 100;
+const DEADLINE_INTERVAL: Duration = Duration::from_secs(1);
+const REDELIVERY_INTERVAL: Duration = Duration::from_secs(1);
+const PURGE_INTERVAL: Duration = Duration::from_secs(60);
 
-pub async fn run(service: &Service) {
-    // Apart, so that an outage of ingest delays no deadline.
-    tokio::join!(
-        every(Duration::from_secs(1), || deadlines(service)),
-        every(Duration::from_secs(1), || news(service)),
-        every(Duration::from_secs(60), || expire(
-            &service.db,
-            service.evidence_days
-        )),
-        watch_queue(&service.db, "jobs", "verification.jobs", "available_at"),
-        watch_queue(&service.db, "news", "verification.news", "retry_at"),
-    );
+/// How many overdue verifications one round closes.
+const DEADLINES_PER_ROUND: i64 = 100;
+
+pub struct Maintenance {
+    pub db: PgPool,
+    pub updater: TaskUpdater,
+    pub outbox: Outbox,
+    /// How long the content of evidence is kept. `None` is for ever.
+    pub evidence_days: Option<u32>,
 }
 
-async fn deadlines(service: &Service) -> Result<bool> {
-    let mut closed = 0;
-    for task in crate::tasks::store::overdue(&service.db, BATCH).await? {
-        closed += i64::from(service.case(task).await.is_ok());
+impl Maintenance {
+    /// Runs for ever. Each chore has its own loop, so that an outage of ingest delays no deadline.
+    pub async fn run(&self) {
+        tokio::join!(
+            every(DEADLINE_INTERVAL, || self.close_overdue()),
+            every(REDELIVERY_INTERVAL, || self.outbox.redeliver_due()),
+            every(PURGE_INTERVAL, || self.purge()),
+            watch_queue(&self.db, "jobs", "verification.jobs", "available_at"),
+            watch_queue(&self.db, "news", "verification.news", "retry_at"),
+        );
     }
-    Ok(closed == BATCH)
-}
 
-async fn news(service: &Service) -> Result<bool> {
-    let tasks = crate::outbox::store::claim_due(&service.db, BATCH).await?;
-    join_all(tasks.iter().map(|task| service.outbox.call(*task)))
-        .await
-        .into_iter()
-        .collect::<Result<()>>()?;
-    Ok(!tasks.is_empty())
-}
+    /// Closes some verifications whose deadline has come. Returns whether more may be waiting.
+    async fn close_overdue(&self) -> Result<bool> {
+        let mut closed = 0;
+        for task_id in tasks::store::overdue(&self.db, DEADLINES_PER_ROUND).await? {
+            if self.updater.load_current(task_id).await.is_ok() {
+                closed += 1;
+            }
+        }
+        Ok(closed == DEADLINES_PER_ROUND)
+    }
 
-/// Forgets some day-old idempotency keys and some old evidence. Returns whether there was any.
-async fn expire(db: &sqlx::PgPool, evidence_days: Option<u32>) -> Result<bool> {
-    let query = sqlx::query_scalar(
-        "WITH replies AS (
-             DELETE FROM verification.replies WHERE ctid = ANY(ARRAY(
-                 SELECT ctid FROM verification.replies WHERE created_at < now() - interval '24 hours'
-                 LIMIT 5000 FOR UPDATE SKIP LOCKED
-             )) RETURNING 1
-         ), evidence AS (
-             DELETE FROM verification.evidence WHERE ctid = ANY(ARRAY(
-                 SELECT ctid FROM verification.evidence WHERE created_at < now() - $1 * interval '1 day'
-                 LIMIT 500 FOR UPDATE SKIP LOCKED
-             )) RETURNING 1
-         )
-         SELECT EXISTS (TABLE replies) OR EXISTS (TABLE evidence)",
-    );
-    Ok(query
-        .bind(evidence_days.map(u32::cast_signed))
-        .fetch_one(db)
-        .await?)
+    /// Deletes some day-old stored replies and some old evidence. Returns whether there was any.
+    async fn purge(&self) -> Result<bool> {
+        let purged = sqlx::query_scalar!(
+            r#"WITH replies AS (
+                   DELETE FROM verification.replies
+                   WHERE ctid = ANY(ARRAY(
+                       SELECT ctid FROM verification.replies
+                       WHERE created_at < now() - interval '24 hours'
+                       LIMIT 5000
+                       FOR UPDATE SKIP LOCKED
+                   ))
+                   RETURNING 1
+               ), evidence AS (
+                   DELETE FROM verification.evidence
+                   WHERE ctid = ANY(ARRAY(
+                       SELECT ctid FROM verification.evidence
+                       WHERE created_at < now() - $1::integer * interval '1 day'
+                       LIMIT 500
+                       FOR UPDATE SKIP LOCKED
+                   ))
+                   RETURNING 1
+               )
+               SELECT EXISTS (TABLE replies) OR EXISTS (TABLE evidence) AS "purged!""#,
+            self.evidence_days.map(u32::cast_signed),
+        )
+        .fetch_one(&self.db)
+        .await?;
+        Ok(purged)
+    }
 }

@@ -1,298 +1,127 @@
-//! `JobService`.
+//! `JobService`: runners and judges lease jobs, renew their leases, and report.
 
 use std::time::Duration;
 
 use muster_common::{
-    Error, Result,
+    Result,
     auth::{Actor, Role},
     grpc::call::{Reply, accept},
 };
-use muster_proto::verification::v1::{job_service_server::JobService, *};
-use muster_verdict::{Baseline, BrokenAttempt, History, Kind, Verifier};
+use muster_proto::verification::v1::{self as pb, job_service_server::JobService};
+use sqlx::PgPool;
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response};
-use uuid::Uuid;
 
-use crate::tasks::findings;
 use crate::{
-    Service, evidence, job_queue as jobs, tasks::commit::JobStep, tasks::from_proto as intake,
-    tasks::patches, tasks::update::StoredTask, tasks::update::TaskUpdate,
+    job_queue::{self, LeasedJob},
+    jobs::{assignment, report},
+    tasks::{reader::TaskReader, update::TaskUpdate, updater::TaskUpdater},
 };
 
-/// How much of one piece of evidence, and of all of it, a judge is shown.
-const SHOWN_OF_ONE: usize = 48 << 10;
-const SHOWN_IN_ALL: usize = 192 << 10;
+/// How often the queue is read for a worker that waits for a job.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-fn attempts_allowed(role: Role) -> i32 {
-    if role == Role::Judge { 2 } else { 3 }
+pub struct JobApi {
+    pub db: PgPool,
+    pub reader: TaskReader,
+    pub updater: TaskUpdater,
+    /// How long a job stays with a worker that has gone quiet.
+    pub lease_seconds: i32,
+    /// Ends long polls, which would otherwise hold up a shutdown.
+    pub draining: CancellationToken,
 }
 
 #[tonic::async_trait]
-impl JobService for Service {
-    async fn lease_job(&self, request: Request<LeaseJobRequest>) -> Reply<LeaseJobResponse> {
+impl JobService for JobApi {
+    async fn lease_job(
+        &self,
+        request: Request<pb::LeaseJobRequest>,
+    ) -> Reply<pb::LeaseJobResponse> {
         let call = accept(request)?;
-        let (actor, patience) = (
-            call.actor()?,
-            Instant::now() + Duration::from_secs(call.message.wait_seconds as u64),
-        );
-        if actor.role == Role::Judge {
-            jobs::saw_judge(&self.db, actor.id.as_uuid()).await?;
+        let worker = call.actor()?;
+        let deadline = Instant::now() + Duration::from_secs(call.message.wait_seconds as u64);
+
+        if worker.role == Role::Judge {
+            job_queue::record_judge_seen(&self.db, worker.id).await?;
         }
+        let Some(job) = self.wait_for_job(&worker, deadline).await? else {
+            return Ok(Response::new(pb::LeaseJobResponse { job: None }));
+        };
+
+        let task = self.reader.load(job.task_id).await?;
+        let job =
+            assignment::describe(&self.db, task, &job, worker.role, self.lease_seconds).await?;
+        Ok(Response::new(pb::LeaseJobResponse { job: Some(job) }))
+    }
+
+    async fn renew_lease(
+        &self,
+        request: Request<pb::RenewLeaseRequest>,
+    ) -> Reply<pb::RenewLeaseResponse> {
+        let call = accept(request)?;
+        self.renew(&call.actor()?, &call.message.lease).await?;
+        Ok(Response::new(pb::RenewLeaseResponse {}))
+    }
+
+    async fn report_job(
+        &self,
+        request: Request<pb::ReportJobRequest>,
+    ) -> Reply<pb::ReportJobResponse> {
+        let call = accept(request)?;
+        self.commit_report(&call.actor()?, &call.message).await?;
+        Ok(Response::new(pb::ReportJobResponse {}))
+    }
+}
+
+impl JobApi {
+    /// Leases the next job that has attempts left, or returns `None` at the deadline.
+    async fn wait_for_job(&self, worker: &Actor, deadline: Instant) -> Result<Option<LeasedJob>> {
         loop {
-            match jobs::lease(&self.db, &actor, self.lease_seconds).await? {
-                Some(job) if job.attempts > attempts_allowed(actor.role) => {
-                    self.give_up(&actor, &job).await?
+            match job_queue::lease(&self.db, worker, self.lease_seconds).await? {
+                Some(job) if job.attempts > report::max_attempts(worker.role) => {
+                    self.give_up(worker, &job).await?;
                 }
-                Some(job) => {
-                    return Ok(Response::new(LeaseJobResponse {
-                        job: Some(self.brief(&actor, &job).await?),
-                    }));
+                Some(job) => return Ok(Some(job)),
+                None if Instant::now() >= deadline || self.draining.is_cancelled() => {
+                    return Ok(None);
                 }
-                None if Instant::now() >= patience || self.draining.is_cancelled() => break,
-                None => sleep(Duration::from_millis(200)).await,
+                None => sleep(POLL_INTERVAL).await,
             }
         }
-        Ok(Response::new(LeaseJobResponse { job: None }))
     }
 
-    async fn renew_lease(&self, request: Request<RenewLeaseRequest>) -> Reply<RenewLeaseResponse> {
-        let call = accept(request)?;
-        jobs::renew(
-            &self.db,
-            &call.message.lease,
-            &call.actor()?,
-            self.lease_seconds,
-        )
-        .await?;
-        Ok(Response::new(RenewLeaseResponse {}))
+    /// Ends a job whose attempts are used up, so that one which kills its workers is not offered
+    /// for ever.
+    async fn give_up(&self, worker: &Actor, job: &LeasedJob) -> Result<()> {
+        let task = self.reader.load(job.task_id).await?;
+        let report = report::for_abandoned_job(&task, job, worker.role);
+        self.commit_report(worker, &report).await
     }
 
-    async fn report_job(&self, request: Request<ReportJobRequest>) -> Reply<ReportJobResponse> {
-        let call = accept(request)?;
-        self.report(&call.actor()?, call.message).await?;
-        Ok(Response::new(ReportJobResponse {}))
-    }
-}
-
-/// The obligations that a job of this role has still to answer.
-fn unanswered(case: &StoredTask, role: Role) -> Vec<String> {
-    let checks = case
-        .task
-        .latest()
-        .into_iter()
-        .flat_map(|latest| latest.checks(&case.policy));
-    let ours = |kind: Kind| {
-        if role == Role::Judge {
-            kind == Kind::Judgment
-        } else {
-            kind.is_job()
-        }
-    };
-    checks
-        .filter(|check| ours(check.obligation.kind) && check.findings.is_empty())
-        .map(|check| check.obligation.id.clone())
-        .collect()
-}
-
-fn needs_history(case: &StoredTask) -> bool {
-    case.task
-        .latest()
-        .is_some_and(|latest| latest.awaits_history(&case.policy))
-}
-
-impl Service {
-    async fn brief(&self, actor: &Actor, job: &jobs::Job) -> Result<Job> {
-        let case = self.load(job.task_id).await?;
-        let claimed = case.task.latest().filter(|_| job.verification_id.is_some());
-        let mut shown = Vec::new();
-        if let Some((verification, id)) = claimed
-            .zip(job.verification_id)
-            .filter(|_| actor.role == Role::Judge)
-        {
-            let mut room = SHOWN_IN_ALL;
-            for piece in verification.citable() {
-                if let Some(found) = evidence::get(&self.db, id, &piece.sha256)
-                    .await?
-                    .filter(|found| found.is_text && room > 0)
-                {
-                    let start = &found.bytes[..found.bytes.len().min(SHOWN_OF_ONE).min(room)];
-                    room -= start.len();
-                    let content = Some(String::from_utf8_lossy(start).into());
-                    shown.push(Evidence {
-                        id: piece.id.clone(),
-                        origin: piece.origin.clone(),
-                        content,
-                        ..Evidence::default()
-                    });
-                }
-            }
-        }
-        Ok(Job {
-            lease: job.lease.to_string(),
-            lease_seconds: self.lease_seconds,
-            task_id: case.id.to_string(),
-            baseline: case.summary().baseline,
-            claim: claimed.map(|latest| Claim {
-                commit: latest.claim.commit.clone(),
-                ..Claim::default()
-            }),
-            obligation_ids: unanswered(&case, actor.role),
-            needs_history: needs_history(&case),
-            evidence: shown,
-            policy: Some(case.stored_policy),
-        })
+    async fn renew(&self, worker: &Actor, lease: &str) -> Result<LeasedJob> {
+        job_queue::renew(&self.db, lease, worker.id, self.lease_seconds).await
     }
 
-    /// Ends a job whose last lease lapsed, so that one which kills its runner does not go round for ever.
-    async fn give_up(&self, actor: &Actor, job: &jobs::Job) -> Result<()> {
-        let why = "every runner that took this job stopped before it finished";
-        let case = self.load(job.task_id).await?;
-        let inconclusive = |obligation_id| Finding {
-            obligation_id,
-            outcome: Outcome::Inconclusive.into(),
-            detail: Some(why.into()),
-            evidence: vec![Evidence {
-                id: "queue".into(),
-                r#type: EvidenceType::Ci.into(),
-                origin: "the job queue".into(),
-                content: Some(why.into()),
-                ..Evidence::default()
-            }],
-            ..Finding::default()
-        };
-        let mut report = ReportJobRequest {
-            lease: job.lease.to_string(),
-            done: true,
-            ..ReportJobRequest::default()
-        };
-        if actor.role == Role::Runner {
-            report.baseline = Some(TaskBaseline {
-                problem: Some(why.into()),
-                ..TaskBaseline::default()
-            });
-            report.history_problem = Some(why.into());
-            report.findings = unanswered(&case, actor.role)
-                .into_iter()
-                .map(inconclusive)
-                .collect();
-        }
-        self.report(actor, report).await
-    }
-
-    async fn report(&self, actor: &Actor, sent: ReportJobRequest) -> Result<()> {
-        let task = jobs::renew(&self.db, &sent.lease, actor, self.lease_seconds)
-            .await?
-            .task_id;
-        while !self.try_report(actor, task, sent.clone()).await? {}
+    async fn commit_report(&self, worker: &Actor, report: &pb::ReportJobRequest) -> Result<()> {
+        let job = self.renew(worker, &report.lease).await?;
+        self.updater
+            .update(job.task_id, None, |update| {
+                Box::pin(self.apply_report(update, worker, report))
+            })
+            .await?;
         Ok(())
     }
 
-    /// Returns false when another change to the task came first.
-    async fn try_report(&self, actor: &Actor, task: Uuid, sent: ReportJobRequest) -> Result<bool> {
-        let mut change = self.change(task).await?;
-        // Again, after the task was read: whatever withdraws the job from here on also makes our commit fail.
-        let job = jobs::renew(&self.db, &sent.lease, actor, self.lease_seconds).await?;
-        let is_last = job.attempts >= attempts_allowed(actor.role);
-        let (counts, done) = (!sent.broken || is_last, sent.done);
-
-        let unfinished = match job.verification_id {
-            None => {
-                if let Some(captured) = sent.baseline.filter(|_| counts) {
-                    let baseline = Baseline {
-                        pinned: false,
-                        commit: captured.commit,
-                        values: captured.values,
-                        problem: captured.problem,
-                    };
-                    change.case.task.pin(&change.case.policy, baseline);
-                }
-                !counts
-            }
-            Some(_) if change.case.task.deadline().is_none() => false,
-            Some(_) => {
-                let verifier = Verifier {
-                    isolation: sent.isolation.clone(),
-                    ..findings::verifier(actor, sent.boundary.as_deref())?
-                };
-                change
-                    .take_results(&job, actor.role, &verifier, sent, counts)
-                    .await?;
-                needs_history(&change.case) || !unanswered(&change.case, actor.role).is_empty()
-            }
-        };
-        if !unfinished || (done && is_last && actor.role == Role::Judge) {
-            change.writes.job = Some(JobStep::Remove);
-        } else if done {
-            change.writes.job = Some(JobStep::RetryIn {
-                seconds: 2 * job.attempts.pow(2) * i32::from(!is_last),
-            });
-        }
-        Ok(change.commit().await?.is_some())
-    }
-}
-
-impl TaskUpdate<'_> {
-    async fn take_results(
-        &mut self,
-        job: &jobs::Job,
-        role: Role,
-        verifier: &Verifier,
-        mut sent: ReportJobRequest,
-        counts: bool,
+    async fn apply_report(
+        &self,
+        update: &mut TaskUpdate<'_>,
+        worker: &Actor,
+        report: &pb::ReportJobRequest,
     ) -> Result<()> {
-        // A report that is sent twice, because its answer was lost, must not find twice.
-        let (id, open) = (
-            job.verification_id.unwrap_or_default(),
-            unanswered(&self.case, role),
-        );
-        sent.findings
-            .retain(|finding| open.contains(&finding.obligation_id));
-        let about_history = role == Role::Runner
-            && needs_history(&self.case)
-            && (sent.history.is_some() || sent.history_problem.is_some());
-        let latest = self
-            .case
-            .task
-            .verifications
-            .last_mut()
-            .ok_or_else(|| Error::internal("a job has no verification"))?;
-        if !counts {
-            let of_checks = sent
-                .findings
-                .into_iter()
-                .map(|finding| (Some(finding.obligation_id), finding.detail));
-            let attempts = of_checks.chain(about_history.then_some((None, sent.history_problem)));
-            let attempt = |(obligation_id, detail)| BrokenAttempt {
-                attempt: job.attempts,
-                obligation_id,
-                detail,
-                verifier_id: verifier.id.clone(),
-                at: self.now,
-            };
-            latest.record_broken(attempts.map(attempt));
-            return Ok(());
-        }
-        match sent.history.filter(|_| about_history) {
-            Some(read) => {
-                let (diff, content) = read.diff.map(|diff| intake::hashed(diff, self.now)).unzip();
-                self.writes
-                    .evidence
-                    .extend(content.map(|content| (id, content)));
-                let authors = patches::authors(&self.service.db, &read.patches).await?;
-                latest.history = Some(History {
-                    tree: read.tree,
-                    authors,
-                    diff,
-                });
-                self.writes.patches = read.patches;
-            }
-            None if about_history => latest.history_problem = sent.history_problem,
-            None => {}
-        }
-        if about_history || !sent.findings.is_empty() {
-            self.add_findings(id, verifier, sent.findings).await
-        } else {
-            Ok(())
-        }
+        // The lease is checked again now that the task is loaded. Whatever withdraws the job from
+        // here on changes the task too, and so makes this update's commit fail.
+        let job = self.renew(worker, &report.lease).await?;
+        report::apply(update, worker, &job, report.clone()).await
     }
 }

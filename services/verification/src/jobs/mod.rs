@@ -1,3 +1,5 @@
-//! The work that runners and judges lease.
+//! The work that runners and judges lease, and what their reports do to a task.
 
 pub mod api;
+mod assignment;
+mod report;

@@ -1,160 +1,204 @@
-//! `LogService`.
+//! `LogService`: receipts with their proofs, checkpoints, and the log's keys.
 
 use muster_common::{
     Error, Result,
+    auth::Actor,
     grpc::call::{Reply, accept},
     paging::Page,
     storage::db,
 };
-use muster_proto::verification::v1::{log_service_server::LogService, *};
-use muster_receipt::tree::Proof;
+use muster_proto::verification::v1::{self as pb, log_service_server::LogService};
+use muster_receipt::tree::{Proof, Rows};
+use sqlx::PgPool;
 use tonic::{Request, Response};
 
-use crate::{Service, log::store as log};
-use crate::{tasks::access::may_see, tasks::access::task_id};
+use crate::{
+    ids::TaskId,
+    log::{
+        export,
+        keyring::{Keyring, StoredKey, random_origin},
+        store::{self, Head},
+        writer,
+    },
+};
+
+/// All that the log needs to know of tasks: a receipt is shown to those who may see its task.
+#[tonic::async_trait]
+pub trait TaskAccess: Send + Sync + 'static {
+    async fn require_visible(&self, actor: &Actor, task_id: TaskId) -> Result<()>;
+}
+
+pub struct LogApi<T> {
+    pub db: PgPool,
+    pub keyring: Keyring,
+    pub tasks: T,
+}
 
 #[tonic::async_trait]
-impl LogService for Service {
-    async fn get_receipt(&self, request: Request<GetReceiptRequest>) -> Reply<GetReceiptResponse> {
+impl<T: TaskAccess> LogService for LogApi<T> {
+    async fn get_receipt(
+        &self,
+        request: Request<pb::GetReceiptRequest>,
+    ) -> Reply<pb::GetReceiptResponse> {
         let call = accept(request)?;
-        let entry = log::entry(&self.db, call.message.receipt_id.parse().ok()).await?;
-        let LogEntry {
-            leaf_index,
-            task_id: task,
-            envelope,
-            ..
-        } = entry.ok_or_else(|| Error::not_found("there is no such receipt"))?;
-        may_see(&call.actor()?, &self.load(task_id(&task)?).await?)?;
-        // Signed with the receipt's own key, so that one key checks both, also after a rotation.
-        let (tree_size, checkpoint) = log::last_checkpoint_with(&self.db, leaf_index).await?;
-        let proof = Proof::Inclusion {
+        let entry = store::find_entry(&self.db, call.message.receipt_id.parse().ok())
+            .await?
+            .ok_or_else(|| Error::not_found("there is no such receipt"))?;
+        let actor = call.actor()?;
+        self.tasks.require_visible(&actor, entry.task_id).await?;
+
+        // The checkpoint has the receipt's own key, so one key checks both, also after a rotation.
+        let leaf_index = entry.leaf_index;
+        let tree = store::last_checkpoint_with_key_of(&self.db, leaf_index).await?;
+        let inclusion = Proof::Inclusion {
             leaf: leaf_index.cast_unsigned(),
-            size: tree_size.cast_unsigned(),
+            size: tree.tree_size.cast_unsigned(),
         };
-        let inclusion_proof = log::prove(&self.db, proof).await?;
-        Ok(Response::new(GetReceiptResponse {
-            envelope,
+
+        Ok(Response::new(pb::GetReceiptResponse {
+            envelope: export::entry(entry).envelope,
             leaf_index,
-            tree_size,
-            inclusion_proof,
-            checkpoint,
+            tree_size: tree.tree_size,
+            inclusion_proof: self.prove(inclusion).await?,
+            checkpoint: tree.checkpoint,
         }))
     }
 
-    async fn get_log_key(&self, request: Request<GetLogKeyRequest>) -> Reply<GetLogKeyResponse> {
+    async fn get_log_key(
+        &self,
+        request: Request<pb::GetLogKeyRequest>,
+    ) -> Reply<pb::GetLogKeyResponse> {
         accept(request)?;
-        Ok(Response::new(
-            self.once_keyed(|| log::keys(&self.db)).await?,
-        ))
+        let keys = self.read_with_key(|| export::keys(&self.db)).await?;
+        Ok(Response::new(keys))
     }
 
     async fn get_checkpoint(
         &self,
-        request: Request<GetCheckpointRequest>,
-    ) -> Reply<GetCheckpointResponse> {
+        request: Request<pb::GetCheckpointRequest>,
+    ) -> Reply<pb::GetCheckpointResponse> {
         accept(request)?;
-        let checkpoint = match self.once_keyed(|| log::head(&self.db)).await? {
-            (_, _, Some(stored)) => stored,
+        let head = self.read_with_key(|| store::head(&self.db)).await?;
+
+        let checkpoint = match head.checkpoint {
+            Some(stored) => stored,
             // The current key has signed no receipt yet.
-            (size, key, None) => {
-                let root = log::root(&self.db, size.cast_unsigned()).await?;
-                self.keyring
-                    .signer(&key)?
-                    .sign_checkpoint(size.cast_unsigned(), root)
-                    .map_err(Error::internal)?
-            }
+            None => self.sign_checkpoint(&head).await?,
         };
-        Ok(Response::new(GetCheckpointResponse { checkpoint }))
+        Ok(Response::new(pb::GetCheckpointResponse { checkpoint }))
     }
 
     async fn get_consistency(
         &self,
-        request: Request<GetConsistencyRequest>,
-    ) -> Reply<GetConsistencyResponse> {
-        let asked = accept(request)?.message;
-        let (from, to, size) = (asked.from(), asked.to(), log::size(&self.db).await?);
-        if to > size {
-            return Err(Error::invalid(
-                "to",
-                format_args!("must be at most the size of the log, {size}"),
-            )
-            .into());
+        request: Request<pb::GetConsistencyRequest>,
+    ) -> Reply<pb::GetConsistencyResponse> {
+        let request = accept(request)?.message;
+
+        let size = store::size(&self.db).await?;
+        if request.to() > size {
+            let problem = format!("must be at most the size of the log, {size}");
+            return Err(Error::invalid("to", problem).into());
         }
-        if from > to {
+        if request.from() > request.to() {
             return Err(Error::invalid("from", "must be at most `to`").into());
         }
-        let proof = log::prove(
-            &self.db,
-            Proof::Consistency {
-                from: from.cast_unsigned(),
-                to: to.cast_unsigned(),
-            },
-        )
-        .await?;
-        Ok(Response::new(GetConsistencyResponse { proof }))
+
+        let consistency = Proof::Consistency {
+            from: request.from().cast_unsigned(),
+            to: request.to().cast_unsigned(),
+        };
+        let proof = self.prove(consistency).await?;
+        Ok(Response::new(pb::GetConsistencyResponse { proof }))
     }
 
     async fn list_log_entries(
         &self,
-        request: Request<ListLogEntriesRequest>,
-    ) -> Reply<ListLogEntriesResponse> {
-        let asked = accept(request)?.message;
-        let page = Page::new(asked.page_size, &asked.page_token)?;
-        let entries = log::entries(&self.db, page.after.unwrap_or(-1), page.size as i64).await?;
-        let size = log::size(&self.db).await?;
-        let last = entries
-            .last()
-            .map(|entry| entry.leaf_index)
-            .filter(|last| last + 1 < size);
-        Ok(Response::new(ListLogEntriesResponse {
+        request: Request<pb::ListLogEntriesRequest>,
+    ) -> Reply<pb::ListLogEntriesResponse> {
+        let request = accept(request)?.message;
+        let page = Page::new(request.page_size, &request.page_token)?;
+
+        let after = page.after.unwrap_or(-1);
+        let entries = export::entries(&self.db, after, page.size as i64).await?;
+
+        let size = store::size(&self.db).await?;
+        let next_page_token = match entries.last() {
+            Some(last) if last.leaf_index + 1 < size => Page::token(&last.leaf_index),
+            _ => String::new(),
+        };
+        Ok(Response::new(pb::ListLogEntriesResponse {
             entries,
-            next_page_token: last.as_ref().map(Page::token).unwrap_or_default(),
+            next_page_token,
         }))
     }
 
     async fn rotate_log_key(
         &self,
-        request: Request<RotateLogKeyRequest>,
-    ) -> Reply<RotateLogKeyResponse> {
-        let asked = accept(request)?.message;
-        let mut tx = db::begin(&self.db).await?;
-        let (size, retiring) = log::lock(&mut tx, &self.keyring).await?;
-        for (index, key_id) in asked.compromised_key_ids.iter().enumerate() {
-            if !log::mark_compromised(&mut tx, key_id).await? {
-                return Err(Error::invalid(
-                    format_args!("compromised_key_ids[{index}]"),
-                    "is not a key of this log",
-                )
-                .into());
-            }
-        }
-        let key = self.keyring.generate(
-            retiring.number + 1,
-            size,
-            (!asked.new_origin).then_some(&retiring.origin),
-        )?;
-        log::add_key(&mut tx, &key).await?;
-        tx.commit().await.map_err(Error::from)?;
-        Ok(Response::new(RotateLogKeyResponse {
-            current: Some(key.public(None)?),
+        request: Request<pb::RotateLogKeyRequest>,
+    ) -> Reply<pb::RotateLogKeyResponse> {
+        let key = self.rotate(accept(request)?.message).await?;
+        Ok(Response::new(pb::RotateLogKeyResponse {
+            current: Some(export::public_key(&key)?),
         }))
     }
 }
 
-impl Service {
+impl<T> LogApi<T> {
     /// Reads what exists only once the log has a key, and makes the first key if need be.
-    async fn once_keyed<T, F: Future<Output = Result<Option<T>>>>(
-        &self,
-        read: impl Fn() -> F,
-    ) -> Result<T> {
+    async fn read_with_key<R, F>(&self, read: impl Fn() -> F) -> Result<R>
+    where
+        F: Future<Output = Result<Option<R>>>,
+    {
         if let Some(found) = read().await? {
             return Ok(found);
         }
+
         let mut tx = db::begin(&self.db).await?;
-        log::lock(&mut tx, &self.keyring).await?;
+        writer::lock(&mut tx, &self.keyring).await?;
         tx.commit().await?;
-        read()
-            .await?
-            .ok_or_else(|| Error::internal("the log has no key"))
+
+        let found = read().await?;
+        found.ok_or_else(|| Error::internal("the log has no key"))
+    }
+
+    async fn prove(&self, proof: Proof) -> Result<Vec<Vec<u8>>> {
+        let rows = store::tree_rows(&self.db, &proof.needs()).await?;
+        let hashes = proof.from_rows(&rows).map_err(Error::internal)?;
+        Ok(hashes.into_iter().map(|hash| hash.0.into()).collect())
+    }
+
+    async fn sign_checkpoint(&self, head: &Head) -> Result<String> {
+        let size = head.size.cast_unsigned();
+        let frontier = store::tree_rows(&self.db, &Rows::frontier(size)).await?;
+        let root = frontier.root(size).map_err(Error::internal)?;
+
+        let signer = self.keyring.signer(&head.key)?;
+        signer.sign_checkpoint(size, root).map_err(Error::internal)
+    }
+
+    /// Retires the current key, and returns the one that signs from here on.
+    async fn rotate(&self, request: pb::RotateLogKeyRequest) -> Result<StoredKey> {
+        let mut tx = db::begin(&self.db).await?;
+        let head = writer::lock(&mut tx, &self.keyring).await?;
+
+        for (index, key_id) in request.compromised_key_ids.iter().enumerate() {
+            if !store::mark_compromised(&mut tx, key_id).await? {
+                let field = format!("compromised_key_ids[{index}]");
+                return Err(Error::invalid(field, "is not a key of this log"));
+            }
+        }
+
+        let origin = if request.new_origin {
+            random_origin()
+        } else {
+            head.key.origin
+        };
+        let key = self
+            .keyring
+            .generate(head.key.number + 1, head.size, origin)?;
+        store::insert_key(&mut tx, &key).await?;
+
+        tx.commit().await?;
+        Ok(key)
     }
 }

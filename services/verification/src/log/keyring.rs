@@ -1,4 +1,6 @@
-//! Signing keys. Each is derived from a secret in the settings and a salt in the database, so that rotating is one
+//! The log's signing keys.
+//!
+//! Each is derived from a secret in the settings and a salt in the database. So rotating is one
 //! call that every replica sees at once, and the database alone cannot sign.
 
 use hmac::{Hmac, Mac};
@@ -7,65 +9,74 @@ use muster_receipt::Signer;
 use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
 
-use crate::log::store::StoredKey;
+/// Keeps these keys apart from anything else that might be derived from the same secret.
+const DERIVATION_LABEL: &str = "muster log key";
+
+const WRONG_SECRET: &str = "MUSTER_SIGNING_SECRET is not the one that the log's key was made \
+                            from; restore it, or rotate the key";
+
+/// What the database holds of a key. It signs from its first index up to the next key's.
+pub struct StoredKey {
+    /// Counts the log's keys, from 1.
+    pub number: i32,
+    pub first_index: i64,
+    /// The name of the log in the checkpoints that this key signs.
+    pub origin: String,
+    pub salt: [u8; 32],
+    pub public_key: [u8; 32],
+    pub compromised: bool,
+}
 
 #[derive(Clone)]
-pub struct Keyring(Vec<SecretString>);
+pub struct Keyring {
+    /// New keys come from the first.
+    secrets: Vec<SecretString>,
+}
 
 impl Keyring {
     pub fn new(secrets: Vec<SecretString>) -> Self {
-        Keyring(secrets)
+        Keyring { secrets }
     }
 
+    /// Derives the private half of a stored key, from whichever secret it was made with.
     pub fn signer(&self, key: &StoredKey) -> Result<Signer> {
-        let mut signers = self
-            .0
+        self.secrets
             .iter()
-            .filter_map(|secret| derive(secret, &key.salt, &key.origin));
-        let why = "MUSTER_SIGNING_SECRET is not the one that the log's key was made from; restore it, or rotate the key";
-        signers
+            .filter_map(|secret| derive(secret, &key.salt, &key.origin))
             .find(|signer| signer.public_key() == key.public_key)
-            .ok_or_else(|| Error::unavailable("the signing key", why))
+            .ok_or_else(|| Error::unavailable("the signing key", WRONG_SECRET))
     }
 
-    /// A new key that signs from `first_index` on, under a new name for the log unless one is given.
-    pub fn generate(
-        &self,
-        number: i32,
-        first_index: i64,
-        origin: Option<&str>,
-    ) -> Result<StoredKey> {
-        let origin = origin.map_or_else(
-            || format!("muster/{}", hex::encode(rand::random::<[u8; 8]>())),
-            String::from,
-        );
+    /// Makes a key that signs from `first_index` on.
+    pub fn generate(&self, number: i32, first_index: i64, origin: String) -> Result<StoredKey> {
         let salt = rand::random();
         let signer = self
-            .0
+            .secrets
             .first()
-            .and_then(|secret| derive(secret, &salt, &origin));
-        let public_key = signer
-            .ok_or_else(|| Error::internal("there is no signing secret"))?
-            .public_key();
+            .and_then(|secret| derive(secret, &salt, &origin))
+            .ok_or_else(|| Error::internal("there is no signing secret"))?;
+
         Ok(StoredKey {
             number,
             first_index,
             origin,
             salt,
-            public_key,
+            public_key: signer.public_key(),
             compromised: false,
         })
     }
 }
 
+/// A new name for the log.
+pub fn random_origin() -> String {
+    format!("muster/{}", hex::encode(rand::random::<[u8; 8]>()))
+}
+
 fn derive(secret: &SecretString, salt: &[u8; 32], origin: &str) -> Option<Signer> {
-    let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).ok()?;
-    Some(Signer::new(
-        mac.chain_update("muster log key")
-            .chain_update(salt)
-            .finalize()
-            .into_bytes()
-            .into(),
-        origin,
-    ))
+    let mut mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).ok()?;
+    mac.update(DERIVATION_LABEL.as_bytes());
+    mac.update(salt);
+
+    let private_key = mac.finalize().into_bytes().into();
+    Some(Signer::new(private_key, origin))
 }

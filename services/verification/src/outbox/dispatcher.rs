@@ -1,124 +1,112 @@
-//! Tells ingest about each receipt: promptly, and again until it is taken.
+//! Delivers the outbox's news to ingest.
 
 use std::{collections::HashSet, time::Duration};
 
+use futures_util::future::join_all;
 use muster_common::{Result, batch::Batcher, client::Peer};
-use muster_proto::{
-    ingest::v1::{
-        Attestation, News, Notice, TellNewsRequest, news_service_client::NewsServiceClient,
-    },
-    time::timestamp,
-};
-use muster_verdict::{Accusation, Cause, Receipt, Standing, Verdict};
-use serde_json::json;
+use muster_proto::ingest::v1::{News, TellNewsRequest, news_service_client::NewsServiceClient};
 use sqlx::PgPool;
 use tokio::time::{sleep, timeout};
-use uuid::Uuid;
 
-use crate::{tasks::to_proto::spelling, tasks::update::StoredTask};
+use crate::{
+    ids::TaskId,
+    outbox::store::{self, NewsKey},
+};
 
-/// For a receipt that `case` does not list yet.
-pub fn of(
-    case: &StoredTask,
-    receipt: &Receipt,
-    stood: Standing,
-    accusation: Option<Accusation>,
-) -> News {
-    let (standing, title) = (case.standing(), &case.stored_policy.title);
-    let data = json!({
-        "receipt_id": receipt.id, "cause": receipt.cause, "verdict": receipt.verdict, "verification_id": receipt.verification_id,
-        "task_id": case.id.to_string(), "title": title, "standing": standing, "agent_id": case.task.agent_id,
-    });
-    let notice = |event: &str, line| Notice {
-        event: event.into(),
-        data: data.to_string(),
-        line,
-    };
-    let line = format!(
-        "Task {title:?}: {} after its {}; it stands as {}.",
-        spelling(receipt.verdict),
-        spelling(receipt.cause),
-        spelling(standing)
-    );
-    let mut notices = vec![notice("receipt.issued", line)];
-    if standing == Standing::NeedsDecision && (stood != standing || receipt.cause == Cause::Claim) {
-        notices.push(notice(
-            "decision.needed",
-            format!("Task {title:?} ({}) needs a person's decision.", case.id),
-        ));
+/// How long the first delivery of an item may take, before it is left to the redeliveries.
+const FIRST_DELIVERY_TIMEOUT: Duration = Duration::from_secs(2);
+/// The deadline of one call to ingest.
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+/// News that only webhooks wait for leaves when the clock reaches a multiple of this.
+const TICK_MILLIS: u32 = 100;
+/// How many items one round of redelivery claims.
+const REDELIVERIES_PER_ROUND: i64 = 100;
+
+#[derive(Clone)]
+pub struct Outbox {
+    db: PgPool,
+    /// Delivers all of a task's pending news.
+    deliveries: Batcher<TaskId, ()>,
+}
+
+impl Outbox {
+    pub fn new(db: &PgPool, ingest: &Peer) -> Self {
+        let dispatcher = Dispatcher {
+            db: db.clone(),
+            ingest: ingest.clone(),
+        };
+        Outbox {
+            db: db.clone(),
+            deliveries: Batcher::new(dispatcher, |dispatcher, task_ids| {
+                Box::pin(dispatcher.deliver(task_ids))
+            }),
+        }
     }
 
-    let passed = case
-        .task
-        .latest()
-        .filter(|_| receipt.verdict == Verdict::Pass);
-    let attestations = passed
-        .iter()
-        .flat_map(|passed| passed.checks(&case.policy))
-        .filter_map(|check| {
-            let value = check
-                .deciding?
-                .report
-                .observed
-                .as_ref()
-                .and_then(|observed| observed.number());
-            // A before-and-after check observes a rise, and a metric is the level that it rose to.
-            let value = value.map(|value| {
-                value
-                    + case
-                        .task
-                        .baseline
-                        .values
-                        .get(&check.obligation.id)
-                        .unwrap_or(&0.0)
-            });
-            Some(Attestation {
-                key: check.obligation.attests.clone()?,
-                value,
-            })
+    /// Tries to deliver a task's news. If ingest fails or is slow, the news stays in the outbox.
+    pub async fn deliver_now(&self, task_id: TaskId) {
+        let _ = timeout(FIRST_DELIVERY_TIMEOUT, self.deliveries.call(task_id)).await;
+    }
+
+    /// Does the same in the background at the next tick, so that a tick's news travels together.
+    pub fn deliver_soon(&self, task_id: TaskId) {
+        let since_tick = muster_common::now().timestamp_subsec_millis() % TICK_MILLIS;
+        let until_tick = Duration::from_millis((TICK_MILLIS - since_tick).into());
+
+        let outbox = self.clone();
+        tokio::spawn(async move {
+            sleep(until_tick).await;
+            outbox.deliver_now(task_id).await;
         });
-    News {
-        task_id: case.id.to_string(),
-        sequence: case.task.receipts.len() as i32 + 1,
-        receipt_id: receipt.id.clone(),
-        issued_at: Some(timestamp(receipt.issued_at)),
-        agent_id: case.task.agent_id.clone(),
-        verified: standing == Standing::Verified,
-        attestations: attestations.collect(),
-        mismatch: accusation == Some(Accusation::Made),
-        mismatch_cleared: accusation == Some(Accusation::Cleared),
-        notices,
+    }
+
+    /// Sends some news again that ingest has not taken. Returns whether there was any.
+    pub async fn redeliver_due(&self) -> Result<bool> {
+        let task_ids = store::claim_due(&self.db, REDELIVERIES_PER_ROUND).await?;
+
+        let deliveries = task_ids.iter().map(|id| self.deliveries.call(*id));
+        for outcome in join_all(deliveries).await {
+            outcome?;
+        }
+        Ok(!task_ids.is_empty())
     }
 }
 
-/// For news that only webhooks wait for: all that comes within a tenth of a second goes together.
-pub fn deliver_soon(outbox: &Batcher<Uuid, ()>, task: Uuid) {
-    let (outbox, until_tenth) = (
-        outbox.clone(),
-        100 - muster_common::now().timestamp_subsec_millis() % 100,
-    );
-    tokio::spawn(async move {
-        sleep(Duration::from_millis(until_tenth.into())).await;
-        let _ = timeout(Duration::from_secs(2), outbox.call(task)).await;
-    });
+struct Dispatcher {
+    db: PgPool,
+    ingest: Peer,
 }
 
-/// Sends the tasks' pending news, each task's in order. Two senders at once do no harm, because ingest ignores a repeat.
-pub async fn deliver((db, ingest): &(PgPool, Peer), tasks: &[Uuid]) -> Result<Vec<()>> {
-    let mut pending = crate::outbox::store::pending(db, tasks).await?;
-    while !pending.is_empty() {
-        let mut seen = HashSet::new();
-        let news = Vec::from_iter(pending.extract_if(.., |news| seen.insert(news.task_id.clone())));
-        let (tasks, sequences) = news
-            .iter()
-            .map(|news| (news.task_id.clone(), news.sequence))
-            .unzip();
-        let request = ingest.request(TellNewsRequest { news }, Duration::from_secs(10));
-        NewsServiceClient::new(ingest.channel())
+impl Dispatcher {
+    /// Sends the tasks' pending news, each task's in order.
+    ///
+    /// Two senders at once do no harm, because ingest ignores a repeat.
+    async fn deliver(&self, task_ids: &[TaskId]) -> Result<Vec<()>> {
+        let mut pending = store::pending(&self.db, task_ids).await?;
+
+        while !pending.is_empty() {
+            let news = take_oldest_of_each_task(&mut pending);
+            let keys: Vec<_> = news.iter().map(NewsKey::from).collect();
+            self.send(news).await?;
+            store::remove(&self.db, &keys).await?;
+        }
+        Ok(vec![(); task_ids.len()])
+    }
+
+    async fn send(&self, news: Vec<News>) -> Result<()> {
+        let request = self.ingest.request(TellNewsRequest { news }, CALL_TIMEOUT);
+        NewsServiceClient::new(self.ingest.channel())
             .tell_news(request)
             .await
-            .map_err(|status| ingest.failure(&status))?;
-        crate::outbox::store::told(db, tasks, sequences).await?;
+            .map_err(|status| self.ingest.failure(&status))?;
+        Ok(())
     }
-    Ok(vec![(); tasks.len()])
+}
+
+/// `pending` lists each task's oldest news first.
+fn take_oldest_of_each_task(pending: &mut Vec<News>) -> Vec<News> {
+    let mut seen = HashSet::new();
+    pending
+        .extract_if(.., |news| seen.insert(news.task_id.clone()))
+        .collect()
 }

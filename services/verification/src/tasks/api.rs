@@ -1,451 +1,301 @@
-//! `TaskService`.
+//! `TaskService`: tasks, their verifications and evidence, and the calibrations of judges' models.
 
-use std::time::Duration;
+use std::future::ready;
 
 use muster_common::{
     Error, Result,
     auth::{Actor, Role},
+    client::Peer,
     grpc::call::{Reply, accept},
     paging::Page,
-    storage::db,
 };
-use muster_proto::verification::v1::{task_service_server::TaskService, *};
-use muster_verdict::{Baseline, Cause, Decided};
+use muster_proto::verification::v1::{self as pb, task_service_server::TaskService};
 use sqlx::PgPool;
-use tokio::time::{Instant, sleep};
-use tonic::{Code, Request, Response};
-use uuid::Uuid;
+use tonic::{Request, Response};
 
 use crate::{
-    Service, calibrations, evidence, idempotency, idempotency::StoredReply, job_queue as jobs,
-    tasks::commit::JobStep, tasks::from_proto as intake, tasks::store as tasks,
-    tasks::to_proto::Excerpts, tasks::update::StoredTask, tasks::validate as policy,
+    calibrations, evidence,
+    idempotency::RequestKey,
+    ids::{TaskId, VerificationId},
+    tasks::{
+        access, actions, agents,
+        create::create_task,
+        errors::{no_such_task, no_such_verification, not_an_agent},
+        poller::VerificationPoller,
+        reader::TaskReader,
+        store::{self, TaskFilter},
+        to_proto,
+        updater::TaskUpdater,
+        validate, views,
+    },
 };
-use crate::{
-    tasks::access::may_see, tasks::access::refused, tasks::access::task_id, tasks::findings,
-};
+
+/// The largest page of tasks that each come with their latest verification.
+const MAX_PAGE_SIZE_WITH_LATEST: usize = 20;
+
+pub struct TaskApi {
+    pub db: PgPool,
+    pub ingest: Peer,
+    pub reader: TaskReader,
+    pub updater: TaskUpdater,
+    pub poller: VerificationPoller,
+}
 
 #[tonic::async_trait]
-impl TaskService for Service {
-    async fn create_task(&self, request: Request<CreateTaskRequest>) -> Reply<CreateTaskResponse> {
+impl TaskService for TaskApi {
+    async fn create_task(
+        &self,
+        request: Request<pb::CreateTaskRequest>,
+    ) -> Reply<pb::CreateTaskResponse> {
         let call = accept(request)?;
-        let (actor, idempotency) = (call.actor()?, call.idempotency());
+        let actor = call.actor()?;
+        let key = RequestKey::of(&call)?;
+
         let mut policy = call.message.policy.unwrap_or_default();
-        policy::admit(&policy)?;
-        if let Some(assignee) = &mut policy.assignee {
-            *assignee = self.agent(&actor, assignee, "assignee").await?;
+        validate::policy(&policy)?;
+        if let Some(assignee) = &policy.assignee {
+            // The id is stored in its canonical spelling.
+            let agent_id = agents::resolve(&self.ingest, &actor, "assignee", assignee).await?;
+            policy.assignee = Some(agent_id.to_string());
         }
-        let mut tx = db::begin(&self.db).await?;
-        idempotency::take_turn(&mut tx, actor.id.as_uuid(), idempotency.as_ref()).await?;
-        if let Some(first) =
-            idempotency::find(&mut *tx, actor.id.as_uuid(), idempotency.as_ref()).await?
-        {
-            return Ok(Response::new(first));
-        }
-        let case = tasks::create(&mut tx, &policy, actor.id.as_uuid()).await?;
-        if case.policy.needs_baseline() {
-            jobs::queue(&mut tx, case.id, None, Role::Runner).await?;
-        }
-        let reply = CreateTaskResponse {
-            task: Some(case.summary()),
-        };
-        idempotency::save(
-            &mut tx,
-            StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply)
-                .as_ref()
-                .as_slice(),
-        )
-        .await?;
-        tx.commit().await.map_err(Error::from)?;
+
+        let reply = create_task(&self.db, &policy, actor.id, key.as_ref()).await?;
         Ok(Response::new(reply))
     }
 
-    async fn list_tasks(&self, request: Request<ListTasksRequest>) -> Reply<ListTasksResponse> {
+    async fn list_tasks(
+        &self,
+        request: Request<pb::ListTasksRequest>,
+    ) -> Reply<pb::ListTasksResponse> {
         let call = accept(request)?;
-        let (actor, asked) = (call.actor()?, &call.message);
-        let agent = |id: &str| {
-            if id == "me" {
-                Ok(actor.id.as_uuid())
-            } else {
-                id.parse()
-                    .map_err(|_| Error::invalid("assignee", "is not an agent's id"))
-            }
-        };
-        let filter = tasks::Filter {
-            seen_by: (actor.role == Role::Agent).then_some(actor.id.as_uuid()),
-            standing: Some(asked.standing()).filter(|standing| *standing != Standing::Unspecified),
-            agent: asked.assignee.as_deref().map(agent).transpose()?,
-            commit: asked.commit.as_deref(),
-        };
-        let page = Page::new(asked.page_size, &asked.page_token)?;
-        let page = Page {
-            size: if asked.with_latest {
-                page.size.min(20)
-            } else {
-                page.size
-            },
-            ..page
-        };
-        let (mut tasks, next_page_token) = tasks::list(&self.db, &filter, &page).await?;
-        for task in tasks.iter_mut().filter(|_| asked.with_latest) {
-            task.verifications.extend(
-                self.show(&self.case(task_id(&task.task_id)?).await?)
-                    .await?
-                    .verifications
-                    .pop(),
-            );
+        let request = &call.message;
+        let filter = task_filter(&call.actor()?, request)?;
+        let mut page = Page::new(request.page_size, &request.page_token)?;
+        if request.with_latest {
+            page.size = page.size.min(MAX_PAGE_SIZE_WITH_LATEST);
         }
-        Ok(Response::new(ListTasksResponse {
+
+        let mut tasks = Vec::new();
+        let summarize = |task| tasks.push(to_proto::summary(&task));
+        let next_page_token = store::visit_page(&self.db, &filter, &page, summarize).await?;
+
+        if request.with_latest {
+            for summary in &mut tasks {
+                self.add_latest_verification(summary).await?;
+            }
+        }
+        Ok(Response::new(pb::ListTasksResponse {
             tasks,
             next_page_token,
         }))
     }
 
-    async fn get_task(&self, request: Request<GetTaskRequest>) -> Reply<GetTaskResponse> {
+    async fn get_task(&self, request: Request<pb::GetTaskRequest>) -> Reply<pb::GetTaskResponse> {
         let call = accept(request)?;
-        let case = self.case(task_id(&call.message.task_id)?).await?;
-        may_see(&call.actor()?, &case)?;
-        Ok(Response::new(GetTaskResponse {
-            task: Some(self.show(&case).await?),
+        let task_id = parse_task_id(&call.message.task_id)?;
+
+        let task = self.updater.load_current(task_id).await?;
+        access::require_visible(&call.actor()?, &task)?;
+
+        Ok(Response::new(pb::GetTaskResponse {
+            task: Some(views::task(&self.db, &task).await?),
         }))
     }
 
     async fn capture_baseline(
         &self,
-        request: Request<CaptureBaselineRequest>,
-    ) -> Reply<CaptureBaselineResponse> {
-        let task = task_id(&accept(request)?.message.task_id)?;
-        loop {
-            let mut change = self.change(task).await?;
-            if change.case.task.agent_id.is_some() {
-                let message = "the work has begun, so its baseline stays";
-                return Err(Error::new(Code::FailedPrecondition, "already_taken", message).into());
-            }
-            if change.case.policy.needs_baseline() {
-                change.case.task.baseline = Baseline::default();
-                change.writes.job = Some(JobStep::Queue(None, Role::Runner));
-            }
-            if change.commit().await?.is_some() {
-                return Ok(Response::new(CaptureBaselineResponse {}));
-            }
-        }
-    }
+        request: Request<pb::CaptureBaselineRequest>,
+    ) -> Reply<pb::CaptureBaselineResponse> {
+        let task_id = parse_task_id(&accept(request)?.message.task_id)?;
 
-    async fn take_task(&self, request: Request<TakeTaskRequest>) -> Reply<TakeTaskResponse> {
-        let call = accept(request)?;
-        let actor = call.actor()?;
-        let agent = self
-            .acting_for(&actor, call.message.agent_id.as_deref())
+        self.updater
+            .update(task_id, None, |update| {
+                Box::pin(ready(actions::capture_baseline(update)))
+            })
             .await?;
-        loop {
-            let mut change = self.change(task_id(&call.message.task_id)?).await?;
-            change
-                .case
-                .task
-                .take(&change.case.policy, &agent, &actor.id.to_string())
-                .map_err(refused)?;
-            if let Some(case) = change.commit().await? {
-                return Ok(Response::new(TakeTaskResponse {
-                    task: Some(self.show(&case).await?),
-                }));
-            }
-        }
+        Ok(Response::new(pb::CaptureBaselineResponse {}))
     }
 
-    async fn claim_done(&self, request: Request<ClaimDoneRequest>) -> Reply<ClaimDoneResponse> {
+    async fn take_task(
+        &self,
+        request: Request<pb::TakeTaskRequest>,
+    ) -> Reply<pb::TakeTaskResponse> {
         let call = accept(request)?;
-        let (actor, idempotency, id) = (call.actor()?, call.idempotency(), Uuid::now_v7());
-        let agent = self
-            .acting_for(&actor, call.message.agent_id.as_deref())
+        let named = call.message.agent_id.as_deref();
+        let claimant = agents::claimant(&self.ingest, &call.actor()?, named).await?;
+        let task_id = parse_task_id(&call.message.task_id)?;
+
+        let updated = self
+            .updater
+            .update(task_id, None, |update| {
+                Box::pin(ready(actions::take(update, claimant)))
+            })
             .await?;
-        loop {
-            let mut change = self.change(task_id(&call.message.task_id)?).await?;
-            if let Some(first) =
-                idempotency::find(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
-            {
-                return Ok(Response::new(first));
-            }
-            may_see(
-                &Actor {
-                    id: agent.parse().map_err(Error::internal)?,
-                    role: Role::Agent,
-                    ..actor
-                },
-                &change.case,
-            )?;
-            let case = &mut change.case;
-            let claim = intake::claim(
-                call.message.claim.clone().unwrap_or_default(),
-                &case.policy,
-                change.now,
-            )?;
-            change.writes.verification = Some((id, claim.commit.clone()));
-            case.task
-                .claim(
-                    &case.policy,
-                    id.to_string(),
-                    &agent,
-                    &actor.id.to_string(),
-                    claim,
-                )
-                .map_err(refused)?;
-            let awaits_runner = case
-                .task
-                .latest()
-                .is_some_and(|latest| latest.awaits_runner(&case.policy));
-            change.writes.job = Some(if awaits_runner {
-                JobStep::Queue(Some(id), Role::Runner)
-            } else {
-                JobStep::Remove
-            });
-            change.issue(Cause::Claim, None);
-
-            let reply = ClaimDoneResponse {
-                verification: Some(change.show_latest().await?),
-            };
-            change.writes.reply = StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
-            if change.commit().await?.is_some() {
-                return Ok(Response::new(reply));
-            }
-        }
+        Ok(Response::new(pb::TakeTaskResponse {
+            task: Some(views::task(&self.db, &updated.task).await?),
+        }))
     }
 
-    async fn decide_task(&self, request: Request<DecideTaskRequest>) -> Reply<DecideTaskResponse> {
-        use muster_verdict::Decision::{Accept, Cancel, DismissMismatch, Reject};
+    async fn claim_done(
+        &self,
+        request: Request<pb::ClaimDoneRequest>,
+    ) -> Reply<pb::ClaimDoneResponse> {
         let call = accept(request)?;
-        let decision = match call.message.decision() {
-            Decision::Accept => Accept,
-            Decision::Reject => Reject,
-            Decision::DismissMismatch => DismissMismatch,
-            Decision::Cancel | Decision::Unspecified => Cancel,
-        };
-        let (actor, idempotency) = (call.actor()?, call.idempotency());
-        loop {
-            let (mut change, person_id) = (
-                self.change(task_id(&call.message.task_id)?).await?,
-                actor.id.to_string(),
-            );
-            if let Some(first) =
-                idempotency::find(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
-            {
-                return Ok(Response::new(first));
-            }
-            change.case.task.outsider(&person_id).map_err(refused)?;
-            call.caller
-                .require(&[Role::Person], "a decision takes a person's key")?;
-            let decided = Decided {
-                decision,
-                reason: call.message.reason.clone(),
-                person_id,
-                at: change.now,
-            };
-            let accusation = change.case.task.decide(decided).map_err(refused)?;
-            let receipt_id = change.issue(Cause::Decision, accusation);
+        let key = RequestKey::of(&call)?;
+        let id = VerificationId::generate();
+        let named = call.message.agent_id.as_deref();
+        let claimant = agents::claimant(&self.ingest, &call.actor()?, named).await?;
+        let task_id = parse_task_id(&call.message.task_id)?;
+        let claim = call.message.claim.unwrap_or_default();
 
-            let reply = DecideTaskResponse {
-                task: Some(self.show(&change.case).await?),
-                receipt_id,
-            };
-            change.writes.reply = StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
-            if change.commit().await?.is_some() {
-                return Ok(Response::new(reply));
-            }
-        }
+        let updated = self
+            .updater
+            .update(task_id, key.as_ref(), |update| {
+                Box::pin(actions::claim_done(update, id, claimant, &claim))
+            })
+            .await?;
+        Ok(Response::new(updated.reply))
+    }
+
+    async fn decide_task(
+        &self,
+        request: Request<pb::DecideTaskRequest>,
+    ) -> Reply<pb::DecideTaskResponse> {
+        let call = accept(request)?;
+        let key = RequestKey::of(&call)?;
+        let task_id = parse_task_id(&call.message.task_id)?;
+
+        let updated = self
+            .updater
+            .update(task_id, key.as_ref(), |update| {
+                Box::pin(actions::decide(update, &call))
+            })
+            .await?;
+        Ok(Response::new(updated.reply))
     }
 
     async fn get_verification(
         &self,
-        request: Request<GetVerificationRequest>,
-    ) -> Reply<GetVerificationResponse> {
+        request: Request<pb::GetVerificationRequest>,
+    ) -> Reply<pb::GetVerificationResponse> {
         let call = accept(request)?;
-        let (id, task) = self.of_verification(&call.message.verification_id).await?;
-        let patience =
-            Instant::now() + Duration::from_secs(call.message.wait_seconds.cast_unsigned().into());
-        let mut pause = Duration::from_millis(50);
-        loop {
-            // In this order, a judgment that lands in between is not missed.
-            let judging = jobs::is_being_judged(&self.db, task).await?;
-            let case = self.case(task).await?;
-            may_see(&call.actor()?, &case)?;
-            let latest = case
-                .task
-                .latest()
-                .filter(|latest| latest.id == id.to_string());
-            let judging = latest.is_some_and(|it| it.judge_called)
-                && (judging || jobs::is_being_judged(&self.db, task).await?);
-            let running =
-                judging || latest.is_some_and(|latest| latest.waits_for_machine(&case.policy));
-            if !running || Instant::now() >= patience || self.draining.is_cancelled() {
-                let verification = Some(Verification {
-                    running,
-                    ..show_verification(&self.db, &case, id).await?
-                });
-                return Ok(Response::new(GetVerificationResponse { verification }));
-            }
-            sleep(pause.min(patience - Instant::now())).await;
-            pause = (pause * 2).min(Duration::from_millis(500));
-        }
+        let id = parse_verification_id(&call.message.verification_id)?;
+        let task_id = self.reader.task_of(id).await?;
+
+        let verification = self.poller.wait(&call, task_id, id).await?;
+        Ok(Response::new(pb::GetVerificationResponse {
+            verification: Some(verification),
+        }))
     }
 
     async fn post_findings(
         &self,
-        request: Request<PostFindingsRequest>,
-    ) -> Reply<PostFindingsResponse> {
+        request: Request<pb::PostFindingsRequest>,
+    ) -> Reply<pb::PostFindingsResponse> {
         let call = accept(request)?;
-        let (actor, idempotency, sent) = (call.actor()?, call.idempotency(), call.message);
-        let (id, task) = self.of_verification(&sent.verification_id).await?;
-        loop {
-            let mut change = self.change(task).await?;
-            if let Some(first) =
-                idempotency::find(&self.db, actor.id.as_uuid(), idempotency.as_ref()).await?
-            {
-                return Ok(Response::new(first));
-            }
-            change
-                .case
-                .task
-                .outsider(&actor.id.to_string())
-                .map_err(refused)?;
-            let verifier = findings::verifier(&actor, sent.boundary.as_deref())?;
-            let for_a_job = |finding: &Finding| {
-                change
-                    .case
-                    .policy
-                    .obligation(&finding.obligation_id)
-                    .is_some_and(|it| it.kind.is_job())
-            };
-            if sent.findings.iter().any(for_a_job) {
-                let message = "a finding on a tests, command, diff, http, sql or browser check needs that job's lease";
-                return Err(Error::new(Code::PermissionDenied, "lease_required", message).into());
-            }
-            change
-                .add_findings(id, &verifier, sent.findings.clone())
-                .await?;
+        let actor = call.actor()?;
+        let key = RequestKey::of(&call)?;
+        let id = parse_verification_id(&call.message.verification_id)?;
+        let task_id = self.reader.task_of(id).await?;
 
-            let reply = PostFindingsResponse {
-                verification: Some(change.show_latest().await?),
-            };
-            change.writes.reply = StoredReply::of(actor.id.as_uuid(), idempotency.as_ref(), &reply);
-            if change.commit().await?.is_some() {
-                return Ok(Response::new(reply));
-            }
-        }
+        let updated = self
+            .updater
+            .update(task_id, key.as_ref(), |update| {
+                Box::pin(actions::post_findings(update, id, &actor, &call.message))
+            })
+            .await?;
+        Ok(Response::new(updated.reply))
     }
 
     async fn get_evidence(
         &self,
-        request: Request<GetEvidenceRequest>,
-    ) -> Reply<GetEvidenceResponse> {
+        request: Request<pb::GetEvidenceRequest>,
+    ) -> Reply<pb::GetEvidenceResponse> {
         let call = accept(request)?;
-        let (id, task) = self.of_verification(&call.message.verification_id).await?;
-        may_see(&call.actor()?, &self.load(task).await?)?;
-        let found = evidence::get(&self.db, id, &call.message.sha256).await?;
-        let found = found.ok_or_else(|| {
-            Error::not_found("there is no such evidence, or its content has been purged")
-        })?;
-        Ok(Response::new(match found.is_text {
-            true => GetEvidenceResponse {
-                content: Some(String::from_utf8_lossy(&found.bytes).into()),
-                data: None,
-            },
-            false => GetEvidenceResponse {
-                content: None,
-                data: Some(found.bytes),
-            },
-        }))
+        let id = parse_verification_id(&call.message.verification_id)?;
+        let task_id = self.reader.task_of(id).await?;
+        access::require_visible(&call.actor()?, &self.reader.load(task_id).await?)?;
+
+        let Some(content) = evidence::find(&self.db, id, &call.message.sha256).await? else {
+            let message = "there is no such evidence, or its content has been purged";
+            return Err(Error::not_found(message).into());
+        };
+
+        let mut reply = pb::GetEvidenceResponse::default();
+        if content.is_text {
+            reply.content = Some(String::from_utf8_lossy(&content.bytes).into());
+        } else {
+            reply.data = Some(content.bytes);
+        }
+        Ok(Response::new(reply))
     }
 
     async fn record_calibration(
         &self,
-        request: Request<RecordCalibrationRequest>,
-    ) -> Reply<RecordCalibrationResponse> {
+        request: Request<pb::RecordCalibrationRequest>,
+    ) -> Reply<pb::RecordCalibrationResponse> {
         let calibration = accept(request)?.message.calibration.unwrap_or_default();
-        calibrations::record(&self.db, &calibration).await?;
-        Ok(Response::new(RecordCalibrationResponse {
+        calibrations::save(&self.db, &calibration).await?;
+
+        Ok(Response::new(pb::RecordCalibrationResponse {
             calibration: Some(calibration),
         }))
     }
 
     async fn list_calibrations(
         &self,
-        request: Request<ListCalibrationsRequest>,
-    ) -> Reply<ListCalibrationsResponse> {
-        let asked = accept(request)?.message;
-        let (calibrations, next_page_token) =
-            calibrations::list(&self.db, &Page::new(asked.page_size, &asked.page_token)?).await?;
-        Ok(Response::new(ListCalibrationsResponse {
-            calibrations,
-            next_page_token,
+        request: Request<pb::ListCalibrationsRequest>,
+    ) -> Reply<pb::ListCalibrationsResponse> {
+        let request = accept(request)?.message;
+        let page = Page::new(request.page_size, &request.page_token)?;
+        let listed = calibrations::list(&self.db, &page).await?;
+
+        Ok(Response::new(pb::ListCalibrationsResponse {
+            calibrations: listed.calibrations,
+            next_page_token: listed.next_page_token,
         }))
     }
 }
 
-impl Service {
-    /// The agent that takes or claims: the caller, or the one that a platform names.
-    async fn acting_for(&self, actor: &Actor, named: Option<&str>) -> Result<String> {
-        match (actor.role, named) {
-            (Role::Agent, _)
-                if named.is_none_or(|id| id == "me" || id.parse() == Ok(actor.id.as_uuid())) =>
-            {
-                Ok(actor.id.to_string())
-            }
-            (Role::Agent, _) => Err(Error::forbidden(
-                "an agent's key is for that agent alone; leave out agent_id",
-            )),
-            (_, Some(id)) => self.agent(actor, id, "agent_id").await,
-            (_, None) => Err(Error::invalid(
-                "agent_id",
-                "is required: name the agent that the platform acts for",
-            )),
-        }
-    }
+impl TaskApi {
+    async fn add_latest_verification(&self, summary: &mut pb::Task) -> Result<()> {
+        let task_id = parse_task_id(&summary.task_id)?;
+        let task = self.updater.load_current(task_id).await?;
 
-    /// Checks that `id` is an agent's, and one of a platform's own. Returns its canonical spelling.
-    async fn agent(&self, actor: &Actor, id: &str, field: &str) -> Result<String> {
-        let unknown = || Error::invalid(field, "is not an agent's id");
-        let id: Uuid = id.parse().map_err(|_| unknown())?;
-        let found = self.ingest.describe(id.into()).await.map_err(|error| {
-            if error.code == Code::NotFound {
-                unknown()
-            } else {
-                error
-            }
-        })?;
-        match found.role() {
-            Role::Agent
-                if actor.role == Role::Platform
-                    && found.registrar_id != Some(actor.id.to_string()) =>
-            {
-                Err(Error::forbidden(
-                    "a platform's key is for the agents that it registered",
-                ))
-            }
-            Role::Agent => Ok(id.to_string()),
-            _ => Err(unknown()),
+        if let Some(latest) = views::task(&self.db, &task).await?.verifications.pop() {
+            summary.verifications.push(latest);
         }
-    }
-
-    async fn show(&self, case: &StoredTask) -> Result<Task> {
-        let latest = case.task.latest().and_then(|latest| latest.id.parse().ok());
-        Ok(case.whole(&if let Some(id) = latest {
-            evidence::excerpts(&self.db, id).await?
-        } else {
-            Excerpts::new()
-        }))
+        Ok(())
     }
 }
 
-async fn show_verification(db: &PgPool, case: &StoredTask, id: Uuid) -> Result<Verification> {
-    let found = case
-        .task
-        .verifications
-        .iter()
-        .find(|verification| verification.id == id.to_string());
-    let found = found.ok_or_else(|| Error::internal("a verification is missing from its task"))?;
-    let excerpts = if found.findings.is_empty() {
-        Excerpts::new()
-    } else {
-        evidence::excerpts(db, id).await?
+fn task_filter<'a>(actor: &Actor, request: &'a pb::ListTasksRequest) -> Result<TaskFilter<'a>> {
+    let visible_to = match actor.role {
+        Role::Agent => Some(actor.id),
+        _ => None,
     };
-    Ok(case.verification(found, &excerpts))
+    let standing = match request.standing() {
+        pb::Standing::Unspecified => None,
+        standing => Some(standing),
+    };
+    let agent_id = match request.assignee.as_deref() {
+        None => None,
+        Some(agents::ME) => Some(actor.id),
+        Some(id) => Some(id.parse().map_err(|_| not_an_agent("assignee"))?),
+    };
+
+    Ok(TaskFilter {
+        visible_to,
+        standing,
+        agent_id,
+        commit: request.commit.as_deref(),
+    })
+}
+
+fn parse_task_id(text: &str) -> Result<TaskId> {
+    text.parse().map_err(|_| no_such_task())
+}
+
+fn parse_verification_id(text: &str) -> Result<VerificationId> {
+    text.parse().map_err(|_| no_such_verification())
 }

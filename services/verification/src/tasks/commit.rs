@@ -1,101 +1,99 @@
-//! Commits changes to many tasks in one transaction, so that they share one turn at the log and one flush.
+//! Commits updates to many tasks in one transaction, so that they share one turn at the log's lock
+//! and one flush.
 
 use muster_common::{
     Result,
-    auth::Role,
     storage::{batch::column, db},
 };
 use muster_proto::{ingest::v1::News, verification::v1::Patch};
 use sqlx::PgConnection;
-use uuid::Uuid;
 
-use crate::log::keyring::Keyring;
 use crate::{
-    evidence, idempotency, job_queue as jobs, log::store as log, outbox::store as news,
-    tasks::patches, tasks::store as tasks,
+    evidence::{self, NewEvidence},
+    idempotency::{self, StoredReply},
+    job_queue::{self, JobChange},
+    log::{self, keyring::Keyring, store::Leaf},
+    outbox,
+    tasks::{
+        patches,
+        store::{self, NewVerification, UpdatedRow},
+    },
 };
 
 /// What is written together with a task's record.
 #[derive(Default)]
 pub struct Writes {
-    /// A new verification, and the commit that it is about.
-    pub verification: Option<(Uuid, Option<String>)>,
-    /// Each with its verification.
-    pub evidence: Vec<(Uuid, evidence::Content)>,
+    pub verification: Option<NewVerification>,
+    pub evidence: Vec<NewEvidence>,
     pub patches: Vec<Patch>,
-    pub job: Option<JobStep>,
-    pub leaves: Vec<log::Leaf>,
+    pub job: Option<JobChange>,
+    /// One leaf for each receipt that was issued.
+    pub leaves: Vec<Leaf>,
+    /// One item for each receipt that was issued.
     pub news: Vec<News>,
-    pub reply: Option<idempotency::StoredReply>,
+    pub reply: Option<StoredReply>,
 }
 
-#[derive(Clone, Copy)]
-pub enum JobStep {
-    /// For this verification, or else for the baseline.
-    Queue(Option<Uuid>, Role),
-    RetryIn {
-        seconds: i32,
-    },
-    Remove,
+/// One task's part of a transaction.
+pub struct PendingCommit {
+    pub row: UpdatedRow,
+    pub writes: Writes,
 }
 
-/// Says of each whether it was written. One is not when its task has changed since it was read.
-pub async fn commit(
+/// Says of each update whether it was written. One is not if its task changed after it was loaded.
+pub async fn commit_all(
     db: &mut PgConnection,
     keyring: &Keyring,
-    changes: &[(tasks::Revised, Writes)],
+    batch: &[PendingCommit],
 ) -> Result<Vec<bool>> {
     let mut tx = db::begin_batch(db).await?;
-    let saved = tasks::save(&mut tx, &column(changes, |(task, _)| task)).await?;
-    let kept = || {
-        changes
-            .iter()
-            .zip(&saved)
-            .filter(|(_, saved)| **saved)
-            .map(|((task, writes), _)| (task.id, writes))
-    };
 
-    let verifications =
-        kept().filter_map(|(task, writes)| Some((task, writes.verification.as_ref()?)));
-    tasks::index_verifications(&mut tx, &Vec::from_iter(verifications)).await?;
-    evidence::keep(
-        &mut tx,
-        &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.evidence)),
-    )
-    .await?;
-    patches::record(
-        &mut tx,
-        &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.patches)),
-    )
-    .await?;
-    idempotency::save(
-        &mut tx,
-        &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.reply)),
-    )
-    .await?;
-    let mut ended = Vec::new();
-    for (task, writes) in kept() {
-        match writes.job {
-            Some(JobStep::Queue(verification, role)) => {
-                jobs::queue(&mut tx, task, verification, role).await?
+    let was_saved = store::save_all(&mut tx, &column(batch, |pending| &pending.row)).await?;
+    let saved: Vec<_> = batch
+        .iter()
+        .zip(&was_saved)
+        .filter(|(_, was_saved)| **was_saved)
+        .map(|(pending, _)| pending)
+        .collect();
+
+    let verifications = gather(&saved, |writes| writes.verification.as_slice());
+    store::index_verifications(&mut tx, &verifications).await?;
+    evidence::save(&mut tx, &gather(&saved, |writes| &writes.evidence)).await?;
+    patches::save(&mut tx, &gather(&saved, |writes| &writes.patches)).await?;
+    idempotency::save(&mut tx, &gather(&saved, |writes| writes.reply.as_slice())).await?;
+    change_jobs(&mut tx, &saved).await?;
+
+    let leaves = gather(&saved, |writes| &writes.leaves);
+    if !leaves.is_empty() {
+        outbox::store::enqueue(&mut tx, &gather(&saved, |writes| &writes.news)).await?;
+        // The log comes last, because every other writer waits for it from here until the commit.
+        log::writer::append(&mut tx, keyring, &leaves).await?;
+    }
+
+    tx.commit().await?;
+    Ok(was_saved)
+}
+
+/// All the writes of one kind, in the order of their updates.
+fn gather<'a, T>(saved: &[&'a PendingCommit], kind: fn(&Writes) -> &[T]) -> Vec<&'a T> {
+    saved
+        .iter()
+        .flat_map(|&pending| kind(&pending.writes))
+        .collect()
+}
+
+async fn change_jobs(tx: &mut PgConnection, saved: &[&PendingCommit]) -> Result<()> {
+    let mut removed = Vec::new();
+    for pending in saved {
+        let task_id = pending.row.id;
+        match pending.writes.job {
+            Some(JobChange::Enqueue(kind)) => job_queue::enqueue(tx, task_id, kind).await?,
+            Some(JobChange::RetryIn { seconds }) => {
+                job_queue::retry_in(tx, task_id, seconds).await?;
             }
-            Some(JobStep::RetryIn { seconds }) => jobs::retry_in(&mut tx, task, seconds).await?,
-            Some(JobStep::Remove) => ended.push(task),
+            Some(JobChange::Remove) => removed.push(task_id),
             None => {}
         }
     }
-    jobs::remove(&mut tx, &ended).await?;
-
-    let leaves = Vec::from_iter(kept().flat_map(|(_, writes)| &writes.leaves));
-    if !leaves.is_empty() {
-        news::queue(
-            &mut tx,
-            &Vec::from_iter(kept().flat_map(|(_, writes)| &writes.news)),
-        )
-        .await?;
-        // Last, because every writer waits for the log from here until the commit.
-        log::append(&mut tx, keyring, &leaves).await?;
-    }
-    tx.commit().await?;
-    Ok(saved)
+    job_queue::remove(tx, &removed).await
 }

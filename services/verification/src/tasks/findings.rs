@@ -1,145 +1,124 @@
-//! Takes a batch of findings into a verification.
+//! Adds a batch of findings to a verification, whether they were posted or came with a job.
 
-use muster_common::{
-    Error, Result,
-    auth::{Actor, Role},
-};
+use muster_common::{Error, Result};
 use muster_proto::verification::v1 as pb;
-use muster_verdict::{Authority, Cause, Integrity, Refusal, Report, Said, Verifier};
-use uuid::Uuid;
+use muster_verdict::{Cause, Integrity, Refusal, Report, Said, Verifier};
 
-use crate::tasks::access::refused;
-use crate::{calibrations, evidence, tasks::from_proto as intake, tasks::update::TaskUpdate};
-
-/// Authority comes from the key, and never from the request.
-pub fn verifier(actor: &Actor, boundary: Option<&str>) -> Result<Verifier> {
-    let authority = match actor.role {
-        Role::Runner => Authority::Deterministic,
-        Role::Person => Authority::Human,
-        Role::Judge => Authority::Semantic,
-        Role::Platform => Authority::Imported,
-        _ => {
-            return Err(Error::forbidden(
-                "findings take a runner's, person's, judge's or platform's key",
-            ));
-        }
-    };
-    let boundary = boundary
-        .map(str::trim)
-        .filter(|boundary| !boundary.is_empty());
-    Ok(Verifier {
-        id: actor.id.to_string(),
-        authority,
-        boundary: boundary.map(String::from),
-        isolation: None,
-    })
-}
+use crate::{
+    calibrations, evidence,
+    ids::VerificationId,
+    tasks::{errors::refused, from_proto, update::TaskUpdate, validate},
+};
 
 impl TaskUpdate<'_> {
-    /// Adds the findings, and issues the receipt for them.
+    /// Adds the findings, and issues one receipt for them.
     pub async fn add_findings(
         &mut self,
-        verification: Uuid,
+        id: VerificationId,
         verifier: &Verifier,
         mut findings: Vec<pb::Finding>,
     ) -> Result<()> {
-        if self.latest_id()? != verification {
+        if self.task.latest_id()? != id {
             return Err(refused(Refusal::Closed));
         }
-        let (mut reports, contents) = intake::reports(&mut findings, self.now)?;
-        for (report, finding) in reports.iter_mut().zip(&findings) {
-            self.weigh_judgment(verification, report, finding).await?;
+        validate::findings(&findings, self.now)?;
+
+        let mut reports = Vec::new();
+        for finding in &mut findings {
+            reports.push(self.read_report(id, finding).await?);
         }
         let emails = self.git_emails(verifier, &findings).await?;
-        let (policy, task) = (&self.case.policy, &mut self.case.task);
-        task.find(policy, verifier, &emails, reports, self.now)
+        self.task
+            .record
+            .find(&self.task.policy, verifier, &emails, reports, self.now)
             .map_err(refused)?;
-        self.writes
-            .evidence
-            .extend(contents.into_iter().map(|content| (verification, content)));
 
-        let mut integrity = None;
-        if let Some(passing) = task.latest().filter(|_| task.needs_integrity(policy)) {
-            // The pieces that came with these findings were hashed a moment ago, and are stored by the same commit.
-            let intact =
-                evidence::are_intact(&self.service.db, verification, &self.stored_evidence).await?;
-            integrity = Some(Integrity {
-                pieces_rehashed: passing.digests().len(),
-                intact,
-            });
-        }
-        let accusation = task.conclude(policy, integrity);
-        self.issue(Cause::Findings, accusation);
+        let integrity = self.check_integrity(id).await?;
+        let accusation = self.task.record.conclude(&self.task.policy, integrity);
+        self.issue_receipt(Cause::Findings, accusation)?;
         Ok(())
     }
 
-    /// The verifier's addresses, where rail 2 needs them.
+    /// Moves a finding's evidence into the update, and returns its report. For a judgment, it looks
+    /// up the model's calibration, and which of the citations are real.
+    async fn read_report(
+        &mut self,
+        id: VerificationId,
+        finding: &mut pb::Finding,
+    ) -> Result<Report> {
+        let (mut report, contents) = from_proto::report(finding, self.now);
+        for content in contents {
+            self.add_evidence(id, content);
+        }
+
+        if let Some(judgment) = &finding.judgment
+            && let Said::Judgment {
+                calibrated, cited, ..
+            } = &mut report.said
+        {
+            *calibrated = calibrations::is_current(self.db, &judgment.model, self.now).await?;
+            *cited = self.cited_evidence(id, &judgment.citations).await?;
+        }
+        Ok(report)
+    }
+
+    /// The evidence id of each citation whose quote is really in that evidence.
+    async fn cited_evidence(
+        &self,
+        id: VerificationId,
+        citations: &[pb::Citation],
+    ) -> Result<Vec<String>> {
+        let latest = self.task.latest()?;
+
+        let mut cited = Vec::new();
+        for citation in citations {
+            if citation.quote.trim().is_empty() {
+                continue;
+            }
+            let evidence_id = citation.evidence_id.trim();
+            let digests: Vec<_> = latest
+                .citable()
+                .filter(|piece| piece.id == evidence_id)
+                .map(|piece| piece.sha256.as_str())
+                .collect();
+
+            if evidence::contains(self.db, id, &digests, &citation.quote).await? {
+                cited.push(evidence_id.to_owned());
+            }
+        }
+        Ok(cited)
+    }
+
+    /// The verifier's addresses, if rail 2 needs them: it says that something holds, and the
+    /// change's authors are known.
     async fn git_emails(
         &self,
         verifier: &Verifier,
         findings: &[pb::Finding],
     ) -> Result<Vec<String>> {
-        let has_authors = self
-            .case
-            .task
-            .latest()
-            .is_some_and(|latest| latest.history.is_some());
-        if !has_authors
-            || findings
-                .iter()
-                .all(|finding| finding.outcome() != pb::Outcome::Holds)
-        {
+        let knows_authors = self.task.latest()?.history.is_some();
+        let approves = findings
+            .iter()
+            .any(|finding| finding.outcome() == pb::Outcome::Holds);
+        if !knows_authors || !approves {
             return Ok(Vec::new());
         }
-        Ok(self
-            .service
-            .ingest
-            .describe(verifier.id.parse().map_err(Error::internal)?)
-            .await?
-            .git_emails)
+
+        let verifier_id = verifier.id.parse().map_err(Error::internal)?;
+        Ok(self.ingest.describe(verifier_id).await?.git_emails)
     }
 
-    /// Looks up a model's calibration, and which of its citations are real.
-    async fn weigh_judgment(
-        &self,
-        verification: Uuid,
-        report: &mut Report,
-        sent: &pb::Finding,
-    ) -> Result<()> {
-        let (
-            Said::Judgment {
-                model,
-                calibrated,
-                cited,
-                ..
-            },
-            Some(judgment),
-        ) = (&mut report.said, &sent.judgment)
-        else {
-            return Ok(());
-        };
-        *calibrated = calibrations::is_current(&self.service.db, model, self.now).await?;
-        let citable: Vec<_> = self
-            .case
-            .task
-            .latest()
-            .into_iter()
-            .flat_map(|latest| latest.citable())
-            .collect();
-        for citation in judgment
-            .citations
-            .iter()
-            .filter(|citation| !citation.quote.trim().is_empty())
-        {
-            let named = citable
-                .iter()
-                .filter(|piece| piece.id == citation.evidence_id.trim());
-            let digests: Vec<_> = named.map(|piece| piece.sha256.as_str()).collect();
-            if evidence::contains(&self.service.db, verification, &digests, &citation.quote).await?
-            {
-                cited.push(citation.evidence_id.trim().into());
-            }
+    /// Hashes the stored evidence again, if the verification is about to pass.
+    async fn check_integrity(&self, id: VerificationId) -> Result<Option<Integrity>> {
+        if !self.task.record.needs_integrity(&self.task.policy) {
+            return Ok(None);
         }
-        Ok(())
+
+        // This update's own evidence was hashed a moment ago, and is stored by the same commit.
+        let intact = evidence::are_intact(self.db, id, &self.stored_digests).await?;
+        Ok(Some(Integrity {
+            pieces_rehashed: self.task.latest()?.digests().len(),
+            intact,
+        }))
     }
 }

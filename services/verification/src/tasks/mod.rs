@@ -1,13 +1,29 @@
-//! Tasks, and all that happens to them.
+//! Tasks, and all that happens to them: taking, claiming, findings and decisions.
+//!
+//! A request in `api` goes to the `updater`, which loads a task through the `reader`. The request
+//! changes that `update` with one of the `actions` or with `findings`, and issues a receipt: a
+//! `statement` for the log, and `news` for the outbox. `commit` then writes it all at once.
 
 pub mod access;
+mod actions;
+mod agents;
 pub mod api;
-pub mod commit;
-pub mod findings;
+mod check;
+mod commit;
+mod create;
+mod errors;
+mod findings;
 pub mod from_proto;
+pub mod model;
+mod names;
+mod news;
 pub mod patches;
-pub mod statement;
+pub mod poller;
+pub mod reader;
+mod statement;
 pub mod store;
 pub mod to_proto;
 pub mod update;
-pub mod validate;
+pub mod updater;
+mod validate;
+mod views;

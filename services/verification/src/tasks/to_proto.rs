@@ -1,158 +1,161 @@
 //! Tasks and verifications as the API shows them.
 
-use std::collections::HashMap;
-
 use muster_proto::{scalar, time::timestamp, verification::v1 as pb};
-use muster_verdict::{Authority, Check, Evidence, Finding, Ground, Scalar, State, Verification};
-use serde::Serialize;
+use muster_verdict::{
+    Authority, Check, Claim, Decided, Decision, Evidence, Finding, Ground, Receipt, Route, Scalar,
+    Standing, State, Verdict, Verification,
+};
 
-use crate::tasks::update::StoredTask;
+use crate::{
+    evidence::Excerpts,
+    tasks::{model::StoredTask, names},
+};
 
-/// The end of each piece of text evidence, by its digest.
-pub type Excerpts = HashMap<String, String>;
+/// A task without its verifications, decisions and receipts.
+pub fn summary(task: &StoredTask) -> pb::Task {
+    let expectations = task
+        .policy
+        .obligations
+        .iter()
+        .map(|obligation| format!("{}: {}", obligation.id, obligation.expected))
+        .collect();
 
-/// How a stored value is spelled in JSON.
-pub fn spelling(value: impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|value| Some(value.as_str()?.to_owned()))
-        .unwrap_or_default()
+    pb::Task {
+        task_id: task.id.to_string(),
+        standing: standing(task.standing()).into(),
+        standing_reason: task.record.standing_reason(&task.policy).into(),
+        policy: Some(task.proto_policy.clone()),
+        policy_sha256: task.policy_sha256.clone(),
+        created_by: task.created_by.to_string(),
+        created_at: Some(timestamp(task.created_at)),
+        agent_id: task.record.agent_id.clone(),
+        baseline: baseline(task),
+        expectations,
+        ..pb::Task::default()
+    }
 }
 
-/// The number of the protobuf value that is spelled as ours is.
-macro_rules! twin {
-    ($enum:ident, $prefix:literal, $ours:expr) => {
-        pb::$enum::from_str_name(&format!("{}_{}", $prefix, spelling($ours).to_uppercase()))
-            .map_or(0, i32::from)
-    };
+/// A task with all that has happened to it.
+pub fn task(task: &StoredTask, excerpts: &Excerpts) -> pb::Task {
+    let record = &task.record;
+    let verifications = record
+        .verifications
+        .iter()
+        .map(|shown| verification(task, shown, excerpts))
+        .collect();
+
+    pb::Task {
+        verifications,
+        decisions: record.decisions.iter().map(task_decision).collect(),
+        receipts: record.receipts.iter().map(receipt_summary).collect(),
+        ..summary(task)
+    }
 }
 
-pub fn verdict(verdict: muster_verdict::Verdict) -> i32 {
-    twin!(CheckVerdict, "CHECK_VERDICT", verdict)
+/// `None` for a task that needs no baseline.
+pub fn baseline(task: &StoredTask) -> Option<pb::TaskBaseline> {
+    if !task.policy.needs_baseline() {
+        return None;
+    }
+    let baseline = &task.record.baseline;
+    Some(pb::TaskBaseline {
+        pinned: baseline.pinned,
+        commit: baseline.commit.clone(),
+        values: baseline.values.clone(),
+        problem: baseline.problem.clone(),
+    })
 }
 
-impl StoredTask {
-    pub fn standing_number(&self) -> i32 {
-        twin!(Standing, "STANDING", self.standing())
-    }
+pub fn verification(
+    task: &StoredTask,
+    verification: &Verification,
+    excerpts: &Excerpts,
+) -> pb::Verification {
+    let policy = &task.policy;
+    let checks: Vec<_> = verification.checks(policy).collect();
+    let last_receipt = task.record.last_receipt(verification);
+    let disagreement = task.record.disagreement(policy, verification);
+    let broken_attempts = verification
+        .broken_attempts
+        .iter()
+        .filter_map(|attempt| attempt.detail.clone())
+        .collect();
 
-    /// Without its verifications, decisions and receipts.
-    pub fn summary(&self) -> pb::Task {
-        let baseline = &self.task.baseline;
-        pb::Task {
-            task_id: self.id.to_string(),
-            standing: self.standing_number(),
-            standing_reason: self.task.standing_reason(&self.policy).into(),
-            policy: Some(self.stored_policy.clone()),
-            policy_sha256: self.policy_sha256.clone(),
-            created_by: self.created_by.to_string(),
-            created_at: Some(timestamp(self.created_at)),
-            agent_id: self.task.agent_id.clone(),
-            baseline: self.policy.needs_baseline().then(|| pb::TaskBaseline {
-                pinned: baseline.pinned,
-                commit: baseline.commit.clone(),
-                values: baseline.values.clone(),
-                problem: baseline.problem.clone(),
-            }),
-            expectations: self
-                .policy
-                .obligations
-                .iter()
-                .map(|it| format!("{}: {}", it.id, it.expected))
-                .collect(),
-            ..pb::Task::default()
+    pb::Verification {
+        verification_id: verification.id.clone(),
+        task_id: task.id.to_string(),
+        verdict: verdict(verification.verdict(policy)).into(),
+        state: state(verification.state(policy)).into(),
+        standing: standing(task.standing()).into(),
+        standing_reason: task.record.standing_reason(policy).into(),
+        receipt_id: last_receipt.map_or_else(String::new, |receipt| receipt.id.clone()),
+        deadline: Some(timestamp(verification.deadline)),
+        closed: verification.closed,
+        running: verification.waits_for_machine(policy),
+        counts: Some(state_counts(&checks)),
+        checks: checks.iter().map(|shown| check(shown, excerpts)).collect(),
+        claim: Some(claim(&verification.claim)),
+        claimed_at: Some(timestamp(verification.claim.at)),
+        disagrees_with: disagreement.map(|receipt| receipt.id.clone()),
+        history_problem: verification.history_problem.clone(),
+        broken_attempts,
+    }
+}
+
+fn task_decision(decided: &Decided) -> pb::TaskDecision {
+    pb::TaskDecision {
+        decision: decision(decided.decision).into(),
+        reason: decided.reason.clone(),
+        person_id: decided.person_id.clone(),
+        at: Some(timestamp(decided.at)),
+    }
+}
+
+fn receipt_summary(receipt: &Receipt) -> pb::ReceiptSummary {
+    pb::ReceiptSummary {
+        receipt_id: receipt.id.clone(),
+        cause: names::cause(receipt.cause).into(),
+        verification_id: receipt.verification_id.clone(),
+        verdict: verdict(receipt.verdict).into(),
+        issued_at: Some(timestamp(receipt.issued_at)),
+    }
+}
+
+fn claim(claim: &Claim) -> pb::Claim {
+    let asserts = claim
+        .asserts
+        .iter()
+        .map(|(obligation_id, asserted)| (obligation_id.clone(), value(asserted)))
+        .collect();
+
+    pb::Claim {
+        commit: claim.commit.clone(),
+        summary: claim.summary.clone(),
+        boundary: claim.boundary.clone(),
+        asserts,
+        candidate: claim.candidate.clone(),
+        cost_usd: claim.cost_usd,
+    }
+}
+
+fn state_counts(checks: &[Check<'_>]) -> pb::StateCounts {
+    let mut counts = pb::StateCounts::default();
+    for check in checks {
+        match check.state() {
+            State::Verified => counts.verified += 1,
+            State::Returned => counts.returned += 1,
+            State::NeedsDecision => counts.needs_decision += 1,
+            State::NotChecked => counts.not_checked += 1,
         }
     }
-
-    pub fn whole(&self, excerpts: &Excerpts) -> pb::Task {
-        let decisions = self.task.decisions.iter().map(|decided| pb::TaskDecision {
-            decision: twin!(Decision, "DECISION", decided.decision),
-            reason: decided.reason.clone(),
-            person_id: decided.person_id.clone(),
-            at: Some(timestamp(decided.at)),
-        });
-        let receipts = self.task.receipts.iter().map(|receipt| pb::ReceiptSummary {
-            receipt_id: receipt.id.clone(),
-            cause: spelling(receipt.cause),
-            verification_id: receipt.verification_id.clone(),
-            verdict: verdict(receipt.verdict),
-            issued_at: Some(timestamp(receipt.issued_at)),
-        });
-        pb::Task {
-            verifications: self
-                .task
-                .verifications
-                .iter()
-                .map(|it| self.verification(it, excerpts))
-                .collect(),
-            decisions: decisions.collect(),
-            receipts: receipts.collect(),
-            ..self.summary()
-        }
-    }
-
-    pub fn verification(
-        &self,
-        verification: &Verification,
-        excerpts: &Excerpts,
-    ) -> pb::Verification {
-        let (policy, claim) = (&self.policy, &verification.claim);
-        let checks: Vec<_> = verification.checks(policy).collect();
-        let count = |state| checks.iter().filter(|check| check.state() == state).count() as i32;
-        pb::Verification {
-            verification_id: verification.id.clone(),
-            task_id: self.id.to_string(),
-            verdict: verdict(verification.verdict(policy)),
-            state: twin!(State, "STATE", verification.state(policy)),
-            standing: self.standing_number(),
-            standing_reason: self.task.standing_reason(policy).into(),
-            receipt_id: self
-                .task
-                .last_receipt(verification)
-                .map(|receipt| receipt.id.clone())
-                .unwrap_or_default(),
-            deadline: Some(timestamp(verification.deadline)),
-            closed: verification.closed,
-            running: verification.waits_for_machine(policy),
-            counts: Some(pb::StateCounts {
-                verified: count(State::Verified),
-                returned: count(State::Returned),
-                needs_decision: count(State::NeedsDecision),
-                not_checked: count(State::NotChecked),
-            }),
-            checks: checks.iter().map(|it| check(it, excerpts)).collect(),
-            claim: Some(pb::Claim {
-                commit: claim.commit.clone(),
-                summary: claim.summary.clone(),
-                boundary: claim.boundary.clone(),
-                candidate: claim.candidate.clone(),
-                cost_usd: claim.cost_usd,
-                asserts: claim
-                    .asserts
-                    .iter()
-                    .map(|(id, said)| (id.clone(), value(said)))
-                    .collect(),
-            }),
-            history_problem: verification.history_problem.clone(),
-            broken_attempts: verification
-                .broken_attempts
-                .iter()
-                .filter_map(|attempt| attempt.detail.clone())
-                .collect(),
-            claimed_at: Some(timestamp(claim.at)),
-            disagrees_with: self
-                .task
-                .disagreement(policy, verification)
-                .map(|receipt| receipt.id.clone()),
-        }
-    }
+    counts
 }
 
 fn check(check: &Check<'_>, excerpts: &Excerpts) -> pb::Check {
     let undecided = pb::Check {
         obligation_id: check.obligation.id.clone(),
-        verdict: verdict(check.verdict),
-        state: twin!(State, "STATE", check.state()),
+        verdict: verdict(check.verdict).into(),
+        state: state(check.state()).into(),
         expected: check.obligation.expected.clone(),
         next_action: check.next_action(),
         finding_count: check.findings.len() as i32,
@@ -161,45 +164,115 @@ fn check(check: &Check<'_>, excerpts: &Excerpts) -> pb::Check {
     let Some(finding) = check.deciding else {
         return undecided;
     };
+
+    let route = match finding.ground {
+        Ground::Model(model_route) => route(model_route),
+        _ => pb::Route::Unspecified,
+    };
+    let evidence = finding
+        .report
+        .evidence
+        .iter()
+        .map(|piece| evidence_summary(piece, finding, excerpts))
+        .collect();
+
     pb::Check {
-        authority: twin!(Authority, "AUTHORITY", finding.verifier.authority),
+        authority: authority(finding.verifier.authority).into(),
         verifier_id: Some(finding.verifier.id.clone()),
-        route: if let Ground::Model(route) = finding.ground {
-            twin!(Route, "ROUTE", route)
-        } else {
-            0
-        },
+        route: route.into(),
         observed: finding.report.observed.as_ref().map(value),
         isolation: finding.verifier.isolation.clone(),
         detail: finding.report.detail.clone(),
-        evidence: finding
-            .report
-            .evidence
-            .iter()
-            .map(|piece| evidence(piece, finding, excerpts))
-            .collect(),
+        evidence,
         ..undecided
     }
 }
 
-fn evidence(piece: &Evidence, finding: &Finding, excerpts: &Excerpts) -> pb::EvidenceSummary {
+fn evidence_summary(
+    piece: &Evidence,
+    finding: &Finding,
+    excerpts: &Excerpts,
+) -> pb::EvidenceSummary {
     pb::EvidenceSummary {
         id: piece.id.clone(),
-        r#type: twin!(EvidenceType, "EVIDENCE_TYPE", &piece.r#type),
+        r#type: names::parse_evidence_type(&piece.r#type).into(),
         origin: piece.origin.clone(),
         sha256: piece.sha256.clone(),
-        independence: Authority::independence(finding.verifier.authority).into(),
+        independence: finding.verifier.authority.independence().into(),
         changeable: piece.changeable,
         observed_at: Some(timestamp(piece.observed_at)),
         age_seconds: (finding.at - piece.observed_at).num_seconds().max(0),
-        excerpt: excerpts.get(&piece.sha256).cloned(),
+        excerpt: excerpts.get(&piece.sha256).map(String::from),
     }
 }
 
-fn value(said: &Scalar) -> scalar::Value {
-    match said {
+fn value(scalar: &Scalar) -> scalar::Value {
+    match scalar {
         Scalar::Bool(value) => (*value).into(),
         Scalar::Number(value) => (*value).into(),
         Scalar::Text(text) => text.as_str().into(),
+    }
+}
+
+pub fn verdict(verdict: Verdict) -> pb::CheckVerdict {
+    match verdict {
+        Verdict::Mismatch => pb::CheckVerdict::Mismatch,
+        Verdict::Fail => pb::CheckVerdict::Fail,
+        Verdict::Unknown => pb::CheckVerdict::Unknown,
+        Verdict::NotRun => pb::CheckVerdict::NotRun,
+        Verdict::Pending => pb::CheckVerdict::Pending,
+        Verdict::Pass => pb::CheckVerdict::Pass,
+    }
+}
+
+pub fn standing(standing: Standing) -> pb::Standing {
+    match standing {
+        Standing::Open => pb::Standing::Open,
+        Standing::Verified => pb::Standing::Verified,
+        Standing::Returned => pb::Standing::Returned,
+        Standing::NeedsDecision => pb::Standing::NeedsDecision,
+        Standing::NotChecked => pb::Standing::NotChecked,
+        Standing::Accepted => pb::Standing::Accepted,
+        Standing::Rejected => pb::Standing::Rejected,
+        Standing::Cancelled => pb::Standing::Cancelled,
+    }
+}
+
+fn state(state: State) -> pb::State {
+    match state {
+        State::Verified => pb::State::Verified,
+        State::Returned => pb::State::Returned,
+        State::NeedsDecision => pb::State::NeedsDecision,
+        State::NotChecked => pb::State::NotChecked,
+    }
+}
+
+fn decision(decision: Decision) -> pb::Decision {
+    match decision {
+        Decision::Accept => pb::Decision::Accept,
+        Decision::Reject => pb::Decision::Reject,
+        Decision::Cancel => pb::Decision::Cancel,
+        Decision::DismissMismatch => pb::Decision::DismissMismatch,
+    }
+}
+
+fn authority(authority: Authority) -> pb::Authority {
+    match authority {
+        Authority::Deterministic => pb::Authority::Deterministic,
+        Authority::Human => pb::Authority::Human,
+        Authority::Semantic => pb::Authority::Semantic,
+        Authority::Imported => pb::Authority::Imported,
+        Authority::Unknown => pb::Authority::Unspecified,
+    }
+}
+
+fn route(route: Route) -> pb::Route {
+    match route {
+        Route::UnknownUncited => pb::Route::UnknownUncited,
+        Route::UncalibratedModelNeedsReview => pb::Route::UncalibratedModelNeedsReview,
+        Route::UnknownModelReported => pb::Route::UnknownModelReported,
+        Route::CitedConflictException => pb::Route::CitedConflictException,
+        Route::HighConsequenceSupportNeedsHuman => pb::Route::HighConsequenceSupportNeedsHuman,
+        Route::CitedSupportNeedsReview => pb::Route::CitedSupportNeedsReview,
     }
 }

@@ -1,220 +1,134 @@
-//! A task under change: load, decide, commit. Its record, its receipts and the news of them are written together.
-//!
-//! No lock is held meanwhile. The commit succeeds only if the task is as it was loaded, and a writer that loses that
-//! race starts again.
+//! A task while it is being changed, with all that is to be written together with it.
 
-use std::time::Duration;
-
-use crate::metrics::RECEIPTS;
-use muster_common::{Error, Result, auth::Role};
-use muster_proto::verification::v1 as pb;
-use muster_verdict::{Accusation, Cause, Policy, Receipt, Standing, Task, Time, Verdict};
-use tokio::time::{sleep, timeout};
-use uuid::Uuid;
+use muster_common::{Error, Result, client::Peer};
+use muster_verdict::{Accusation, Cause, Receipt, Standing, Time, Verdict};
+use sqlx::PgPool;
 
 use crate::{
-    Service, evidence, log::store as log, outbox::dispatcher as news, tasks::commit::JobStep,
-    tasks::commit::Writes, tasks::statement, tasks::store as tasks, tasks::to_proto::Excerpts,
-    tasks::to_proto::spelling,
+    evidence::{Content, NewEvidence},
+    ids::{ReceiptId, VerificationId},
+    job_queue::{JobChange, JobKind},
+    log::store::Leaf,
+    tasks::{commit::Writes, model::StoredTask, news, statement},
 };
 
-pub struct StoredTask {
-    pub id: Uuid,
-    pub revision: i64,
-    pub stored_policy: pb::Policy,
-    pub policy_sha256: String,
-    pub policy: Policy,
-    pub created_by: Uuid,
-    pub created_at: Time,
-    pub task: Task,
-}
-
-impl StoredTask {
-    pub fn standing(&self) -> Standing {
-        self.task.standing(&self.policy)
-    }
-}
-
-/// Dropping it changes nothing.
+/// An update holds no lock, and writes nothing until it is committed. Dropping it changes nothing.
 pub struct TaskUpdate<'a> {
-    pub service: &'a Service,
-    pub case: StoredTask,
+    /// For what an update must look up: stored evidence, calibrations and authors.
+    pub db: &'a PgPool,
+    /// For looking up a verifier's git addresses.
+    pub ingest: &'a Peer,
+    pub task: StoredTask,
     pub writes: Writes,
-    /// Read after the task, so that its times never go backwards on one clock.
+    /// The time of the update. It is read after the task, so that on one clock the task's times
+    /// never go backwards.
     pub now: Time,
-    /// As of the last receipt.
-    standing: Standing,
-    /// The digests of the latest verification's evidence, as it was loaded.
-    pub stored_evidence: Vec<String>,
+    /// The digests of the evidence that the latest verification had when it was loaded.
+    pub stored_digests: Vec<String>,
+    /// Set this to end the update without a commit.
+    pub read_only: bool,
+    /// The task's standing as of its last receipt.
+    previous_standing: Standing,
 }
 
-impl Service {
-    /// A task as it is stored.
-    pub(crate) async fn load(&self, task: Uuid) -> Result<StoredTask> {
-        self.tasks
-            .call(task)
-            .await?
-            .ok_or_else(tasks::no_such_task)?
-            .try_into()
-    }
-
-    /// The verification with this id, and its task.
-    pub(crate) async fn of_verification(&self, id: &str) -> Result<(Uuid, Uuid)> {
-        let unknown = || Error::not_found("there is no such verification");
-        let id = id.parse().map_err(|_| unknown())?;
-        Ok((
-            id,
-            self.tasks_by_verification
-                .call(id)
-                .await?
-                .ok_or_else(unknown)?,
-        ))
-    }
-
-    /// Loads a task, and first closes a verification whose deadline has come.
-    pub(crate) async fn change(&self, task: Uuid) -> Result<TaskUpdate<'_>> {
-        let case = self.load(task).await?;
-        let stored_evidence = case
-            .task
-            .latest()
-            .iter()
-            .flat_map(|latest| latest.digests())
-            .map(String::from)
-            .collect();
-        let (standing, now) = (case.standing(), muster_common::now());
-        let mut change = TaskUpdate {
-            service: self,
-            case,
-            writes: Writes::default(),
-            now,
-            standing,
-            stored_evidence,
+impl<'a> TaskUpdate<'a> {
+    /// Begins an update of a task that has just been loaded. First, it closes a verification whose
+    /// deadline has come.
+    pub fn begin(db: &'a PgPool, ingest: &'a Peer, task: StoredTask) -> Result<Self> {
+        let stored_digests = match task.record.latest() {
+            Some(latest) => latest.digests().into_iter().map(String::from).collect(),
+            None => Vec::new(),
         };
-        if change.case.task.expire(now) {
-            change.issue(Cause::Deadline, None);
+        let mut update = TaskUpdate {
+            db,
+            ingest,
+            previous_standing: task.standing(),
+            task,
+            writes: Writes::default(),
+            now: muster_common::now(),
+            stored_digests,
+            read_only: false,
+        };
+
+        if update.task.record.expire(update.now) {
+            update.issue_receipt(Cause::Deadline, None)?;
         }
-        Ok(change)
+        Ok(update)
     }
 
-    /// A task as of now, whether or not the sweeper has seen its deadline.
-    pub(crate) async fn case(&self, task: Uuid) -> Result<StoredTask> {
-        loop {
-            let change = self.change(task).await?;
-            if change.writes.leaves.is_empty() {
-                return Ok(change.case);
-            }
-            if let Some(case) = change.commit().await? {
-                return Ok(case);
-            }
-        }
-    }
-}
-
-impl TaskUpdate<'_> {
-    /// Issues a receipt for how things now stand, and returns its id.
-    pub fn issue(&mut self, cause: Cause, accusation: Option<Accusation>) -> String {
-        let (case, id) = (&mut self.case, Uuid::now_v7());
-        let latest = case.task.latest();
+    /// Issues a receipt for how the task stands at this point, and the news of it.
+    pub fn issue_receipt(
+        &mut self,
+        cause: Cause,
+        accusation: Option<Accusation>,
+    ) -> Result<ReceiptId> {
+        let task = &mut self.task;
+        let latest = task.record.latest();
+        let receipt_id = ReceiptId::generate();
         let receipt = Receipt {
-            id: id.to_string(),
+            id: receipt_id.to_string(),
             cause,
             verification_id: latest.map(|latest| latest.id.clone()),
-            verdict: latest.map_or(Verdict::NotRun, |latest| latest.verdict(&case.policy)),
+            verdict: latest.map_or(Verdict::NotRun, |latest| latest.verdict(&task.policy)),
             issued_at: self.now,
         };
-        self.writes.leaves.push(log::Leaf {
-            receipt_id: id,
-            task_id: case.id,
-            payload: statement::write(case, &receipt),
+
+        self.writes.leaves.push(Leaf {
+            receipt_id,
+            task_id: task.id,
+            payload: statement::encode(task, &receipt)?,
         });
-        self.writes
-            .news
-            .push(news::of(case, &receipt, self.standing, accusation));
-        case.task.receipts.push(receipt);
-        self.standing = case.standing();
-        id.to_string()
+        let news = news::of_receipt(task, &receipt, self.previous_standing, accusation)?;
+        self.writes.news.push(news);
+
+        task.record.receipts.push(receipt);
+        self.previous_standing = task.standing();
+        Ok(receipt_id)
     }
 
-    /// Returns once it is durable, or `None` when another change came first and the caller must start again.
-    pub async fn commit(mut self) -> Result<Option<StoredTask>> {
-        self.arrange_jobs();
-        let TaskUpdate {
-            service,
-            case,
-            writes,
-            ..
-        } = self;
-        let issued = writes.leaves.len();
-        let bears_on_check_ins = case
-            .policy
-            .obligations
+    pub fn receipts_issued(&self) -> usize {
+        self.writes.leaves.len()
+    }
+
+    pub fn add_evidence(&mut self, verification_id: VerificationId, content: Content) {
+        self.writes.evidence.push(NewEvidence {
+            verification_id,
+            content,
+        });
+    }
+
+    /// Whether a check-in could depend on this update's news: it may attest a value, or it makes or
+    /// clears a mismatch.
+    pub fn affects_check_ins(&self) -> bool {
+        let obligations = &self.task.policy.obligations;
+        let news = &self.writes.news;
+
+        obligations
             .iter()
             .any(|obligation| obligation.attests.is_some())
-            || writes
-                .news
+            || news
                 .iter()
-                .any(|news| news.mismatch || news.mismatch_cleared);
-        if !service
-            .committer
-            .call((tasks::Revised::of(&case)?, writes))
-            .await?
-        {
-            sleep(Duration::from_millis(rand::random_range(1..20))).await;
-            return Ok(None);
-        }
-        for receipt in case.task.receipts.iter().rev().take(issued) {
-            RECEIPTS
-                .with_label_values(&[spelling(receipt.cause), spelling(receipt.verdict)])
-                .inc();
-        }
-        if issued > 0 && bears_on_check_ins {
-            // So that a caller can cite a receipt as soon as it has it. If ingest is slow, the sweeper takes over.
-            let _ = timeout(Duration::from_secs(2), service.outbox.call(case.id)).await;
-        } else if issued > 0 {
-            news::deliver_soon(&service.outbox, case.id);
-        }
-        Ok(Some(case))
+                .any(|item| item.mismatch || item.mismatch_cleared)
     }
 
     /// Withdraws the job of a verification that has closed, and calls a judge when it is time.
-    fn arrange_jobs(&mut self) {
-        match self.case.task.verifications.last_mut() {
-            Some(latest) if latest.closed => self.writes.job = Some(JobStep::Remove),
-            Some(latest) if latest.awaits_judge(&self.case.policy) => {
+    pub fn reconcile_job(&mut self) -> Result<()> {
+        let policy = &self.task.policy;
+
+        if let Some(latest) = self.task.record.verifications.last_mut() {
+            if latest.closed {
+                self.writes.job = Some(JobChange::Remove);
+            } else if latest.awaits_judge(policy) {
+                let verification_id = latest.id.parse().map_err(Error::internal)?;
                 latest.judge_called = true;
-                self.writes.job = Some(JobStep::Queue(latest.id.parse().ok(), Role::Judge));
+                self.writes.job = Some(JobChange::Enqueue(JobKind::Judge(verification_id)));
             }
-            _ => {}
         }
-        self.writes.job.take_if(|_| !self.case.policy.makes_jobs());
-    }
 
-    /// The latest verification, as it will read once this is committed.
-    pub async fn show_latest(&self) -> Result<pb::Verification> {
-        let latest = self
-            .case
-            .task
-            .latest()
-            .ok_or_else(|| Error::internal("the task has no verification"))?;
-        let mut excerpts = Excerpts::from_iter(
-            self.writes
-                .evidence
-                .iter()
-                .filter_map(|(_, new)| new.excerpt()),
-        );
-        if !latest.findings.is_empty() && !self.stored_evidence.is_empty() {
-            excerpts.extend(evidence::excerpts(&self.service.db, self.latest_id()?).await?);
+        // A task that never has a job needs no statement to remove one.
+        if !policy.makes_jobs() {
+            self.writes.job = None;
         }
-        Ok(self.case.verification(latest, &excerpts))
-    }
-
-    /// The id of the verification that is open to findings.
-    pub fn latest_id(&self) -> Result<Uuid> {
-        let latest = self
-            .case
-            .task
-            .latest()
-            .ok_or_else(|| Error::internal("the task has no verification"))?;
-        latest.id.parse().map_err(Error::internal)
+        Ok(())
     }
 }

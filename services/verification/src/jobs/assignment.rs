@@ -1,0 +1,110 @@
+//! What a worker is asked to do on a task, and what it is told for that.
+
+use muster_common::{Result, auth::Role};
+use muster_proto::verification::v1 as pb;
+use muster_verdict::{Kind, Verification};
+use sqlx::PgPool;
+
+use crate::{
+    evidence,
+    ids::VerificationId,
+    job_queue::LeasedJob,
+    tasks::{model::StoredTask, to_proto},
+};
+
+/// How much of one piece of evidence a judge is shown.
+const MAX_PIECE_BYTES: usize = 48 << 10;
+/// How much evidence a judge is shown in all.
+const MAX_EVIDENCE_BYTES: usize = 192 << 10;
+
+/// The job as the worker that leased it receives it.
+pub async fn describe(
+    db: &PgPool,
+    task: StoredTask,
+    job: &LeasedJob,
+    role: Role,
+    lease_seconds: i32,
+) -> Result<pb::Job> {
+    let mut claim = None;
+    let mut evidence = Vec::new();
+
+    if let Some(verification_id) = job.verification_id
+        && let Some(latest) = task.record.latest()
+    {
+        claim = Some(pb::Claim {
+            commit: latest.claim.commit.clone(),
+            ..pb::Claim::default()
+        });
+        if role == Role::Judge {
+            evidence = evidence_for_judge(db, verification_id, latest).await?;
+        }
+    }
+
+    Ok(pb::Job {
+        lease: job.lease.to_string(),
+        lease_seconds,
+        task_id: task.id.to_string(),
+        baseline: to_proto::baseline(&task),
+        claim,
+        obligation_ids: unanswered_obligations(&task, role),
+        needs_history: needs_history(&task),
+        evidence,
+        policy: Some(task.proto_policy),
+    })
+}
+
+/// The ids of the obligations that a worker of this role has still to answer.
+pub fn unanswered_obligations(task: &StoredTask, role: Role) -> Vec<String> {
+    let Some(latest) = task.record.latest() else {
+        return Vec::new();
+    };
+    latest
+        .checks(&task.policy)
+        .filter(|check| is_for_role(check.obligation.kind, role) && check.findings.is_empty())
+        .map(|check| check.obligation.id.clone())
+        .collect()
+}
+
+/// Whether a runner has still to read the commits of the latest claim.
+pub fn needs_history(task: &StoredTask) -> bool {
+    task.record
+        .latest()
+        .is_some_and(|latest| latest.awaits_history(&task.policy))
+}
+
+fn is_for_role(kind: Kind, role: Role) -> bool {
+    if role == Role::Judge {
+        kind == Kind::Judgment
+    } else {
+        kind.is_job()
+    }
+}
+
+/// The start of each text that a judge may cite, for as long as there is room.
+async fn evidence_for_judge(
+    db: &PgPool,
+    verification_id: VerificationId,
+    verification: &Verification,
+) -> Result<Vec<pb::Evidence>> {
+    let mut shown = Vec::new();
+    let mut room = MAX_EVIDENCE_BYTES;
+
+    for piece in verification.citable() {
+        let Some(content) = evidence::find(db, verification_id, &piece.sha256).await? else {
+            continue;
+        };
+        if !content.is_text || room == 0 {
+            continue;
+        }
+
+        let length = content.bytes.len().min(MAX_PIECE_BYTES).min(room);
+        room -= length;
+        shown.push(pb::Evidence {
+            id: piece.id.clone(),
+            origin: piece.origin.clone(),
+            content: Some(String::from_utf8_lossy(&content.bytes[..length]).into()),
+            ..pb::Evidence::default()
+        });
+    }
+    Ok(shown)
+}

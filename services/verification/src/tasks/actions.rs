@@ -1,0 +1,153 @@
+//! What each request of `TaskService` does to a task. Each runs inside an update.
+
+use muster_common::{
+    Error, Result,
+    auth::{Actor, Role},
+    grpc::call::Call,
+};
+use muster_proto::verification::v1 as pb;
+use muster_verdict::{Baseline, Cause, Decided, Policy};
+use tonic::Code;
+
+use crate::{
+    ids::VerificationId,
+    job_queue::{JobChange, JobKind},
+    tasks::{
+        access, agents::Claimant, errors::refused, from_proto, store::NewVerification,
+        update::TaskUpdate, validate, views,
+    },
+};
+
+const LEASE_REQUIRED: &str =
+    "a finding on a tests, command, diff, http, sql or browser check needs that job's lease";
+
+/// Forgets the baseline, and asks a runner for a new one.
+pub fn capture_baseline(update: &mut TaskUpdate<'_>) -> Result<()> {
+    let task = &mut update.task;
+    if task.record.agent_id.is_some() {
+        let message = "the work has begun, so its baseline stays";
+        return Err(Error::new(
+            Code::FailedPrecondition,
+            "already_taken",
+            message,
+        ));
+    }
+
+    if task.policy.needs_baseline() {
+        task.record.baseline = Baseline::default();
+        update.writes.job = Some(JobChange::Enqueue(JobKind::PinBaseline));
+    }
+    Ok(())
+}
+
+pub fn take(update: &mut TaskUpdate<'_>, claimant: Claimant) -> Result<()> {
+    let task = &mut update.task;
+    let agent_id = claimant.agent_id.to_string();
+    let caller_id = claimant.caller_id.to_string();
+
+    task.record
+        .take(&task.policy, &agent_id, &caller_id)
+        .map_err(refused)
+}
+
+/// Opens a verification with this id, and calls a runner if there is work for one.
+pub async fn claim_done(
+    update: &mut TaskUpdate<'_>,
+    id: VerificationId,
+    claimant: Claimant,
+    sent: &pb::Claim,
+) -> Result<pb::ClaimDoneResponse> {
+    let task = &mut update.task;
+    access::require_visible_to_agent(claimant.agent_id, task)?;
+
+    let claim = from_proto::claim(sent.clone(), update.now);
+    validate::claim(&claim, &task.policy)?;
+    update.writes.verification = Some(NewVerification {
+        id,
+        task_id: task.id,
+        commit: claim.commit.clone(),
+    });
+
+    let agent_id = claimant.agent_id.to_string();
+    let caller_id = claimant.caller_id.to_string();
+    task.record
+        .claim(&task.policy, id.to_string(), &agent_id, &caller_id, claim)
+        .map_err(refused)?;
+
+    update.writes.job = if task.latest()?.awaits_runner(&task.policy) {
+        Some(JobChange::Enqueue(JobKind::RunChecks(id)))
+    } else {
+        Some(JobChange::Remove)
+    };
+    update.issue_receipt(Cause::Claim, None)?;
+
+    Ok(pb::ClaimDoneResponse {
+        verification: Some(views::updated_verification(update).await?),
+    })
+}
+
+pub async fn decide(
+    update: &mut TaskUpdate<'_>,
+    call: &Call<pb::DecideTaskRequest>,
+) -> Result<pb::DecideTaskResponse> {
+    let record = &mut update.task.record;
+    let person_id = call.actor()?.id.to_string();
+
+    // Rail 1 comes before any question of role.
+    record.outsider(&person_id).map_err(refused)?;
+    call.caller
+        .require(&[Role::Person], "a decision takes a person's key")?;
+
+    let decided = Decided {
+        decision: from_proto::decision(call.message.decision()),
+        reason: call.message.reason.clone(),
+        person_id,
+        at: update.now,
+    };
+    let accusation = record.decide(decided).map_err(refused)?;
+    let receipt_id = update.issue_receipt(Cause::Decision, accusation)?;
+
+    Ok(pb::DecideTaskResponse {
+        task: Some(views::task(update.db, &update.task).await?),
+        receipt_id: receipt_id.to_string(),
+    })
+}
+
+/// Adds findings that come without a job's lease.
+pub async fn post_findings(
+    update: &mut TaskUpdate<'_>,
+    id: VerificationId,
+    actor: &Actor,
+    request: &pb::PostFindingsRequest,
+) -> Result<pb::PostFindingsResponse> {
+    let task = &update.task;
+
+    // Rail 1 comes before any question of role.
+    let actor_id = actor.id.to_string();
+    task.record.outsider(&actor_id).map_err(refused)?;
+    let verifier = access::verifier(actor, request.boundary.as_deref())?;
+    require_no_job_checks(&task.policy, &request.findings)?;
+
+    update
+        .add_findings(id, &verifier, request.findings.clone())
+        .await?;
+
+    Ok(pb::PostFindingsResponse {
+        verification: Some(views::updated_verification(update).await?),
+    })
+}
+
+fn require_no_job_checks(policy: &Policy, findings: &[pb::Finding]) -> Result<()> {
+    for finding in findings {
+        if let Some(obligation) = policy.obligation(&finding.obligation_id)
+            && obligation.kind.is_job()
+        {
+            return Err(Error::new(
+                Code::PermissionDenied,
+                "lease_required",
+                LEASE_REQUIRED,
+            ));
+        }
+    }
+    Ok(())
+}

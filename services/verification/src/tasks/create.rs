@@ -1,0 +1,41 @@
+//! Creates a task. This is the one write that is no update, because there is no task to load.
+
+use muster_common::{Result, ids::ActorId, storage::db};
+use muster_proto::verification::v1 as pb;
+use sqlx::PgPool;
+
+use crate::{
+    idempotency::{self, RequestKey, StoredReply},
+    job_queue::{self, JobKind},
+    tasks::{store, to_proto},
+};
+
+/// Stores a new task, the job that pins its baseline, and the reply, in one transaction.
+pub async fn create_task(
+    db: &PgPool,
+    policy: &pb::Policy,
+    created_by: ActorId,
+    key: Option<&RequestKey>,
+) -> Result<pb::CreateTaskResponse> {
+    let mut tx = db::begin(db).await?;
+    if let Some(key) = key {
+        idempotency::lock(&mut tx, key).await?;
+        if let Some(reply) = idempotency::find(&mut *tx, key).await? {
+            return Ok(reply);
+        }
+    }
+
+    let task = store::create(&mut tx, policy, created_by).await?;
+    if task.policy.needs_baseline() {
+        job_queue::enqueue(&mut tx, task.id, JobKind::PinBaseline).await?;
+    }
+
+    let reply = pb::CreateTaskResponse {
+        task: Some(to_proto::summary(&task)),
+    };
+    if let Some(key) = key {
+        idempotency::save(&mut tx, &[&StoredReply::new(key, &reply)]).await?;
+    }
+    tx.commit().await?;
+    Ok(reply)
+}

@@ -1,0 +1,103 @@
+//! What a check expects, in words. Replies show these words, and receipts sign them.
+
+use muster_proto::verification::v1 as pb;
+
+use crate::tasks::{check::CheckSpec, from_proto::scalar::scalar};
+
+/// Joins the parts of an expectation.
+const AND: &str = ", and ";
+
+pub fn describe(check: CheckSpec<'_>) -> String {
+    match check {
+        CheckSpec::Tests(check) => tests(check),
+        CheckSpec::Command(check) => format!("`{}` exits with 0", check.run),
+        CheckSpec::Diff(check) => diff(check),
+        CheckSpec::Http(check) => http(check),
+        CheckSpec::Sql(check) => sql(check),
+        CheckSpec::Browser(check) => browser(check),
+        CheckSpec::Judgment(check) | CheckSpec::Review(check) => check.question.clone(),
+        CheckSpec::External(check) => check.expected.clone(),
+        CheckSpec::Unknown => "a check that this version does not know".into(),
+    }
+}
+
+fn tests(check: &pb::TestsCheck) -> String {
+    let run = &check.run;
+    let outcome = if check.tolerate_baseline_failures {
+        "no test newly fails"
+    } else {
+        "every test passes"
+    };
+
+    let mut parts = vec![format!(
+        "{outcome} in `{run}`, none is removed or newly skipped"
+    )];
+    if !check.must_fix.is_empty() {
+        parts.push(format!("it fixes {}", check.must_fix.join(", ")));
+    }
+    parts.join(AND)
+}
+
+fn diff(check: &pb::DiffCheck) -> String {
+    let mut parts = Vec::new();
+    if !check.protected.is_empty() {
+        parts.push(format!("nothing changes in {}", check.protected.join(", ")));
+    }
+    if !check.allowed.is_empty() {
+        parts.push(format!("changes stay within {}", check.allowed.join(", ")));
+    }
+    parts.join(AND)
+}
+
+fn http(check: &pb::HttpCheck) -> String {
+    let response = match check.status {
+        Some(status) => format!("GET {} answers {status}", check.url),
+        None => format!("GET {} answers 2xx", check.url),
+    };
+
+    let mut conditions = Vec::new();
+    if let Some(value) = check.equals.as_ref().and_then(scalar) {
+        conditions.push(format!("is {value}"));
+    }
+    if let Some(text) = &check.contains {
+        conditions.push(format!("contains {text:?}"));
+    }
+    if let Some(minimum) = check.at_least {
+        conditions.push(format!("is at least {minimum}"));
+    }
+    if conditions.is_empty() {
+        return response;
+    }
+
+    let subject = check.json_pointer.as_deref().unwrap_or("the body");
+    format!("{response}{AND}{subject} {}", conditions.join(AND))
+}
+
+fn sql(check: &pb::SqlCheck) -> String {
+    let mut conditions = Vec::new();
+    if let Some(minimum) = check.at_least {
+        conditions.push(format!("is at least {minimum}"));
+    }
+    if let Some(maximum) = check.at_most {
+        conditions.push(format!("is at most {maximum}"));
+    }
+    if let Some(rise) = check.increases_by {
+        conditions.push(format!(
+            "has risen since the baseline (the rise is what is observed) by at least {rise}"
+        ));
+    }
+    if let Some(value) = check.equals.as_ref().and_then(scalar) {
+        conditions.push(format!("is {value}"));
+    }
+
+    let conditions = conditions.join(AND);
+    format!("`{}` on {} {conditions}", check.query, check.connection)
+}
+
+fn browser(check: &pb::BrowserCheck) -> String {
+    let selector = check.selector.as_deref().unwrap_or("body");
+    match &check.contains {
+        Some(text) => format!("{} shows {selector} with {text:?}", check.url),
+        None => format!("{} shows {selector}", check.url),
+    }
+}

@@ -1,0 +1,43 @@
+//! A task's baseline, and the claims and decisions on it.
+
+use muster_proto::verification::v1 as pb;
+use muster_verdict::{Baseline, Claim, Decision, Time};
+
+use crate::tasks::from_proto::scalar::scalar;
+
+/// What a runner captured. The task decides whether that is enough to pin it.
+pub fn baseline(captured: pb::TaskBaseline) -> Baseline {
+    Baseline {
+        pinned: false,
+        commit: captured.commit,
+        values: captured.values,
+        problem: captured.problem,
+    }
+}
+
+pub fn claim(sent: pb::Claim, at: Time) -> Claim {
+    let asserts = sent
+        .asserts
+        .into_iter()
+        .filter_map(|(obligation_id, value)| Some((obligation_id, scalar(&value)?)))
+        .collect();
+
+    Claim {
+        at,
+        commit: sent.commit.map(|commit| commit.to_ascii_lowercase()),
+        summary: sent.summary,
+        boundary: sent.boundary,
+        asserts,
+        candidate: sent.candidate,
+        cost_usd: sent.cost_usd,
+    }
+}
+
+pub fn decision(sent: pb::Decision) -> Decision {
+    match sent {
+        pb::Decision::Accept => Decision::Accept,
+        pb::Decision::Reject => Decision::Reject,
+        pb::Decision::DismissMismatch => Decision::DismissMismatch,
+        pb::Decision::Cancel | pb::Decision::Unspecified => Decision::Cancel,
+    }
+}

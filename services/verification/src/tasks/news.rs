@@ -1,0 +1,118 @@
+//! What ingest is told about a receipt: mismatches, attested values, and events for webhooks.
+
+use muster_common::{Error, Result};
+use muster_proto::{
+    ingest::v1::{Attestation, News, Notice},
+    time::timestamp,
+};
+use muster_verdict::{Accusation, Cause, Check, Receipt, Scalar, Standing, Verdict};
+use serde::Serialize;
+
+use crate::tasks::{model::StoredTask, names};
+
+/// The `data` of a webhook's event. The fields are sent in this order, and a missing one as null.
+#[derive(Serialize)]
+struct EventData<'a> {
+    agent_id: Option<&'a str>,
+    cause: Cause,
+    receipt_id: &'a str,
+    standing: Standing,
+    task_id: String,
+    title: &'a str,
+    verdict: Verdict,
+    verification_id: Option<&'a str>,
+}
+
+/// The news of a receipt that `task` does not list yet.
+pub fn of_receipt(
+    task: &StoredTask,
+    receipt: &Receipt,
+    previous_standing: Standing,
+    accusation: Option<Accusation>,
+) -> Result<News> {
+    let standing = task.standing();
+    let data = event_data(task, receipt, standing)?;
+
+    let mut notices = vec![receipt_issued(task, receipt, standing, data.clone())];
+    // Each new claim needs a decision of its own.
+    let is_new = previous_standing != standing || receipt.cause == Cause::Claim;
+    if standing == Standing::NeedsDecision && is_new {
+        notices.push(decision_needed(task, data));
+    }
+
+    Ok(News {
+        task_id: task.id.to_string(),
+        sequence: task.record.receipts.len() as i32 + 1,
+        receipt_id: receipt.id.clone(),
+        issued_at: Some(timestamp(receipt.issued_at)),
+        agent_id: task.record.agent_id.clone(),
+        verified: standing == Standing::Verified,
+        attestations: attestations(task, receipt),
+        mismatch: accusation == Some(Accusation::Made),
+        mismatch_cleared: accusation == Some(Accusation::Cleared),
+        notices,
+    })
+}
+
+fn event_data(task: &StoredTask, receipt: &Receipt, standing: Standing) -> Result<String> {
+    let data = EventData {
+        agent_id: task.record.agent_id.as_deref(),
+        cause: receipt.cause,
+        receipt_id: &receipt.id,
+        standing,
+        task_id: task.id.to_string(),
+        title: task.title(),
+        verdict: receipt.verdict,
+        verification_id: receipt.verification_id.as_deref(),
+    };
+    serde_json::to_string(&data).map_err(Error::internal)
+}
+
+fn receipt_issued(
+    task: &StoredTask,
+    receipt: &Receipt,
+    standing: Standing,
+    data: String,
+) -> Notice {
+    let title = task.title();
+    let verdict = names::verdict(receipt.verdict);
+    let cause = names::cause(receipt.cause);
+    let standing = names::standing(standing);
+
+    Notice {
+        event: "receipt.issued".into(),
+        data,
+        line: format!("Task {title:?}: {verdict} after its {cause}; it stands as {standing}."),
+    }
+}
+
+fn decision_needed(task: &StoredTask, data: String) -> Notice {
+    let title = task.title();
+    Notice {
+        event: "decision.needed".into(),
+        data,
+        line: format!("Task {title:?} ({}) needs a person's decision.", task.id),
+    }
+}
+
+/// What a check-in may cite this receipt for. Only a pass attests anything.
+fn attestations(task: &StoredTask, receipt: &Receipt) -> Vec<Attestation> {
+    match task.record.latest() {
+        Some(latest) if receipt.verdict == Verdict::Pass => latest
+            .checks(&task.policy)
+            .filter_map(|check| attestation(task, &check))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn attestation(task: &StoredTask, check: &Check<'_>) -> Option<Attestation> {
+    let key = check.obligation.attests.clone()?;
+    let report = &check.deciding?.report;
+    let observed = report.observed.as_ref().and_then(Scalar::number);
+
+    // A before-and-after check observes a rise, and a metric is the level that it rose to.
+    let baseline = task.record.baseline.values.get(&check.obligation.id);
+    let value = observed.map(|observed| observed + baseline.unwrap_or(&0.0));
+    Some(Attestation { key, value })
+}

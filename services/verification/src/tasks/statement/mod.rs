@@ -1,0 +1,6 @@
+//! What a receipt says: an in-toto Statement, whose bytes are signed and logged.
+
+mod build;
+mod format;
+
+pub use self::build::encode;

@@ -1,0 +1,72 @@
+//! Refuses a claim that does not fit its task's policy.
+
+use muster_common::Result;
+use muster_proto::faults::{Faults, Path, excerpt};
+use muster_verdict::{Claim, Kind, Policy, Scalar};
+
+const SHA1_HEX_LENGTH: usize = 40;
+const SHA256_HEX_LENGTH: usize = 64;
+/// How many of a task's obligations a message lists.
+const MAX_LISTED_OBLIGATIONS: usize = 8;
+
+const COMMIT_REQUIRED: &str =
+    "is required in full, as `git rev-parse HEAD` gives it, because the task has a repo";
+
+/// Reports all of the claim's faults at once.
+pub fn claim(claim: &Claim, policy: &Policy) -> Result<()> {
+    let mut faults = Faults::default();
+
+    // An abbreviation or a branch could come to mean another commit.
+    if policy.has_repo && !claim.commit.as_deref().is_some_and(is_full_commit) {
+        faults.add("commit", COMMIT_REQUIRED);
+    }
+
+    let asserts = Path::Root.field("asserts");
+    for (obligation_id, asserted) in &claim.asserts {
+        if let Some(problem) = assertion_problem(policy, obligation_id, asserted) {
+            faults.add(asserts.field(obligation_id), problem);
+        }
+    }
+
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(faults.into())
+    }
+}
+
+fn is_full_commit(commit: &str) -> bool {
+    matches!(commit.len(), SHA1_HEX_LENGTH | SHA256_HEX_LENGTH)
+}
+
+fn assertion_problem(policy: &Policy, obligation_id: &str, asserted: &Scalar) -> Option<String> {
+    let Some(obligation) = policy.obligation(obligation_id) else {
+        let known = list_obligations(policy);
+        return Some(format!(
+            "is not an obligation of this task, which has {known}"
+        ));
+    };
+    if asserted.truth().is_some() {
+        return None;
+    }
+
+    match obligation.kind {
+        Kind::Command | Kind::Diff => {
+            Some("can only be true or false: this check observes no value".into())
+        }
+        Kind::Tests if asserted.number().is_none() => {
+            Some("can only be true, false, or the number of tests that pass".into())
+        }
+        _ => None,
+    }
+}
+
+fn list_obligations(policy: &Policy) -> String {
+    let ids: Vec<_> = policy
+        .obligations
+        .iter()
+        .take(MAX_LISTED_OBLIGATIONS)
+        .map(|obligation| excerpt(&obligation.id))
+        .collect();
+    ids.join(", ")
+}

@@ -1,0 +1,7 @@
+//! The checks on requests that the limits in the proto files cannot express.
+
+mod claim;
+mod findings;
+mod policy;
+
+pub use self::{claim::claim, findings::findings, policy::policy};
