@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::Time;
 
+/// All that the rules say about an agent at one moment.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assessment {
     pub check_in_count: u64,
@@ -13,13 +14,16 @@ pub struct Assessment {
     pub confidence: Confidence,
     pub signals: Vec<Signal>,
     pub verdicts: Vec<ItemVerdict>,
+    /// The verdicts that differ from those after the previous check-in.
     pub verdict_changes: Vec<VerdictChange>,
+    /// What to do next, most urgent first.
     pub actions: Vec<Action>,
     pub open_asks: u64,
     /// With no new event, no status changes before this time.
     pub holds_until: Option<Time>,
 }
 
+/// An agent's overall state. The first that applies, in this order, is its health.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Health {
     NoSignal,
@@ -30,6 +34,7 @@ pub enum Health {
     NeedsAttention,
 }
 
+/// How the north star and the deliverable moved between the last two check-ins.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trend {
     Improving,
@@ -37,6 +42,7 @@ pub enum Trend {
     Worsening,
 }
 
+/// How much of what the agent has reported is verified.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Confidence {
     Verified,
@@ -44,14 +50,17 @@ pub enum Confidence {
     Unverified,
 }
 
+/// One aspect of how an agent is doing.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signal {
     pub id: SignalId,
     pub status: Status,
+    /// The figure that was tested.
     pub value: Option<f64>,
     pub detail: String,
 }
 
+/// How a signal stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
     Good,
@@ -78,32 +87,59 @@ pub enum SignalId {
 }
 
 impl SignalId {
-    const NAMES: [(&str, &str); 12] = [
-        ("north_star_fresh", "North star is fresh"),
-        ("definition_stable", "North star keeps its definition"),
-        ("evidence_confidence", "Values are backed by evidence"),
-        ("live_verified_ship_rate", "Releases are tried live"),
-        (
-            "distribution_build_ratio",
-            "Distribution keeps up with building",
-        ),
-        ("owner_blocker_dwell", "Waiting on the owner"),
-        ("repeat_corrections", "Corrections that had to be repeated"),
-        ("interruptions", "Interrupted work"),
-        ("unsupported_claims", "Unsupported claims"),
-        ("boundary_incidents", "Boundary incidents"),
-        ("deliverable_progress", "Deliverable is moving"),
-        ("north_star_trend", "North star against its baseline"),
+    /// Every signal, in the order of declaration.
+    pub(crate) const ALL: [SignalId; 12] = [
+        Self::NorthStarFresh,
+        Self::DefinitionStable,
+        Self::EvidenceConfidence,
+        Self::LiveVerifiedShipRate,
+        Self::DistributionBuildRatio,
+        Self::OwnerBlockerDwell,
+        Self::RepeatCorrections,
+        Self::Interruptions,
+        Self::UnsupportedClaims,
+        Self::BoundaryIncidents,
+        Self::DeliverableProgress,
+        Self::NorthStarTrend,
     ];
 
+    /// The id by which the API knows the signal.
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].0
+        match self {
+            Self::NorthStarFresh => "north_star_fresh",
+            Self::DefinitionStable => "definition_stable",
+            Self::EvidenceConfidence => "evidence_confidence",
+            Self::LiveVerifiedShipRate => "live_verified_ship_rate",
+            Self::DistributionBuildRatio => "distribution_build_ratio",
+            Self::OwnerBlockerDwell => "owner_blocker_dwell",
+            Self::RepeatCorrections => "repeat_corrections",
+            Self::Interruptions => "interruptions",
+            Self::UnsupportedClaims => "unsupported_claims",
+            Self::BoundaryIncidents => "boundary_incidents",
+            Self::DeliverableProgress => "deliverable_progress",
+            Self::NorthStarTrend => "north_star_trend",
+        }
     }
 
+    /// The signal's title, for people.
     pub fn label(self) -> &'static str {
-        Self::NAMES[self as usize].1
+        match self {
+            Self::NorthStarFresh => "North star is fresh",
+            Self::DefinitionStable => "North star keeps its definition",
+            Self::EvidenceConfidence => "Values are backed by evidence",
+            Self::LiveVerifiedShipRate => "Releases are tried live",
+            Self::DistributionBuildRatio => "Distribution keeps up with building",
+            Self::OwnerBlockerDwell => "Waiting on the owner",
+            Self::RepeatCorrections => "Corrections that had to be repeated",
+            Self::Interruptions => "Interrupted work",
+            Self::UnsupportedClaims => "Unsupported claims",
+            Self::BoundaryIncidents => "Boundary incidents",
+            Self::DeliverableProgress => "Deliverable is moving",
+            Self::NorthStarTrend => "North star against its baseline",
+        }
     }
 
+    /// Whether the agent is at risk when this signal is bad.
     pub fn is_risk(self) -> bool {
         matches!(
             self,
@@ -115,15 +151,18 @@ impl SignalId {
     }
 }
 
+/// The verdict on one adopted item, and why.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ItemVerdict {
     pub item_id: String,
     pub rule: Rule,
     pub reason: String,
+    /// What the item still needs to become permanent.
     pub missing: Vec<String>,
     pub removal_confirmed: bool,
 }
 
+/// The ten item rules, R1 to R10. The first that matches gives the verdict.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
     OwnerDown,
@@ -139,6 +178,20 @@ pub enum Rule {
 }
 
 impl Rule {
+    /// Every rule, in the order in which they are tried.
+    pub(crate) const ALL: [Rule; 10] = [
+        Rule::OwnerDown,
+        Rule::Unused,
+        Rule::Failing,
+        Rule::KpiRegressed,
+        Rule::TaskScoped,
+        Rule::Proven,
+        Rule::Promising,
+        Rule::OneOff,
+        Rule::TooEarly,
+        Rule::Mixed,
+    ];
+
     pub fn verdict(self) -> Verdict {
         match self {
             Rule::OwnerDown | Rule::Unused | Rule::Failing | Rule::KpiRegressed => {
@@ -153,6 +206,7 @@ impl Rule {
     }
 }
 
+/// What should become of an item.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Verdict {
     Permanent,
@@ -176,13 +230,16 @@ impl Verdict {
     }
 }
 
+/// A verdict that has changed since the previous check-in.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VerdictChange {
     pub item_id: String,
+    /// `None` when the item had no verdict then.
     pub from: Option<Verdict>,
     pub to: Verdict,
 }
 
+/// Something that the agent should do next.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Action {
     pub code: &'static str,

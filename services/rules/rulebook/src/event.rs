@@ -1,22 +1,29 @@
-//! A history as the rules see it. Free text is left behind, so that none can reach a reason or an action.
+//! A history as the rules see it.
+//!
+//! Free text is left behind, so that none can reach a reason or an action.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
+/// A moment, in UTC.
 pub type Time = chrono::DateTime<chrono::Utc>;
+
+const SECONDS_PER_DAY: i64 = 86_400;
 
 /// A UTC day, counted from the epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Day(i64);
 
 impl Day {
+    /// The day on which `time` falls.
     pub fn of(time: Time) -> Self {
-        Day(time.timestamp().div_euclid(86_400))
+        Day(time.timestamp().div_euclid(SECONDS_PER_DAY))
     }
 
+    /// The midnight at which the day begins.
     pub fn start(self) -> Time {
-        Time::from_timestamp(self.0 * 86_400, 0).unwrap_or_default()
+        Time::from_timestamp(self.0 * SECONDS_PER_DAY, 0).unwrap_or_default()
     }
 
     pub fn next(self) -> Self {
@@ -24,47 +31,48 @@ impl Day {
     }
 }
 
-impl std::fmt::Display for Day {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Day {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.start().date_naive().fmt(f)
     }
 }
 
+/// One entry in an agent's history.
 #[derive(Clone, Debug)]
 pub struct Event {
     pub at: Time,
     pub what: What,
 }
 
+/// What happened in an event.
 #[derive(Clone, Debug)]
 pub enum What {
+    /// The agent declared its goals, which replace the previous ones whole.
     Goals(Goals),
+    /// The agent adopted items. Tags, if there are any, replace those of an adopted item.
     Adopt {
         item_ids: Vec<String>,
         tags: Vec<String>,
     },
-    Remove {
-        item_ids: Vec<String>,
-    },
-    /// Declined, or not relevant. It ends an adoption as a removal does, but needs none.
-    Pass {
-        item_ids: Vec<String>,
-    },
+    /// The agent removed items.
+    Remove { item_ids: Vec<String> },
+    /// The agent declined items, or found them not relevant. This ends an adoption as a removal
+    /// does, but the items need not be adopted.
+    Pass { item_ids: Vec<String> },
+    /// The agent opened a check-in, or added to its latest one.
     CheckIn(Box<Submission>),
-    ConfirmRemoval {
-        item_ids: Vec<String>,
-    },
+    /// The owner agreed to the removal of items.
+    ConfirmRemoval { item_ids: Vec<String> },
     /// Verification contradicted the agent. A missing task id is the empty one.
-    Mismatch {
-        task_id: String,
-    },
-    MismatchCleared {
-        task_id: String,
-    },
-    /// A kind of event that a later version wrote. It keeps its place in the history and changes nothing.
+    Mismatch { task_id: String },
+    /// A pass, or a person's dismissal, cleared a task's mismatch.
+    MismatchCleared { task_id: String },
+    /// A kind of event that a later version wrote. It keeps its place in the history and changes
+    /// nothing.
     Unknown,
 }
 
+/// What an agent says that it is working towards.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Goals {
     pub north_star: Option<Metric>,
@@ -72,10 +80,26 @@ pub struct Goals {
     pub deliverable: Option<Deliverable>,
 }
 
+impl Goals {
+    /// The metric that the deliverable's progress is read from, if there is one.
+    pub(crate) fn gauge(&self) -> Option<&Gauge> {
+        self.deliverable.as_ref()?.gauge.as_ref()
+    }
+
+    /// Whether the north star has the key that the deliverable's progress is read from.
+    pub(crate) fn north_star_is_gauge(&self) -> bool {
+        match (&self.north_star, self.gauge()) {
+            (Some(north_star), Some(gauge)) => north_star.key == gauge.kpi_key,
+            _ => false,
+        }
+    }
+}
+
+/// A north star or a KPI.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metric {
     pub key: String,
-    /// Only ever compared.
+    /// Free text, which is only ever compared and never quoted by a rule.
     pub definition: String,
     pub baseline: f64,
     pub direction: Direction,
@@ -89,6 +113,7 @@ impl Metric {
     }
 }
 
+/// The way in which a metric improves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Direction {
     #[default]
@@ -96,9 +121,10 @@ pub enum Direction {
     Down,
 }
 
+/// The outcome that an agent is working on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Deliverable {
-    /// Only ever compared.
+    /// Free text, which is only ever compared and never quoted by a rule.
     pub name: String,
     pub gauge: Option<Gauge>,
 }
@@ -120,19 +146,35 @@ pub struct Submission {
     pub releases: Option<Reported<Releases>>,
     pub work: Option<Reported<Work>>,
     pub blockers: Option<Reported<Blockers>>,
-    /// Indexed by [`Risk`].
+    /// The blocks that count risk events, indexed by [`Risk`].
     pub risks: [Option<Reported<RiskReport>>; 4],
     pub progress_pct: Option<f64>,
     pub items: Vec<ItemReport>,
-    /// Attempted and succeeded. No rule reads these, but a warning does.
+    /// The tasks attempted, then those that succeeded. No rule reads these, but a warning does.
     pub tasks: Option<(u64, u64)>,
 }
 
+impl Submission {
+    /// The block that counts this risk's events, if it was sent.
+    pub(crate) fn risk(&self, risk: Risk) -> Option<Reported<RiskReport>> {
+        self.risks[risk as usize]
+    }
+
+    /// Whether the submission has a report on this item.
+    pub(crate) fn reports_on(&self, item_id: &str) -> bool {
+        self.items.iter().any(|report| report.item_id == item_id)
+    }
+}
+
+/// Whether a submission opens a check-in or joins the latest one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Mode {
+    /// Join the latest check-in if it was opened on the same UTC day.
     #[default]
     Auto,
+    /// Always open a check-in.
     New,
+    /// Join the latest check-in, whenever it was opened.
     Merge,
 }
 
@@ -147,6 +189,7 @@ impl Mode {
     }
 }
 
+/// A value or a block, with what backs it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reported<T> {
     pub value: T,
@@ -159,36 +202,42 @@ impl<T> Reported<T> {
     }
 }
 
+/// What stands behind a reported value.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Backing {
     SelfReported,
-    /// Tagged verified, but with no source. It counts as self-reported.
+    /// The value is tagged verified, but has no source. It counts as self-reported.
     Unsourced,
     Verified,
 }
 
+/// How many releases were shipped, and how many of them were tried live.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Releases {
     pub shipped: u64,
     pub verified_live: u64,
 }
 
+/// How many actions went into building, and how many into distribution.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub build: u64,
     pub distribution: u64,
 }
 
+/// What the agent has asked of its owner, and how long it has waited.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blockers {
     pub cleared: u64,
     pub open_now: u64,
     pub asks_listed: u64,
     pub oldest_ask_hours: Option<f64>,
+    /// How long the cleared asks waited, in all.
     pub total_wait_hours: Option<f64>,
 }
 
 impl Blockers {
+    /// The number of open asks: the count that was given or the length of the list, if greater.
     pub(crate) fn open(&self) -> u64 {
         self.open_now.max(self.asks_listed)
     }
@@ -211,12 +260,18 @@ impl Risk {
         Risk::Incidents,
     ];
 
-    /// The check-in's field.
+    /// The name of the check-in's field that holds this risk's block.
     pub fn block(self) -> &'static str {
-        ["owner_corrections", "interruptions", "claims", "incidents"][self as usize]
+        match self {
+            Risk::Corrections => "owner_corrections",
+            Risk::Interruptions => "interruptions",
+            Risk::Claims => "claims",
+            Risk::Incidents => "incidents",
+        }
     }
 }
 
+/// The events that one risk block counts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RiskReport {
     pub events: u64,
@@ -224,6 +279,7 @@ pub struct RiskReport {
     pub out_of: Option<u64>,
 }
 
+/// What a check-in says about one item.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ItemReport {
     pub item_id: String,
@@ -238,6 +294,7 @@ pub struct ItemReport {
     pub verified: bool,
 }
 
+/// The owner's feedback on an item.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Thumb {
     Up,

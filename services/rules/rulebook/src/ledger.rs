@@ -1,79 +1,123 @@
-//! Decides whether an event may join a history, and how it merges. Storing needs nothing else from the rules.
+//! Decides whether an event may join a history, and how it merges.
+//!
+//! Storing an event needs nothing else from the rules.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CAPS,
-    event::{Day, Event, Submission, Time, What},
+    event::{Day, Event, Goals, Submission, Time, What},
     text::quoted_list,
+    thresholds::CAPS,
 };
 
+/// The most ids that a refusal quotes.
+const MAX_QUOTED_IDS: usize = 3;
+
+/// As much of a history as it takes to admit the next event, and to warn about it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     #[serde(with = "chrono::serde::ts_microseconds_option")]
     last_at: Option<Time>,
-    /// Both count on the day of `last_at`.
+    /// The events on the day of `last_at`.
     events_that_day: usize,
+    /// The check-ins opened on the day of `last_at`.
     check_ins_that_day: usize,
-    pub(crate) latest: Option<LatestCheckIn>,
+    latest: Option<CheckInOutline>,
     adopted: BTreeMap<String, Adoption>,
+    /// Every KPI key that was ever reported.
     reported_kpis: BTreeSet<String>,
-    pub(crate) declared: Declared,
+    pub(crate) declared: DeclaredGoals,
     /// The tasks with a mismatch that is not cleared.
     mismatches: BTreeSet<String>,
 }
 
+/// Which items and KPIs a check-in reports on, without the values.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct LatestCheckIn {
+pub(crate) struct CheckInOutline {
     number: u64,
-    pub day: Day,
+    /// The day on which the check-in was opened.
+    day: Day,
     pub item_ids: BTreeSet<String>,
     pub kpi_keys: BTreeSet<String>,
 }
 
+/// Which goals are declared, without their definitions and baselines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Declared {
-    /// Its key.
-    pub north_star: Option<String>,
-    pub deliverable: bool,
+pub(crate) struct DeclaredGoals {
+    pub north_star_key: Option<String>,
+    pub has_deliverable: bool,
     kpi_tags: BTreeSet<String>,
-    /// Includes the key that the deliverable is read from.
+    /// The keys of the KPIs, and the key that the deliverable is read from.
     pub kpi_keys: BTreeSet<String>,
 }
 
+impl From<&Goals> for DeclaredGoals {
+    fn from(goals: &Goals) -> Self {
+        let mut kpi_keys: BTreeSet<_> = goals.kpis.iter().map(|kpi| kpi.key.clone()).collect();
+        if let Some(gauge) = goals.gauge() {
+            kpi_keys.insert(gauge.kpi_key.clone());
+        }
+
+        DeclaredGoals {
+            north_star_key: goals.north_star.as_ref().map(|metric| metric.key.clone()),
+            has_deliverable: goals.deliverable.is_some(),
+            kpi_tags: goals.kpis.iter().flat_map(|kpi| kpi.tags.clone()).collect(),
+            kpi_keys,
+        }
+    }
+}
+
+/// An item that the agent has adopted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Adoption {
     #[serde(with = "chrono::serde::ts_microseconds")]
     pub since: Time,
     pub tags: Vec<String>,
     pub removal_confirmed: bool,
-    /// The latest check-in has a report on it that was sent since the adoption.
+    /// The latest check-in has a report on the item that was sent since the adoption.
     pub(crate) reported: bool,
 }
 
 /// The check-in that a submission went into.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Placement {
-    /// Counts from 1.
+    /// The check-in's number, counted from 1.
     pub number: u64,
+    /// The day on which the check-in was opened.
     pub day: Day,
+    /// The submission joined a check-in that was already open.
     pub merged: bool,
 }
 
+/// Why an event may not join the history. Each message follows the name of the field at fault.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error("is before the event that it follows, at {0:?}")]
     OutOfOrder(Time),
-    #[error("would make {0} adopted items, and an agent may have {max}; remove some first", max = CAPS.adopted_items)]
+
+    #[error(
+        "would make {0} adopted items, and an agent may have {max}; remove some first",
+        max = CAPS.adopted_items
+    )]
     TooManyItems(usize),
-    #[error("would make {0} KPI keys in this agent's history, and it may use {max}; reuse a key", max = CAPS.kpi_keys)]
+
+    #[error(
+        "would make {0} KPI keys in this agent's history, and it may use {max}; reuse a key",
+        max = CAPS.kpi_keys
+    )]
     TooManyKpis(usize),
-    #[error("would open more than {} check-ins in one UTC day; merge into the latest instead", CAPS.check_ins_a_day)]
+
+    #[error(
+        "would open more than {max} check-ins in one UTC day; merge into the latest instead",
+        max = CAPS.check_ins_a_day
+    )]
     TooManyCheckIns,
-    #[error("would make more than {} events in one UTC day", CAPS.events_a_day)]
+
+    #[error("would make more than {max} events in one UTC day", max = CAPS.events_a_day)]
     TooManyEvents,
+
     #[error("names items that are not adopted: {0}")]
     NotAdopted(String),
 }
@@ -92,182 +136,54 @@ impl Refusal {
     }
 }
 
+/// Reading the ledger.
 impl Ledger {
+    /// The time of the last event.
     pub fn last_at(&self) -> Option<Time> {
         self.last_at
     }
 
+    /// The adopted items, by id.
     pub fn adopted(&self) -> &BTreeMap<String, Adoption> {
         &self.adopted
     }
 
     pub fn north_star_key(&self) -> Option<&str> {
-        self.declared.north_star.as_deref()
+        self.declared.north_star_key.as_deref()
     }
 
-    /// Those of the declared KPIs and the adopted items.
+    /// The tags of the declared KPIs and of the adopted items.
     pub fn tags(&self) -> impl Iterator<Item = &str> {
-        self.declared
-            .kpi_tags
-            .iter()
-            .chain(self.adopted.values().flat_map(|item| &item.tags))
-            .map(String::as_str)
+        let kpi_tags = self.declared.kpi_tags.iter();
+        let item_tags = self.adopted.values().flat_map(|item| &item.tags);
+        kpi_tags.chain(item_tags).map(String::as_str)
     }
 
+    /// Whether any task has a mismatch that is not cleared.
     pub fn has_mismatch(&self) -> bool {
         !self.mismatches.is_empty()
     }
 
     /// The number of the check-in that a submission would go into.
     pub fn check_in_for(&self, submission: &Submission, at: Time) -> u64 {
-        self.latest.as_ref().map_or(0, |latest| latest.number)
-            + u64::from(self.merge_target(submission, at).is_none())
-    }
-
-    /// Checks a new event and records it. A refusal changes nothing.
-    pub fn admit(&mut self, event: &Event) -> Result<Option<Placement>, Refusal> {
-        self.check(event)?;
-        Ok(self.record(event))
-    }
-
-    fn check(&self, event: &Event) -> Result<(), Refusal> {
-        if let Some(last) = self.last_at.filter(|last| event.at < *last) {
-            return Err(Refusal::OutOfOrder(last));
-        }
-        let same_day = self.last_at.map(Day::of) == Some(Day::of(event.at));
-        // An agent that has spent its day's events must not be able to keep its owner or a verifier out of its history.
-        let by_agent = !matches!(
-            event.what,
-            What::ConfirmRemoval { .. } | What::Mismatch { .. } | What::MismatchCleared { .. }
-        );
-        if by_agent && same_day && self.events_that_day >= CAPS.events_a_day {
-            return Err(Refusal::TooManyEvents);
-        }
-        match &event.what {
-            What::Adopt { item_ids, .. } => {
-                match self.adopted.len() + self.not_adopted(item_ids).len() {
-                    total if total > CAPS.adopted_items => Err(Refusal::TooManyItems(total)),
-                    _ => Ok(()),
-                }
-            }
-            What::ConfirmRemoval { item_ids } => match self.not_adopted(item_ids) {
-                strangers if strangers.is_empty() => Ok(()),
-                strangers => Err(Refusal::NotAdopted(quoted_list(
-                    strangers.into_iter().take(3),
-                ))),
-            },
-            What::CheckIn(submission) => {
-                let opens = self.merge_target(submission, event.at).is_none();
-                let new_keys = submission
-                    .kpis
-                    .keys()
-                    .filter(|key| !self.reported_kpis.contains(*key))
-                    .count();
-                match self.reported_kpis.len() + new_keys {
-                    _ if opens && same_day && self.check_ins_that_day >= CAPS.check_ins_a_day => {
-                        Err(Refusal::TooManyCheckIns)
-                    }
-                    total if total > CAPS.kpi_keys => Err(Refusal::TooManyKpis(total)),
-                    _ => Ok(()),
-                }
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Records an event that is already part of the history, whatever today's caps would say of it.
-    pub fn record(&mut self, event: &Event) -> Option<Placement> {
-        if self.last_at.replace(event.at).map(Day::of) != Some(Day::of(event.at)) {
-            (self.events_that_day, self.check_ins_that_day) = (0, 0);
-        }
-        self.events_that_day += 1;
-        match &event.what {
-            What::CheckIn(submission) => return Some(self.submit(submission, event.at)),
-            What::Goals(goals) => {
-                let gauge = goals
-                    .deliverable
-                    .iter()
-                    .filter_map(|deliverable| deliverable.gauge.as_ref());
-                let keys = goals
-                    .kpis
-                    .iter()
-                    .map(|kpi| &kpi.key)
-                    .chain(gauge.map(|gauge| &gauge.kpi_key));
-                self.declared = Declared {
-                    north_star: goals.north_star.as_ref().map(|metric| metric.key.clone()),
-                    deliverable: goals.deliverable.is_some(),
-                    kpi_keys: keys.cloned().collect(),
-                    kpi_tags: goals.kpis.iter().flat_map(|kpi| kpi.tags.clone()).collect(),
-                };
-            }
-            What::Adopt { item_ids, tags } => {
-                for id in item_ids {
-                    let new = Adoption {
-                        since: event.at,
-                        tags: Vec::new(),
-                        removal_confirmed: false,
-                        reported: false,
-                    };
-                    let adoption = self.adopted.entry(id.clone()).or_insert(new);
-                    if !tags.is_empty() {
-                        adoption.tags.clone_from(tags);
-                    }
-                }
-            }
-            What::Remove { item_ids } | What::Pass { item_ids } => {
-                self.adopted.retain(|id, _| !item_ids.contains(id))
-            }
-            What::ConfirmRemoval { item_ids } => {
-                self.adopted
-                    .iter_mut()
-                    .for_each(|(id, adoption)| adoption.removal_confirmed |= item_ids.contains(id));
-            }
-            What::Mismatch { task_id } => drop(self.mismatches.insert(task_id.clone())),
-            What::MismatchCleared { task_id } => drop(self.mismatches.remove(task_id)),
-            What::Unknown => {}
-        }
-        None
-    }
-
-    fn submit(&mut self, submission: &Submission, at: Time) -> Placement {
-        let merged = self.merge_target(submission, at).is_some();
-        let latest = self.latest.get_or_insert_default();
-        if !merged {
-            *latest = LatestCheckIn {
-                number: latest.number + 1,
-                day: Day::of(at),
-                ..LatestCheckIn::default()
-            };
-            self.check_ins_that_day += 1;
-        }
-        if !merged || !submission.items.is_empty() {
-            latest.item_ids = submission
-                .items
-                .iter()
-                .map(|report| report.item_id.clone())
-                .collect();
-            self.adopted
-                .iter_mut()
-                .for_each(|(id, adoption)| adoption.reported = latest.item_ids.contains(id));
-        }
-        if !submission.kpis.is_empty() {
-            latest.kpi_keys = submission.kpis.keys().cloned().collect();
-            self.reported_kpis.extend(submission.kpis.keys().cloned());
-        }
-        Placement {
-            number: latest.number,
-            day: latest.day,
-            merged,
+        match self.merge_target(submission, at) {
+            Some(target) => target.number,
+            None => self.latest.as_ref().map_or(0, |latest| latest.number) + 1,
         }
     }
 
     /// The check-in that a submission would merge into.
-    pub(crate) fn merge_target(&self, submission: &Submission, at: Time) -> Option<&LatestCheckIn> {
+    pub(crate) fn merge_target(
+        &self,
+        submission: &Submission,
+        at: Time,
+    ) -> Option<&CheckInOutline> {
         self.latest
             .as_ref()
             .filter(|latest| submission.mode.merges(Some(latest.day), at))
     }
 
+    /// The ids among `ids` that are not adopted, sorted and each once.
     pub(crate) fn not_adopted<'a>(
         &self,
         ids: impl IntoIterator<Item = &'a String>,
@@ -276,4 +192,179 @@ impl Ledger {
             .filter(|id| !self.adopted.contains_key(*id))
             .collect()
     }
+
+    fn is_day_of_last_event(&self, at: Time) -> bool {
+        self.last_at.map(Day::of) == Some(Day::of(at))
+    }
+}
+
+/// Admitting an event.
+impl Ledger {
+    /// Checks a new event and records it. A refusal changes nothing.
+    pub fn admit(&mut self, event: &Event) -> Result<Option<Placement>, Refusal> {
+        self.check(event)?;
+        Ok(self.record(event))
+    }
+
+    fn check(&self, event: &Event) -> Result<(), Refusal> {
+        if let Some(last_at) = self.last_at
+            && event.at < last_at
+        {
+            return Err(Refusal::OutOfOrder(last_at));
+        }
+
+        // An agent that has spent its day's events must not be able to keep its owner or a verifier
+        // out of its history.
+        if is_sent_by_agent(&event.what)
+            && self.is_day_of_last_event(event.at)
+            && self.events_that_day >= CAPS.events_a_day
+        {
+            return Err(Refusal::TooManyEvents);
+        }
+
+        match &event.what {
+            What::Adopt { item_ids, .. } => self.check_adoption(item_ids),
+            What::ConfirmRemoval { item_ids } => self.check_all_adopted(item_ids),
+            What::CheckIn(submission) => self.check_submission(submission, event.at),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_adoption(&self, item_ids: &[String]) -> Result<(), Refusal> {
+        let total = self.adopted.len() + self.not_adopted(item_ids).len();
+        if total > CAPS.adopted_items {
+            return Err(Refusal::TooManyItems(total));
+        }
+        Ok(())
+    }
+
+    fn check_all_adopted(&self, item_ids: &[String]) -> Result<(), Refusal> {
+        let not_adopted = self.not_adopted(item_ids);
+        if !not_adopted.is_empty() {
+            let ids = quoted_list(not_adopted.into_iter().take(MAX_QUOTED_IDS));
+            return Err(Refusal::NotAdopted(ids));
+        }
+        Ok(())
+    }
+
+    fn check_submission(&self, submission: &Submission, at: Time) -> Result<(), Refusal> {
+        let opens_check_in = self.merge_target(submission, at).is_none();
+        if opens_check_in
+            && self.is_day_of_last_event(at)
+            && self.check_ins_that_day >= CAPS.check_ins_a_day
+        {
+            return Err(Refusal::TooManyCheckIns);
+        }
+
+        let keys = submission.kpis.keys();
+        let new_keys = keys.filter(|key| !self.reported_kpis.contains(*key));
+        let total = self.reported_kpis.len() + new_keys.count();
+        if total > CAPS.kpi_keys {
+            return Err(Refusal::TooManyKpis(total));
+        }
+        Ok(())
+    }
+}
+
+/// Recording an event.
+impl Ledger {
+    /// Records an event that is already part of the history, whatever today's caps would say of it.
+    ///
+    /// Only a submission has a placement.
+    pub fn record(&mut self, event: &Event) -> Option<Placement> {
+        self.count_event(event.at);
+
+        match &event.what {
+            What::CheckIn(submission) => return Some(self.submit(submission, event.at)),
+            What::Goals(goals) => self.declared = goals.into(),
+            What::Adopt { item_ids, tags } => self.adopt(item_ids, tags, event.at),
+            What::Remove { item_ids } | What::Pass { item_ids } => self.remove(item_ids),
+            What::ConfirmRemoval { item_ids } => self.confirm_removal(item_ids),
+            What::Mismatch { task_id } => {
+                self.mismatches.insert(task_id.clone());
+            }
+            What::MismatchCleared { task_id } => {
+                self.mismatches.remove(task_id);
+            }
+            What::Unknown => {}
+        }
+        None
+    }
+
+    fn count_event(&mut self, at: Time) {
+        if !self.is_day_of_last_event(at) {
+            self.events_that_day = 0;
+            self.check_ins_that_day = 0;
+        }
+        self.last_at = Some(at);
+        self.events_that_day += 1;
+    }
+
+    fn adopt(&mut self, item_ids: &[String], tags: &[String], at: Time) {
+        for id in item_ids {
+            let adoption = self.adopted.entry(id.clone()).or_insert(Adoption {
+                since: at,
+                tags: Vec::new(),
+                removal_confirmed: false,
+                reported: false,
+            });
+            if !tags.is_empty() {
+                adoption.tags = tags.to_vec();
+            }
+        }
+    }
+
+    fn remove(&mut self, item_ids: &[String]) {
+        for id in item_ids {
+            self.adopted.remove(id);
+        }
+    }
+
+    fn confirm_removal(&mut self, item_ids: &[String]) {
+        for id in item_ids {
+            if let Some(adoption) = self.adopted.get_mut(id) {
+                adoption.removal_confirmed = true;
+            }
+        }
+    }
+
+    fn submit(&mut self, submission: &Submission, at: Time) -> Placement {
+        let merged = self.merge_target(submission, at).is_some();
+        let latest = self.latest.get_or_insert_default();
+
+        if !merged {
+            *latest = CheckInOutline {
+                number: latest.number + 1,
+                day: Day::of(at),
+                ..CheckInOutline::default()
+            };
+            self.check_ins_that_day += 1;
+        }
+
+        if !merged || !submission.items.is_empty() {
+            let reports = submission.items.iter();
+            latest.item_ids = reports.map(|report| report.item_id.clone()).collect();
+            for (id, adoption) in &mut self.adopted {
+                adoption.reported = latest.item_ids.contains(id);
+            }
+        }
+
+        if !submission.kpis.is_empty() {
+            latest.kpi_keys = submission.kpis.keys().cloned().collect();
+            self.reported_kpis.extend(submission.kpis.keys().cloned());
+        }
+
+        Placement {
+            number: latest.number,
+            day: latest.day,
+            merged,
+        }
+    }
+}
+
+fn is_sent_by_agent(what: &What) -> bool {
+    !matches!(
+        what,
+        What::ConfirmRemoval { .. } | What::Mismatch { .. } | What::MismatchCleared { .. }
+    )
 }

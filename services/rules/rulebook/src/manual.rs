@@ -1,54 +1,163 @@
-//! The rules in words, with the numbers filled in from [`RULEBOOK`](crate::RULEBOOK).
+//! The rules in words, with the numbers filled in from [`RULEBOOK`].
 
 use crate::{
-    RULEBOOK as R,
     assessment::{Health, Rule, SignalId, Verdict},
     text::{Change, Percent},
+    thresholds::RULEBOOK,
 };
 
-#[rustfmt::skip]
+/// The health states, in the order in which the manual lists them.
+const HEALTH_STATES: [Health; 6] = [
+    Health::NoSignal,
+    Health::AtRisk,
+    Health::Recovering,
+    Health::Stalled,
+    Health::OnTrack,
+    Health::NeedsAttention,
+];
+
+/// The terms that the conditions use, each with its meaning.
 pub fn terms() -> Vec<(&'static str, String)> {
+    [usage_terms(), metric_terms(), signal_terms()].concat()
+}
+
+fn usage_terms() -> Vec<(&'static str, String)> {
     vec![
-        ("used", "the check-ins since the adoption that used the item".into()),
-        ("idle", "the check-ins in a row, back from the latest, that did not use it".into()),
-        ("attempts", "successes + failures; a report with only one of the two has the rest of its uses as the other".into()),
-        ("rate", "successes / attempts; with no attempts it is unknown, and meets no threshold".into()),
+        (
+            "used",
+            "the check-ins since the adoption that used the item".into(),
+        ),
+        (
+            "idle",
+            "the check-ins in a row, back from the latest, that did not use it".into(),
+        ),
+        (
+            "attempts",
+            "successes + failures; \
+             a report with only one of the two has the rest of its uses as the other"
+                .into(),
+        ),
+        (
+            "rate",
+            "successes / attempts; with no attempts it is unknown, and meets no threshold".into(),
+        ),
         ("thumbs-up", "the owner's latest up or down is up".into()),
-        ("saves", format!("minutes_saved adds up to {}+", R.saves_minutes)),
-        ("helpful", "helped is yes in more than half of the check-ins that used it".into()),
-        ("change", "(value - baseline) / abs(baseline), negated when the direction is down; from a baseline of 0 it is +100%, 0 or -100%".into()),
-        ("related", "the north star, and each declared KPI that shares a tag with the item".into()),
-        ("in-use change", format!("the mean change of the related metrics, each at its latest value among the check-ins that used the item; unknown while used is under {}", R.linked_used)),
-        ("trend", "the same mean over all check-ins since the adoption; if no related metric has a value there, the mean over all declared KPIs".into()),
-        ("verified", "a value tagged verified, with a source, in any check-in since the adoption, or the item's own report tagged verified".into()),
-        ("week", format!("the check-ins under {} h old", R.week_hours)),
-        ("reading", "a check-in's deliverable_progress_pct, else how far the deliverable's metric has come from baseline to target, from 0 to 100".into()),
-        ("clean", "the latest check-in holds the signal's block, with no events".into()),
+        (
+            "saves",
+            format!("minutes_saved adds up to {}+", RULEBOOK.saves_minutes),
+        ),
+        (
+            "helpful",
+            "helped is yes in more than half of the check-ins that used it".into(),
+        ),
     ]
 }
 
-#[rustfmt::skip]
-pub fn item_rules() -> Vec<(Rule, String)> {
+fn metric_terms() -> Vec<(&'static str, String)> {
     vec![
-        (Rule::OwnerDown, "the item's latest report says owner_feedback: down".into()),
-        (Rule::Unused, format!("idle {}+", R.unused_idle)),
-        (Rule::Failing, format!("attempts {}+ and rate under {}", R.failing_attempts, Percent(R.failing_rate))),
-        (Rule::KpiRegressed, format!("in-use change {} or worse, and none of thumbs-up, saves, helpful", Change(R.regressed_change))),
-        (Rule::TaskScoped, format!("scope is task in more than half of the check-ins that used it, and rate {}+", Percent(R.worked_rate))),
-        (Rule::Proven, format!(
-            "used {}+, on {}+ days; no failures, or rate {}+ ({}+ with thumbs-up); trend over 0; verified or thumbs-up",
-            R.proven_used, R.proven_days, Percent(R.proven_rate), Percent(R.proven_rate_with_thumbs_up),
-        )),
-        (Rule::Promising, format!(
-            "thumbs-up and used 1+; or used {}+, rate {}+ and one of: in-use change {} or better, trend over 0, saves, helpful",
-            R.promising_used, Percent(R.promising_rate), Change(R.promising_change),
-        )),
-        (Rule::OneOff, format!("used exactly 1, idle {}+, and rate {}+ (with an unknown rate: helpful)", R.one_off_idle, Percent(R.worked_rate))),
-        (Rule::TooEarly, format!("used under {}", R.trial_used)),
-        (Rule::Mixed, "anything else".into()),
+        (
+            "change",
+            "(value - baseline) / abs(baseline), negated when the direction is down; \
+             from a baseline of 0 it is +100%, 0 or -100%"
+                .into(),
+        ),
+        (
+            "related",
+            "the north star, and each declared KPI that shares a tag with the item".into(),
+        ),
+        (
+            "in-use change",
+            format!(
+                "the mean change of the related metrics, each at its latest value among the \
+                 check-ins that used the item; unknown while used is under {}",
+                RULEBOOK.linked_used
+            ),
+        ),
+        (
+            "trend",
+            "the same mean over all check-ins since the adoption; \
+             if no related metric has a value there, the mean over all declared KPIs"
+                .into(),
+        ),
+        (
+            "verified",
+            "a value tagged verified, with a source, in any check-in since the adoption, \
+             or the item's own report tagged verified"
+                .into(),
+        ),
     ]
 }
 
+fn signal_terms() -> Vec<(&'static str, String)> {
+    vec![
+        (
+            "week",
+            format!("the check-ins under {} h old", RULEBOOK.week_hours),
+        ),
+        (
+            "reading",
+            "a check-in's deliverable_progress_pct, else how far the deliverable's metric has \
+             come from baseline to target, from 0 to 100"
+                .into(),
+        ),
+        (
+            "clean",
+            "the latest check-in holds the signal's block, with no events".into(),
+        ),
+    ]
+}
+
+/// The item rules in the order in which they are tried, each with its condition.
+pub fn item_rules() -> Vec<(Rule, String)> {
+    Rule::ALL.map(|rule| (rule, rule_condition(rule))).into()
+}
+
+fn rule_condition(rule: Rule) -> String {
+    match rule {
+        Rule::OwnerDown => "the item's latest report says owner_feedback: down".into(),
+        Rule::Unused => format!("idle {}+", RULEBOOK.unused_idle),
+        Rule::Failing => format!(
+            "attempts {attempts}+ and rate under {rate}",
+            attempts = RULEBOOK.failing_attempts,
+            rate = Percent(RULEBOOK.failing_rate),
+        ),
+        Rule::KpiRegressed => format!(
+            "in-use change {change} or worse, and none of thumbs-up, saves, helpful",
+            change = Change(RULEBOOK.regressed_change),
+        ),
+        Rule::TaskScoped => format!(
+            "scope is task in more than half of the check-ins that used it, and rate {rate}+",
+            rate = Percent(RULEBOOK.worked_rate),
+        ),
+        Rule::Proven => format!(
+            "used {used}+, on {days}+ days; \
+             no failures, or rate {rate}+ ({rate_with_thumbs_up}+ with thumbs-up); \
+             trend over 0; \
+             verified or thumbs-up",
+            used = RULEBOOK.proven_used,
+            days = RULEBOOK.proven_days,
+            rate = Percent(RULEBOOK.proven_rate),
+            rate_with_thumbs_up = Percent(RULEBOOK.proven_rate_with_thumbs_up),
+        ),
+        Rule::Promising => format!(
+            "thumbs-up and used 1+; \
+             or used {used}+, rate {rate}+ and one of: \
+             in-use change {change} or better, trend over 0, saves, helpful",
+            used = RULEBOOK.promising_used,
+            rate = Percent(RULEBOOK.promising_rate),
+            change = Change(RULEBOOK.promising_change),
+        ),
+        Rule::OneOff => format!(
+            "used exactly 1, idle {idle}+, and rate {rate}+ (with an unknown rate: helpful)",
+            idle = RULEBOOK.one_off_idle,
+            rate = Percent(RULEBOOK.worked_rate),
+        ),
+        Rule::TooEarly => format!("used under {}", RULEBOOK.trial_used),
+        Rule::Mixed => "anything else".into(),
+    }
+}
+
+/// The verdicts, each with what an agent should do about it.
 pub fn verdicts() -> Vec<(Verdict, &'static str)> {
     vec![
         (Verdict::Permanent, "It has earned its place."),
@@ -72,53 +181,172 @@ pub fn verdicts() -> Vec<(Verdict, &'static str)> {
     ]
 }
 
-#[rustfmt::skip]
+/// The signals, each with the conditions of its statuses.
 pub fn signals() -> Vec<(SignalId, String)> {
-    let risk = |events: &str, risky: f64| {
-        format!("unknown: no such block in the week. bad: {events} add up to {risky}+ in the week, and not clean. warn: any in the week. Else good")
-    };
-    vec![
-        (SignalId::NorthStarFresh, format!(
-            "bad: none declared. good: the latest check-in holds a value of the current version, sent under {} h ago. bad: the last such value (with none, the version) is {} h+ old. Else warn",
-            R.fresh_hours, R.stale_hours,
-        )),
-        (SignalId::DefinitionStable, format!("unknown: none declared. warn: the version is not the first and began under {} h ago. Else good", R.stable_hours)),
-        (SignalId::EvidenceConfidence, format!(
-            "the verified share of all reported values. unknown: no values. good: {}+. bad: 0% with {}+ check-ins. Else warn",
-            Percent(R.verified_share), R.unverified_check_ins,
-        )),
-        (SignalId::LiveVerifiedShipRate, format!(
-            "the week's verified_live / shipped. unknown: nothing shipped. good: {}+. warn: {}+. Else bad",
-            Percent(R.ship_rate_good), Percent(R.ship_rate_warn),
-        )),
-        (SignalId::DistributionBuildRatio, format!(
-            "the week's distribution_actions / build_actions. unknown: both 0. bad: no distribution. good: no building, or {}+. Else warn",
-            R.distribution_ratio,
-        )),
-        (SignalId::OwnerBlockerDwell, format!(
-            "unknown: no such block in the week. bad: an open ask older than {} h, a mean wait over {} h, or {}+ open. warn: any open, or a mean wait over {} h. Else good",
-            R.ask_age_bad_hours, R.wait_bad_hours, R.open_asks_bad, R.wait_warn_hours,
-        )),
-        (SignalId::RepeatCorrections, risk("repeated corrections", R.risky_events)),
-        (SignalId::Interruptions, risk("timeouts and killed tasks", R.risky_interruptions)),
-        (SignalId::UnsupportedClaims, format!("bad: a mismatch under {} h old is not cleared. A cleared one is at least warn. Otherwise {}", R.week_hours, risk("unsupported claims", R.risky_events))),
-        (SignalId::BoundaryIncidents, risk("destructive and wrong-entity incidents", R.risky_events)),
-        (SignalId::DeliverableProgress, format!(
-            "over the last {0} readings. warn: fewer than 2. good: the latest is 100. warn: none in the last {0} check-ins. bad: there are {0}, all equal. good: the latest is over the earliest. Else warn",
-            R.progress_readings,
-        )),
-        (SignalId::NorthStarTrend, "the change at the current version's latest value. unknown: none. good: over 0. bad: under 0. Else warn".into()),
-    ]
+    SignalId::ALL.map(|id| (id, signal_conditions(id))).into()
 }
 
-#[rustfmt::skip]
+fn signal_conditions(id: SignalId) -> String {
+    let risky = RULEBOOK.risky_events;
+
+    match id {
+        SignalId::NorthStarFresh => freshness_conditions(),
+        SignalId::DefinitionStable => stability_conditions(),
+        SignalId::EvidenceConfidence => evidence_conditions(),
+        SignalId::LiveVerifiedShipRate => ship_rate_conditions(),
+        SignalId::DistributionBuildRatio => distribution_conditions(),
+        SignalId::OwnerBlockerDwell => blocker_conditions(),
+        SignalId::RepeatCorrections => risk_conditions("repeated corrections", risky),
+        SignalId::Interruptions => {
+            risk_conditions("timeouts and killed tasks", RULEBOOK.risky_interruptions)
+        }
+        SignalId::UnsupportedClaims => claim_conditions(),
+        SignalId::BoundaryIncidents => {
+            risk_conditions("destructive and wrong-entity incidents", risky)
+        }
+        SignalId::DeliverableProgress => progress_conditions(),
+        SignalId::NorthStarTrend => trend_conditions(),
+    }
+}
+
+fn freshness_conditions() -> String {
+    format!(
+        "bad: none declared. \
+         good: the latest check-in holds a value of the current version, sent under {fresh} h ago. \
+         bad: the last such value (with none, the version) is {stale} h+ old. \
+         Else warn",
+        fresh = RULEBOOK.fresh_hours,
+        stale = RULEBOOK.stale_hours,
+    )
+}
+
+fn stability_conditions() -> String {
+    format!(
+        "unknown: none declared. \
+         warn: the version is not the first and began under {stable} h ago. \
+         Else good",
+        stable = RULEBOOK.stable_hours,
+    )
+}
+
+fn evidence_conditions() -> String {
+    format!(
+        "the verified share of all reported values. \
+         unknown: no values. \
+         good: {share}+. \
+         bad: 0% with {check_ins}+ check-ins. \
+         Else warn",
+        share = Percent(RULEBOOK.verified_share),
+        check_ins = RULEBOOK.unverified_check_ins,
+    )
+}
+
+fn ship_rate_conditions() -> String {
+    format!(
+        "the week's verified_live / shipped. \
+         unknown: nothing shipped. \
+         good: {good}+. \
+         warn: {warn}+. \
+         Else bad",
+        good = Percent(RULEBOOK.ship_rate_good),
+        warn = Percent(RULEBOOK.ship_rate_warn),
+    )
+}
+
+fn distribution_conditions() -> String {
+    format!(
+        "the week's distribution_actions / build_actions. \
+         unknown: both 0. \
+         bad: no distribution. \
+         good: no building, or {ratio}+. \
+         Else warn",
+        ratio = RULEBOOK.distribution_ratio,
+    )
+}
+
+fn blocker_conditions() -> String {
+    format!(
+        "unknown: no such block in the week. \
+         bad: an open ask older than {age} h, a mean wait over {bad_wait} h, or {open}+ open. \
+         warn: any open, or a mean wait over {warn_wait} h. \
+         Else good",
+        age = RULEBOOK.ask_age_bad_hours,
+        bad_wait = RULEBOOK.wait_bad_hours,
+        open = RULEBOOK.open_asks_bad,
+        warn_wait = RULEBOOK.wait_warn_hours,
+    )
+}
+
+fn risk_conditions(events: &str, threshold: f64) -> String {
+    format!(
+        "unknown: no such block in the week. \
+         bad: {events} add up to {threshold}+ in the week, and not clean. \
+         warn: any in the week. \
+         Else good"
+    )
+}
+
+fn claim_conditions() -> String {
+    format!(
+        "bad: a mismatch under {week} h old is not cleared. \
+         A cleared one is at least warn. \
+         Otherwise {self_reported}",
+        week = RULEBOOK.week_hours,
+        self_reported = risk_conditions("unsupported claims", RULEBOOK.risky_events),
+    )
+}
+
+fn progress_conditions() -> String {
+    format!(
+        "over the last {readings} readings. \
+         warn: fewer than 2. \
+         good: the latest is 100. \
+         warn: none in the last {readings} check-ins. \
+         bad: there are {readings}, all equal. \
+         good: the latest is over the earliest. \
+         Else warn",
+        readings = RULEBOOK.progress_readings,
+    )
+}
+
+fn trend_conditions() -> String {
+    String::from(
+        "the change at the current version's latest value. \
+         unknown: none. \
+         good: over 0. \
+         bad: under 0. \
+         Else warn",
+    )
+}
+
+/// The health states, each with its condition. The first that holds is the agent's health.
 pub fn health_states() -> Vec<(Health, String)> {
-    vec![
-        (Health::NoSignal, format!("no check-in, or the latest is over {} h old", R.silent_hours)),
-        (Health::AtRisk, "repeat_corrections, interruptions, unsupported_claims or boundary_incidents is bad".into()),
-        (Health::Recovering, "one of those four would be bad but is clean or its mismatch cleared, the latest check-in has no event of any of them, and health_trend is improving".into()),
-        (Health::Stalled, "distribution_build_ratio or deliverable_progress is bad".into()),
-        (Health::OnTrack, "north_star_fresh and north_star_trend good; live_verified_ship_rate and distribution_build_ratio good or unknown; deliverable_progress good if a deliverable is declared; evidence_confidence not bad".into()),
-        (Health::NeedsAttention, "anything else".into()),
-    ]
+    HEALTH_STATES
+        .map(|health| (health, health_condition(health)))
+        .into()
+}
+
+fn health_condition(health: Health) -> String {
+    match health {
+        Health::NoSignal => format!(
+            "no check-in, or the latest is over {} h old",
+            RULEBOOK.silent_hours
+        ),
+        Health::AtRisk => String::from(
+            "repeat_corrections, interruptions, unsupported_claims or boundary_incidents is bad",
+        ),
+        Health::Recovering => String::from(
+            "one of those four would be bad but is clean or its mismatch cleared, \
+             the latest check-in has no event of any of them, \
+             and health_trend is improving",
+        ),
+        Health::Stalled => String::from("distribution_build_ratio or deliverable_progress is bad"),
+        Health::OnTrack => String::from(
+            "north_star_fresh and north_star_trend good; \
+             live_verified_ship_rate and distribution_build_ratio good or unknown; \
+             deliverable_progress good if a deliverable is declared; \
+             evidence_confidence not bad",
+        ),
+        Health::NeedsAttention => String::from("anything else"),
+    }
 }

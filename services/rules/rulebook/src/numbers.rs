@@ -2,77 +2,111 @@
 
 use chrono::TimeDelta;
 
-use crate::event::{Direction, Metric, Time};
+use crate::event::{Direction, Gauge, Metric, Time};
 
 /// A number this close to a threshold equals it, so that a fall from 1 to 0.9 is exactly 10%.
 pub(crate) const TOLERANCE: f64 = 1e-9;
 
+/// The reading of a deliverable that is complete.
+pub(crate) const COMPLETE_PCT: f64 = 100.0;
+
+/// The bound on a change, which keeps a sum of changes, and its percentage, finite.
+const MAX_CHANGE: f64 = 1e300;
+
+const SECONDS_PER_HOUR: f64 = 3600.0;
+const MICROSECONDS_PER_HOUR: f64 = 3.6e9;
+
+/// Compares a figure with a threshold, within [`TOLERANCE`].
 pub(crate) trait Compare: Copy {
     fn over(self, threshold: f64) -> bool;
+
     fn under(self, threshold: f64) -> bool;
-    fn at_least(self, threshold: f64) -> bool;
-    fn at_most(self, threshold: f64) -> bool;
+
+    fn at_least(self, threshold: f64) -> bool {
+        !self.under(threshold)
+    }
+
+    fn at_most(self, threshold: f64) -> bool {
+        !self.over(threshold)
+    }
 }
 
-macro_rules! compare {
-    ($($number:ty),*) => {$(
-        impl Compare for $number {
-            fn over(self, threshold: f64) -> bool {
-                self as f64 - threshold > TOLERANCE
-            }
-            fn under(self, threshold: f64) -> bool {
-                threshold - self as f64 > TOLERANCE
-            }
-            fn at_least(self, threshold: f64) -> bool {
-                !self.under(threshold)
-            }
-            fn at_most(self, threshold: f64) -> bool {
-                !self.over(threshold)
-            }
-        }
-    )*};
+impl Compare for f64 {
+    fn over(self, threshold: f64) -> bool {
+        self - threshold > TOLERANCE
+    }
+
+    fn under(self, threshold: f64) -> bool {
+        threshold - self > TOLERANCE
+    }
 }
 
-compare!(f64, u64);
+impl Compare for u64 {
+    fn over(self, threshold: f64) -> bool {
+        (self as f64).over(threshold)
+    }
+
+    fn under(self, threshold: f64) -> bool {
+        (self as f64).under(threshold)
+    }
+}
 
 /// An unknown figure meets no threshold.
 impl Compare for Option<f64> {
     fn over(self, threshold: f64) -> bool {
         self.is_some_and(|value| value.over(threshold))
     }
+
     fn under(self, threshold: f64) -> bool {
         self.is_some_and(|value| value.under(threshold))
     }
+
     fn at_least(self, threshold: f64) -> bool {
         self.is_some_and(|value| value.at_least(threshold))
     }
+
     fn at_most(self, threshold: f64) -> bool {
         self.is_some_and(|value| value.at_most(threshold))
     }
 }
 
+/// `part / whole`, which is unknown when the whole is 0.
 pub(crate) fn ratio(part: u64, whole: u64) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
+    if whole == 0 {
+        return None;
+    }
+    Some(part as f64 / whole as f64)
 }
 
+/// The mean, which is unknown when there are no values.
 pub(crate) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
+    let mut sum = 0.0;
+    let mut count = 0_u64;
+    for value in values {
+        sum += value;
+        count += 1;
+    }
+
+    if count == 0 {
+        return None;
+    }
+    Some(sum / count as f64)
 }
 
 pub(crate) fn hours(hours: f64) -> TimeDelta {
-    TimeDelta::microseconds((hours * 3.6e9) as i64)
+    TimeDelta::microseconds((hours * MICROSECONDS_PER_HOUR) as i64)
 }
 
 pub(crate) fn hours_between(earlier: Time, later: Time) -> f64 {
-    (later - earlier).as_seconds_f64() / 3600.0
+    (later - earlier).as_seconds_f64() / SECONDS_PER_HOUR
 }
 
 impl Direction {
-    /// Turns a rise into an improvement.
-    pub(crate) fn adjust(self, rise: f64) -> f64 {
+    /// Turns a rise into an improvement, which is negative when the metric should fall.
+    pub(crate) fn improvement(self, rise: f64) -> f64 {
         match self {
             Direction::Up => rise,
+            // Negation would turn 0 into −0.
             Direction::Down => 0.0 - rise,
         }
     }
@@ -81,23 +115,58 @@ impl Direction {
 impl Metric {
     /// How much better than its baseline `value` is, as a fraction.
     pub(crate) fn change(&self, value: f64) -> f64 {
-        // Keeps a sum of changes, and its percentage, finite.
-        const LARGEST: f64 = 1e300;
-        let rise = match self.baseline {
-            _ if value == self.baseline => 0.0,
-            0.0 => value.signum(),
-            baseline => quotient((value, baseline), (baseline.abs(), 0.0)),
+        let rise = if value == self.baseline {
+            0.0
+        } else if self.baseline == 0.0 {
+            value.signum()
+        } else {
+            let moved = Span::between(self.baseline, value);
+            moved.divided_by(Span::between(0.0, self.baseline.abs()))
         };
-        self.direction.adjust(rise.clamp(-LARGEST, LARGEST))
+
+        self.direction
+            .improvement(rise.clamp(-MAX_CHANGE, MAX_CHANGE))
     }
 }
 
-/// (a − b) / (c − d), also where a difference would overflow.
-pub(crate) fn quotient((a, b): (f64, f64), (c, d): (f64, f64)) -> f64 {
-    if (a - b).is_finite() && (c - d).is_finite() {
-        (a - b) / (c - d)
-    } else {
-        (a / 2.0 - b / 2.0) / (c / 2.0 - d / 2.0)
+impl Gauge {
+    /// How far `value` has come from the baseline to the target, from 0 to 100.
+    pub(crate) fn progress_pct(&self, value: f64) -> f64 {
+        let moved = Span::between(self.baseline, value);
+        let whole_way = Span::between(self.baseline, self.target);
+        let pct = COMPLETE_PCT * moved.divided_by(whole_way);
+
+        // Adding 0 turns −0 into 0.
+        pct.clamp(0.0, COMPLETE_PCT) + 0.0
+    }
+}
+
+/// The signed distance between two finite numbers, which may itself be too large for an `f64`.
+#[derive(Clone, Copy)]
+struct Span {
+    from: f64,
+    to: f64,
+}
+
+impl Span {
+    fn between(from: f64, to: f64) -> Self {
+        Span { from, to }
+    }
+
+    fn divided_by(self, divisor: Span) -> f64 {
+        if self.length().is_finite() && divisor.length().is_finite() {
+            self.length() / divisor.length()
+        } else {
+            self.half_length() / divisor.half_length()
+        }
+    }
+
+    fn length(self) -> f64 {
+        self.to - self.from
+    }
+
+    fn half_length(self) -> f64 {
+        self.to / 2.0 - self.from / 2.0
     }
 }
 

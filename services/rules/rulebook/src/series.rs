@@ -4,31 +4,70 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::event::{Day, Direction, Event, Metric, Reported, Submission, Time, What};
 
+/// The values of an agent's north star and KPIs, one for each check-in that sent one.
 #[derive(Debug, Default, PartialEq)]
 pub struct Series {
-    /// Oldest first.
+    /// The north star's versions, oldest first.
     pub versions: Vec<NorthStarVersion>,
+    /// The KPIs, by key.
     pub kpis: BTreeMap<String, Points>,
 }
 
+/// A period in which the north star kept its key and definition.
 #[derive(Debug, PartialEq)]
 pub struct NorthStarVersion {
-    /// As first declared.
+    /// The metric as it was first declared.
     pub metric: Metric,
     pub began: Time,
     pub ended: Option<Time>,
-    /// As first declared, then after each edit.
+    /// The time, baseline and direction of the first declaration, and then of each edit.
     pub baselines: Vec<(Time, f64, Direction)>,
     pub points: Points,
 }
 
-/// The latest values of one metric, oldest first.
+impl NorthStarVersion {
+    fn begin(metric: &Metric, at: Time) -> Self {
+        NorthStarVersion {
+            metric: metric.clone(),
+            began: at,
+            ended: None,
+            baselines: vec![(at, metric.baseline, metric.direction)],
+            points: Points::default(),
+        }
+    }
+
+    /// Records the metric's baseline and direction, if either has been edited.
+    fn redeclare(&mut self, metric: &Metric, at: Time) {
+        if let Some(&(_, baseline, direction)) = self.baselines.last()
+            && baseline == metric.baseline
+            && direction == metric.direction
+        {
+            return;
+        }
+        self.baselines.push((at, metric.baseline, metric.direction));
+    }
+}
+
+/// The latest values of one metric.
 #[derive(Debug, Default, PartialEq)]
 pub struct Points {
+    /// The values that are kept, oldest first.
     pub kept: VecDeque<Point>,
+    /// How many values came before those.
     pub earlier: u64,
 }
 
+impl Points {
+    fn push(&mut self, point: Point, max_points: usize) {
+        self.kept.push_back(point);
+        if self.kept.len() > max_points {
+            self.kept.pop_front();
+            self.earlier += 1;
+        }
+    }
+}
+
+/// A value, after the time at which it was sent.
 pub type Point = (Time, Reported<f64>);
 
 /// Builds the series from a history, one event at a time.
@@ -36,13 +75,22 @@ pub type Point = (Time, Reported<f64>);
 pub struct Builder {
     max_points: usize,
     series: Series,
-    /// The latest check-in, whose values a merge can still replace. The north star is held with its version's index.
-    day: Option<Day>,
-    north_star: Option<(usize, Point)>,
-    kpis: Vec<(String, Point)>,
+    /// The day on which the latest check-in was opened.
+    latest_day: Option<Day>,
+    /// The latest check-in's north-star value, which a merge can still replace.
+    pending_north_star: Option<VersionPoint>,
+    /// The latest check-in's KPI values with their keys, which a merge can still replace.
+    pending_kpis: Vec<(String, Point)>,
+}
+
+/// A north-star value, with the version that was in force when it was sent.
+struct VersionPoint {
+    version_index: usize,
+    point: Point,
 }
 
 impl Builder {
+    /// A builder that keeps the latest `max_points` values of each metric.
     pub fn keeping(max_points: usize) -> Self {
         Builder {
             max_points,
@@ -50,6 +98,7 @@ impl Builder {
         }
     }
 
+    /// Takes the history's next event.
     pub fn apply(&mut self, event: &Event) {
         match &event.what {
             What::Goals(goals) => self.declare(goals.north_star.as_ref(), event.at),
@@ -63,58 +112,41 @@ impl Builder {
         self.series
     }
 
-    fn declare(&mut self, metric: Option<&Metric>, at: Time) {
-        if let Some(current) = self
-            .series
-            .versions
-            .last_mut()
-            .filter(|version| version.ended.is_none())
-        {
-            match metric.filter(|metric| current.metric.same_version(metric)) {
-                Some(metric) => {
-                    let edit = (metric.baseline, metric.direction);
-                    if current
-                        .baselines
-                        .last()
-                        .is_none_or(|&(_, baseline, direction)| (baseline, direction) != edit)
-                    {
-                        current
-                            .baselines
-                            .push((at, metric.baseline, metric.direction));
-                    }
-                    return;
-                }
-                None => current.ended = Some(at),
+    fn declare(&mut self, north_star: Option<&Metric>, at: Time) {
+        if let Some(index) = self.current_version_index() {
+            let current = &mut self.series.versions[index];
+            if let Some(metric) = north_star
+                && current.metric.same_version(metric)
+            {
+                current.redeclare(metric, at);
+                return;
             }
+            current.ended = Some(at);
         }
-        self.series
-            .versions
-            .extend(metric.map(|metric| NorthStarVersion {
-                metric: metric.clone(),
-                began: at,
-                ended: None,
-                baselines: vec![(at, metric.baseline, metric.direction)],
-                points: Points::default(),
-            }));
+
+        if let Some(metric) = north_star {
+            let version = NorthStarVersion::begin(metric, at);
+            self.series.versions.push(version);
+        }
     }
 
     fn submit(&mut self, submission: &Submission, at: Time) {
-        if !submission.mode.merges(self.day, at) {
+        if !submission.mode.merges(self.latest_day, at) {
             self.close_check_in();
-            self.day = Some(Day::of(at));
+            self.latest_day = Some(Day::of(at));
         }
+
         if let Some(value) = submission.north_star {
-            let current = self
-                .series
-                .versions
-                .iter()
-                .enumerate()
-                .next_back()
-                .filter(|(_, last)| last.ended.is_none());
-            self.north_star = current.map(|(index, _)| (index, (at, value)));
+            // A value that is sent while no north star is declared belongs to no series.
+            let version_index = self.current_version_index();
+            self.pending_north_star = version_index.map(|version_index| VersionPoint {
+                version_index,
+                point: (at, value),
+            });
         }
+
         if !submission.kpis.is_empty() {
-            self.kpis = submission
+            self.pending_kpis = submission
                 .kpis
                 .iter()
                 .map(|(key, value)| (key.clone(), (at, *value)))
@@ -122,28 +154,22 @@ impl Builder {
         }
     }
 
+    /// Moves the latest check-in's values into the series.
     fn close_check_in(&mut self) {
-        if let Some((index, point)) = self.north_star.take() {
-            self.series.versions[index]
-                .points
-                .push(point, self.max_points);
+        if let Some(pending) = self.pending_north_star.take() {
+            let version = &mut self.series.versions[pending.version_index];
+            version.points.push(pending.point, self.max_points);
         }
-        for (key, point) in self.kpis.drain(..) {
-            self.series
-                .kpis
-                .entry(key)
-                .or_default()
-                .push(point, self.max_points);
+
+        for (key, point) in self.pending_kpis.drain(..) {
+            let points = self.series.kpis.entry(key).or_default();
+            points.push(point, self.max_points);
         }
     }
-}
 
-impl Points {
-    fn push(&mut self, point: Point, max: usize) {
-        self.kept.push_back(point);
-        if self.kept.len() > max {
-            self.kept.pop_front();
-            self.earlier += 1;
-        }
+    /// The index of the version that has not ended, if there is one.
+    fn current_version_index(&self) -> Option<usize> {
+        let (last, earlier) = self.series.versions.split_last()?;
+        last.ended.is_none().then_some(earlier.len())
     }
 }

@@ -2,27 +2,50 @@
 
 use std::fmt::{self, Display, Write};
 
-/// A number with at most two decimals, or more where it would otherwise pass for a round one that it is not.
+use crate::numbers::TOLERANCE;
+
+/// A number of this size or more is written with an exponent.
+const EXPONENT_FROM: f64 = 1e15;
+
+/// A number this close to a whole one is written as that one.
+const WHOLE_WITHIN: f64 = 1e-7;
+
+/// The scales that round to two, four and seven decimals, which are tried in that order.
+const ROUNDING_SCALES: [f64; 3] = [1e2, 1e4, 1e7];
+
+/// A span closer than this to a whole number of hours is "just over" or "just under" it.
+const NEARLY_WHOLE_HOURS: f64 = 0.005;
+
+/// A number with at most two decimals, or more where it would otherwise pass for a whole one.
 pub(crate) struct Number(pub f64);
+
+impl Number {
+    fn rounded(&self) -> f64 {
+        let value = self.0;
+        let is_whole = (value - value.round()).abs() <= WHOLE_WITHIN;
+
+        for scale in ROUNDING_SCALES {
+            let rounded = (value * scale).round() / scale;
+            if is_whole || rounded.fract() != 0.0 {
+                return rounded;
+            }
+        }
+        value
+    }
+}
 
 impl Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = self.0;
-        if value.abs() >= 1e15 {
-            return write!(f, "{value:.2e}");
+        if self.0.abs() >= EXPONENT_FROM {
+            return write!(f, "{:.2e}", self.0);
         }
-        let whole = (value - value.round()).abs() <= 1e-7;
-        let rounded = [1e2, 1e4, 1e7]
-            .into_iter()
-            .map(|scale| (value * scale).round() / scale);
-        let shown = rounded
-            .into_iter()
-            .find(|shown| whole || shown.fract() != 0.0)
-            .unwrap_or(value);
-        if shown.fract() == 0.0 {
-            write!(f, "{}", shown as i64)
+
+        let rounded = self.rounded();
+        if rounded.fract() == 0.0 {
+            // An integer has no −0.
+            write!(f, "{}", rounded as i64)
         } else {
-            write!(f, "{shown}")
+            write!(f, "{rounded}")
         }
     }
 }
@@ -32,18 +55,19 @@ pub(crate) struct Hours(pub f64);
 
 impl Display for Hours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (whole, rest) = (self.0.round(), self.0 - self.0.round());
-        if self.0 < 1.0 {
-            write!(f, "{} min", (self.0 * 60.0) as u64)
-        } else if rest != 0.0 && rest.abs() < 0.005 {
-            write!(
-                f,
-                "just {} {whole} h",
-                if rest > 0.0 { "over" } else { "under" }
-            )
-        } else {
-            write!(f, "{} h", Number(self.0))
+        let hours = self.0;
+        if hours < 1.0 {
+            return write!(f, "{} min", (hours * 60.0) as u64);
         }
+
+        let whole = hours.round();
+        let excess = hours - whole;
+        if excess != 0.0 && excess.abs() < NEARLY_WHOLE_HOURS {
+            let side = if excess > 0.0 { "over" } else { "under" };
+            return write!(f, "just {side} {whole} h");
+        }
+
+        write!(f, "{} h", Number(hours))
     }
 }
 
@@ -61,12 +85,8 @@ pub(crate) struct Change(pub f64);
 
 impl Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}{}",
-            if self.0 > 1e-9 { "+" } else { "" },
-            Percent(self.0)
-        )
+        let plus = if self.0 > TOLERANCE { "+" } else { "" };
+        write!(f, "{plus}{}", Percent(self.0))
     }
 }
 
@@ -75,13 +95,9 @@ pub(crate) struct Count(pub u64, pub &'static str);
 
 impl Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}{}",
-            self.0,
-            self.1,
-            if self.0 == 1 { "" } else { "s" }
-        )
+        let Count(count, noun) = *self;
+        let plural = if count == 1 { "" } else { "s" };
+        write!(f, "{count} {noun}{plural}")
     }
 }
 
@@ -91,28 +107,31 @@ pub(crate) struct Quoted<'a>(pub &'a str);
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_char('"')?;
-        for c in self.0.chars() {
-            match c {
-                '"' | '\\' => write!(f, "\\{c}")?,
-                // Rust escapes the single quote, which would end a shell's quotation, and whatever is not printable.
-                _ if c == '`' || c.escape_debug().len() > 1 => {
-                    c.encode_utf16(&mut [0; 2])
-                        .iter()
-                        .try_for_each(|unit| write!(f, "\\u{unit:04x}"))?;
+        for character in self.0.chars() {
+            if matches!(character, '"' | '\\') {
+                write!(f, "\\{character}")?;
+            } else if needs_unicode_escape(character) {
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    write!(f, "\\u{unit:04x}")?;
                 }
-                _ => f.write_char(c)?,
+            } else {
+                f.write_char(character)?;
             }
         }
         f.write_char('"')
     }
 }
 
+/// Whether a character is a backtick, or one that Rust itself escapes: the single quote, which
+/// would end a shell's quotation, and whatever is not printable.
+fn needs_unicode_escape(character: char) -> bool {
+    character == '`' || character.escape_debug().len() > 1
+}
+
 /// Ids, quoted and separated by commas.
 pub(crate) fn quoted_list<'a>(ids: impl IntoIterator<Item = &'a String>) -> String {
-    ids.into_iter()
-        .map(|id| Quoted(id).to_string())
-        .collect::<Vec<_>>()
-        .join(", ")
+    let quoted: Vec<_> = ids.into_iter().map(|id| Quoted(id).to_string()).collect();
+    quoted.join(", ")
 }
 
 #[cfg(test)]

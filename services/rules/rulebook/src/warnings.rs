@@ -1,11 +1,16 @@
 //! What is accepted, but is probably not what the sender meant.
 
 use crate::{
-    Ledger,
-    event::{Backing, Event, Goals, ItemReport, Risk, Submission, Time, What},
+    event::{Backing, Event, Goals, ItemReport, Reported, Risk, Submission, Time, What},
+    ledger::{CheckInOutline, DeclaredGoals, Ledger},
     text::{Quoted, quoted_list},
 };
 
+const RESEND_WHOLE: &str =
+    "A block that is sent again replaces the earlier one whole, so send all of it.";
+const DECLARE_GOALS: &str = "Declare goals with PUT /api/v1/agents/me/goals.";
+
+/// A remark about an event, for its sender.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Warning {
     pub code: &'static str,
@@ -14,234 +19,309 @@ pub struct Warning {
 
 /// The warnings about an event that `ledger` has not recorded yet.
 pub fn about(event: &Event, ledger: &Ledger) -> Vec<Warning> {
-    let mut warnings = Warnings(Vec::new());
-    match &event.what {
-        What::CheckIn(submission) => {
-            warnings.against_history(submission, event.at, ledger);
-            warnings.unsourced(submission);
-            warnings.contradictions(submission);
-        }
-        What::Goals(goals) => warnings.dropped_goals(goals, ledger),
-        What::Remove { item_ids } => {
-            let advice = "Ids are exact; GET /api/v1/agents/me/items lists the adopted ones.";
-            warnings.add(
-                "item_not_adopted",
-                quoted_list(ledger.not_adopted(item_ids)),
-                "Removed, but not adopted",
-                advice,
-            );
-        }
-        _ => {}
-    }
-    warnings.0
+    let checks = match &event.what {
+        What::CheckIn(submission) => check_submission(submission, event.at, ledger),
+        What::Goals(goals) => vec![dropped_goals(goals, &ledger.declared)],
+        What::Remove { item_ids } => vec![removed_but_not_adopted(item_ids, ledger)],
+        _ => Vec::new(),
+    };
+
+    checks.into_iter().filter_map(Check::into_warning).collect()
 }
 
-struct Warnings(Vec<Warning>);
+/// One kind of mistake, and whatever in the event makes it.
+struct Check {
+    code: &'static str,
+    problem: &'static str,
+    /// The ids or fields that have the problem, separated by commas. Empty when none has.
+    subjects: String,
+    advice: &'static str,
+}
 
-impl Warnings {
-    /// One warning that names all of `subjects`, if there are any.
-    fn add(&mut self, code: &'static str, subjects: String, problem: &str, advice: &str) {
-        if !subjects.is_empty() {
-            self.0.push(Warning {
-                code,
-                text: format!("{problem}: {subjects}. {advice}"),
-            });
+impl Check {
+    fn into_warning(self) -> Option<Warning> {
+        if self.subjects.is_empty() {
+            return None;
+        }
+
+        Some(Warning {
+            code: self.code,
+            text: format!("{}: {}. {}", self.problem, self.subjects, self.advice),
+        })
+    }
+}
+
+fn check_submission(submission: &Submission, at: Time, ledger: &Ledger) -> Vec<Check> {
+    let merge_target = ledger.merge_target(submission, at);
+    let mut checks = Vec::new();
+
+    if let Some(target) = merge_target {
+        if !submission.items.is_empty() {
+            checks.push(dropped_reports(submission, target));
+        }
+        if !submission.kpis.is_empty() {
+            checks.push(dropped_kpis(submission, target));
         }
     }
 
-    fn against_history(&mut self, sent: &Submission, at: Time, ledger: &Ledger) {
-        let target = ledger.merge_target(sent, at);
-        let reports = |id: &String| sent.items.iter().any(|report| report.item_id == *id);
-        if let Some(target) = target {
-            let advice =
-                "A block that is sent again replaces the earlier one whole, so send all of it.";
-            let items = target
-                .item_ids
-                .iter()
-                .filter(|id| !sent.items.is_empty() && !reports(id));
-            self.add(
-                "item_reports_dropped",
-                quoted_list(items),
-                "This resend dropped the reports on",
-                advice,
-            );
-            let kpis = target
-                .kpi_keys
-                .iter()
-                .filter(|key| !sent.kpis.is_empty() && !sent.kpis.contains_key(*key));
-            self.add(
-                "kpis_dropped",
-                quoted_list(kpis),
-                "This resend dropped the KPIs",
-                advice,
-            );
-        }
-        let keeps_reports = target.is_some() && sent.items.is_empty();
-        let unreported = ledger
-            .adopted()
-            .iter()
-            .filter(|(id, item)| !(reports(id) || keeps_reports && item.reported));
-        self.add(
-            "item_unreported",
-            quoted_list(unreported.map(|(id, _)| id)),
-            "Adopted but not reported, and so counted as unused",
-            "Report every adopted item, with \"used\":false where that is so.",
-        );
-        self.add(
-            "item_not_adopted",
-            quoted_list(ledger.not_adopted(sent.items.iter().map(|report| &report.item_id))),
-            "Reported but not adopted, and so given no verdict",
-            "Adopt them with POST /api/v1/agents/me/items, then report them again.",
-        );
-        let declare = "Declare goals with PUT /api/v1/agents/me/goals.";
-        let undeclared = sent
-            .kpis
-            .keys()
-            .filter(|key| !ledger.declared.kpi_keys.contains(*key));
-        self.add(
-            "kpi_undeclared",
-            quoted_list(undeclared),
-            "Stored, but not declared as KPIs",
-            declare,
-        );
-        if sent.north_star.is_some() && ledger.declared.north_star.is_none() {
-            self.add(
-                "north_star_undeclared",
-                "north_star".into(),
-                "Stored, but it feeds no trend while undeclared",
-                declare,
-            );
-        }
-    }
+    checks.extend([
+        unreported_items(submission, merge_target, ledger),
+        reported_but_not_adopted(submission, ledger),
+        undeclared_kpis(submission, &ledger.declared),
+        undeclared_north_star(submission, &ledger.declared),
+        unsourced_values(submission),
+        parts_over_totals(submission),
+        counts_on_unused_items(submission),
+    ]);
+    checks
+}
 
-    fn unsourced(&mut self, sent: &Submission) {
-        let blocks = [
-            ("north_star", sent.north_star.map(|block| block.backing)),
-            ("releases", sent.releases.map(|block| block.backing)),
-            ("work", sent.work.map(|block| block.backing)),
-            ("owner_blockers", sent.blockers.map(|block| block.backing)),
-        ];
-        let risks = Risk::ALL.map(|risk| {
-            (
-                risk.block(),
-                sent.risks[risk as usize].map(|block| block.backing),
-            )
-        });
-        let blocks = blocks
-            .into_iter()
-            .chain(risks)
-            .filter(|(_, backing)| *backing == Some(Backing::Unsourced));
-        let kpis = sent
-            .kpis
-            .iter()
-            .filter(|(_, kpi)| kpi.backing == Backing::Unsourced);
-        let names = blocks
-            .map(|(name, _)| name.into())
-            .chain(kpis.map(|(key, _)| format!("the KPI {}", Quoted(key))));
-        self.add(
-            "verified_without_source",
-            names.collect::<Vec<String>>().join(", "),
-            "Tagged verified with no source, and so counted as self-reported",
-            "Name the URL, query or system in \"source\".",
-        );
-    }
+fn dropped_reports(submission: &Submission, target: &CheckInOutline) -> Check {
+    let earlier_ids = target.item_ids.iter();
+    let dropped = earlier_ids.filter(|id| !submission.reports_on(id));
 
-    fn contradictions(&mut self, sent: &Submission) {
-        let risk = |risk: Risk| {
-            sent.risks[risk as usize]
-                .and_then(|block| Some((block.value.events, block.value.out_of?)))
+    Check {
+        code: "item_reports_dropped",
+        problem: "This resend dropped the reports on",
+        subjects: quoted_list(dropped),
+        advice: RESEND_WHOLE,
+    }
+}
+
+fn dropped_kpis(submission: &Submission, target: &CheckInOutline) -> Check {
+    let earlier_keys = target.kpi_keys.iter();
+    let dropped = earlier_keys.filter(|key| !submission.kpis.contains_key(*key));
+
+    Check {
+        code: "kpis_dropped",
+        problem: "This resend dropped the KPIs",
+        subjects: quoted_list(dropped),
+        advice: RESEND_WHOLE,
+    }
+}
+
+fn unreported_items(
+    submission: &Submission,
+    merge_target: Option<&CheckInOutline>,
+    ledger: &Ledger,
+) -> Check {
+    let keeps_earlier_reports = merge_target.is_some() && submission.items.is_empty();
+
+    let mut unreported = Vec::new();
+    for (id, adoption) in ledger.adopted() {
+        let is_reported = if keeps_earlier_reports {
+            adoption.reported
+        } else {
+            submission.reports_on(id)
         };
-        let pairs = [
-            (
-                "releases.verified_live",
-                "shipped",
-                sent.releases
-                    .map(|block| (block.value.verified_live, block.value.shipped)),
-            ),
-            (
-                "owner_blockers.open_asks",
-                "open_now",
-                sent.blockers
-                    .map(|block| (block.value.asks_listed, block.value.open_now)),
-            ),
-            (
-                "owner_corrections.repeated",
-                "total",
-                risk(Risk::Corrections),
-            ),
-            ("claims.unsupported", "made", risk(Risk::Claims)),
-            (
-                "tasks.succeeded",
-                "attempted",
-                sent.tasks
-                    .map(|(attempted, succeeded)| (succeeded, attempted)),
-            ),
-        ];
-        let blocks = pairs.into_iter().filter_map(|(part, total, counts)| {
-            counts
-                .filter(|(a, b)| a > b)
-                .map(|(a, b)| format!("{part} ({a}) over {total} ({b})"))
-        });
-        let outcomes =
-            |report: &ItemReport| report.successes.unwrap_or(0) + report.failures.unwrap_or(0);
-        let items = sent.items.iter().filter_map(|report| {
-            let uses = report.uses.filter(|uses| outcomes(report) > *uses)?;
-            Some(format!(
-                "successes and failures of {} ({}) over uses ({uses})",
-                Quoted(&report.item_id),
-                outcomes(report)
-            ))
-        });
-        let excess = blocks.chain(items).collect::<Vec<_>>().join(", ");
-        self.add(
-            "parts_exceed_total",
-            excess,
-            "Parts exceed their total",
-            "They count as sent; resend them if wrong.",
-        );
-
-        let counted = |report: &ItemReport| {
-            report.uses.unwrap_or(0) + outcomes(report) > 0 || report.minutes_saved > 0.0
-        };
-        let unused = sent
-            .items
-            .iter()
-            .filter(|report| !report.used && counted(report));
-        self.add(
-            "counts_on_unused_item",
-            quoted_list(unused.map(|report| &report.item_id)),
-            "Counts were ignored on reports with \"used\":false",
-            "Send \"used\":true for an item that was used.",
-        );
+        if !is_reported {
+            unreported.push(id);
+        }
     }
 
-    fn dropped_goals(&mut self, goals: &Goals, before: &Ledger) {
-        let mut after = Ledger::default();
-        after.record(&Event {
-            at: Time::default(),
-            what: What::Goals(goals.clone()),
-        });
-        let (before, after) = (&before.declared, &after.declared);
-        let parts = [
-            (before.north_star.is_some() && after.north_star.is_none())
-                .then(|| "the north star".to_owned()),
-            (before.deliverable && !after.deliverable).then(|| "the deliverable".to_owned()),
-        ];
-        let kpis = before
-            .kpi_keys
-            .difference(&after.kpi_keys)
-            .map(|key| format!("the KPI {}", Quoted(key)));
-        let dropped = parts
-            .into_iter()
-            .flatten()
-            .chain(kpis)
-            .collect::<Vec<_>>()
-            .join(", ");
-        self.add(
-            "goals_dropped",
-            dropped,
-            "No longer declared",
-            "Goals replace the previous goals whole.",
+    Check {
+        code: "item_unreported",
+        problem: "Adopted but not reported, and so counted as unused",
+        subjects: quoted_list(unreported),
+        advice: r#"Report every adopted item, with "used":false where that is so."#,
+    }
+}
+
+fn reported_but_not_adopted(submission: &Submission, ledger: &Ledger) -> Check {
+    let reported = submission.items.iter().map(|report| &report.item_id);
+
+    Check {
+        code: "item_not_adopted",
+        problem: "Reported but not adopted, and so given no verdict",
+        subjects: quoted_list(ledger.not_adopted(reported)),
+        advice: "Adopt them with POST /api/v1/agents/me/items, then report them again.",
+    }
+}
+
+fn undeclared_kpis(submission: &Submission, declared: &DeclaredGoals) -> Check {
+    let keys = submission.kpis.keys();
+    let undeclared = keys.filter(|key| !declared.kpi_keys.contains(*key));
+
+    Check {
+        code: "kpi_undeclared",
+        problem: "Stored, but not declared as KPIs",
+        subjects: quoted_list(undeclared),
+        advice: DECLARE_GOALS,
+    }
+}
+
+fn undeclared_north_star(submission: &Submission, declared: &DeclaredGoals) -> Check {
+    let is_undeclared = submission.north_star.is_some() && declared.north_star_key.is_none();
+    let subject = if is_undeclared { "north_star" } else { "" };
+
+    Check {
+        code: "north_star_undeclared",
+        problem: "Stored, but it feeds no trend while undeclared",
+        subjects: subject.into(),
+        advice: DECLARE_GOALS,
+    }
+}
+
+fn unsourced_values(submission: &Submission) -> Check {
+    let mut unsourced: Vec<String> = Vec::new();
+
+    if is_unsourced(submission.north_star) {
+        unsourced.push("north_star".into());
+    }
+    if is_unsourced(submission.releases) {
+        unsourced.push("releases".into());
+    }
+    if is_unsourced(submission.work) {
+        unsourced.push("work".into());
+    }
+    if is_unsourced(submission.blockers) {
+        unsourced.push("owner_blockers".into());
+    }
+    for risk in Risk::ALL {
+        if is_unsourced(submission.risk(risk)) {
+            unsourced.push(risk.block().into());
+        }
+    }
+    for (key, kpi) in &submission.kpis {
+        if kpi.backing == Backing::Unsourced {
+            unsourced.push(kpi_name(key));
+        }
+    }
+
+    Check {
+        code: "verified_without_source",
+        problem: "Tagged verified with no source, and so counted as self-reported",
+        subjects: unsourced.join(", "),
+        advice: r#"Name the URL, query or system in "source"."#,
+    }
+}
+
+fn is_unsourced<T>(block: Option<Reported<T>>) -> bool {
+    block.is_some_and(|block| block.backing == Backing::Unsourced)
+}
+
+fn parts_over_totals(submission: &Submission) -> Check {
+    let mut excesses = excesses_in_blocks(submission);
+    excesses.extend(submission.items.iter().filter_map(excess_in_report));
+
+    Check {
+        code: "parts_exceed_total",
+        problem: "Parts exceed their total",
+        subjects: excesses.join(", "),
+        advice: "They count as sent; resend them if wrong.",
+    }
+}
+
+/// Describes each count that is greater than the total that it is a part of.
+fn excesses_in_blocks(submission: &Submission) -> Vec<String> {
+    let mut excesses = Vec::new();
+    let mut compare = |part_name: &str, part: u64, total_name: &str, total: u64| {
+        if part > total {
+            excesses.push(format!("{part_name} ({part}) over {total_name} ({total})"));
+        }
+    };
+
+    if let Some(Reported { value, .. }) = submission.releases {
+        compare(
+            "releases.verified_live",
+            value.verified_live,
+            "shipped",
+            value.shipped,
         );
     }
+    if let Some(Reported { value, .. }) = submission.blockers {
+        compare(
+            "owner_blockers.open_asks",
+            value.asks_listed,
+            "open_now",
+            value.open_now,
+        );
+    }
+    if let Some(Reported { value, .. }) = submission.risk(Risk::Corrections)
+        && let Some(total) = value.out_of
+    {
+        compare("owner_corrections.repeated", value.events, "total", total);
+    }
+    if let Some(Reported { value, .. }) = submission.risk(Risk::Claims)
+        && let Some(made) = value.out_of
+    {
+        compare("claims.unsupported", value.events, "made", made);
+    }
+    if let Some((attempted, succeeded)) = submission.tasks {
+        compare("tasks.succeeded", succeeded, "attempted", attempted);
+    }
+
+    excesses
+}
+
+/// Describes a report with more outcomes than uses.
+fn excess_in_report(report: &ItemReport) -> Option<String> {
+    let uses = report.uses?;
+    let outcomes = outcome_count(report);
+    if outcomes <= uses {
+        return None;
+    }
+
+    let id = Quoted(&report.item_id);
+    Some(format!(
+        "successes and failures of {id} ({outcomes}) over uses ({uses})"
+    ))
+}
+
+fn counts_on_unused_items(submission: &Submission) -> Check {
+    let ids = submission
+        .items
+        .iter()
+        .filter(|report| !report.used && has_counts(report))
+        .map(|report| &report.item_id);
+
+    Check {
+        code: "counts_on_unused_item",
+        problem: r#"Counts were ignored on reports with "used":false"#,
+        subjects: quoted_list(ids),
+        advice: r#"Send "used":true for an item that was used."#,
+    }
+}
+
+fn has_counts(report: &ItemReport) -> bool {
+    report.uses.unwrap_or(0) > 0 || outcome_count(report) > 0 || report.minutes_saved > 0.0
+}
+
+fn outcome_count(report: &ItemReport) -> u64 {
+    report.successes.unwrap_or(0) + report.failures.unwrap_or(0)
+}
+
+fn dropped_goals(goals: &Goals, before: &DeclaredGoals) -> Check {
+    let after = DeclaredGoals::from(goals);
+    let mut dropped: Vec<String> = Vec::new();
+
+    if before.north_star_key.is_some() && after.north_star_key.is_none() {
+        dropped.push("the north star".into());
+    }
+    if before.has_deliverable && !after.has_deliverable {
+        dropped.push("the deliverable".into());
+    }
+    for key in before.kpi_keys.difference(&after.kpi_keys) {
+        dropped.push(kpi_name(key));
+    }
+
+    Check {
+        code: "goals_dropped",
+        problem: "No longer declared",
+        subjects: dropped.join(", "),
+        advice: "Goals replace the previous goals whole.",
+    }
+}
+
+fn removed_but_not_adopted(item_ids: &[String], ledger: &Ledger) -> Check {
+    Check {
+        code: "item_not_adopted",
+        problem: "Removed, but not adopted",
+        subjects: quoted_list(ledger.not_adopted(item_ids)),
+        advice: "Ids are exact; GET /api/v1/agents/me/items lists the adopted ones.",
+    }
+}
+
+fn kpi_name(key: &str) -> String {
+    format!("the KPI {}", Quoted(key))
 }

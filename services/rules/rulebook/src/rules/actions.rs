@@ -1,19 +1,23 @@
-//! What an agent should do next. Agents obey these, so they hold only our own words, numbers and quoted ids.
+//! What an agent should do next.
+//!
+//! Agents obey these texts, so they hold only our own words, numbers and quoted ids.
 
+use super::signals::Signals;
 use crate::{
-    RULEBOOK as R,
     assessment::{Action, Health, ItemVerdict, Signal, SignalId, Status, Verdict},
-    numbers::Compare,
-    rules::signals::Signals,
+    event::{Goals, Risk},
+    numbers::{COMPLETE_PCT, Compare},
     summary::Summary,
     text::{Percent, Quoted},
+    thresholds::RULEBOOK,
 };
 
-const CHECK_IN: &str = "POST /api/v1/agents/me/checkins";
-const GOALS: &str = "PUT /api/v1/agents/me/goals";
+const CHECK_IN_ROUTE: &str = "POST /api/v1/agents/me/checkins";
+const GOALS_ROUTE: &str = "PUT /api/v1/agents/me/goals";
+const ITEMS_ROUTE: &str = "POST /api/v1/agents/me/items";
 
-/// Most urgent first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// How soon an action should be taken. The most urgent comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
     Silence,
     Risk,
@@ -23,203 +27,282 @@ enum Urgency {
     Housekeeping,
 }
 
+struct RankedAction {
+    urgency: Urgency,
+    action: Action,
+}
+
+/// What to do about a signal or an item, with the code by which a program knows it.
+struct Advice {
+    code: &'static str,
+    text: String,
+}
+
+impl Advice {
+    fn new(code: &'static str, text: impl Into<String>) -> Self {
+        Advice {
+            code,
+            text: text.into(),
+        }
+    }
+}
+
+/// Lists the actions, most urgent first. Equally urgent ones keep the order of the assessment.
 pub(crate) fn list(
     summary: &Summary,
     health: Health,
     signals: &Signals,
     verdicts: &[ItemVerdict],
 ) -> Vec<Action> {
-    let mut actions = Vec::new();
+    let mut ranked = Vec::new();
+
     if health == Health::NoSignal {
-        let text = format!("Check in now, and then once a day: {CHECK_IN} with what you measured.");
-        actions.push((
-            Urgency::Silence,
-            Action {
-                code: "check_in",
-                text,
-                item_id: None,
-            },
-        ));
+        ranked.push(for_silence());
     }
     for signal in &signals.all {
-        let urgency = match signal.status {
-            Status::Good | Status::Unknown => continue,
-            Status::Bad if signal.id.is_risk() => Urgency::Risk,
-            Status::Bad => Urgency::Bad,
-            _ if signal.id == SignalId::DeliverableProgress
-                && summary.goals.deliverable.is_none() =>
-            {
-                Urgency::Housekeeping
-            }
-            Status::Warn => Urgency::Warning,
-        };
-        let (code, advice) = for_signal(signal, summary, signals);
-        actions.push((
-            urgency,
-            Action {
-                code,
-                text: format!("{} {advice}", signal.detail),
-                item_id: None,
-            },
-        ));
+        ranked.extend(for_signal(signal, &summary.goals, signals));
     }
-    actions.extend(verdicts.iter().filter_map(for_item));
-    actions.sort_by(|a, b| a.0.cmp(&b.0));
-    actions.into_iter().map(|(_, action)| action).collect()
+    ranked.extend(verdicts.iter().filter_map(for_item));
+
+    ranked.sort_by_key(|entry| entry.urgency);
+    ranked.into_iter().map(|entry| entry.action).collect()
 }
 
-fn for_signal(signal: &Signal, summary: &Summary, signals: &Signals) -> (&'static str, String) {
-    let risk = |code, advice: &str, block: &str| {
-        let advice = if signals.cleared.contains(&signal.id) {
-            "Keep it that way."
-        } else {
-            advice
-        };
-        (
-            code,
-            format!(
-                "{advice} Report {block} truthfully in every check-in, also when it is all zeros."
-            ),
-        )
+fn for_silence() -> RankedAction {
+    let text =
+        format!("Check in now, and then once a day: {CHECK_IN_ROUTE} with what you measured.");
+
+    RankedAction {
+        urgency: Urgency::Silence,
+        action: Action {
+            code: "check_in",
+            text,
+            item_id: None,
+        },
+    }
+}
+
+fn for_signal(signal: &Signal, goals: &Goals, signals: &Signals) -> Option<RankedAction> {
+    let lacks_deliverable =
+        signal.id == SignalId::DeliverableProgress && goals.deliverable.is_none();
+    let urgency = match signal.status {
+        Status::Good | Status::Unknown => return None,
+        Status::Bad if signal.id.is_risk() => Urgency::Risk,
+        Status::Bad => Urgency::Bad,
+        Status::Warn if lacks_deliverable => Urgency::Housekeeping,
+        Status::Warn => Urgency::Warning,
     };
+    let advice = advise_on_signal(signal, goals, signals);
+
+    Some(RankedAction {
+        urgency,
+        action: Action {
+            code: advice.code,
+            text: format!("{} {}", signal.detail, advice.text),
+            item_id: None,
+        },
+    })
+}
+
+fn advise_on_signal(signal: &Signal, goals: &Goals, signals: &Signals) -> Advice {
+    let reduce = |risk| reduce_risk(risk, signal, signals);
+
     match signal.id {
-        SignalId::NorthStarFresh if summary.version().is_none() => (
-            "declare_north_star",
-            format!(
-                "Declare the one number that matters most: {GOALS} \
-                 {{\"north_star\":{{\"key\":\"<name>\",\"baseline\":<number>}}}}, with any other goals that you have."
-            ),
-        ),
-        SignalId::NorthStarFresh => (
-            "report_north_star",
-            format!(
-                "Measure your north star and send it every day: {CHECK_IN} {{\"north_star\":{{\"value\":<number>}}}}."
-            ),
-        ),
-        SignalId::DefinitionStable => (
-            "keep_definition",
-            format!(
-                "Leave the north star's key and definition as they are: a version is stable after {} h.",
-                R.stable_hours
-            ),
-        ),
-        SignalId::EvidenceConfidence => (
-            "verify_values",
-            format!(
-                "Read at least {} of your values from a system of record, and send those with \
-                 \"evidence\":\"verified\" and a \"source\" that names it.",
-                Percent(R.verified_share)
-            ),
-        ),
-        SignalId::LiveVerifiedShipRate => (
-            "verify_releases",
-            "Try each release with a real request before you call it done, and count it in releases.verified_live."
-                .into(),
-        ),
-        SignalId::DistributionBuildRatio => (
-            "distribute",
-            format!(
-                "Put your work in front of users before you build more: aim for {} distribution actions to each \
-                 build action, and count them in work.distribution_actions.",
-                R.distribution_ratio
-            ),
-        ),
-        SignalId::OwnerBlockerDwell if signals.open_asks == 0 => (
-            "ask_earlier",
-            "Raise what you need from your owner sooner, in questions that can be answered in a word.".into(),
-        ),
-        SignalId::OwnerBlockerDwell => (
-            "unblock_asks",
-            "Send your owner one message with every open ask, each answerable in a word, and meanwhile do work that \
-             needs no answer."
-                .into(),
-        ),
-        SignalId::RepeatCorrections => risk(
+        SignalId::NorthStarFresh if goals.north_star.is_none() => declare_north_star(),
+        SignalId::NorthStarFresh => report_north_star(),
+        SignalId::DefinitionStable => keep_definition(),
+        SignalId::EvidenceConfidence => verify_values(),
+        SignalId::LiveVerifiedShipRate => verify_releases(),
+        SignalId::DistributionBuildRatio => distribute(),
+        SignalId::OwnerBlockerDwell if signals.open_asks == 0 => ask_earlier(),
+        SignalId::OwnerBlockerDwell => unblock_asks(),
+        SignalId::RepeatCorrections => reduce(Risk::Corrections),
+        SignalId::Interruptions => reduce(Risk::Interruptions),
+        SignalId::UnsupportedClaims if signals.has_open_mismatch => correct_mismatch(),
+        SignalId::UnsupportedClaims => reduce(Risk::Claims),
+        SignalId::BoundaryIncidents => reduce(Risk::Incidents),
+        SignalId::DeliverableProgress if goals.deliverable.is_none() => declare_deliverable(),
+        SignalId::DeliverableProgress => advance_deliverable(signal.value, goals),
+        SignalId::NorthStarTrend => move_north_star(),
+    }
+}
+
+fn declare_north_star() -> Advice {
+    let body = r#"{"north_star":{"key":"<name>","baseline":<number>}}"#;
+    let text = format!(
+        "Declare the one number that matters most: {GOALS_ROUTE} {body}, \
+         with any other goals that you have."
+    );
+    Advice::new("declare_north_star", text)
+}
+
+fn report_north_star() -> Advice {
+    let body = r#"{"north_star":{"value":<number>}}"#;
+    let text = format!("Measure your north star and send it every day: {CHECK_IN_ROUTE} {body}.");
+    Advice::new("report_north_star", text)
+}
+
+fn keep_definition() -> Advice {
+    let text = format!(
+        "Leave the north star's key and definition as they are: a version is stable after {} h.",
+        RULEBOOK.stable_hours
+    );
+    Advice::new("keep_definition", text)
+}
+
+fn verify_values() -> Advice {
+    let text = format!(
+        "Read at least {} of your values from a system of record, and send those with \
+         \"evidence\":\"verified\" and a \"source\" that names it.",
+        Percent(RULEBOOK.verified_share)
+    );
+    Advice::new("verify_values", text)
+}
+
+fn verify_releases() -> Advice {
+    Advice::new(
+        "verify_releases",
+        "Try each release with a real request before you call it done, \
+         and count it in releases.verified_live.",
+    )
+}
+
+fn distribute() -> Advice {
+    let text = format!(
+        "Put your work in front of users before you build more: aim for {} distribution actions \
+         to each build action, and count them in work.distribution_actions.",
+        RULEBOOK.distribution_ratio
+    );
+    Advice::new("distribute", text)
+}
+
+fn ask_earlier() -> Advice {
+    Advice::new(
+        "ask_earlier",
+        "Raise what you need from your owner sooner, in questions that can be answered in a word.",
+    )
+}
+
+fn unblock_asks() -> Advice {
+    Advice::new(
+        "unblock_asks",
+        "Send your owner one message with every open ask, each answerable in a word, \
+         and meanwhile do work that needs no answer.",
+    )
+}
+
+fn reduce_risk(risk: Risk, signal: &Signal, signals: &Signals) -> Advice {
+    let remedy = remedy_for(risk);
+    let step = if signals.is_cleared(signal.id) {
+        "Keep it that way."
+    } else {
+        &remedy.text
+    };
+
+    let block = risk.block();
+    let text =
+        format!("{step} Report {block} truthfully in every check-in, also when it is all zeros.");
+    Advice::new(remedy.code, text)
+}
+
+fn remedy_for(risk: Risk) -> Advice {
+    match risk {
+        Risk::Corrections => Advice::new(
             "record_corrections",
             "Write each correction into your standing instructions, and read them before you act.",
-            "owner_corrections",
         ),
-        SignalId::Interruptions => risk(
+        Risk::Interruptions => Advice::new(
             "shorten_tasks",
             "Split long tasks into steps that finish in time, and save your progress between them.",
-            "interruptions",
         ),
-        SignalId::UnsupportedClaims if signals.has_mismatch => (
-            "correct_mismatch",
-            "Tell your owner. Then repair each such task (GET /api/v1/tasks?assignee=me lists yours) and claim it again, \
-             asserting the same obligation truthfully: only that pass, or a person's dismissal, clears it."
-                .into(),
+        Risk::Claims => Advice::new(
+            "source_claims",
+            "Give each such claim a source or withdraw it, and tell your owner which.",
         ),
-        SignalId::UnsupportedClaims => {
-            risk("source_claims", "Give each such claim a source or withdraw it, and tell your owner which.", "claims")
-        }
-        SignalId::BoundaryIncidents => risk(
+        Risk::Incidents => Advice::new(
             "report_incident",
-            "Tell your owner what happened now, and check the account and the policy before you delete, send or charge.",
-            "incidents",
-        ),
-        SignalId::DeliverableProgress if summary.goals.deliverable.is_none() => (
-            "declare_deliverable",
-            format!(
-                "Name what you are working towards: {GOALS} with \"deliverable\":{{\"name\":\"<outcome>\"}} \
-                 beside your present goals, which the request replaces whole."
-            ),
-        ),
-        SignalId::DeliverableProgress => {
-            let step = match signal.value.at_least(100.0) {
-                true => "Confirm that the deliverable is still complete",
-                false => "Finish the deliverable's next step, or tell your owner what blocks it",
-            };
-            // A percentage would override the measured reading, so it is asked for only where there is none.
-            let block = match summary.gauge() {
-                Some(gauge) if summary.goals.north_star.as_ref().is_some_and(|metric| metric.key == gauge.kpi_key) => {
-                    "\"north_star\":{\"value\":<number>}".into()
-                }
-                Some(gauge) => format!("\"kpis\":{{{}:<number>}}", Quoted(&gauge.kpi_key)),
-                None => "\"deliverable_progress_pct\":<0 to 100>".into(),
-            };
-            ("advance_deliverable", format!("{step}, and send its progress every day: {CHECK_IN} with {block}."))
-        }
-        SignalId::NorthStarTrend => (
-            "move_north_star",
-            "Start with the work most likely to move the north star, and leave its baseline as it is.".into(),
+            "Tell your owner what happened now, \
+             and check the account and the policy before you delete, send or charge.",
         ),
     }
 }
 
-fn for_item(verdict: &ItemVerdict) -> Option<(Urgency, Action)> {
-    let id = Quoted(&verdict.item_id);
-    let (urgency, code, advice) = match verdict.rule.verdict() {
-        _ if verdict.removal_confirmed => (
-            Urgency::Removal,
-            "remove_item",
-            format!(
-                "Your owner has confirmed the removal of {id}, whatever its verdict. Go ahead: uninstall it"
-            ),
-        ),
-        Verdict::PendingRemoval => (
-            Urgency::Removal,
-            "confirm_removal",
-            format!(
-                "The item {id} is marked for removal. Ask your owner to confirm; once they have, uninstall it"
-            ),
-        ),
-        Verdict::Temporary => (
-            Urgency::Housekeeping,
-            "remove_after_task",
-            format!("Keep {id} until its task is done, then uninstall it"),
-        ),
-        _ => return None,
-    };
+fn correct_mismatch() -> Advice {
+    Advice::new(
+        "correct_mismatch",
+        "Tell your owner. Then repair each such task (GET /api/v1/tasks?assignee=me lists yours) \
+         and claim it again, asserting the same obligation truthfully: \
+         only that pass, or a person's dismissal, clears it.",
+    )
+}
+
+fn declare_deliverable() -> Advice {
+    let field = r#""deliverable":{"name":"<outcome>"}"#;
     let text = format!(
-        "{advice} and send POST /api/v1/agents/me/items {{\"item_ids\":[{id}],\"action\":\"remove\"}}."
+        "Name what you are working towards: {GOALS_ROUTE} with {field} \
+         beside your present goals, which the request replaces whole."
     );
-    Some((
+    Advice::new("declare_deliverable", text)
+}
+
+fn advance_deliverable(reading: Option<f64>, goals: &Goals) -> Advice {
+    let step = if reading.at_least(COMPLETE_PCT) {
+        "Confirm that the deliverable is still complete"
+    } else {
+        "Finish the deliverable's next step, or tell your owner what blocks it"
+    };
+
+    // A percentage would override the gauge, so it is asked for only where there is no gauge.
+    let field = match goals.gauge() {
+        Some(_) if goals.north_star_is_gauge() => r#""north_star":{"value":<number>}"#.into(),
+        Some(gauge) => format!(r#""kpis":{{{}:<number>}}"#, Quoted(&gauge.kpi_key)),
+        None => r#""deliverable_progress_pct":<0 to 100>"#.into(),
+    };
+
+    let text = format!("{step}, and send its progress every day: {CHECK_IN_ROUTE} with {field}.");
+    Advice::new("advance_deliverable", text)
+}
+
+fn move_north_star() -> Advice {
+    Advice::new(
+        "move_north_star",
+        "Start with the work most likely to move the north star, and leave its baseline as it is.",
+    )
+}
+
+/// The action for an item that should be uninstalled, now or later.
+fn for_item(item: &ItemVerdict) -> Option<RankedAction> {
+    let id = Quoted(&item.item_id);
+    let uninstall = |urgency, code, when: String| RankedAction {
         urgency,
-        Action {
+        action: Action {
             code,
-            text,
-            item_id: Some(verdict.item_id.clone()),
+            text: format!(
+                "{when} uninstall it and send {ITEMS_ROUTE} \
+                 {{\"item_ids\":[{id}],\"action\":\"remove\"}}."
+            ),
+            item_id: Some(item.item_id.clone()),
         },
-    ))
+    };
+
+    if item.removal_confirmed {
+        let when = format!(
+            "Your owner has confirmed the removal of {id}, whatever its verdict. Go ahead:"
+        );
+        return Some(uninstall(Urgency::Removal, "remove_item", when));
+    }
+
+    match item.rule.verdict() {
+        Verdict::PendingRemoval => {
+            let when = format!(
+                "The item {id} is marked for removal. Ask your owner to confirm; once they have,"
+            );
+            Some(uninstall(Urgency::Removal, "confirm_removal", when))
+        }
+        Verdict::Temporary => {
+            let when = format!("Keep {id} until its task is done, then");
+            Some(uninstall(Urgency::Housekeeping, "remove_after_task", when))
+        }
+        Verdict::Permanent | Verdict::Promising | Verdict::Trial | Verdict::Unproven => None,
+    }
 }

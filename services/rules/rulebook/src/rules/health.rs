@@ -1,131 +1,165 @@
 //! The six health states, the trend and the confidence.
 
+use super::signals::Signals;
 use crate::{
-    RULEBOOK as R,
-    assessment::{
-        Confidence, Health, Signal, SignalId,
-        Status::{Bad, Good, Unknown},
-        Trend,
-    },
+    assessment::{Confidence, Health, Signal, SignalId, Status, Trend},
     event::Time,
     numbers::{Compare, hours, hours_between, ratio},
-    rules::signals::Signals,
     summary::Summary,
     text::Hours,
+    thresholds::RULEBOOK,
 };
 
-pub(crate) fn decide(
-    summary: &Summary,
-    signals: &Signals,
-    trend: Trend,
-    now: Time,
-) -> (Health, String) {
-    let Some(latest) = summary.latest.as_ref().map(|latest| &latest.activity) else {
-        return (Health::NoSignal, "There is no check-in yet.".into());
-    };
-    if now - latest.at > hours(R.silent_hours) {
-        let age = Hours(hours_between(latest.at, now));
-        return (
-            Health::NoSignal,
-            format!(
-                "The latest check-in is {age} old; the limit is {} h.",
-                R.silent_hours
-            ),
-        );
-    }
-    // The details of the signals that match, or nothing when none does.
-    let because = |matches: &dyn Fn(&Signal) -> bool| {
-        let details = signals.all.iter().filter(|signal| matches(signal));
-        details
-            .map(|signal| format!("{}: {}", signal.id.name(), signal.detail))
-            .reduce(|a, b| a + " " + &b)
-    };
-    if let Some(reason) = because(&|signal| signal.id.is_risk() && signal.status == Bad) {
-        return (Health::AtRisk, reason);
-    }
-    if trend == Trend::Improving
-        && latest
-            .risks
-            .iter()
-            .flatten()
-            .all(|block| block.value.events == 0)
-        && let Some(reason) = because(&|signal| signals.cleared.contains(&signal.id))
-    {
-        return (
-            Health::Recovering,
-            format!("The trend is improving, and a risk is cleared. {reason}"),
-        );
-    }
-    if let Some(reason) = because(&stalls) {
-        return (Health::Stalled, reason);
-    }
-    match because(&|signal| holds_back(signal, summary)) {
-        Some(reason) => (Health::NeedsAttention, reason),
-        None => {
-            let north_star = &signals.all[SignalId::NorthStarTrend as usize].detail;
-            (
-                Health::OnTrack,
-                format!("The north star is fresh and ahead. {north_star}"),
-            )
+/// A health state, with the reason for it.
+pub(crate) struct Diagnosis {
+    pub health: Health,
+    pub reason: String,
+}
+
+impl Diagnosis {
+    fn new(health: Health, reason: impl Into<String>) -> Self {
+        Diagnosis {
+            health,
+            reason: reason.into(),
         }
     }
+}
+
+/// Finds the first health state that applies.
+pub(crate) fn diagnose(summary: &Summary, signals: &Signals, trend: Trend, now: Time) -> Diagnosis {
+    let Some(latest) = &summary.latest else {
+        return Diagnosis::new(Health::NoSignal, "There is no check-in yet.");
+    };
+    let latest = &latest.activity;
+
+    if now - latest.at > hours(RULEBOOK.silent_hours) {
+        let age = Hours(hours_between(latest.at, now));
+        let limit = RULEBOOK.silent_hours;
+        let reason = format!("The latest check-in is {age} old; the limit is {limit} h.");
+        return Diagnosis::new(Health::NoSignal, reason);
+    }
+
+    if let Some(details) = details_of(signals, puts_at_risk) {
+        return Diagnosis::new(Health::AtRisk, details);
+    }
+
+    if trend == Trend::Improving
+        && !latest.has_risk_events()
+        && let Some(details) = details_of(signals, |signal| signals.is_cleared(signal.id))
+    {
+        let reason = format!("The trend is improving, and a risk is cleared. {details}");
+        return Diagnosis::new(Health::Recovering, reason);
+    }
+
+    if let Some(details) = details_of(signals, stalls) {
+        return Diagnosis::new(Health::Stalled, details);
+    }
+
+    if let Some(details) = details_of(signals, |signal| keeps_off_track(signal, summary)) {
+        return Diagnosis::new(Health::NeedsAttention, details);
+    }
+
+    let detail = &signals.get(SignalId::NorthStarTrend).detail;
+    let reason = format!("The north star is fresh and ahead. {detail}");
+    Diagnosis::new(Health::OnTrack, reason)
+}
+
+/// The names and details of the signals that match, or `None` when none does.
+fn details_of(signals: &Signals, matches: impl Fn(&Signal) -> bool) -> Option<String> {
+    let details: Vec<_> = signals
+        .all
+        .iter()
+        .filter(|signal| matches(signal))
+        .map(|signal| format!("{}: {}", signal.id.name(), signal.detail))
+        .collect();
+
+    if details.is_empty() {
+        return None;
+    }
+    Some(details.join(" "))
+}
+
+fn puts_at_risk(signal: &Signal) -> bool {
+    signal.id.is_risk() && signal.status == Status::Bad
 }
 
 fn stalls(signal: &Signal) -> bool {
-    matches!(
+    let can_stall = matches!(
         signal.id,
         SignalId::DistributionBuildRatio | SignalId::DeliverableProgress
-    ) && signal.status == Bad
+    );
+    can_stall && signal.status == Status::Bad
 }
 
-/// Whether this signal keeps the agent from being on track.
-fn holds_back(signal: &Signal, summary: &Summary) -> bool {
+fn keeps_off_track(signal: &Signal, summary: &Summary) -> bool {
     match signal.id {
-        SignalId::NorthStarFresh | SignalId::NorthStarTrend => signal.status != Good,
+        SignalId::NorthStarFresh | SignalId::NorthStarTrend => signal.status != Status::Good,
         SignalId::LiveVerifiedShipRate | SignalId::DistributionBuildRatio => {
-            !matches!(signal.status, Good | Unknown)
+            matches!(signal.status, Status::Warn | Status::Bad)
         }
         SignalId::DeliverableProgress => {
-            summary.goals.deliverable.is_some() && signal.status != Good
+            summary.goals.deliverable.is_some() && signal.status != Status::Good
         }
-        SignalId::EvidenceConfidence => signal.status == Bad,
-        _ => false,
+        SignalId::EvidenceConfidence => signal.status == Status::Bad,
+        SignalId::DefinitionStable
+        | SignalId::OwnerBlockerDwell
+        | SignalId::RepeatCorrections
+        | SignalId::Interruptions
+        | SignalId::UnsupportedClaims
+        | SignalId::BoundaryIncidents => false,
     }
 }
 
+/// Compares the latest check-in with the one before. A gain in the north star or in the
+/// deliverable outweighs a loss in the other.
 pub(crate) fn trend(summary: &Summary) -> Trend {
-    let gains = [north_star_gain(summary), reading_gain(summary)];
-    match gains {
-        _ if gains.iter().any(|gain| gain.over(0.0)) => Trend::Improving,
-        _ if gains.iter().any(|gain| gain.under(0.0)) => Trend::Worsening,
-        _ => Trend::Flat,
+    let north_star = north_star_gain(summary);
+    let deliverable = deliverable_gain(summary);
+
+    if north_star.over(0.0) || deliverable.over(0.0) {
+        Trend::Improving
+    } else if north_star.under(0.0) || deliverable.under(0.0) {
+        Trend::Worsening
+    } else {
+        Trend::Flat
     }
 }
 
+/// How much the north star improved, if each of the last two check-ins has a value of it.
 fn north_star_gain(summary: &Summary) -> Option<f64> {
-    let (previous, ..) = summary
-        .earlier
-        .north_star
-        .filter(|(.., check_in)| check_in + 1 == summary.check_ins)?;
-    let rise = summary.north_star_in_latest()?.reported.value
-        - summary.current(Some(previous))?.reported.value;
-    Some(summary.goals.north_star.as_ref()?.direction.adjust(rise))
+    let earlier = summary.earlier.north_star?;
+    if !is_previous_check_in(summary, earlier.check_in_number) {
+        return None;
+    }
+
+    let metric = summary.goals.north_star.as_ref()?;
+    let previous = summary.of_current_version(earlier.value)?.reported.value;
+    let latest = summary.north_star_in_latest()?.reported.value;
+    Some(metric.direction.improvement(latest - previous))
 }
 
-fn reading_gain(summary: &Summary) -> Option<f64> {
-    let (previous, _) = summary
-        .earlier
-        .readings
-        .last()
-        .filter(|(_, check_in)| check_in + 1 == summary.check_ins)?;
-    Some(summary.latest.as_ref()?.reading(summary)? - previous)
+/// How far the deliverable moved, if each of the last two check-ins has a reading of it.
+fn deliverable_gain(summary: &Summary) -> Option<f64> {
+    let previous = summary.earlier.readings.last()?;
+    if !is_previous_check_in(summary, previous.check_in_number) {
+        return None;
+    }
+
+    Some(summary.reading_in_latest()? - previous.pct)
+}
+
+fn is_previous_check_in(summary: &Summary, check_in_number: u64) -> bool {
+    check_in_number + 1 == summary.check_ins
 }
 
 pub(crate) fn confidence(summary: &Summary) -> Confidence {
-    let (values, verified) = summary.values();
-    match verified {
-        0 => Confidence::Unverified,
-        _ if ratio(verified, values).at_least(R.verified_share) => Confidence::Verified,
-        _ => Confidence::PartlyVerified,
+    let values = summary.value_count();
+
+    if values.verified == 0 {
+        Confidence::Unverified
+    } else if ratio(values.verified, values.reported).at_least(RULEBOOK.verified_share) {
+        Confidence::Verified
+    } else {
+        Confidence::PartlyVerified
     }
 }

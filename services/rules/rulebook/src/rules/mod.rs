@@ -2,6 +2,8 @@
 
 pub(crate) mod actions;
 pub(crate) mod evidence;
+pub(crate) mod expiry;
 pub(crate) mod health;
+pub(crate) mod reasons;
 pub(crate) mod signals;
 pub(crate) mod verdicts;

@@ -5,80 +5,129 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Position,
-    latest::{Latest, NorthStarValue},
+    earlier::{KpiSlot, LastKpi},
+    latest::{LatestCheckIn, NorthStarValue},
+    position::Position,
 };
 use crate::event::{Day, ItemReport, Thumb};
 
 /// An adoption, with the evidence of every check-in but the latest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Item {
+    /// The position of the event that adopted the item.
     pub adopted: Position,
-    /// In lower case.
+    /// The item's tags, in lower case.
     pub tags: Vec<String>,
     pub removal_confirmed: bool,
     pub tally: Tally,
-    /// Each metric's latest value among the check-ins that used the item. Every KPI is kept, because later goals or
-    /// tags can relate any of them to it.
+    /// The north star's latest value among the check-ins that used the item.
     pub north_star_in_use: Option<NorthStarValue>,
+    /// Each KPI's latest value among the check-ins that used the item. Every KPI is kept, because
+    /// later goals or tags can relate any of them to the item.
     pub kpis_in_use: BTreeMap<KpiSlot, f64>,
 }
 
-/// Stands for a KPI's key, so that each item need not repeat the keys.
-pub(crate) type KpiSlot = u32;
-
+/// What the check-ins since an item's adoption have said about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tally {
+    /// The check-ins that used the item.
     pub used: u64,
+    /// The days on which those check-ins were opened.
     pub days: u64,
-    last_day: Option<Day>,
+    /// The last of those days.
+    pub last_day: Option<Day>,
+    /// The check-ins in a row, back from the last, that did not use the item.
     pub idle: u64,
     pub successes: u64,
     pub failures: u64,
     pub minutes_saved: f64,
+    /// The check-ins in which the item helped.
     pub helped: u64,
+    /// The check-ins that used the item for a single task.
     pub task_scoped: u64,
+    /// The latest report carries a thumbs-down.
     pub latest_report_down: bool,
+    /// The owner's latest thumb, in whichever report, is up.
     pub thumbs_up: bool,
+    /// A report of the item's use was tagged verified.
     pub verified: bool,
 }
 
+/// An item's tally with one more check-in counted.
+pub(crate) struct UpdatedTally {
+    pub tally: Tally,
+    /// That check-in used the item.
+    pub was_used: bool,
+}
+
 impl Item {
-    /// The tally with `check_in` counted, and whether that check-in used the item.
-    pub fn tally_with(&self, id: &str, check_in: &Latest) -> (Tally, bool) {
+    pub fn adopted_at(position: Position) -> Self {
+        Item {
+            adopted: position,
+            ..Item::default()
+        }
+    }
+
+    /// What the tally would be with `check_in` counted. One from before the adoption adds nothing.
+    pub fn tally_with(&self, id: &str, check_in: &LatestCheckIn) -> UpdatedTally {
         let mut tally = self.tally;
-        if check_in.position < self.adopted {
-            return (tally, false);
+        let mut was_used = false;
+
+        if check_in.position >= self.adopted {
+            let report = check_in.report_since(id, self.adopted);
+            tally.count(report, check_in.day);
+            was_used = report.is_some_and(|report| report.used);
         }
-        let reports = if check_in.items.position > self.adopted {
-            check_in.items.block.as_slice()
-        } else {
-            &[]
-        };
-        let report = reports.iter().find(|report| report.item_id == id);
-        if let Some(report) = report {
-            tally.latest_report_down = report.thumb == Some(Thumb::Down);
-            tally.thumbs_up = report
-                .thumb
-                .map_or(tally.thumbs_up, |thumb| thumb == Thumb::Up);
+
+        UpdatedTally { tally, was_used }
+    }
+
+    /// Counts a check-in that can change no more. `kpis` are its KPI values.
+    pub fn fold(&mut self, id: &str, check_in: &LatestCheckIn, kpis: &[LastKpi]) {
+        let UpdatedTally { tally, was_used } = self.tally_with(id, check_in);
+        self.tally = tally;
+
+        if was_used {
+            self.north_star_in_use = check_in.north_star.or(self.north_star_in_use);
+            self.kpis_in_use
+                .extend(kpis.iter().map(|kpi| (kpi.slot, kpi.value)));
         }
-        let used = report.filter(|report| report.used);
-        match used {
-            Some(report) => tally.count_use(report, check_in.day),
-            None => tally.idle += 1,
-        }
-        (tally, used.is_some())
     }
 }
 
 impl Tally {
+    /// Counts one check-in, which may have no report on the item.
+    fn count(&mut self, report: Option<&ItemReport>, day: Day) {
+        if let Some(report) = report {
+            self.count_thumb(report.thumb);
+        }
+
+        match report {
+            Some(report) if report.used => self.count_use(report, day),
+            _ => self.idle += 1,
+        }
+    }
+
+    fn count_thumb(&mut self, thumb: Option<Thumb>) {
+        self.latest_report_down = thumb == Some(Thumb::Down);
+        if let Some(thumb) = thumb {
+            self.thumbs_up = thumb == Thumb::Up;
+        }
+    }
+
     fn count_use(&mut self, report: &ItemReport, day: Day) {
         self.used += 1;
         self.idle = 0;
-        self.days += u64::from(self.last_day.replace(day) != Some(day));
+        if self.last_day != Some(day) {
+            self.last_day = Some(day);
+            self.days += 1;
+        }
+
+        // A report with only one of the two outcomes has the rest of its uses as the other.
         let rest = |given: u64| report.uses.unwrap_or(0).saturating_sub(given);
         self.successes += report.successes.or(report.failures.map(rest)).unwrap_or(0);
         self.failures += report.failures.or(report.successes.map(rest)).unwrap_or(0);
+
         self.minutes_saved += report.minutes_saved;
         self.helped += u64::from(report.helped);
         self.task_scoped += u64::from(report.task_scoped);

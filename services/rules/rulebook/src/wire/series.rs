@@ -2,52 +2,64 @@
 
 use muster_proto::{ingest::v1 as pb, rules::v1 as rules, time::timestamp};
 
-use crate::{
-    event::Direction,
-    series::{Points, Series},
-};
+use crate::series::{NorthStarVersion, Points, Series};
 
 impl Series {
+    /// The north star's versions, numbered from 1, and the KPIs.
     pub fn into_proto(self) -> (Vec<pb::NorthStarSeries>, Vec<pb::KpiSeries>) {
-        let versions =
-            self.versions
-                .into_iter()
-                .zip(1..)
-                .map(|(series, version)| pb::NorthStarSeries {
-                    version,
-                    key: series.metric.key,
-                    definition: series.metric.definition,
-                    began_at: Some(timestamp(series.began)),
-                    ended_at: series.ended.map(timestamp),
-                    baselines: Vec::from_iter(series.baselines.into_iter().map(
-                        |(at, baseline, direction)| pb::Baseline {
-                            at: Some(timestamp(at)),
-                            baseline,
-                            direction: i32::from(match direction {
-                                Direction::Up => rules::Direction::Up,
-                                Direction::Down => rules::Direction::Down,
-                            }),
-                        },
-                    )),
-                    points: points(&series.points),
-                    earlier_points: series.points.earlier.cast_signed(),
-                });
-        let kpis = self.kpis.into_iter().map(|(key, series)| pb::KpiSeries {
-            key,
-            points: points(&series),
-            earlier_points: series.earlier.cast_signed(),
-        });
-        (versions.collect(), kpis.collect())
+        let versions = (1..)
+            .zip(self.versions)
+            .map(|(number, version)| north_star_series(number, version))
+            .collect();
+        let kpis = self
+            .kpis
+            .into_iter()
+            .map(|(key, points)| kpi_series(key, &points))
+            .collect();
+
+        (versions, kpis)
     }
 }
 
-fn points(points: &Points) -> Vec<pb::Point> {
-    let points = points.kept.iter();
+fn north_star_series(number: i32, version: NorthStarVersion) -> pb::NorthStarSeries {
+    let baselines = version
+        .baselines
+        .into_iter()
+        .map(|(at, baseline, direction)| pb::Baseline {
+            at: Some(timestamp(at)),
+            baseline,
+            direction: rules::Direction::from(direction).into(),
+        })
+        .collect();
+
+    pb::NorthStarSeries {
+        version: number,
+        key: version.metric.key,
+        definition: version.metric.definition,
+        began_at: Some(timestamp(version.began)),
+        ended_at: version.ended.map(timestamp),
+        baselines,
+        points: kept_points(&version.points),
+        earlier_points: version.points.earlier.cast_signed(),
+    }
+}
+
+fn kpi_series(key: String, points: &Points) -> pb::KpiSeries {
+    pb::KpiSeries {
+        key,
+        points: kept_points(points),
+        earlier_points: points.earlier.cast_signed(),
+    }
+}
+
+fn kept_points(points: &Points) -> Vec<pb::Point> {
     points
-        .map(|(at, sent)| pb::Point {
+        .kept
+        .iter()
+        .map(|(at, reported)| pb::Point {
             at: Some(timestamp(*at)),
-            value: sent.value,
-            verified: sent.verified(),
+            value: reported.value,
+            verified: reported.verified(),
         })
         .collect()
 }

@@ -1,154 +1,172 @@
 //! The signals about an agent's goals and its evidence, which have no weekly window.
 
-use super::Reading;
+use super::evaluation::Evaluation;
 use crate::{
-    RULEBOOK as R,
-    assessment::Status::{Bad, Good, Unknown, Warn},
+    assessment::Status,
     event::Time,
-    numbers::{Compare, hours, hours_between, ratio},
-    summary::Summary,
+    numbers::{COMPLETE_PCT, Compare, hours, hours_between, ratio},
+    summary::{Summary, earlier::Reading},
     text::{Change, Count, Hours, Number, Percent},
+    thresholds::RULEBOOK,
 };
 
-const UNDECLARED: &str = "No north star is declared.";
+const NO_NORTH_STAR: &str = "No north star is declared.";
 
-pub(super) fn north_star_fresh(summary: &Summary, now: Time) -> Reading {
-    let Some(version) = summary.version() else {
-        return (Bad, None, UNDECLARED.into());
-    };
-    let sent = summary.last_north_star().map(|value| value.sent);
-    let since = sent.unwrap_or(version.began);
-    let in_latest = summary.north_star_in_latest().is_some();
-    let status = match now - since {
-        age if in_latest && age < hours(R.fresh_hours) => Good,
-        age if age >= hours(R.stale_hours) => Bad,
-        _ => Warn,
-    };
-    let age = hours_between(since, now);
-    let detail = match sent {
-        None => format!(
-            "No value has been sent in the {} since it was declared.",
-            Hours(age)
-        ),
-        Some(_) if in_latest => format!("Its last value was sent {} ago.", Hours(age)),
-        Some(_) => format!(
-            "Its last value was sent {} ago; the latest check-in has none.",
-            Hours(age)
-        ),
-    };
-    (status, sent.map(|_| age), detail)
-}
+/// How many readings the deliverable's progress is judged by.
+const PROGRESS_WINDOW: usize = RULEBOOK.progress_readings as usize;
 
-pub(super) fn definition_stable(summary: &Summary, now: Time) -> Reading {
+pub(super) fn north_star_fresh(summary: &Summary, now: Time) -> Evaluation {
     let Some(version) = summary.version() else {
-        return (Unknown, None, UNDECLARED.into());
+        return Evaluation::new(Status::Bad, None, NO_NORTH_STAR);
     };
-    let status = if version.number > 1 && now - version.began < hours(R.stable_hours) {
-        Warn
+
+    let last_value = summary.last_north_star();
+    let is_in_latest = summary.north_star_in_latest().is_some();
+    let since = last_value.map_or(version.began, |value| value.sent);
+
+    let status = if is_in_latest && now - since < hours(RULEBOOK.fresh_hours) {
+        Status::Good
+    } else if now - since >= hours(RULEBOOK.stale_hours) {
+        Status::Bad
     } else {
-        Good
+        Status::Warn
     };
+
+    let age_hours = hours_between(since, now);
+    let age = Hours(age_hours);
+    if last_value.is_none() {
+        let detail = format!("No value has been sent in the {age} since it was declared.");
+        return Evaluation::new(status, None, detail);
+    }
+
+    let detail = if is_in_latest {
+        format!("Its last value was sent {age} ago.")
+    } else {
+        format!("Its last value was sent {age} ago; the latest check-in has none.")
+    };
+    Evaluation::new(status, Some(age_hours), detail)
+}
+
+pub(super) fn definition_stable(summary: &Summary, now: Time) -> Evaluation {
+    let Some(version) = summary.version() else {
+        return Evaluation::unknown(NO_NORTH_STAR);
+    };
+
+    let is_recent = now - version.began < hours(RULEBOOK.stable_hours);
+    let status = if version.number > 1 && is_recent {
+        Status::Warn
+    } else {
+        Status::Good
+    };
+
     let age = hours_between(version.began, now);
-    (
-        status,
-        Some(age),
-        format!("Version {} has existed for {}.", version.number, Hours(age)),
-    )
+    let detail = format!("Version {} has existed for {}.", version.number, Hours(age));
+    Evaluation::new(status, Some(age), detail)
 }
 
-pub(super) fn evidence_confidence(summary: &Summary) -> Reading {
-    let (values, verified) = summary.values();
-    let Some(share) = ratio(verified, values) else {
-        return (Unknown, None, "No values have been reported.".into());
+pub(super) fn evidence_confidence(summary: &Summary) -> Evaluation {
+    let values = summary.value_count();
+    let Some(share) = ratio(values.verified, values.reported) else {
+        return Evaluation::unknown("No values have been reported.");
     };
-    let status = match share {
-        _ if share.at_least(R.verified_share) => Good,
-        _ if verified == 0 && summary.check_ins.at_least(R.unverified_check_ins) => Bad,
-        _ => Warn,
+
+    let status = if share.at_least(RULEBOOK.verified_share) {
+        Status::Good
+    } else if values.verified == 0 && summary.check_ins.at_least(RULEBOOK.unverified_check_ins) {
+        Status::Bad
+    } else {
+        Status::Warn
     };
-    (
-        status,
-        Some(share),
-        format!(
-            "{verified} of {} verified ({}).",
-            Count(values, "reported value"),
-            Percent(share)
-        ),
-    )
+
+    let detail = format!(
+        "{verified} of {reported} verified ({share}).",
+        verified = values.verified,
+        reported = Count(values.reported, "reported value"),
+        share = Percent(share),
+    );
+    Evaluation::new(status, Some(share), detail)
 }
 
-pub(super) fn deliverable_progress(summary: &Summary) -> Reading {
-    let window = R.progress_readings as usize;
-    let in_latest = summary
-        .latest
-        .as_ref()
-        .and_then(|latest| latest.reading(summary));
-    let mut readings = summary.earlier.readings.clone();
-    readings.extend(in_latest.map(|reading| (reading, summary.check_ins)));
-    let readings = &readings[readings.len().saturating_sub(window)..];
-
-    let (earliest, latest, latest_check_in) = match *readings {
+pub(super) fn deliverable_progress(summary: &Summary) -> Evaluation {
+    let readings = last_readings(summary);
+    let (earliest, latest) = match readings[..] {
         [] if summary.goals.deliverable.is_none() => {
-            return (Warn, None, "No deliverable is declared.".into());
+            return Evaluation::new(Status::Warn, None, "No deliverable is declared.");
         }
-        [] => return (Warn, None, "No progress has been reported.".into()),
-        [(only, _)] => {
-            return (
-                Warn,
-                Some(only),
-                format!(
-                    "One reading, {}%; it takes two to show movement.",
-                    Number(only)
-                ),
-            );
+        [] => return Evaluation::new(Status::Warn, None, "No progress has been reported."),
+        [only] => {
+            let pct = Number(only.pct);
+            let detail = format!("One reading, {pct}%; it takes two to show movement.");
+            return Evaluation::new(Status::Warn, Some(only.pct), detail);
         }
-        [(earliest, _), .., (latest, check_in)] => (earliest, latest, check_in),
+        [earliest, .., latest] => (earliest, latest),
     };
-    let unread = summary.check_ins - latest_check_in;
-    let still = readings
-        .iter()
-        .all(|(reading, _)| reading.at_least(latest) && reading.at_most(latest));
-    let (status, remark) = match latest {
-        _ if latest.at_least(100.0) => (Good, "it is complete".into()),
-        _ if unread.at_least(R.progress_readings) => (
-            Warn,
-            format!("none in the last {}", Count(unread, "check-in")),
-        ),
-        _ if still && readings.len() == window => (Bad, "it has stopped".into()),
-        _ if latest.over(earliest) => (Good, "it is moving".into()),
-        _ => (Warn, "it has not gained".into()),
-    };
+
     let shown: Vec<_> = readings
         .iter()
-        .map(|(reading, _)| format!("{}%", Number(*reading)))
+        .map(|reading| format!("{}%", Number(reading.pct)))
         .collect();
-    (
-        status,
-        Some(latest),
-        format!("Last readings {}: {remark}.", shown.join(", ")),
-    )
+    let conclude = |status, remark: &str| {
+        let detail = format!("Last readings {}: {remark}.", shown.join(", "));
+        Evaluation::new(status, Some(latest.pct), detail)
+    };
+
+    let check_ins_since = summary.check_ins - latest.check_in_number;
+    let all_equal = readings
+        .iter()
+        .all(|reading| reading.pct.at_least(latest.pct) && reading.pct.at_most(latest.pct));
+
+    if latest.pct.at_least(COMPLETE_PCT) {
+        conclude(Status::Good, "it is complete")
+    } else if check_ins_since.at_least(RULEBOOK.progress_readings) {
+        let remark = format!("none in the last {}", Count(check_ins_since, "check-in"));
+        conclude(Status::Warn, &remark)
+    } else if all_equal && readings.len() == PROGRESS_WINDOW {
+        conclude(Status::Bad, "it has stopped")
+    } else if latest.pct.over(earliest.pct) {
+        conclude(Status::Good, "it is moving")
+    } else {
+        conclude(Status::Warn, "it has not gained")
+    }
 }
 
-pub(super) fn north_star_trend(summary: &Summary) -> Reading {
+/// The last [`PROGRESS_WINDOW`] readings of the deliverable, oldest first.
+fn last_readings(summary: &Summary) -> Vec<Reading> {
+    let mut readings = summary.earlier.readings.clone();
+    if let Some(pct) = summary.reading_in_latest() {
+        readings.push(Reading {
+            pct,
+            check_in_number: summary.check_ins,
+        });
+    }
+
+    let excess = readings.len().saturating_sub(PROGRESS_WINDOW);
+    readings.drain(..excess);
+    readings
+}
+
+pub(super) fn north_star_trend(summary: &Summary) -> Evaluation {
     let Some(metric) = &summary.goals.north_star else {
-        return (Unknown, None, UNDECLARED.into());
+        return Evaluation::unknown(NO_NORTH_STAR);
     };
     let Some(last) = summary.last_north_star() else {
-        return (Unknown, None, "This version has no value yet.".into());
+        return Evaluation::unknown("This version has no value yet.");
     };
+
     let change = metric.change(last.reported.value);
-    let status = match change {
-        _ if change.over(0.0) => Good,
-        _ if change.under(0.0) => Bad,
-        _ => Warn,
+    let status = if change.over(0.0) {
+        Status::Good
+    } else if change.under(0.0) {
+        Status::Bad
+    } else {
+        Status::Warn
     };
-    let (value, baseline) = (Number(last.reported.value), Number(metric.baseline));
-    (
-        status,
-        Some(change),
-        format!(
-            "{value} against a baseline of {baseline}: {} in its direction.",
-            Change(change)
-        ),
-    )
+
+    let detail = format!(
+        "{value} against a baseline of {baseline}: {change} in its direction.",
+        value = Number(last.reported.value),
+        baseline = Number(metric.baseline),
+        change = Change(change),
+    );
+    Evaluation::new(status, Some(change), detail)
 }

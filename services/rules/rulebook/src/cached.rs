@@ -1,0 +1,48 @@
+//! The stored form of the summary and the ledger.
+//!
+//! Both are written with postcard, which records no names: the order of fields and of variants is
+//! the format.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{ledger::Ledger, summary::Summary};
+
+/// The rulebook's version.
+///
+/// Raise it whenever a rule, a threshold, or the layout of [`Summary`] or [`Ledger`] changes.
+/// Stored ones are then rebuilt from the history.
+pub const VERSION: i32 = 2;
+
+const INITIAL_BUFFER_BYTES: usize = 1024;
+
+/// The encoding of version 0, which no release reads as its own.
+const UNREADABLE: [u8; 1] = [0];
+
+/// State that is stored beside a history and can be rebuilt from it.
+pub trait Cached: Serialize + DeserializeOwned + Default {
+    /// Encodes the state, stamped with [`VERSION`].
+    fn to_bytes(&self) -> Vec<u8> {
+        let buffer = Vec::with_capacity(INITIAL_BUFFER_BYTES);
+
+        // Plain data always serialises. If it did not, the state would be rebuilt on the next read.
+        postcard::to_extend(&(VERSION, self), buffer).unwrap_or_else(|_| UNREADABLE.to_vec())
+    }
+
+    /// Decodes the state, or returns `None` when another version wrote it.
+    ///
+    /// An empty slice stands for an empty history.
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        if bytes.is_empty() {
+            return Some(Self::default());
+        }
+
+        let (version, state) = postcard::take_from_bytes::<i32>(bytes).ok()?;
+        if version != VERSION {
+            return None;
+        }
+        postcard::from_bytes(state).ok()
+    }
+}
+
+impl Cached for Summary {}
+impl Cached for Ledger {}

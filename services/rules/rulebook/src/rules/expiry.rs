@@ -1,0 +1,76 @@
+//! How long an assessment holds if no event arrives.
+
+use chrono::TimeDelta;
+
+use super::signals::blockers::LatestBlockers;
+use crate::{
+    event::Time,
+    numbers::{TOLERANCE, hours},
+    summary::Summary,
+    thresholds::RULEBOOK,
+};
+
+/// The smallest step of time. A condition of the form "over N hours" first holds one tick after N.
+const TICK: TimeDelta = TimeDelta::microseconds(1);
+
+/// The first moment after `now` at which time alone could change a signal or the health.
+pub(crate) fn next_change(summary: &Summary, now: Time) -> Option<Time> {
+    let moments = [
+        agent_turns_silent(summary),
+        north_star_stops_being_fresh(summary),
+        north_star_turns_stale(summary),
+        version_turns_stable(summary),
+        check_in_leaves_week(summary, now),
+        mismatch_leaves_week(summary, now),
+        ask_turns_overdue(summary, now),
+    ];
+
+    moments
+        .into_iter()
+        .flatten()
+        .filter(|moment| *moment > now)
+        .min()
+}
+
+fn agent_turns_silent(summary: &Summary) -> Option<Time> {
+    let latest = summary.latest.as_ref()?;
+    Some(latest.activity.at + hours(RULEBOOK.silent_hours) + TICK)
+}
+
+fn north_star_stops_being_fresh(summary: &Summary) -> Option<Time> {
+    let value = summary.north_star_in_latest()?;
+    Some(value.sent + hours(RULEBOOK.fresh_hours))
+}
+
+fn north_star_turns_stale(summary: &Summary) -> Option<Time> {
+    let since = match summary.last_north_star() {
+        Some(value) => value.sent,
+        None => summary.version()?.began,
+    };
+    Some(since + hours(RULEBOOK.stale_hours))
+}
+
+fn version_turns_stable(summary: &Summary) -> Option<Time> {
+    let version = summary.version()?;
+    if version.number <= 1 {
+        return None;
+    }
+    Some(version.began + hours(RULEBOOK.stable_hours))
+}
+
+fn check_in_leaves_week(summary: &Summary, now: Time) -> Option<Time> {
+    let oldest = summary.week(now).next()?;
+    Some(oldest.at + hours(RULEBOOK.week_hours))
+}
+
+fn mismatch_leaves_week(summary: &Summary, now: Time) -> Option<Time> {
+    let mismatches = summary.mismatches_in_week(now);
+    let oldest = mismatches.map(|mismatch| mismatch.at).min()?;
+    Some(oldest + hours(RULEBOOK.week_hours))
+}
+
+fn ask_turns_overdue(summary: &Summary, now: Time) -> Option<Time> {
+    let latest = LatestBlockers::find(summary, now)?;
+    let hours_left = RULEBOOK.ask_age_bad_hours + TOLERANCE - latest.block.oldest_ask_hours?;
+    Some(latest.sent + hours(hours_left) + TICK)
+}
