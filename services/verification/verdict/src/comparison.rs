@@ -1,8 +1,14 @@
 //! Compares two candidates on the same tasks.
 
-use crate::Verdict;
+use std::f64::consts::LN_2;
 
+use crate::verdict::Verdict;
+
+/// The p-value under which a difference is not put down to chance.
 const SIGNIFICANCE: f64 = 0.05;
+
+/// The quantile of the normal distribution that gives a two-sided 95% interval.
+const Z_95: f64 = 1.959_963_984_540_054;
 
 /// A candidate's first attempt at a task.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +20,7 @@ pub struct Attempt {
 /// One task: the incumbent's attempt and the challenger's, where they made one.
 pub type Pair = [Option<Attempt>; 2];
 
+/// Whether the challenger should replace the incumbent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
     Promote,
@@ -21,101 +28,147 @@ pub enum Answer {
     NotEnoughEvidence,
 }
 
+/// How one candidate did.
 #[derive(Debug)]
 pub struct Score {
     pub passed: usize,
+    /// The tasks that the candidate neither passed nor failed.
     pub not_checked: usize,
+    /// The share of all tasks that the candidate passed.
     pub rate: f64,
+    /// The lower and upper ends of the rate's 95% Wilson interval.
     pub interval: (f64, f64),
+    /// The cost of all attempts, for each pass. It is unknown if any attempt has no cost.
     pub cost_per_pass: Option<f64>,
 }
 
 #[derive(Debug)]
 pub struct Comparison {
     pub answer: Answer,
+    /// The incumbent's score and the challenger's.
     pub scores: [Score; 2],
+    /// The number of pairs that only the challenger passed.
     pub improved: usize,
     /// The indices of the pairs that only the incumbent passed.
     pub regressions: Vec<usize>,
+    /// The sign test of the improvements against the regressions.
     pub p_value: f64,
 }
 
-fn passed(attempt: Option<Attempt>) -> bool {
+/// Compares the challenger with the incumbent. `pairs` must not be empty.
+pub fn compare(pairs: &[Pair]) -> Comparison {
+    let incumbent: Vec<_> = pairs.iter().map(|[incumbent, _]| *incumbent).collect();
+    let challenger: Vec<_> = pairs.iter().map(|[_, challenger]| *challenger).collect();
+
+    let improvements = Lead::of(&challenger, &incumbent);
+    let regressions = Lead::of(&incumbent, &challenger);
+
+    let answer = if improvements.outweighs(&regressions) {
+        Answer::Promote
+    } else if regressions.outweighs(&improvements) {
+        Answer::Keep
+    } else {
+        Answer::NotEnoughEvidence
+    };
+
+    Comparison {
+        answer,
+        scores: [score(&incumbent), score(&challenger)],
+        improved: improvements.tasks.len(),
+        p_value: sign_test(improvements.tasks.len(), regressions.tasks.len()),
+        regressions: regressions.tasks,
+    }
+}
+
+/// Where one candidate did better than its rival.
+#[derive(Default)]
+struct Lead {
+    /// The indices of the tasks that the candidate passed and the rival did not.
+    tasks: Vec<usize>,
+    /// How many of those the rival failed, rather than was never checked on.
+    outright_wins: usize,
+}
+
+impl Lead {
+    fn of(candidate: &[Option<Attempt>], rival: &[Option<Attempt>]) -> Self {
+        let mut lead = Lead::default();
+        for (index, (own, other)) in candidate.iter().zip(rival).enumerate() {
+            if passed(own) && !passed(other) {
+                lead.tasks.push(index);
+                lead.outright_wins += usize::from(failed(other));
+            }
+        }
+        lead
+    }
+
+    /// Whether this lead is significantly greater than the rival's.
+    ///
+    /// Nobody wins on tasks that the other was never checked on, but such tasks count as losses.
+    fn outweighs(&self, rival: &Lead) -> bool {
+        let wins = self.outright_wins;
+        let losses = rival.tasks.len();
+
+        wins > losses && sign_test(wins, losses) < SIGNIFICANCE
+    }
+}
+
+fn passed(attempt: &Option<Attempt>) -> bool {
     attempt.is_some_and(|attempt| attempt.verdict == Verdict::Pass)
 }
 
-fn failed(attempt: Option<Attempt>) -> bool {
+fn failed(attempt: &Option<Attempt>) -> bool {
     attempt.is_some_and(|attempt| attempt.verdict.is_failure())
 }
 
-/// `pairs` is not empty.
-pub fn compare(pairs: &[Pair]) -> Comparison {
-    let count = |matches: fn(&Pair) -> bool| pairs.iter().filter(|pair| matches(pair)).count();
-    let regressions: Vec<_> = (0..pairs.len())
-        .filter(|at| passed(pairs[*at][0]) && !passed(pairs[*at][1]))
-        .collect();
-    let improved = count(|[old, new]| passed(*new) && !passed(*old));
-    // Nobody wins on tasks that the other was never checked on.
-    let (beaten, lost) = (
-        count(|[old, new]| passed(*new) && failed(*old)),
-        count(|[old, new]| passed(*old) && failed(*new)),
-    );
-    let outdoes = |wins, losses| wins > losses && sign_test(wins, losses) < SIGNIFICANCE;
-    let answer = match () {
-        () if outdoes(beaten, regressions.len()) => Answer::Promote,
-        () if outdoes(lost, improved) => Answer::Keep,
-        () => Answer::NotEnoughEvidence,
-    };
-    let scores = [0, 1].map(|side| score(&Vec::from_iter(pairs.iter().map(|pair| pair[side]))));
-    Comparison {
-        answer,
-        scores,
-        improved,
-        p_value: sign_test(improved, regressions.len()),
-        regressions,
-    }
-}
-
 fn score(attempts: &[Option<Attempt>]) -> Score {
-    let passes = attempts.iter().filter(|attempt| passed(**attempt)).count();
-    let cost: Option<f64> = attempts
-        .iter()
-        .flatten()
-        .map(|attempt| attempt.cost_usd)
-        .sum();
+    let tasks = attempts.len();
+    let passes = attempts.iter().filter(|attempt| passed(attempt)).count();
+    let failures = attempts.iter().filter(|attempt| failed(attempt)).count();
+
+    let costs = attempts.iter().flatten().map(|attempt| attempt.cost_usd);
+    let cost_per_pass = match costs.sum::<Option<f64>>() {
+        Some(total) if passes > 0 => Some(total / passes as f64),
+        _ => None,
+    };
+
     Score {
         passed: passes,
-        not_checked: attempts
-            .iter()
-            .filter(|attempt| !passed(**attempt) && !failed(**attempt))
-            .count(),
-        rate: passes as f64 / attempts.len() as f64,
-        interval: wilson(passes as f64, attempts.len() as f64),
-        cost_per_pass: cost.filter(|_| passes > 0).map(|cost| cost / passes as f64),
+        not_checked: tasks - passes - failures,
+        rate: passes as f64 / tasks as f64,
+        interval: wilson_interval(passes as f64, tasks as f64),
+        cost_per_pass,
     }
 }
 
-fn wilson(passes: f64, n: f64) -> (f64, f64) {
-    let z: f64 = 1.959_963_984_540_054;
-    let (centre, margin) = (
-        passes + z * z / 2.0,
-        z * (passes * (n - passes) / n + z * z / 4.0).sqrt(),
-    );
-    (
-        ((centre - margin) / (n + z * z)).max(0.0),
-        ((centre + margin) / (n + z * z)).min(1.0),
-    )
+/// The lower and upper ends of the 95% Wilson score interval.
+fn wilson_interval(passes: f64, tasks: f64) -> (f64, f64) {
+    let z_squared = Z_95 * Z_95;
+    let centre = passes + z_squared / 2.0;
+    let margin = Z_95 * (passes * (tasks - passes) / tasks + z_squared / 4.0).sqrt();
+
+    let lower = (centre - margin) / (tasks + z_squared);
+    let upper = (centre + margin) / (tasks + z_squared);
+    (lower.max(0.0), upper.min(1.0))
 }
 
-/// Exact and two-sided. It works in logarithms, because 2 to the power of a large suite's size overflows.
+/// The p-value of the exact, two-sided sign test.
+///
+/// It works in logarithms, because 2 to the power of a large suite's size overflows.
 fn sign_test(wins: usize, losses: usize) -> f64 {
-    let n = (wins + losses) as f64;
-    let first = -n * std::f64::consts::LN_2;
-    let terms = (1..=wins.min(losses)).scan(first, |term, k| {
-        *term += ((n - k as f64 + 1.0) / k as f64).ln();
-        Some(*term)
-    });
-    (2.0 * terms.chain([first]).map(f64::exp).sum::<f64>()).min(1.0)
+    let tosses = (wins + losses) as f64;
+    let ln_chance_of_none = -tosses * LN_2;
+
+    // The chance of exactly k heads follows from that of k − 1.
+    let mut ln_chance = ln_chance_of_none;
+    let mut tail = 0.0;
+    for k in 1..=wins.min(losses) {
+        let k = k as f64;
+        ln_chance += ((tosses - k + 1.0) / k).ln();
+        tail += ln_chance.exp();
+    }
+    tail += ln_chance_of_none.exp();
+
+    (2.0 * tail).min(1.0)
 }
 
 #[cfg(test)]

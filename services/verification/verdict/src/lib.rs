@@ -1,22 +1,31 @@
 //! How a claim becomes a verdict. No I/O, no clock, and no model sits in any decision here.
 //!
-//! A [`Task`] is stored as JSON, so its fields and their spellings are a format: add to them, and never rename.
+//! A [`Task`] is stored as JSON, so its fields and their spellings are a format: add to them, and
+//! never rename one.
 
+mod check;
+mod claim;
 pub mod comparison;
 pub mod falsifiable;
 mod finding;
+mod ground;
 mod next_action;
 mod policy;
 mod task;
+mod time;
 mod verdict;
 mod verification;
 
 pub use self::{
+    check::Check,
+    claim::Claim,
     finding::{Evidence, Finding, Ground, Outcome, Report, Route, Said, Stance, Verifier},
     policy::{Kind, Obligation, Policy, Scalar},
-    task::{Accusation, Baseline, Cause, Decided, Decision, Receipt, Refusal, Standing, Task},
+    task::{
+        model::{Accusation, Baseline, Cause, Decided, Decision, Receipt, Standing, Task},
+        refusal::Refusal,
+    },
+    time::Time,
     verdict::{Authority, State, Verdict},
-    verification::{BrokenAttempt, Check, Claim, History, Integrity, Verification},
+    verification::{BrokenAttempt, History, Integrity, Verification},
 };
-
-pub type Time = chrono::DateTime<chrono::Utc>;

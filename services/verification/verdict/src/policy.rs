@@ -5,15 +5,26 @@ use std::fmt;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::Authority;
+use crate::verdict::Authority;
 
+/// How long a verification stays open when only machines must look at it.
+const DEFAULT_DEADLINE: TimeDelta = TimeDelta::days(1);
+
+/// How long a verification stays open when a person must look at it.
+const DEFAULT_DEADLINE_FOR_PEOPLE: TimeDelta = TimeDelta::days(7);
+
+/// A task's terms, which are fixed when it is created.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub obligations: Vec<Obligation>,
     pub has_repo: bool,
+    /// The only agent that may take the task.
     pub assignee: Option<String>,
+    /// An agent cannot take the task for itself, unless it is the assignee.
     pub held_out: bool,
+    /// A model's support is routed as needing a person, and not merely a review.
     pub high_consequence: bool,
+    /// How long a verification stays open, in place of the default.
     pub deadline: Option<TimeDelta>,
 }
 
@@ -24,48 +35,54 @@ impl Policy {
             .find(|obligation| obligation.id == id)
     }
 
+    /// Whether something must be captured before the task can be taken.
     pub fn needs_baseline(&self) -> bool {
-        self.has_repo
-            || self
-                .obligations
-                .iter()
-                .any(|obligation| obligation.before_and_after)
+        let mut obligations = self.obligations.iter();
+        self.has_repo || obligations.any(|obligation| obligation.before_and_after)
     }
 
-    /// Whether a runner or a judge could ever have work on it.
+    /// Whether a runner or a judge could ever have work on the task.
     pub fn makes_jobs(&self) -> bool {
         self.needs_baseline()
             || self
-                .obligations
-                .iter()
-                .any(|it| it.kind.is_job() || it.kind == Kind::Judgment)
+                .kinds()
+                .any(|kind| kind.is_job() || kind == Kind::Judgment)
     }
 
+    /// How long a verification stays open after its claim.
     pub fn time_allowed(&self) -> TimeDelta {
-        let person_must_look = self
-            .obligations
-            .iter()
-            .any(|obligation| obligation.kind.needs_person());
-        self.deadline
-            .unwrap_or(TimeDelta::days(if person_must_look { 7 } else { 1 }))
+        match self.deadline {
+            Some(deadline) => deadline,
+            None if self.kinds().any(Kind::needs_person) => DEFAULT_DEADLINE_FOR_PEOPLE,
+            None => DEFAULT_DEADLINE,
+        }
+    }
+
+    fn kinds(&self) -> impl Iterator<Item = Kind> {
+        self.obligations.iter().map(|obligation| obligation.kind)
     }
 }
 
+/// One thing that must be true of the work.
 #[derive(Clone, Debug)]
 pub struct Obligation {
     pub id: String,
     pub kind: Kind,
-    /// What it asks for, in words.
+    /// What the obligation asks for, in words.
     pub expected: String,
+    /// The least authority that can pass the obligation.
     pub floor: Authority,
+    /// How far an asserted number may be from the observed one.
     pub tolerance: f64,
-    /// It asks for at least so much, so claiming less than was observed is modesty.
+    /// The obligation asks for at least so much, so claiming less than was observed is no mismatch.
     pub lower_bound: bool,
-    /// It compares with a value captured before the work.
+    /// The obligation compares with a value that is captured before the work.
     pub before_and_after: bool,
+    /// The metric whose value a passing check attests.
     pub attests: Option<String>,
 }
 
+/// How an obligation is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -81,20 +98,22 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether only a person can pass an obligation of this kind.
     pub fn needs_person(self) -> bool {
         matches!(self, Kind::Judgment | Kind::Review)
     }
 
-    /// Muster's own runner checks it, under a lease.
+    /// Whether Muster's own runner checks this kind, under a lease.
     pub fn is_job(self) -> bool {
         !matches!(self, Kind::Judgment | Kind::Review | Kind::External)
     }
 
-    /// The same files should always give the same result.
+    /// Whether the same files should always give the same result.
     pub fn is_repeatable(self) -> bool {
         matches!(self, Kind::Tests | Kind::Command)
     }
 
+    /// Whether this authority may post findings on an obligation of this kind.
     pub fn admits(self, authority: Authority) -> bool {
         match self {
             Kind::Judgment => matches!(authority, Authority::Semantic | Authority::Human),
@@ -103,12 +122,17 @@ impl Kind {
                 authority,
                 Authority::Deterministic | Authority::Human | Authority::Imported
             ),
-            _ => authority == Authority::Deterministic,
+            Kind::Tests | Kind::Command | Kind::Diff | Kind::Http | Kind::Sql | Kind::Browser => {
+                authority == Authority::Deterministic
+            }
         }
     }
 }
 
 /// Something asserted or observed.
+///
+/// Models and shells write `"true"` and `"12"` for what they mean as `true` and `12`, so text is
+/// also read as either.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Scalar {
@@ -118,7 +142,7 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// Models and shells write `"true"` and `"12"` for what they mean as `true` and `12`.
+    /// The value as a boolean, if it is or spells one.
     pub fn truth(&self) -> Option<bool> {
         match self {
             Scalar::Bool(value) => Some(*value),
@@ -127,14 +151,14 @@ impl Scalar {
         }
     }
 
+    /// The value as a number, if it is one or spells a finite one.
     pub fn number(&self) -> Option<f64> {
         match self {
             Scalar::Number(value) => Some(*value),
-            Scalar::Text(text) => text
-                .trim()
-                .parse()
-                .ok()
-                .filter(|value: &f64| value.is_finite()),
+            Scalar::Text(text) => {
+                let value: f64 = text.trim().parse().ok()?;
+                value.is_finite().then_some(value)
+            }
             Scalar::Bool(_) => None,
         }
     }

@@ -2,210 +2,237 @@
 
 use std::{iter::Peekable, vec::IntoIter};
 
-#[derive(Clone, Debug, PartialEq)]
-enum Token {
-    Word(String),
-    /// One of `;`, `&`, `|`, `&&`, `||`, `(` and `)`.
-    Operator(&'static str),
-}
+use super::shell_tokens::{Operator, Token, tokenize};
 
+/// How deeply groups and `sh -c` are followed. Whatever lies deeper is taken to be able to fail.
+const MAX_DEPTH: usize = 32;
+
+/// Programs whose status says nothing about the work.
+#[rustfmt::skip]
+const ALWAYS_SUCCEED: &[&str] = &[
+    ":",
+    "date",
+    "echo",
+    "export",
+    "printf",
+    "pwd",
+    "sleep",
+    "tee",
+    "true",
+    "whoami",
+];
+
+/// Programs that fail only when a file that they are given is missing.
+#[rustfmt::skip]
+const FILE_READERS: &[&str] = &[
+    "cat",
+    "head",
+    "ls",
+    "sort",
+    "tail",
+    "wc",
+];
+
+/// Programs that run the script after `-c`.
+#[rustfmt::skip]
+const SHELLS: &[&str] = &[
+    "bash",
+    "dash",
+    "sh",
+    "zsh",
+];
+
+/// Words that can stand before a program without changing its status.
+#[rustfmt::skip]
+const PREFIX_WORDS: &[&str] = &[
+    "command",
+    "do",
+    "else",
+    "env",
+    "then",
+];
+
+/// Whether a script can exit with anything but 0.
 pub fn can_fail(script: &str) -> bool {
-    can_fail_within(script, 0)
+    Parser::new(script, 0).list()
 }
 
-fn can_fail_within(script: &str, depth: usize) -> bool {
-    let mut reader = Reader {
-        tokens: tokens(script).into_iter().peekable(),
-        depth,
-        errexit: false,
-        pipefail: false,
-        exits: false,
-    };
-    reader.list()
-}
-
-fn tokens(script: &str) -> Vec<Token> {
-    let (mut tokens, mut word, mut chars) = (Vec::new(), None::<String>, script.chars().peekable());
-    while let Some(c) = chars.next() {
-        let operator = match c {
-            '\'' | '"' | '`' => {
-                let word = word.get_or_insert_default();
-                word.extend(
-                    (c == '`')
-                        .then_some('$')
-                        .into_iter()
-                        .chain(chars.by_ref().take_while(|next| *next != c)),
-                );
-                continue;
-            }
-            '\\' => {
-                word.get_or_insert_default()
-                    .extend(chars.next().filter(|next| *next != '\n'));
-                continue;
-            }
-            '(' if word.as_ref().is_some_and(|word| word.ends_with('$')) => {
-                word.get_or_insert_default()
-                    .extend(chars.by_ref().take_while(|next| *next != ')'));
-                continue;
-            }
-            '#' if word.is_none() => {
-                while chars.next_if(|next| *next != '\n').is_some() {}
-                continue;
-            }
-            '&' if chars.next_if_eq(&'&').is_some() => Some("&&"),
-            '|' if chars.next_if_eq(&'|').is_some() => Some("||"),
-            '&' if !word.as_ref().is_some_and(|word| word.ends_with(['>', '<']))
-                && chars.peek() != Some(&'>') =>
-            {
-                Some("&")
-            }
-            '|' => Some("|"),
-            ';' | '\n' => Some(";"),
-            '(' => Some("("),
-            ')' => Some(")"),
-            _ if c.is_whitespace() => None,
-            _ => {
-                word.get_or_insert_default().push(c);
-                continue;
-            }
-        };
-        tokens.extend(
-            word.take()
-                .map(grouping)
-                .into_iter()
-                .chain(operator.map(Token::Operator)),
-        );
-    }
-    tokens.extend(word.map(grouping));
-    tokens
-}
-
-/// Braces group as parentheses do.
-fn grouping(word: String) -> Token {
-    match word.as_str() {
-        "{" => Token::Operator("("),
-        "}" => Token::Operator(")"),
-        _ => Token::Word(word),
-    }
-}
-
-struct Reader {
+/// A recursive-descent parser. Each rule reads its part of the script, and says whether that part
+/// can fail.
+struct Parser {
     tokens: Peekable<IntoIter<Token>>,
     depth: usize,
+    /// `set -e` is in force.
     errexit: bool,
+    /// `set -o pipefail` is in force.
     pipefail: bool,
     /// Something so far may have ended the script with a failure.
-    exits: bool,
+    may_have_exited: bool,
 }
 
-impl Reader {
-    fn eat(&mut self, operator: &'static str) -> bool {
-        self.tokens.next_if_eq(&Token::Operator(operator)).is_some()
+impl Parser {
+    fn new(script: &str, depth: usize) -> Self {
+        Parser {
+            tokens: tokenize(script).into_iter().peekable(),
+            depth,
+            errexit: false,
+            pipefail: false,
+            may_have_exited: false,
+        }
     }
 
+    /// Reads commands up to the end of the script or group.
+    ///
     /// The status of a list is that of its last command, unless an earlier one can end it.
     fn list(&mut self) -> bool {
-        let mut last = false;
-        while self.tokens.peek().is_some() && !self.eat(")") {
-            if !self.eat(";") {
-                let unconditional_exit = self.tokens.peek() == Some(&Token::Word("exit".into()));
-                last = self.and_or() & !self.eat("&");
-                self.exits |= last && self.errexit;
-                if unconditional_exit && self.depth == 0 {
-                    break;
-                }
+        let mut last_can_fail = false;
+
+        while self.tokens.peek().is_some() && !self.eat(Operator::CloseGroup) {
+            if self.eat(Operator::Separator) {
+                continue;
+            }
+
+            let ends_script = self.depth == 0 && self.next_is_word("exit");
+            let can_fail = self.and_or();
+            let in_background = self.eat(Operator::Background);
+
+            last_can_fail = can_fail && !in_background;
+            if last_can_fail && self.errexit {
+                self.may_have_exited = true;
+            }
+            if ends_script {
+                break;
             }
         }
-        last || self.exits
+
+        last_can_fail || self.may_have_exited
     }
 
+    /// Reads pipelines that are joined by `&&` and `||`.
     fn and_or(&mut self) -> bool {
         let mut can_fail = self.pipeline();
         loop {
-            match () {
-                () if self.eat("&&") => can_fail |= self.pipeline(),
-                () if self.eat("||") => can_fail &= self.pipeline(),
-                () => return can_fail,
+            if self.eat(Operator::And) {
+                can_fail |= self.pipeline();
+            } else if self.eat(Operator::Or) {
+                can_fail &= self.pipeline();
+            } else {
+                return can_fail;
             }
         }
     }
 
+    /// Reads commands that are joined by `|`. Without `pipefail`, only the last one counts.
     fn pipeline(&mut self) -> bool {
-        while self.eat(";") {}
+        // A line may end after `&&` or `||`.
+        while self.eat(Operator::Separator) {}
+
         let mut can_fail = self.command();
-        while self.eat("|") {
-            can_fail = self.command() | (can_fail && self.pipefail);
+        while self.eat(Operator::Pipe) {
+            let next_can_fail = self.command();
+            can_fail = next_can_fail || (can_fail && self.pipefail);
         }
         can_fail
     }
 
+    /// Reads a group, or a program with its arguments.
     fn command(&mut self) -> bool {
-        const DEEPEST: usize = 32;
-        let mut group = None;
-        if self.eat("(") {
-            self.depth += 1;
-            group = Some(self.depth > DEEPEST || self.list());
-            self.depth -= 1;
+        if self.eat(Operator::OpenGroup) {
+            let can_fail = self.group();
+            let _redirections = self.words();
+            return can_fail;
         }
-        let mut words = Vec::new();
-        while let Some(Token::Word(word)) =
-            self.tokens.next_if(|token| matches!(token, Token::Word(_)))
-        {
-            words.push(word);
-        }
-        group.unwrap_or_else(|| self.depth > DEEPEST || self.simple(&words))
+
+        let words = self.words();
+        self.depth > MAX_DEPTH || self.simple_command(&words)
     }
 
-    fn simple(&mut self, words: &[String]) -> bool {
-        let is_preamble = |word: &&str| {
-            word.contains('=') && !word.contains('$')
-                || ["then", "else", "do", "env", "command"].contains(word)
-        };
-        let is_redirection = |word: &&str| {
-            word.trim_start_matches(['&', '1', '2'])
-                .starts_with(['>', '<'])
-        };
+    fn group(&mut self) -> bool {
+        self.depth += 1;
+        let can_fail = self.depth > MAX_DEPTH || self.list();
+        self.depth -= 1;
+        can_fail
+    }
+
+    fn simple_command(&mut self, words: &[String]) -> bool {
         let words: Vec<_> = words
             .iter()
             .map(String::as_str)
-            .skip_while(is_preamble)
+            .skip_while(|word| is_assignment(word) || PREFIX_WORDS.contains(word))
             .take_while(|word| !is_redirection(word))
             .collect();
-        let Some((program, args)) = words.split_first() else {
+        let Some((path, args)) = words.split_first() else {
             return false;
         };
-        let reads_a_file = args
-            .iter()
-            .any(|arg| !arg.starts_with('-') && arg.parse::<u32>().is_err());
-        match (program.rsplit('/').next().unwrap_or_default(), args) {
+        let program = path.rsplit('/').next().unwrap_or_default();
+
+        match (program, args) {
             ("exit", ["0"]) | ("!", ["false"]) | ("exec", ["true"]) => false,
             ("exit" | "exec", _) => {
-                self.exits = true;
+                self.may_have_exited = true;
                 true
             }
             ("set", _) => {
-                self.errexit |= args
-                    .iter()
-                    .any(|arg| *arg == "errexit" || (arg.starts_with('-') && arg.contains('e')));
-                self.pipefail |= args.contains(&"pipefail");
+                self.set_options(args);
                 false
             }
-            (
-                "true" | ":" | "echo" | "printf" | "sleep" | "pwd" | "date" | "whoami" | "tee"
-                | "export",
-                _,
-            ) => false,
-            ("cat" | "head" | "tail" | "ls" | "sort" | "wc", _) => reads_a_file,
             // A comparison of constants is decided before the work starts.
-            ("test" | "[", _) => args
-                .iter()
-                .any(|arg| arg.contains('$') || (arg.len() == 2 && arg.starts_with('-'))),
-            ("sh" | "bash" | "dash" | "zsh", ["-c", script, ..]) => {
-                can_fail_within(script, self.depth + 1)
+            ("test" | "[", _) => args.iter().any(|arg| can_vary_test(arg)),
+            (shell, ["-c", script, ..]) if SHELLS.contains(&shell) => {
+                Parser::new(script, self.depth + 1).list()
             }
-            _ => true,
+            (reader, _) if FILE_READERS.contains(&reader) => args.iter().any(|arg| is_file(arg)),
+            (other, _) => !ALWAYS_SUCCEED.contains(&other),
         }
     }
+
+    fn set_options(&mut self, args: &[&str]) {
+        for &arg in args {
+            let has_e_flag = arg.starts_with('-') && arg.contains('e');
+            self.errexit |= has_e_flag || arg == "errexit";
+            self.pipefail |= arg == "pipefail";
+        }
+    }
+
+    /// Reads the words up to the next operator.
+    fn words(&mut self) -> Vec<String> {
+        let is_word = |token: &Token| matches!(token, Token::Word(_));
+
+        let mut words = Vec::new();
+        while let Some(Token::Word(word)) = self.tokens.next_if(is_word) {
+            words.push(word);
+        }
+        words
+    }
+
+    /// Skips the next token if it is `operator`, and says whether it did.
+    fn eat(&mut self, operator: Operator) -> bool {
+        self.tokens.next_if_eq(&Token::Operator(operator)).is_some()
+    }
+
+    fn next_is_word(&mut self, expected: &str) -> bool {
+        matches!(self.tokens.peek(), Some(Token::Word(word)) if word == expected)
+    }
+}
+
+/// Whether a word sets a variable to a constant. One with a substitution in it can fail.
+fn is_assignment(word: &str) -> bool {
+    word.contains('=') && !word.contains('$')
+}
+
+fn is_redirection(word: &str) -> bool {
+    word.trim_start_matches(['&', '1', '2'])
+        .starts_with(['>', '<'])
+}
+
+/// Whether an argument of `test` is a substitution, or an operator such as `-f`.
+fn can_vary_test(arg: &str) -> bool {
+    arg.contains('$') || (arg.len() == 2 && arg.starts_with('-'))
+}
+
+/// Whether an argument is neither an option nor an option's number.
+fn is_file(arg: &str) -> bool {
+    !arg.starts_with('-') && arg.parse::<u32>().is_err()
 }
 
 #[cfg(test)]

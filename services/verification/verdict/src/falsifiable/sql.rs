@@ -1,69 +1,106 @@
 //! Whether a query's answer can depend on the data.
 
-/// Words and punctuation in lower case, without comments. A string literal is one `'`.
-fn tokens(query: &str) -> Vec<String> {
-    let (query, mut tokens) = (query.to_lowercase(), Vec::new());
-    let mut rest = query.trim_start();
-    while let Some(first) = rest.chars().next() {
-        let through = |from: usize, end: &str| {
-            rest[from..]
-                .find(end)
-                .map_or(rest.len(), |at| from + at + end.len())
-        };
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let (length, token) = match first {
-            '-' if rest.starts_with("--") => (through(2, "\n"), None),
-            '/' if rest.starts_with("/*") => (through(2, "*/"), None),
-            '\'' => (through(1, "'"), Some("'")),
-            '"' => (through(1, "\""), Some(&rest[..through(1, "\"")])),
-            _ => {
-                let length = if is_word(first) {
-                    rest.find(|c| !is_word(c)).unwrap_or(rest.len())
-                } else {
-                    first.len_utf8()
-                };
-                (length, Some(&rest[..length]))
-            }
-        };
-        tokens.extend(token.map(String::from));
-        rest = rest[length..].trim_start();
-    }
-    tokens
-}
+/// The token that stands for any string literal.
+const STRING_LITERAL: &str = "'";
 
+/// Whether a query reads a table, and not only constants and functions.
 pub fn reads_a_table(query: &str) -> bool {
-    let tokens = tokens(query);
-    let at = |index: usize| tokens.get(index).map_or("", String::as_str);
-    let defined_here = |name: &str| {
-        (0..tokens.len())
-            .any(|index| [at(index), at(index + 1), at(index + 2)] == [name, "as", "("])
-    };
-    // For each open parenthesis, whether it holds a query. In `extract(day from now())`, `from` names no table.
-    let mut selects = vec![true];
-    (0..tokens.len()).any(|index| {
-        match at(index) {
-            "(" => selects.push(false),
-            ")" if selects.len() > 1 => drop(selects.pop()),
-            "select" => selects
-                .last_mut()
-                .into_iter()
-                .for_each(|selects| *selects = true),
+    let query = query.to_lowercase();
+    let tokens = tokenize(&query);
+
+    // For the query and each open parenthesis, whether it holds a `select`. In one that does not,
+    // such as `extract(day from now())`, `from` names no table.
+    let mut scopes = vec![true];
+
+    for (index, &token) in tokens.iter().enumerate() {
+        let is_followed_by_table = || starts_with_table(&tokens[index + 1..], &tokens);
+
+        match token {
+            "(" => scopes.push(false),
+            ")" if scopes.len() > 1 => {
+                scopes.pop();
+            }
+            "select" => {
+                if let Some(holds_select) = scopes.last_mut() {
+                    *holds_select = true;
+                }
+            }
+            "from" if scopes.last() == Some(&true) && is_followed_by_table() => return true,
+            "join" | "table" if is_followed_by_table() => return true,
             _ => {}
         }
-        let name = at(index + 1);
-        let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '"');
-        let introduces = matches!(at(index), "join" | "table")
-            || (at(index) == "from" && selects.last() == Some(&true));
-        introduces && is_name && at(index + 2) != "(" && !defined_here(name)
-    })
+    }
+    false
+}
+
+/// Whether `rest` begins with a name that is neither a function's nor defined in `query`.
+fn starts_with_table(rest: &[&str], query: &[&str]) -> bool {
+    match rest {
+        [] | [_, "(", ..] => false,
+        [name, ..] => is_name(name) && !is_defined_by_with(name, query),
+    }
+}
+
+fn is_name(token: &str) -> bool {
+    token.starts_with(|first: char| first.is_alphabetic() || matches!(first, '_' | '"'))
+}
+
+fn is_defined_by_with(name: &str, query: &[&str]) -> bool {
+    query.windows(3).any(|tokens| tokens == [name, "as", "("])
 }
 
 /// Whether the answer is a bare count, which is never under 0.
 pub fn only_counts(query: &str) -> bool {
-    let tokens = tokens(query);
-    let close = tokens.iter().position(|token| token == ")").unwrap_or(0);
-    tokens.iter().take(3).eq(["select", "count", "("])
-        && tokens.get(close + 1).is_some_and(|next| next == "from")
+    let query = query.to_lowercase();
+    let tokens = tokenize(&query);
+
+    let ["select", "count", "(", rest @ ..] = &tokens[..] else {
+        return false;
+    };
+    let Some(close) = rest.iter().position(|token| *token == ")") else {
+        return false;
+    };
+    rest.get(close + 1) == Some(&"from")
+}
+
+/// Splits a query into words, quoted names, punctuation and [`STRING_LITERAL`]s, without comments.
+fn tokenize(query: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    let mut rest = query.trim_start();
+
+    while let Some(first) = rest.chars().next() {
+        let (lexeme, after) = rest.split_at(lexeme_length(rest, first));
+        rest = after.trim_start();
+
+        let is_comment = lexeme.starts_with("--") || lexeme.starts_with("/*");
+        if first == '\'' {
+            tokens.push(STRING_LITERAL);
+        } else if !is_comment {
+            tokens.push(lexeme);
+        }
+    }
+    tokens
+}
+
+/// The length in bytes of the token or comment at the start of `text`, which begins with `first`.
+fn lexeme_length(text: &str, first: char) -> usize {
+    let enclosed = |open: &str, close: &str| match text[open.len()..].find(close) {
+        Some(inner_length) => open.len() + inner_length + close.len(),
+        None => text.len(),
+    };
+
+    match first {
+        '-' if text.starts_with("--") => enclosed("--", "\n"),
+        '/' if text.starts_with("/*") => enclosed("/*", "*/"),
+        '\'' => enclosed("'", "'"),
+        '"' => enclosed("\"", "\""),
+        _ if is_word_char(first) => text.find(|next| !is_word_char(next)).unwrap_or(text.len()),
+        _ => first.len_utf8(),
+    }
+}
+
+fn is_word_char(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
 }
 
 #[cfg(test)]

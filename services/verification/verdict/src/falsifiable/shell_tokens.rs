@@ -1,0 +1,146 @@
+//! Splits a shell script into words and operators.
+
+use std::{iter::Peekable, str::Chars};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Token {
+    /// A word without its quotes. A command substitution stays in it, marked by a `$`.
+    Word(String),
+    Operator(Operator),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Operator {
+    /// `;`, or the end of a line.
+    Separator,
+    /// `&`
+    Background,
+    /// `|`
+    Pipe,
+    /// `&&`
+    And,
+    /// `||`
+    Or,
+    /// `(` or `{`
+    OpenGroup,
+    /// `)` or `}`
+    CloseGroup,
+}
+
+pub(super) fn tokenize(script: &str) -> Vec<Token> {
+    let mut lexer = Lexer {
+        chars: script.chars().peekable(),
+        word: None,
+        tokens: Vec::new(),
+    };
+
+    while let Some(character) = lexer.chars.next() {
+        lexer.read(character);
+    }
+    lexer.end_word();
+
+    lexer.tokens
+}
+
+struct Lexer<'a> {
+    chars: Peekable<Chars<'a>>,
+    /// The word that is being read. Empty quotes make one that is empty.
+    word: Option<String>,
+    tokens: Vec<Token>,
+}
+
+impl Lexer<'_> {
+    /// Reads whatever begins with `character`.
+    fn read(&mut self, character: char) {
+        match character {
+            '\'' | '"' => self.read_until(character),
+            '`' => {
+                self.word().push('$');
+                self.read_until('`');
+            }
+            '(' if self.word_ends_with(&['$']) => self.read_until(')'),
+            '\\' => self.read_escape(),
+            '#' if self.word.is_none() => self.skip_comment(),
+            '&' => self.read_ampersand(),
+            '|' => self.read_bar(),
+            ';' | '\n' => self.push_operator(Operator::Separator),
+            '(' => self.push_operator(Operator::OpenGroup),
+            ')' => self.push_operator(Operator::CloseGroup),
+            _ if character.is_whitespace() => self.end_word(),
+            _ => self.word().push(character),
+        }
+    }
+
+    /// Adds all that comes before `end` to the word, and skips `end`.
+    fn read_until(&mut self, end: char) {
+        let enclosed = self.chars.by_ref().take_while(|next| *next != end);
+        self.word.get_or_insert_default().extend(enclosed);
+    }
+
+    /// Adds the character after a backslash to the word, unless it ends the line.
+    fn read_escape(&mut self) {
+        let word = self.word.get_or_insert_default();
+        if let Some(escaped) = self.chars.next()
+            && escaped != '\n'
+        {
+            word.push(escaped);
+        }
+    }
+
+    fn skip_comment(&mut self) {
+        while self.chars.next_if(|next| *next != '\n').is_some() {}
+    }
+
+    fn read_ampersand(&mut self) {
+        if self.eat('&') {
+            self.push_operator(Operator::And);
+        } else if self.word_ends_with(&['>', '<']) || self.chars.peek() == Some(&'>') {
+            // It is part of a redirection, as in `2>&1` and `&> log`.
+            self.word().push('&');
+        } else {
+            self.push_operator(Operator::Background);
+        }
+    }
+
+    fn read_bar(&mut self) {
+        if self.eat('|') {
+            self.push_operator(Operator::Or);
+        } else {
+            self.push_operator(Operator::Pipe);
+        }
+    }
+
+    /// Skips the next character if it is `expected`, and says whether it did.
+    fn eat(&mut self, expected: char) -> bool {
+        self.chars.next_if_eq(&expected).is_some()
+    }
+
+    /// The word that is being read, which begins here if there is none.
+    fn word(&mut self) -> &mut String {
+        self.word.get_or_insert_default()
+    }
+
+    fn word_ends_with(&self, endings: &[char]) -> bool {
+        self.word
+            .as_ref()
+            .is_some_and(|word| word.ends_with(endings))
+    }
+
+    fn push_operator(&mut self, operator: Operator) {
+        self.end_word();
+        self.tokens.push(Token::Operator(operator));
+    }
+
+    fn end_word(&mut self) {
+        let Some(word) = self.word.take() else {
+            return;
+        };
+
+        // A brace that stands alone groups as a parenthesis does.
+        self.tokens.push(match word.as_str() {
+            "{" => Token::Operator(Operator::OpenGroup),
+            "}" => Token::Operator(Operator::CloseGroup),
+            _ => Token::Word(word),
+        });
+    }
+}
