@@ -1,31 +1,23 @@
 //! C2SP checkpoints: the log's name, size and root in a signed note.
 
 use signed_note::{Note, StandardVerifier, VerifierList};
+use tlog_tiles::Hash;
 
-use crate::{Error, Key, Result, Signer, tree::Hash};
+use crate::{
+    error::{Error, Result},
+    keys::Key,
+};
 
-const MALFORMED: Error = Error::Malformed("the checkpoint");
+pub(crate) const MALFORMED: Error = Error::Malformed("the checkpoint");
 
+/// The state of a log at one size.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
+    /// The log's name.
     pub origin: String,
+    /// The number of leaves.
     pub size: u64,
     pub root: Hash,
-}
-
-impl Signer {
-    pub fn sign_checkpoint(&self, size: u64, root: Hash) -> Result<String> {
-        const ED25519: u8 = 1;
-        let text = format!("{}\n{size}\n{root}\n", self.origin);
-        let key_id =
-            signed_note::key_id(&self.origin, &[&[ED25519], &self.public_key()[..]].concat());
-        let signature =
-            signed_note::Signature::new(self.origin.clone(), key_id, self.sign(text.as_bytes()));
-        let note = signature
-            .and_then(|signature| Note::new(text.as_bytes(), &[signature]))
-            .map_err(|_| MALFORMED)?;
-        String::from_utf8(note.to_bytes()).map_err(|_| MALFORMED)
-    }
 }
 
 impl Checkpoint {
@@ -33,29 +25,35 @@ impl Checkpoint {
     pub fn open(note: &str, key: &Key) -> Result<Self> {
         let note = Note::from_bytes(note.as_bytes()).map_err(|_| MALFORMED)?;
         let text = str::from_utf8(note.text()).map_err(|_| MALFORMED)?;
-        let [origin, size, root, ..] = text.lines().collect::<Vec<_>>()[..] else {
+
+        let lines: Vec<_> = text.lines().collect();
+        let [origin, size, root, ..] = lines[..] else {
             return Err(MALFORMED);
         };
+        verify_signature(&note, origin, key)?;
 
-        let name = key.origin.as_deref().unwrap_or(origin);
-        let verifier = StandardVerifier::new(&Key::note_form(name, key.verifying()?.as_bytes())?)
-            .map_err(|_| MALFORMED)?;
-        if name != origin
-            || note
-                .verify(&VerifierList::new(vec![Box::new(verifier)]))
-                .is_err()
-        {
-            return Err(Error::Signature("the checkpoint"));
-        }
-        let (size, root) = size
-            .parse()
-            .ok()
-            .zip(Hash::parse_hash(root).ok())
-            .ok_or(MALFORMED)?;
         Ok(Checkpoint {
             origin: origin.into(),
-            size,
-            root,
+            size: size.parse().map_err(|_| MALFORMED)?,
+            root: Hash::parse_hash(root).map_err(|_| MALFORMED)?,
         })
     }
+}
+
+/// The text of a checkpoint, which is what is signed.
+pub(crate) fn text(origin: &str, size: u64, root: Hash) -> String {
+    format!("{origin}\n{size}\n{root}\n")
+}
+
+/// Checks that `key` signed the note, and is trusted for the log that the note names.
+fn verify_signature(note: &Note, origin: &str, key: &Key) -> Result<()> {
+    let key_name = key.origin.as_deref().unwrap_or(origin);
+    let note_key = Key::note_form(key_name, key.verifying_key()?.as_bytes())?;
+    let verifier = StandardVerifier::new(&note_key).map_err(|_| MALFORMED)?;
+    let verifiers = VerifierList::new(vec![Box::new(verifier)]);
+
+    if !key.is_for_origin(origin) || note.verify(&verifiers).is_err() {
+        return Err(Error::Signature("the checkpoint"));
+    }
+    Ok(())
 }

@@ -1,70 +1,77 @@
 //! DSSE envelopes.
 
+use ed25519_dalek::VerifyingKey;
 use serde::Deserialize;
 
-use crate::{Error, Key, Result, Signer, decode};
+use crate::{
+    encoding::decode_bytes,
+    error::{Error, Result},
+    keys::Key,
+};
 
+/// The media type of an in-toto Statement.
 pub const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 
+/// A payload with its signatures.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Envelope {
     #[serde(rename = "payloadType")]
     pub payload_type: String,
-    /// In base64.
+    /// The payload, in base64.
     pub payload: String,
     pub signatures: Vec<Signature>,
 }
 
+/// One key's signature of an envelope.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Signature {
+    /// The key's id, as [`Key::id_of`] gives it.
     pub keyid: String,
-    /// In base64.
+    /// The signature, in base64.
     pub sig: String,
-}
-
-/// DSSE's pre-authentication encoding, which is what is signed.
-fn signed_form(payload_type: &str, payload: &[u8]) -> Vec<u8> {
-    [
-        format!(
-            "DSSEv1 {} {payload_type} {} ",
-            payload_type.len(),
-            payload.len()
-        )
-        .as_bytes(),
-        payload,
-    ]
-    .concat()
-}
-
-impl Signer {
-    /// The signature for an envelope around `payload`.
-    pub fn sign_payload(&self, payload: &[u8]) -> Vec<u8> {
-        self.sign(&signed_form(PAYLOAD_TYPE, payload))
-    }
 }
 
 impl Envelope {
     /// The payload, if `key` signed it.
     pub fn open(&self, key: &Key) -> Result<Vec<u8>> {
-        let (payload, key) = (decode(&self.payload, "the payload")?, key.verifying()?);
-        let (signed, key_id) = (
-            signed_form(&self.payload_type, &payload),
-            Key::id_of(key.as_bytes()),
-        );
-        let valid = |signature: &Signature| {
-            let bytes = decode(&signature.sig, "the signature").unwrap_or_default();
-            let parsed = ed25519_dalek::Signature::from_slice(&bytes);
-            signature.keyid == key_id
-                && parsed
-                    .and_then(|parsed| key.verify_strict(&signed, &parsed))
-                    .is_ok()
-        };
-        match self.signatures.iter().any(valid) {
-            false => Err(Error::Signature("the receipt")),
-            true if self.payload_type != PAYLOAD_TYPE => {
-                Err(Error::Malformed("the payload's type"))
-            }
-            true => Ok(payload),
+        let payload = decode_bytes(&self.payload, "the payload")?;
+        let key = key.verifying_key()?;
+        let key_id = Key::id_of(key.as_bytes());
+        let message = pre_authentication_encoding(&self.payload_type, &payload);
+
+        let is_signed = self
+            .signatures
+            .iter()
+            .any(|signature| signature.keyid == key_id && signature.is_valid(&key, &message));
+        if !is_signed {
+            return Err(Error::Signature("the receipt"));
         }
+
+        if self.payload_type != PAYLOAD_TYPE {
+            return Err(Error::Malformed("the payload's type"));
+        }
+        Ok(payload)
     }
+}
+
+impl Signature {
+    fn is_valid(&self, key: &VerifyingKey, message: &[u8]) -> bool {
+        let Ok(bytes) = decode_bytes(&self.sig, "the signature") else {
+            return false;
+        };
+        let Ok(signature) = ed25519_dalek::Signature::from_slice(&bytes) else {
+            return false;
+        };
+        key.verify_strict(message, &signature).is_ok()
+    }
+}
+
+/// The bytes that DSSE signs, which bind the payload to its type.
+pub(crate) fn pre_authentication_encoding(payload_type: &str, payload: &[u8]) -> Vec<u8> {
+    let header = format!(
+        "DSSEv1 {type_length} {payload_type} {payload_length} ",
+        type_length = payload_type.len(),
+        payload_length = payload.len(),
+    );
+    [header.as_bytes(), payload].concat()
 }

@@ -1,22 +1,58 @@
-//! Signing keys, and the part of the log that each one signs.
+//! Public keys, and the part of the log that each one signs.
 
-use ed25519_dalek::{Signer as _, SigningKey, VerifyingKey};
+use ed25519_dalek::VerifyingKey;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Result, decode};
+use crate::{
+    encoding::decode_bytes,
+    error::{Error, Result},
+};
 
 /// A public key, as `GET /log/key` describes it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Key {
-    /// Raw Ed25519, in base64.
+    /// The raw Ed25519 key, in base64.
     pub public_key: String,
-    /// `None` for a bare key, which is trusted under any name.
+    /// The name of the log that the key signs. A bare key has none, and is trusted under any name.
     pub origin: Option<String>,
+    /// The first leaf that the key signs.
     pub first_index: u64,
+    /// The leaf after the last that the key signs, once it is retired.
     pub end_index: Option<u64>,
     pub compromised: bool,
+}
+
+impl Key {
+    /// Whether this leaf lies in the key's part of the log.
+    pub fn signs(&self, leaf_index: u64) -> bool {
+        leaf_index >= self.first_index && self.end_index.is_none_or(|end| leaf_index < end)
+    }
+
+    /// The id that an envelope gives a raw public key.
+    pub fn id_of(public_key: &[u8]) -> String {
+        format!("{:x}", Sha256::digest(public_key))
+    }
+
+    /// A raw public key in signed-note form.
+    pub fn note_form(origin: &str, public_key: &[u8]) -> Result<String> {
+        let key = parse_public_key(public_key)?;
+        Ok(signed_note::new_ed25519_verifier_key(origin, &key))
+    }
+
+    pub(crate) fn verifying_key(&self) -> Result<VerifyingKey> {
+        parse_public_key(&decode_bytes(&self.public_key, "the public key")?)
+    }
+
+    /// Whether the key is trusted to sign a log of this name.
+    pub(crate) fn is_for_origin(&self, origin: &str) -> bool {
+        self.origin.as_deref().is_none_or(|own| own == origin)
+    }
+}
+
+fn parse_public_key(raw: &[u8]) -> Result<VerifyingKey> {
+    VerifyingKey::try_from(raw).map_err(|_| Error::Malformed("the public key"))
 }
 
 /// The reply of `GET /log/key`.
@@ -29,72 +65,43 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// From a key in base64, or from the reply of `GET /log/key`.
+    /// Parses a bare key in base64, or the reply of `GET /log/key`.
     pub fn parse(text: &str) -> Result<Self> {
-        let keys = match text.trim() {
-            json if json.starts_with('{') => {
-                serde_json::from_str(json).map_err(|_| Error::Malformed("the list of keys"))?
-            }
-            bare => Keys {
-                current: Key {
-                    public_key: bare.into(),
-                    ..Key::default()
-                },
-                retired_keys: Vec::new(),
-            },
+        let text = text.trim();
+        let keys = if text.starts_with('{') {
+            serde_json::from_str(text).map_err(|_| Error::Malformed("the list of keys"))?
+        } else {
+            Keys::bare(text)
         };
-        keys.all().try_for_each(|key| key.verifying().map(drop))?;
+
+        for key in keys.all() {
+            key.verifying_key()?;
+        }
         Ok(keys)
     }
 
-    /// Oldest first.
+    /// Every key, oldest first.
     pub fn all(&self) -> impl Iterator<Item = &Key> {
         self.retired_keys.iter().chain([&self.current])
     }
-}
 
-impl Key {
-    pub fn signs(&self, leaf_index: u64) -> bool {
-        leaf_index >= self.first_index && self.end_index.is_none_or(|end| leaf_index < end)
-    }
-
-    pub(crate) fn verifying(&self) -> Result<VerifyingKey> {
-        let bytes = decode(&self.public_key, "the public key")?;
-        VerifyingKey::try_from(&bytes[..]).map_err(|_| Error::Malformed("the public key"))
-    }
-
-    /// The id that an envelope gives a raw public key.
-    pub fn id_of(public_key: &[u8]) -> String {
-        format!("{:x}", Sha256::digest(public_key))
-    }
-
-    /// A raw public key in signed-note form.
-    pub fn note_form(origin: &str, public_key: &[u8]) -> Result<String> {
-        let key =
-            VerifyingKey::try_from(public_key).map_err(|_| Error::Malformed("the public key"))?;
-        Ok(signed_note::new_ed25519_verifier_key(origin, &key))
-    }
-}
-
-/// A private key, with the name of the log that it signs.
-pub struct Signer {
-    key: SigningKey,
-    pub(crate) origin: String,
-}
-
-impl Signer {
-    pub fn new(private_key: [u8; 32], origin: &str) -> Self {
-        Signer {
-            key: SigningKey::from_bytes(&private_key),
-            origin: origin.into(),
+    /// Tries each key, oldest first, and returns the first success or else the current key's error.
+    pub(crate) fn try_each<'a, T>(&'a self, attempt: impl Fn(&'a Key) -> Result<T>) -> Result<T> {
+        for key in &self.retired_keys {
+            if let Ok(success) = attempt(key) {
+                return Ok(success);
+            }
         }
+        attempt(&self.current)
     }
 
-    pub fn public_key(&self) -> [u8; 32] {
-        self.key.verifying_key().to_bytes()
-    }
-
-    pub(crate) fn sign(&self, message: &[u8]) -> Vec<u8> {
-        self.key.sign(message).to_vec()
+    fn bare(public_key: &str) -> Self {
+        Keys {
+            current: Key {
+                public_key: public_key.into(),
+                ..Key::default()
+            },
+            retired_keys: Vec::new(),
+        }
     }
 }

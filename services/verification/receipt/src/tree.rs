@@ -1,36 +1,120 @@
-//! The Merkle tree. With each leaf the log stores the hashes of the subtrees that it completes, lowest first.
+//! The Merkle tree.
+//!
+//! With each leaf the log stores a row: the hashes of the subtrees that the leaf completes, lowest
+//! first.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
 pub use tlog_tiles::{EMPTY_HASH as EMPTY_ROOT, Hash};
 use tlog_tiles::{HashReader, tlog};
 
-use crate::{Checkpoint, Error, Result};
+use crate::{
+    checkpoint::Checkpoint,
+    error::{Error, Result},
+};
 
-/// The stored hashes of some leaves, by index. Each method says which leaves it needs.
+const MALFORMED: Error = Error::Malformed("the stored tree");
+
+type TlogResult<T> = std::result::Result<T, tlog::Error>;
+
+/// The rows of some leaves, by index. Each method says which leaves it needs.
 #[derive(Default)]
 pub struct Rows(pub BTreeMap<u64, Vec<Hash>>);
 
+impl Rows {
+    /// The leaves whose rows it takes to append to a tree of `size`: the last leaf of each of its
+    /// complete subtrees.
+    pub fn frontier(size: u64) -> Vec<u64> {
+        let mut leaves = Vec::new();
+
+        // Each bit that is set in the size stands for one complete subtree of that height.
+        for height in 0..u64::BITS {
+            let subtrees = size >> height;
+            if subtrees & 1 == 1 {
+                leaves.push((subtrees << height) - 1);
+            }
+        }
+        leaves
+    }
+
+    /// Appends to a tree of `size` whose frontier is here, and keeps only the new frontier.
+    ///
+    /// Returns the new leaf's row and the new root.
+    pub fn append(&mut self, size: u64, payload: &[u8]) -> Result<(Vec<Hash>, Hash)> {
+        let row = tlog::stored_hashes(size, payload, self).map_err(|_| MALFORMED)?;
+        self.0.insert(size, row.clone());
+
+        let frontier = Self::frontier(size + 1);
+        self.0.retain(|leaf, _| frontier.contains(leaf));
+
+        Ok((row, self.root(size + 1)?))
+    }
+
+    /// The root of a tree of `size` whose frontier is here.
+    pub fn root(&self, size: u64) -> Result<Hash> {
+        tlog::tree_hash(size, self).map_err(|_| MALFORMED)
+    }
+
+    fn hash_at(&self, location: Location) -> Option<Hash> {
+        self.0.get(&location.leaf)?.get(location.level).copied()
+    }
+}
+
+impl HashReader for Rows {
+    fn read_hashes(&self, indexes: &[u64]) -> TlogResult<Vec<Hash>> {
+        indexes
+            .iter()
+            .map(|index| self.hash_at(Location::of(*index)))
+            .map(|hash| hash.ok_or(tlog::Error::MalformedHash))
+            .collect()
+    }
+}
+
+/// Where a hash is stored.
+struct Location {
+    /// The leaf in whose row the hash is.
+    leaf: u64,
+    /// The hash's place in that row, which is the height of its subtree.
+    level: usize,
+}
+
+impl Location {
+    /// Locates the hash that `tlog` numbers `stored_index`.
+    fn of(stored_index: u64) -> Self {
+        let (level, index_in_level) = tlog::split_stored_hash_index(stored_index);
+
+        Location {
+            leaf: ((index_in_level + 1) << level) - 1,
+            level: level.into(),
+        }
+    }
+}
+
+/// A proof that can be made from the log's rows.
 #[derive(Clone, Copy)]
 pub enum Proof {
+    /// The tree of `size` holds this leaf.
     Inclusion { leaf: u64, size: u64 },
+    /// The tree of size `to` begins with that of size `from`.
     Consistency { from: u64, to: u64 },
 }
 
 impl Proof {
-    /// The leaves whose rows it is made from.
+    /// The leaves whose rows the proof is made from.
     pub fn needs(self) -> Vec<u64> {
-        let asked = Asked::default();
-        let _ = self.make(&asked);
-        asked.0.into_inner()
+        let recorder = ReadRecorder::default();
+
+        // Only the reads matter here. A proof that cannot be made fails again in `from_rows`.
+        let _ = self.build(&recorder);
+        recorder.leaves.into_inner()
     }
 
+    /// Makes the proof from the rows that [`Proof::needs`] names.
     pub fn from_rows(self, rows: &Rows) -> Result<Vec<Hash>> {
-        self.make(rows)
-            .map_err(|_| Error::Malformed("the stored tree"))
+        self.build(rows).map_err(|_| MALFORMED)
     }
 
-    fn make(self, reader: &impl HashReader) -> std::result::Result<Vec<Hash>, tlog::Error> {
+    fn build(self, reader: &impl HashReader) -> TlogResult<Vec<Hash>> {
         match self {
             Proof::Inclusion { leaf, size } => tlog::prove_record(size, leaf, reader),
             // Every tree begins with the empty one.
@@ -40,78 +124,33 @@ impl Proof {
     }
 }
 
-impl Rows {
-    /// The leaves whose rows it takes to append to a tree of `size`: the last of each of its complete subtrees.
-    pub fn frontier(size: u64) -> Vec<u64> {
-        (0..u64::BITS)
-            .filter(|bit| size >> bit & 1 == 1)
-            .map(|bit| (size >> bit << bit) - 1)
-            .collect()
-    }
-
-    /// Appends to a tree of `size` whose frontier is here, and keeps only the new frontier. Returns the new leaf's
-    /// stored hashes, and the new root.
-    pub fn append(&mut self, size: u64, payload: &[u8]) -> Result<(Vec<Hash>, Hash)> {
-        let stored = tlog::stored_hashes(size, payload, self)
-            .map_err(|_| Error::Malformed("the stored tree"))?;
-        self.0.insert(size, stored.clone());
-        let frontier = Self::frontier(size + 1);
-        self.0.retain(|leaf, _| frontier.contains(leaf));
-        Ok((stored, self.root(size + 1)?))
-    }
-
-    /// The root of a tree of `size` whose frontier is here.
-    pub fn root(&self, size: u64) -> Result<Hash> {
-        tlog::tree_hash(size, self).map_err(|_| Error::Malformed("the stored tree"))
-    }
-}
-
-/// The leaf with which a hash is stored, and its place in that leaf's row.
-fn locate(stored_index: u64) -> (u64, usize) {
-    let (level, n) = tlog::split_stored_hash_index(stored_index);
-    (((n + 1) << level) - 1, level.into())
-}
-
-impl HashReader for Rows {
-    fn read_hashes(&self, indexes: &[u64]) -> std::result::Result<Vec<Hash>, tlog::Error> {
-        let read = |(leaf, level): (u64, usize)| self.0.get(&leaf)?.get(level).copied();
-        indexes
-            .iter()
-            .map(|index| read(locate(*index)).ok_or(tlog::Error::MalformedHash))
-            .collect()
-    }
-}
-
-/// Notes what is read, so that a database can be asked for all of it at once.
+/// Records which rows are read, so that a database can be asked for all of them at once.
 #[derive(Default)]
-struct Asked(RefCell<Vec<u64>>);
+struct ReadRecorder {
+    leaves: RefCell<Vec<u64>>,
+}
 
-impl HashReader for Asked {
-    fn read_hashes(&self, indexes: &[u64]) -> std::result::Result<Vec<Hash>, tlog::Error> {
-        self.0
-            .borrow_mut()
-            .extend(indexes.iter().map(|index| locate(*index).0));
+impl HashReader for ReadRecorder {
+    fn read_hashes(&self, indexes: &[u64]) -> TlogResult<Vec<Hash>> {
+        let leaves = indexes.iter().map(|index| Location::of(*index).leaf);
+        self.leaves.borrow_mut().extend(leaves);
+
         Ok(vec![Hash::default(); indexes.len()])
     }
 }
 
+/// Whether `proof` shows that `payload` is this leaf of the tree.
 pub fn includes(tree: &Checkpoint, leaf: u64, payload: &[u8], proof: &[Hash]) -> bool {
-    tlog::check_record(
-        &proof.to_vec(),
-        tree.size,
-        tree.root,
-        leaf,
-        tlog::record_hash(payload),
-    )
-    .is_ok()
+    let leaf_hash = tlog::record_hash(payload);
+    tlog::check_record(&proof.to_vec(), tree.size, tree.root, leaf, leaf_hash).is_ok()
 }
 
-/// Whether `earlier` is the start of `later`.
+/// Whether `proof` shows that `earlier` is the start of `later`.
 pub fn extends(later: &Checkpoint, earlier: &Checkpoint, proof: &[Hash]) -> bool {
-    match earlier.size {
-        0 => earlier.root == EMPTY_ROOT,
-        size => {
-            tlog::check_tree(&proof.to_vec(), later.size, later.root, size, earlier.root).is_ok()
-        }
+    if earlier.size == 0 {
+        return earlier.root == EMPTY_ROOT;
     }
+
+    let proof = proof.to_vec();
+    tlog::check_tree(&proof, later.size, later.root, earlier.size, earlier.root).is_ok()
 }
