@@ -1,6 +1,8 @@
-//! The operator's configuration of a runner. Its secrets are named by tasks, and never shown to checks.
+//! The operator's configuration of a runner.
+//!
+//! Tasks refer to its secrets by name, and checks are never shown them.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,26 +19,54 @@ pub struct Config {
     pub hide: Vec<PathBuf>,
     /// Variables for every command.
     pub env: BTreeMap<String, String>,
+    /// The browser for `browser` checks. By default it is looked for on the sandbox's `PATH`.
     pub chromium: Option<PathBuf>,
     pub limits: Limits,
     /// An `Authorization` header for repositories, by URL prefix.
     pub git: BTreeMap<String, String>,
-    /// A Postgres URL, by the name that checks use.
+    /// Postgres URLs, by the name that `sql` checks use.
     pub sql: BTreeMap<String, String>,
-    /// By the name that checks use.
+    /// Credentials, by the name that `http` checks use.
     pub http: BTreeMap<String, HttpCredential>,
+    /// The model that a judge asks.
     pub judge: Option<Model>,
 }
 
+impl Config {
+    /// Reads TOML. An error gives the line's number and never quotes the line, because it can hold
+    /// a secret.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error| {
+            let text_before = error.span().and_then(|span| text.get(..span.start));
+            let line = text_before.unwrap_or_default().split('\n').count();
+
+            // The parser's message puts the value that it refused in double quotes.
+            let problem = error.message().split('"').next().unwrap_or_default();
+            format!("line {line}: {problem}")
+        })
+    }
+}
+
+/// The caps on each command.
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// For a command whose obligation sets no timeout, and for setup and git.
+    /// The timeout of a command whose obligation sets none, and of setup and git.
     pub seconds: u64,
+    /// The memory of all its processes together.
     pub memory_mb: u64,
+    /// Its standard output and error together.
     pub output_mb: u64,
+    /// The size of any one file that it writes.
     pub file_mb: u64,
+    /// How many processes it may have at once.
     pub processes: usize,
+}
+
+impl Limits {
+    pub(crate) fn timeout(&self) -> Duration {
+        Duration::from_secs(self.seconds)
+    }
 }
 
 impl Default for Limits {
@@ -51,37 +81,23 @@ impl Default for Limits {
     }
 }
 
+/// A header that an `http` check can ask to have sent.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HttpCredential {
-    /// The only scheme, host and port that it is sent to.
+    /// The only scheme, host and port that the credential is sent to.
     pub origin: String,
-    /// Default: `authorization`.
+    /// The header's name, which is `authorization` by default.
     pub header: Option<String>,
     pub value: String,
 }
 
+/// A model behind an OpenAI-compatible endpoint.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Model {
-    /// What comes before `/chat/completions`.
+    /// The part of the endpoint's URL that comes before `/chat/completions`.
     pub url: String,
     pub model: String,
     pub api_key: Option<String>,
-}
-
-impl Config {
-    /// An error gives the line and never quotes it, because it can hold a secret.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        toml::from_str(text).map_err(|error| {
-            let line = error
-                .span()
-                .and_then(|span| text.get(..span.start))
-                .map_or(1, |before| before.split('\n').count());
-            format!(
-                "line {line}: {}",
-                error.message().split('"').next().unwrap_or_default()
-            )
-        })
-    }
 }

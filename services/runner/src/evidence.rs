@@ -2,20 +2,50 @@
 
 use muster_proto::verification::v1::{Evidence, EvidenceType};
 
-pub fn evidence(id: &str, kind: EvidenceType, origin: &str, content: String) -> Evidence {
+const MAX_ORIGIN_CHARS: usize = 500;
+
+/// A little under the server's limit on a `detail` or an `observed`, to leave room for "…".
+const MAX_DETAIL_CHARS: usize = 1990;
+
+/// A piece of evidence that is text. `origin` says where it was read: a command, a URL or a name.
+pub fn text(id: &str, kind: EvidenceType, origin: &str, content: String) -> Evidence {
+    Evidence {
+        content: Some(content),
+        ..empty(id, kind, origin)
+    }
+}
+
+/// A piece of evidence that is not text, such as a screenshot.
+pub fn binary(id: &str, kind: EvidenceType, origin: &str, data: Vec<u8>) -> Evidence {
+    Evidence {
+        data: Some(data),
+        ..empty(id, kind, origin)
+    }
+}
+
+fn empty(id: &str, kind: EvidenceType, origin: &str) -> Evidence {
     Evidence {
         id: id.into(),
         r#type: kind.into(),
-        origin: origin.chars().take(500).collect(),
-        content: Some(content),
+        origin: first_chars(origin, MAX_ORIGIN_CHARS).into(),
         ..Evidence::default()
     }
 }
 
-/// Short enough for a `detail` or an `observed`.
-pub fn clipped(text: &str) -> String {
-    match text.char_indices().nth(1990) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
+/// Makes `text` short enough for a `detail` or an `observed`, and marks the cut if there is one.
+pub fn clip(text: &str) -> String {
+    let kept = first_chars(text, MAX_DETAIL_CHARS);
+    if kept.len() < text.len() {
+        format!("{kept}…")
+    } else {
+        text.into()
+    }
+}
+
+/// The first `count` characters of `text`, or all of it if it has fewer.
+pub fn first_chars(text: &str, count: usize) -> &str {
+    match text.char_indices().nth(count) {
+        Some((end, _)) => &text[..end],
+        None => text,
     }
 }

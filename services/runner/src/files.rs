@@ -1,56 +1,60 @@
 //! Copies and removes trees that checks have written.
 
-use std::{fs, io, path::Path};
+use std::{env, fs, io, path::Path};
 
 use tokio::process::Command;
 
-/// A program that is given none of our settings.
-fn keyless(program: &str) -> Command {
-    let mut command = Command::new(program);
-    command
-        .env_clear()
-        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    command
-}
-
 /// Copies links as links, and keeps times, by which build tools know what is up to date.
 pub async fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let copied = keyless("cp")
+    let output = command_without_secrets("cp")
         .arg("-a")
         .args([from, to])
         .kill_on_drop(true)
         .output()
         .await?;
-    if copied.status.success() {
-        Ok(())
-    } else {
-        Err(io::Error::other(
-            String::from_utf8_lossy(&copied.stderr).trim(),
-        ))
+
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(io::Error::other(stderr.trim()));
     }
+    Ok(())
 }
 
-/// Follows no link.
+/// Removes whatever is at `path`, if anything is. It follows no link.
 pub async fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Err(_) => Ok(()),
-        Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) if tokio::fs::remove_dir_all(path).await.is_ok() => Ok(()),
-        Ok(_) => {
-            // A check can leave directories that their owner may not write to.
-            keyless("chmod")
-                .args(["-R", "u+rwX"])
-                .arg(path)
-                .output()
-                .await?;
-            tokio::fs::remove_dir_all(path).await
-        }
+    let Ok(metadata) = fs::symlink_metadata(path) else {
+        return Ok(());
+    };
+    if !metadata.is_dir() {
+        return fs::remove_file(path);
     }
+    if tokio::fs::remove_dir_all(path).await.is_ok() {
+        return Ok(());
+    }
+
+    // A check can leave directories that their owner may not write to.
+    command_without_secrets("chmod")
+        .args(["-R", "u+rwX"])
+        .arg(path)
+        .output()
+        .await?;
+    tokio::fs::remove_dir_all(path).await
 }
 
-pub async fn empty(dir: &Path) -> io::Result<()> {
+/// Removes all that is in `dir`, and keeps `dir` itself.
+pub async fn clear(dir: &Path) -> io::Result<()> {
     for entry in fs::read_dir(dir)? {
         remove(&entry?.path()).await?;
     }
     Ok(())
+}
+
+/// A command that inherits `PATH` alone, and so none of the runner's settings.
+fn command_without_secrets(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear();
+    if let Some(path) = env::var_os("PATH") {
+        command.env("PATH", path);
+    }
+    command
 }

@@ -1,78 +1,59 @@
-//! The runner: leases jobs over gRPC, goes and looks, and reports. It has a key, and no access to the database.
+//! The runner: leases jobs over gRPC, runs their checks, and reports what it found.
+//!
+//! It has a key, and no access to Muster's database.
 
 mod boundary;
 mod checks;
 pub mod config;
 mod error;
 mod evidence;
+mod fetch;
 mod files;
 mod git;
-mod job;
+mod jobs;
 mod judge;
+mod lenient;
 mod output;
 mod queue;
+mod runner;
 mod sandbox;
+mod state_dir;
 mod workspace;
 
-use std::{net::SocketAddr, path::Path, time::Duration};
+use std::{net::SocketAddr, path::Path};
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use muster_common::{client::Channel, outbound::Guard};
 use secrecy::SecretString;
-use tempfile::TempDir;
 
 pub use self::{boundary::boundary, sandbox::executor};
-use self::{
-    config::Config,
-    queue::Queue,
-    sandbox::{Local, Remote, Sandbox},
-    workspace::Shared,
-};
+use self::{config::Config, judge::Judge, queue::Queue, runner::Runner};
 
+/// What a runner or a judge is started with.
 pub struct Settings {
+    /// The verification service.
     pub server: Channel,
     pub key: SecretString,
     pub config: Config,
     pub guard: Guard,
     /// How many jobs run at once.
     pub jobs: usize,
-    /// Runs the commands, in place of bubblewrap.
+    /// The address of an executor that runs the commands, in place of bubblewrap.
     pub executor: Option<SocketAddr>,
-}
-
-/// What every job of a runner has to work with.
-struct Runner {
-    config: Config,
-    guard: Guard,
-    sandbox: Sandbox,
-    shared: Shared,
-    scratch: TempDir,
 }
 
 /// Checks claims until it is dropped, or its key is refused. Checkouts and caches go in `dir`.
 pub async fn run(settings: Settings, dir: &Path) -> Result<()> {
-    let (shared, scratch) =
-        Shared::open(dir).with_context(|| format!("cannot use {}", dir.display()))?;
-    let sandbox = match settings.executor {
-        Some(address) => Sandbox::Executor(Remote::tested(address, &settings.config, dir).await?),
-        None => Sandbox::Local(Local::tested(&settings.config, dir, scratch.path()).await?),
-    };
-    let runner = Runner {
-        config: settings.config,
-        guard: settings.guard,
-        sandbox,
-        shared,
-        scratch,
-    };
+    let runner = Runner::start(settings.config, settings.guard, settings.executor, dir).await?;
     let queue = Queue::new(&settings.server, &settings.key)?;
-    tracing::info!(
-        isolation = runner.sandbox.isolation(),
-        "the runner is ready"
-    );
-    try_join_all((0..settings.jobs).map(|_| queue.serve(|lease| job::run(&runner, lease))))
-        .await
-        .map(drop)
+
+    let isolation = runner.sandbox.isolation().as_str();
+    tracing::info!(isolation, "the runner is ready");
+
+    let workers = (0..settings.jobs).map(|_| queue.serve(|lease| jobs::run(&runner, lease)));
+    try_join_all(workers).await?;
+    Ok(())
 }
 
 /// Asks a model about claims until it is dropped, or its key is refused.
@@ -82,10 +63,12 @@ pub async fn judge(settings: Settings) -> Result<()> {
         .judge
         .as_ref()
         .context("a judge needs a [judge] table in its configuration")?;
-    let judge = judge::Judge::new(model, settings.guard.clone(), Duration::from_secs(120))?;
+    let judge = Judge::new(model, &settings.guard)?;
     let queue = Queue::new(&settings.server, &settings.key)?;
+
     tracing::info!(model = model.model, "the judge is ready");
-    try_join_all((0..settings.jobs).map(|_| queue.serve(|lease| judge.run(lease))))
-        .await
-        .map(drop)
+
+    let workers = (0..settings.jobs).map(|_| queue.serve(|lease| judge.run(lease)));
+    try_join_all(workers).await?;
+    Ok(())
 }

@@ -3,71 +3,74 @@
 use std::{collections::VecDeque, fs::File, io, path::Path};
 
 use sha2::{Digest, Sha256};
-use tokio::io::{AsyncRead, AsyncReadExt};
 
-const EACH_END: usize = 128 << 10;
+/// How much is kept of the head, and of the tail.
+const KEPT_BYTES: usize = 128 << 10;
 
+/// Takes any amount of output in bounded memory.
 #[derive(Default)]
-pub struct Output {
+pub struct TrimmedOutput {
     head: Vec<u8>,
     tail: VecDeque<u8>,
-    length: u64,
+    total_bytes: u64,
     digest: Sha256,
 }
 
-impl Output {
-    pub fn of_file(path: &Path) -> io::Result<Self> {
-        let mut output = Output::default();
-        io::copy(&mut File::open(path)?, &mut output)?;
-        Ok(output)
-    }
+/// Trims text that is already in memory.
+pub fn trim(text: &str) -> String {
+    let mut output = TrimmedOutput::default();
+    output.push(text.as_bytes());
+    output.text()
+}
 
+/// Trims the text of a file, without holding all of it in memory.
+pub fn trim_file(path: &Path) -> io::Result<String> {
+    let mut output = TrimmedOutput::default();
+    io::copy(&mut File::open(path)?, &mut output)?;
+    Ok(output.text())
+}
+
+impl TrimmedOutput {
     pub fn push(&mut self, bytes: &[u8]) {
-        self.length += bytes.len() as u64;
+        self.total_bytes += bytes.len() as u64;
         self.digest.update(bytes);
-        let (head, tail) = bytes.split_at(bytes.len().min(EACH_END - self.head.len()));
-        self.head.extend(head);
-        self.tail.extend(tail);
-        self.tail.drain(..self.tail.len().saturating_sub(EACH_END));
+
+        let room_in_head = KEPT_BYTES - self.head.len();
+        let (for_head, for_tail) = bytes.split_at(bytes.len().min(room_in_head));
+        self.head.extend(for_head);
+        self.tail.extend(for_tail);
+
+        let excess = self.tail.len().saturating_sub(KEPT_BYTES);
+        self.tail.drain(..excess);
     }
 
-    /// Reads to the end, or returns true when there is more than `most`.
-    pub async fn fill(&mut self, from: &mut (impl AsyncRead + Unpin), most: u64) -> bool {
-        let mut buffer = vec![0; 64 << 10];
-        while self.length <= most {
-            match from.read(&mut buffer).await {
-                Ok(0) | Err(_) => return false,
-                Ok(length) => self.push(&buffer[..length]),
-            }
-        }
-        true
+    /// How many bytes were pushed, whether or not they were kept.
+    pub fn total_bytes(&self) -> u64 {
+        self.total_bytes
     }
 
     pub fn is_empty(&self) -> bool {
-        self.length == 0
+        self.total_bytes == 0
     }
 
+    /// The head and the tail, with a line between them if anything was left out.
     pub fn text(&self) -> String {
-        let left_out = self.length - (self.head.len() + self.tail.len()) as u64;
-        let gap = format!(
-            "\n[{left_out} bytes left out; the SHA-256 of the whole is {:x}]\n",
-            self.digest.clone().finalize()
-        );
-        let (start, end) = self.tail.as_slices();
-        String::from_utf8_lossy(
-            &[
-                &self.head[..],
-                if left_out > 0 { gap.as_bytes() } else { &[] },
-                start,
-                end,
-            ]
-            .concat(),
-        )
-        .into()
+        let mut bytes = self.head.clone();
+
+        let left_out = self.total_bytes - (self.head.len() + self.tail.len()) as u64;
+        if left_out > 0 {
+            let digest = self.digest.clone().finalize();
+            let gap =
+                format!("\n[{left_out} bytes left out; the SHA-256 of the whole is {digest:x}]\n");
+            bytes.extend(gap.as_bytes());
+        }
+
+        bytes.extend(&self.tail);
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 }
 
-impl io::Write for Output {
+impl io::Write for TrimmedOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.push(bytes);
         Ok(bytes.len())

@@ -1,231 +1,229 @@
-//! Checkouts that are ready for a check, and what jobs share: download caches and the results of baselines.
+//! One job's checkouts, made ready for its checks.
 //!
-//! Only a `setup` at a baseline, which is the owner's code, ever writes to a shared cache. A claimed commit's setup
-//! gets a copy, and a check gets that copy read-only.
+//! Each commit is checked out and set up once, and every check gets a fresh copy of the result.
+//!
+//! Only a setup at the baseline, which is the owner's code, ever writes to the download cache that
+//! jobs share. A claimed commit's setup gets a copy, and a check gets that copy read-only.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    os::unix::fs::DirBuilderExt,
+    collections::HashMap,
+    fmt::Debug,
+    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use muster_common::auth;
 use muster_proto::verification::v1::{EvidenceType, Policy};
-use tempfile::TempDir;
-use tokio::sync::RwLock;
 
 use crate::{
-    Runner,
-    error::CheckError,
-    evidence::evidence,
-    files::{copy, remove},
+    config::Config,
+    error::{CheckError, Result},
+    evidence, files,
     git::Repository,
-    sandbox::{Finished, Launch},
+    sandbox::{Finished, Launch, Sandbox},
+    state_dir::StateDir,
 };
 
-type Result<T> = std::result::Result<T, CheckError>;
-
-pub struct Shared {
-    dir: PathBuf,
-    caches: RwLock<()>,
-    _in_use: File,
-}
-
-impl Shared {
-    /// Also returns this process's scratch directory. The first runner in `dir` clears what killed ones left.
-    pub fn open(dir: &Path) -> std::io::Result<(Self, TempDir)> {
-        DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-        let (dir, in_use) = (dir.canonicalize()?, File::create(dir.join("lock"))?);
-        if in_use.try_lock().is_ok() {
-            let _ = fs::remove_dir_all(dir.join("jobs"));
-            forget_unused(&dir);
-        }
-        in_use.lock_shared()?;
-        for part in ["jobs", "caches", "baselines"] {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(dir.join(part))?;
-        }
-        let scratch = tempfile::tempdir_in(dir.join("jobs"))?;
-        Ok((
-            Shared {
-                dir,
-                caches: RwLock::new(()),
-                _in_use: in_use,
-            },
-            scratch,
-        ))
-    }
-
-    fn path(&self, part: &str, key: impl std::fmt::Debug) -> PathBuf {
-        self.dir
-            .join(part)
-            .join(hex::encode(auth::hash(&format!("{key:?}"))))
-    }
-}
-
-fn forget_unused(dir: &Path) {
-    let entries = ["caches", "baselines"]
-        .into_iter()
-        .flat_map(|part| fs::read_dir(dir.join(part)))
-        .flatten()
-        .flatten();
-    let age = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-    for old in entries.filter(|entry| age(entry) > Some(Duration::from_secs(30 * 86_400))) {
-        let _ = fs::remove_dir_all(old.path()).or_else(|_| fs::remove_file(old.path()));
-    }
+/// What a job's checkouts are made from.
+pub struct Source<'a> {
+    pub policy: &'a Policy,
+    /// `None` for a task with no repository, whose checkouts start empty.
+    pub repository: Option<&'a Repository<'a>>,
+    /// The baseline's commit, which is empty for a task with no repository.
+    pub baseline_commit: &'a str,
 }
 
 pub struct Workspace<'a> {
-    runner: &'a Runner,
-    policy: &'a Policy,
-    repository: Option<&'a Repository<'a>>,
+    config: &'a Config,
+    sandbox: &'a Sandbox,
+    state: &'a StateDir,
+    /// The job's own directory.
     dir: &'a Path,
-    pub baseline: &'a str,
-    /// For each commit that was asked for, how its preparation went.
-    prepared: Vec<(String, Result<()>)>,
+    source: Source<'a>,
+    /// How the preparation went, for each commit that was asked for. A failed one is not repeated.
+    prepared: HashMap<String, Result<()>>,
 }
 
 impl<'a> Workspace<'a> {
     pub fn new(
-        runner: &'a Runner,
-        policy: &'a Policy,
-        repository: Option<&'a Repository<'a>>,
+        config: &'a Config,
+        sandbox: &'a Sandbox,
+        state: &'a StateDir,
         dir: &'a Path,
-        baseline: &'a str,
+        source: Source<'a>,
     ) -> Self {
         Workspace {
-            runner,
-            policy,
-            repository,
+            config,
+            sandbox,
+            state,
             dir,
-            baseline,
-            prepared: Vec::new(),
+            source,
+            prepared: HashMap::new(),
         }
     }
 
-    /// Where to keep what `run` gives at the baseline, for any task that asks the same.
-    pub fn baseline_record(&self, run: impl std::fmt::Debug) -> PathBuf {
-        self.runner.shared.path(
-            "baselines",
-            (&self.policy.repo, self.baseline, &self.policy.setup, run),
-        )
+    pub fn baseline_commit(&self) -> &'a str {
+        self.source.baseline_commit
+    }
+
+    /// Where to keep the result of a run at the baseline, for any task that asks for the same run.
+    /// `run_key` is what the result depends on, beside the repository, the commit and the setup.
+    pub fn baseline_result_path(&self, run_key: impl Debug) -> PathBuf {
+        let policy = self.source.policy;
+        let key = (&policy.repo, self.baseline_commit(), &policy.setup, run_key);
+        self.state.baseline_path(key)
     }
 
     /// A checkout of `commit` as its setup left it, with no trace of any earlier check.
-    pub async fn fresh(&mut self, commit: &str) -> Result<PathBuf> {
-        if self.prepared.iter().all(|(known, _)| known != commit) {
+    ///
+    /// It takes the place of the previous checkout, which is why it borrows the workspace.
+    pub async fn fresh_checkout(&mut self, commit: &str) -> Result<Checkout<'_>> {
+        if let Some(outcome) = self.prepared.get(commit) {
+            outcome.clone()?;
+        } else {
             let outcome = self.prepare(commit).await;
-            self.prepared.push((commit.into(), outcome));
+            self.prepared.insert(commit.into(), outcome.clone());
+            outcome?;
         }
-        self.prepared
-            .iter()
-            .filter(|(known, _)| known == commit)
-            .try_for_each(|(_, outcome)| outcome.clone())?;
-        let work = self.work();
-        remove(&work).await?;
-        copy(&self.dir.join(format!("ready-{commit}")), &work).await?;
-        Ok(work)
+
+        let checkout = self.checkout(commit);
+        files::remove(&checkout.path).await?;
+        files::copy(&self.prepared_path(commit), &checkout.path).await?;
+        Ok(checkout)
     }
 
-    /// Runs a check in the checkout that [`Workspace::fresh`] last gave.
-    pub async fn run(
-        &self,
-        commit: &str,
-        script: &str,
-        network: bool,
-        timeout: Duration,
-    ) -> Result<Finished> {
-        self.launch(
-            commit,
-            Launch {
-                script,
-                network,
-                timeout,
-                ..Launch::default()
-            },
-        )
-        .await
-    }
-
-    async fn launch(&self, commit: &str, launch: Launch<'_>) -> Result<Finished> {
-        let (work, cache) = (self.work(), self.cache(commit));
-        let hide = self.repository.and_then(Repository::local_path);
-        self.runner
-            .sandbox
-            .run(Launch {
-                work: Some(&work),
-                cache: Some(&cache),
-                hide: hide.as_deref(),
-                ..launch
-            })
-            .await
-    }
-
-    /// Always the same path, because a virtual environment remembers where it was made.
-    fn work(&self) -> PathBuf {
-        self.dir.join("work")
-    }
-
-    fn cache(&self, commit: &str) -> PathBuf {
-        self.dir.join(format!("cache-{commit}"))
-    }
-
+    /// Checks `commit` out, runs the task's setup there, and puts the result aside to be copied.
     async fn prepare(&self, commit: &str) -> Result<()> {
-        let (work, cache, shared) = (self.work(), self.cache(commit), &self.runner.shared);
-        remove(&work).await?;
-        match self.repository {
-            Some(repository) => repository.check_out(commit, &work).await?,
-            None => fs::create_dir(&work)?,
-        }
-        let kept = shared.path("caches", &self.policy.repo);
-        let reading = shared.caches.read().await;
-        if self.policy.setup.is_none() || copy(&kept, &cache).await.is_err() {
-            remove(&cache).await?;
-            fs::create_dir(&cache)?;
-        }
-        drop(reading);
-        self.runner.sandbox.hand_over(&[&work, &cache]).await?;
+        let checkout = self.checkout(commit);
 
-        if let Some(script) = &self.policy.setup {
-            let timeout = Duration::from_secs(self.runner.config.limits.seconds);
-            let setup = self
-                .launch(
-                    commit,
-                    Launch {
-                        script,
-                        network: true,
-                        fills_cache: true,
-                        timeout,
-                        ..Launch::default()
-                    },
-                )
+        files::remove(&checkout.path).await?;
+        match self.source.repository {
+            Some(repository) => repository.check_out(commit, &checkout.path).await?,
+            None => fs::create_dir(&checkout.path)?,
+        }
+        self.create_cache(&checkout.cache).await?;
+        self.sandbox
+            .grant_access(&[&checkout.path, &checkout.cache])
+            .await?;
+
+        if let Some(script) = &self.source.policy.setup {
+            checkout
+                .set_up(script, self.config.limits.timeout())
                 .await?;
-            if setup.exit != Ok(0) {
-                let trouble =
-                    CheckError::transient(format!("the task's setup failed: {}", setup.ending()));
-                let output = evidence(
-                    "setup",
-                    EvidenceType::Test,
-                    "the task's setup",
-                    setup.transcript(script),
-                );
-                return Err(CheckError {
-                    evidence: vec![output],
-                    retryable: setup.exit.is_ok(),
-                    ..trouble
-                });
-            }
-            if commit == self.baseline {
-                let (_writing, next) = (shared.caches.write().await, self.dir.join("next-cache"));
-                copy(&cache, &next).await?;
-                remove(&kept).await?;
-                // Another runner in this directory may have got there first, with as good a cache.
-                let _ = fs::rename(next, kept);
+            if commit == self.baseline_commit() {
+                self.share_cache(&checkout.cache).await?;
             }
         }
-        Ok(fs::rename(work, self.dir.join(format!("ready-{commit}")))?)
+
+        fs::rename(&checkout.path, self.prepared_path(commit))?;
+        Ok(())
+    }
+
+    /// Makes `cache` a copy of the shared download cache. It is left empty if there is none, or no
+    /// setup to use it.
+    async fn create_cache(&self, cache: &Path) -> Result<()> {
+        let policy = self.source.policy;
+        if policy.setup.is_some() {
+            let copied = self.state.copy_cache(policy.repo.as_deref(), cache).await;
+            if copied.is_ok() {
+                return Ok(());
+            }
+        }
+
+        files::remove(cache).await?;
+        fs::create_dir(cache)?;
+        Ok(())
+    }
+
+    /// Makes `cache` the download cache that later jobs on this repository start from.
+    async fn share_cache(&self, cache: &Path) -> Result<()> {
+        let repo = self.source.policy.repo.as_deref();
+        let staging = self.dir.join("next-cache");
+        self.state.replace_cache(repo, cache, &staging).await?;
+        Ok(())
+    }
+
+    /// Says where a checkout of `commit` goes. It makes no files.
+    fn checkout(&self, commit: &str) -> Checkout<'a> {
+        Checkout {
+            sandbox: self.sandbox,
+            // Always the same path, because a virtual environment remembers where it was made.
+            path: self.dir.join("work"),
+            cache: self.dir.join(format!("cache-{commit}")),
+            local_repository: self.source.repository.and_then(Repository::local_path),
+        }
+    }
+
+    fn prepared_path(&self, commit: &str) -> PathBuf {
+        self.dir.join(format!("ready-{commit}"))
+    }
+}
+
+/// A check's shell command.
+#[derive(Clone, Copy)]
+pub struct Script<'a> {
+    pub text: &'a str,
+    pub network: bool,
+    pub timeout: Duration,
+}
+
+/// The files of one commit, in which commands can be run.
+pub struct Checkout<'a> {
+    sandbox: &'a Sandbox,
+    path: PathBuf,
+    /// This commit's own copy of the download cache.
+    cache: PathBuf,
+    /// The agent's own working tree, if it is on this machine. Commands must not see it.
+    local_repository: Option<PathBuf>,
+}
+
+impl Checkout<'_> {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Runs a check's command here, with the download cache read-only.
+    pub async fn run(&self, script: Script<'_>) -> Result<Finished> {
+        self.sandbox.run(self.launch(script)).await
+    }
+
+    /// Runs the task's setup here, with the network and a download cache that it can write.
+    async fn set_up(&self, text: &str, timeout: Duration) -> Result<()> {
+        let script = Script {
+            text,
+            network: true,
+            timeout,
+        };
+        let launch = Launch {
+            writable_cache: true,
+            ..self.launch(script)
+        };
+        let finished = self.sandbox.run(launch).await?;
+
+        let message = format!("the task's setup failed: {}", finished.describe_exit());
+        // A setup that exits with an error may have lost the network. A cap would be hit again.
+        let error = match finished.exit {
+            Ok(0) => return Ok(()),
+            Ok(_) => CheckError::transient(message),
+            Err(_) => CheckError::permanent(message),
+        };
+        Err(error.with_evidence(evidence::text(
+            "setup",
+            EvidenceType::Test,
+            "the task's setup",
+            finished.transcript(text),
+        )))
+    }
+
+    fn launch<'a>(&'a self, script: Script<'a>) -> Launch<'a> {
+        Launch {
+            script: script.text,
+            checkout: Some(&self.path),
+            cache: Some(&self.cache),
+            writable_cache: false,
+            network: script.network,
+            hide: self.local_repository.as_deref(),
+            timeout: script.timeout,
+        }
     }
 }

@@ -1,52 +1,59 @@
-//! `command`: holds when it exits with 0.
+//! `command`: holds when the command exits with 0.
 
-use std::time::Duration;
+use muster_proto::verification::v1::{CommandCheck, Evidence, EvidenceType, Obligation};
+use nix::sys::signal::Signal;
 
-use muster_proto::verification::v1::{CommandCheck, EvidenceType};
+use super::{
+    context::{CheckContext, timeout_or},
+    result::CheckResult,
+};
+use crate::{
+    error::{CheckError, Result},
+    evidence,
+    sandbox::Finished,
+    workspace::Script,
+};
 
-use super::{CheckContext, CheckError, CheckResult, evidence};
-use crate::sandbox::Finished;
+// The exit statuses that say more about the sandbox than about the work.
+const PROGRAM_NOT_FOUND: i32 = 127;
+const FILE_TOO_LARGE: i32 = 128 + Signal::SIGXFSZ as i32;
 
-pub async fn check(
+pub async fn run(
     context: &mut CheckContext<'_>,
+    obligation: &Obligation,
     check: &CommandCheck,
-    timeout: Duration,
-) -> Result<CheckResult, CheckError> {
-    context.workspace.fresh(context.commit).await?;
-    let finished = context
-        .workspace
-        .run(context.commit, &check.run, check.network, timeout)
-        .await?;
-    let problems = (exit_code(&finished, &check.run)? != 0)
-        .then(|| format!("The command failed: {}.", finished.ending()));
-    let output = evidence(
-        "output",
-        EvidenceType::Test,
-        &check.run,
-        finished.transcript(&check.run),
-    );
-    Ok(CheckResult::unless(Vec::from_iter(problems), "It exited with 0.".into()).with(output))
+) -> Result<CheckResult> {
+    let script = Script {
+        text: &check.run,
+        network: check.network,
+        timeout: timeout_or(obligation, context.config.limits.timeout()),
+    };
+    let checkout = context.workspace.fresh_checkout(context.commit).await?;
+    let finished = checkout.run(script).await?;
+
+    let result = match exit_code(&finished, &check.run)? {
+        0 => CheckResult::holds("It exited with 0."),
+        _ => CheckResult::violated(format!("The command failed: {}.", finished.describe_exit())),
+    };
+    Ok(result.with_evidence(output_evidence(&finished, &check.run)))
 }
 
-/// The exit status, unless it says more about the sandbox than about the work.
-pub fn exit_code(finished: &Finished, script: &str) -> Result<i32, CheckError> {
-    const FILE_TOO_LARGE: i32 = 128 + nix::sys::signal::Signal::SIGXFSZ as i32;
-    let why = match finished.exit {
-        Ok(127) => {
-            "a program was not found: the task's setup must install it, or the operator mount it"
-                .into()
+/// The command's exit status. It is an error if the command could not give a verdict on the work.
+pub fn exit_code(finished: &Finished, script: &str) -> Result<i32> {
+    let error = match finished.exit {
+        Ok(PROGRAM_NOT_FOUND) => CheckError::permanent(
+            "a program was not found: the task's setup must install it, or the operator mount it",
+        ),
+        Ok(FILE_TOO_LARGE) => {
+            CheckError::permanent("it was stopped at its cap on the size of a file")
         }
-        Ok(FILE_TOO_LARGE) => "it was stopped at its cap on the size of a file".into(),
         Ok(code) => return Ok(code),
-        Err(_) => finished.ending(),
+        Err(_) => CheckError::permanent(finished.describe_exit()),
     };
-    Err(CheckError {
-        evidence: vec![evidence(
-            "output",
-            EvidenceType::Test,
-            script,
-            finished.transcript(script),
-        )],
-        ..CheckError::permanent(why)
-    })
+    Err(error.with_evidence(output_evidence(finished, script)))
+}
+
+pub fn output_evidence(finished: &Finished, script: &str) -> Evidence {
+    let transcript = finished.transcript(script);
+    evidence::text("output", EvidenceType::Test, script, transcript)
 }

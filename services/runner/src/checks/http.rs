@@ -2,175 +2,189 @@
 
 use std::time::Duration;
 
-use muster_common::outbound::root_cause;
 use muster_proto::{
     scalar,
     verification::v1::{EvidenceType, HttpCheck, Obligation, Outcome},
 };
-use reqwest::{RequestBuilder, Response, Url, redirect::Policy};
+use reqwest::{Client, StatusCode, Url, redirect};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::{CheckContext, CheckError, CheckResult, clipped, equals, evidence, timeout};
-use crate::output::Output;
+use super::{
+    context::{CheckContext, timeout_or},
+    expected,
+    result::CheckResult,
+};
+use crate::{
+    config::{Config, HttpCredential},
+    error::{CheckError, Result},
+    evidence, fetch, output,
+};
 
-const MAX_BODY_BYTES: usize = 16 << 20;
-const PAUSE: Duration = Duration::from_secs(1);
+const MAX_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
-impl CheckContext<'_> {
-    pub(super) fn url(&self, template: &str) -> Result<Url, CheckError> {
-        let url = template
-            .replace("{commit}", self.commit)
-            .parse()
-            .map_err(CheckError::permanent)?;
-        self.runner
-            .guard
-            .check(&url)
-            .map_err(CheckError::permanent)?;
-        Ok(url)
+/// The pauses between one request and the next.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_secs(15);
+
+const DEFAULT_CREDENTIAL_HEADER: &str = "authorization";
+
+pub async fn run(
+    context: &CheckContext<'_>,
+    obligation: &Obligation,
+    check: &HttpCheck,
+) -> Result<CheckResult> {
+    let url = context.url(&check.url)?;
+    let deadline = Instant::now() + timeout_or(obligation, Duration::ZERO);
+    let credential = match &check.credential {
+        Some(name) => Some(find_credential(context.config, name, &url)?),
+        None => None,
+    };
+
+    let request_timeout = timeout_or(obligation, MAX_REQUEST_TIMEOUT).min(MAX_REQUEST_TIMEOUT);
+    let mut client = context.guard.client().timeout(request_timeout);
+    if credential.is_some() {
+        // A redirect could take the credential elsewhere.
+        client = client.redirect(redirect::Policy::none());
     }
+    let client = fetch::build_client(client)?;
+
+    let attempt = || ask(&client, &url, credential, check);
+    Ok(poll_until_it_holds(deadline, attempt).await)
 }
 
-pub async fn check(
-    context: &CheckContext<'_>,
-    check: &HttpCheck,
-    obligation: &Obligation,
-) -> Result<CheckResult, CheckError> {
-    let (url, patience) = (
-        context.url(&check.url)?,
-        Instant::now() + timeout(obligation, 0),
-    );
-    let named = |name| {
-        context.runner.config.http.get(name).ok_or_else(|| {
-            CheckError::permanent(format!("this runner has no credential named {name}"))
-        })
+/// The credential with this name, if it may be sent to `url`.
+fn find_credential<'a>(config: &'a Config, name: &str, url: &Url) -> Result<&'a HttpCredential> {
+    let Some(credential) = config.http.get(name) else {
+        return Err(CheckError::permanent(format!(
+            "this runner has no credential named {name}"
+        )));
     };
-    let credential = check.credential.as_ref().map(named).transpose()?;
-    if credential.is_some_and(|credential| {
-        Url::parse(&credential.origin).map(|origin| origin.origin()) != Ok(url.origin())
-    }) {
+
+    let bound_to = Url::parse(&credential.origin);
+    if !bound_to.is_ok_and(|bound_to| bound_to.origin() == url.origin()) {
         return Err(CheckError::permanent(
             "the credential is bound to another host",
         ));
     }
-    let mut client = context
-        .runner
-        .guard
-        .client()
-        .timeout(timeout(obligation, 30).min(Duration::from_secs(30)));
-    if credential.is_some() {
-        // A redirect could take the credential elsewhere.
-        client = client.redirect(Policy::none());
-    }
-    let client = client
-        .build()
-        .map_err(|error| CheckError::transient(root_cause(error)))?;
-    let mut pause = PAUSE;
+    Ok(credential)
+}
+
+/// Makes attempts until one holds, or the next would start after `deadline`. Returns the last.
+async fn poll_until_it_holds<F>(deadline: Instant, attempt: impl Fn() -> F) -> CheckResult
+where
+    F: Future<Output = Result<CheckResult>>,
+{
+    let mut pause = FIRST_PAUSE;
     loop {
-        let request = credential
-            .iter()
-            .fold(client.get(url.clone()), |request, credential| {
-                request.header(
-                    credential.header.as_deref().unwrap_or("authorization"),
-                    &credential.value,
-                )
-            });
-        let found = fetch(request).await.map(|(response, body)| {
-            let secret =
-                credential.and_then(|credential| credential.value.split_whitespace().last());
-            let body = String::from_utf8_lossy(&body);
-            weigh(
-                check,
-                &url,
-                response.status().as_u16(),
-                &secret.map_or(body.to_string(), |secret| body.replace(secret, "[hidden]")),
-            )
-        });
-        if found
-            .as_ref()
-            .is_ok_and(|found| found.outcome == Some(Outcome::Holds))
-            || Instant::now() + pause > patience
-        {
-            return found;
+        let result = attempt().await.unwrap_or_else(CheckResult::from);
+        if result.outcome == Some(Outcome::Holds) || Instant::now() + pause > deadline {
+            return result;
         }
         sleep(pause).await;
-        pause = pause.mul_f64(1.2).min(15 * PAUSE);
+        pause = pause.mul_f64(1.2).min(MAX_PAUSE);
     }
 }
 
-pub async fn fetch(request: RequestBuilder) -> Result<(Response, Vec<u8>), CheckError> {
-    let unreachable = |error| {
-        CheckError::transient(format!(
-            "the host could not be reached: {}",
-            root_cause(error)
-        ))
-    };
-    let (mut response, mut body) = (request.send().await.map_err(unreachable)?, Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-        body.extend(chunk);
-        if body.len() > MAX_BODY_BYTES {
-            return Err(CheckError::permanent(format!(
-                "the answer is over the cap of {} MB",
-                MAX_BODY_BYTES >> 20
-            )));
-        }
+async fn ask(
+    client: &Client,
+    url: &Url,
+    credential: Option<&HttpCredential>,
+    check: &HttpCheck,
+) -> Result<CheckResult> {
+    let mut request = client.get(url.clone());
+    if let Some(credential) = credential {
+        let header = credential.header.as_deref();
+        request = request.header(
+            header.unwrap_or(DEFAULT_CREDENTIAL_HEADER),
+            &credential.value,
+        );
     }
-    Ok((response, body))
+    let response = fetch::send(request).await?;
+
+    let mut body = String::from_utf8_lossy(&response.body).into_owned();
+    if let Some(credential) = credential {
+        body = redact(&body, credential);
+    }
+    Ok(evaluate(check, url, response.status, &body))
 }
 
-fn weigh(check: &HttpCheck, url: &Url, status: u16, body: &str) -> CheckResult {
-    let value = match &check.json_pointer {
-        Some(pointer) => serde_json::from_str::<Value>(body.trim_start_matches('\u{feff}'))
-            .ok()
-            .and_then(|json| json.pointer(pointer).cloned()),
-        None => Some(body.into()),
-    };
-    let seen = value.as_ref().map(|value| {
-        value
-            .as_str()
-            .map_or_else(|| value.to_string(), String::from)
-    });
-    let unmet = seen.as_deref().is_none_or(|seen| {
-        check
-            .equals
-            .as_ref()
-            .is_some_and(|wanted| !equals(seen, wanted))
-            || !seen.contains(check.contains())
-            || check
-                .at_least
-                .is_some_and(|least| !seen.trim().parse().is_ok_and(|seen: f64| seen >= least))
-    });
-    let problems = [
-        check
-            .status
-            .map_or(status / 100 != 2, |wanted| wanted != i32::from(status))
-            .then(|| format!("It answered {status}.")),
-        unmet.then(|| {
-            if seen.is_some() {
-                "The value is not as expected."
-            } else {
-                "The answer has no such JSON value."
-            }
-            .into()
-        }),
-    ];
-    let is_compared =
-        check.json_pointer.is_some() || check.equals.is_some() || check.at_least.is_some();
-    let observed: Option<scalar::Value> = match (&value, &seen) {
-        (Some(Value::Number(number)), _) => number.as_f64().map(Into::into),
-        (_, Some(seen)) if is_compared => Some(clipped(seen.trim()).into()),
-        _ => None,
-    };
-    let mut exchange = Output::default();
-    exchange.push(format!("GET {url}\n{status}\n\n{body}").as_bytes());
-    let found = CheckResult::unless(
-        problems.into_iter().flatten().collect(),
-        format!("It answered {status}, as expected."),
-    );
-    CheckResult { observed, ..found }.with(evidence(
+/// Keeps a credential that the host echoes out of the evidence. The secret is the credential's last
+/// word, as in `Bearer <secret>`.
+fn redact(body: &str, credential: &HttpCredential) -> String {
+    match credential.value.split_whitespace().last() {
+        Some(secret) => body.replace(secret, "[hidden]"),
+        None => body.into(),
+    }
+}
+
+fn evaluate(check: &HttpCheck, url: &Url, status: StatusCode, body: &str) -> CheckResult {
+    let code = status.as_u16();
+    let value = select_value(check, body);
+
+    let mut problems = Vec::new();
+    if !is_expected_status(check, status) {
+        problems.push(format!("It answered {code}."));
+    }
+    match &value {
+        Some(value) if is_expected_value(check, &as_text(value)) => {}
+        Some(_) => problems.push("The value is not as expected.".into()),
+        None => problems.push("The answer has no such JSON value.".into()),
+    }
+
+    let summary = format!("It answered {code}, as expected.");
+    let mut result = CheckResult::from_problems(&problems, summary);
+    result.observed = value.and_then(|value| observed(check, &value));
+    result.with_evidence(evidence::text(
         "response",
         EvidenceType::Api,
         url.as_str(),
-        exchange.text(),
+        output::trim(&format!("GET {url}\n{code}\n\n{body}")),
     ))
+}
+
+/// The value that the check is about: the one at its `json_pointer`, or else the whole body.
+fn select_value(check: &HttpCheck, body: &str) -> Option<Value> {
+    let Some(pointer) = &check.json_pointer else {
+        return Some(body.into());
+    };
+
+    let json: Value = serde_json::from_str(body.trim_start_matches('\u{feff}')).ok()?;
+    json.pointer(pointer).cloned()
+}
+
+/// A string without its quotes, and any other value as JSON.
+fn as_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn is_expected_status(check: &HttpCheck, status: StatusCode) -> bool {
+    match check.status {
+        Some(wanted) => wanted == i32::from(status.as_u16()),
+        None => status.is_success(),
+    }
+}
+
+fn is_expected_value(check: &HttpCheck, seen: &str) -> bool {
+    let is_equal = |wanted| expected::equals(seen, wanted);
+    let is_at_least = |least| seen.trim().parse().is_ok_and(|number: f64| number >= least);
+
+    check.equals.as_ref().is_none_or(is_equal)
+        && seen.contains(check.contains())
+        && check.at_least.is_none_or(is_at_least)
+}
+
+/// The value that was compared. A body that was only searched is not one.
+fn observed(check: &HttpCheck, value: &Value) -> Option<scalar::Value> {
+    let is_compared =
+        check.json_pointer.is_some() || check.equals.is_some() || check.at_least.is_some();
+
+    match value {
+        Value::Number(number) => number.as_f64().map(scalar::Value::from),
+        _ if is_compared => Some(evidence::clip(as_text(value).trim()).into()),
+        _ => None,
+    }
 }

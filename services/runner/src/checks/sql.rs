@@ -3,134 +3,169 @@
 use std::time::Duration;
 
 use muster_proto::verification::v1::{EvidenceType, Obligation, SqlCheck};
-use sqlx::{AssertSqlSafe, ConnectOptions, postgres::PgConnectOptions};
+use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection, postgres::PgConnectOptions};
+use tokio::time;
 
-use super::{CheckContext, CheckError, CheckResult, clipped, equals, evidence, timeout};
-use crate::Runner;
+use super::{
+    context::{CheckContext, timeout_or},
+    expected,
+    result::CheckResult,
+};
+use crate::{
+    config::Config,
+    error::{CheckError, Result},
+    evidence,
+};
 
-pub async fn check(
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How much longer than the statement's timeout the runner waits, connecting included.
+const TIMEOUT_GRACE: Duration = Duration::from_secs(5);
+
+const MAX_VALUE_CHARS: usize = 10_000;
+
+/// A rise may fall short by this much, which is what subtracting floats can lose.
+const RISE_TOLERANCE: f64 = 1e-9;
+
+pub async fn run(
     context: &CheckContext<'_>,
-    check: &SqlCheck,
     obligation: &Obligation,
-) -> Result<CheckResult, CheckError> {
-    let seen = value(context.runner, check, obligation).await?;
+    check: &SqlCheck,
+) -> Result<CheckResult> {
+    let seen = query_text(context.config, obligation, check).await?;
+    let at_baseline = context.baseline.values.get(&obligation.id).copied();
+    evaluate(check, &seen, at_baseline)
+}
+
+/// The query's value as a number, which a baseline keeps for `increases_by`.
+pub async fn query_number(
+    config: &Config,
+    obligation: &Obligation,
+    check: &SqlCheck,
+) -> Result<f64> {
+    parse_number(&query_text(config, obligation, check).await?)
+}
+
+fn evaluate(check: &SqlCheck, seen: &str, at_baseline: Option<f64>) -> Result<CheckResult> {
+    let mut problems = value_problems(check, seen)?;
     let mut record = format!("{}\n→ {seen}", check.query);
-    let (mut problems, mut observed) = (Vec::new(), parse(&seen).ok());
-    if check
-        .equals
-        .as_ref()
-        .is_some_and(|wanted| !equals(&seen, wanted))
+    let mut observed = match parse_number(seen) {
+        Ok(number) => number.into(),
+        Err(_) => evidence::clip(seen).into(),
+    };
+
+    if let Some(wanted) = check.increases_by {
+        let before = at_baseline
+            .ok_or_else(|| CheckError::permanent("no value was captured before the work"))?;
+        let rise = parse_number(seen)? - before;
+        if rise < wanted - RISE_TOLERANCE {
+            problems.push(format!(
+                "It rose by {rise} from {before}, which is under {wanted}."
+            ));
+        }
+
+        observed = rise.into();
+        record += &format!("\nAt the baseline: {before}");
+    }
+
+    let query = evidence::text("query", EvidenceType::Database, &check.connection, record);
+    let mut result = CheckResult::from_problems(&problems, format!("The query gives {seen}."));
+    result.observed = Some(observed);
+    Ok(result.with_evidence(query))
+}
+
+/// What is wrong with the value itself, by `equals`, `at_least` and `at_most`.
+fn value_problems(check: &SqlCheck, seen: &str) -> Result<Vec<String>> {
+    let mut problems = Vec::new();
+
+    if let Some(wanted) = &check.equals
+        && !expected::equals(seen, wanted)
     {
         problems.push("It is not the value expected.".into());
     }
-    if check.at_least.is_some() || check.at_most.is_some() {
-        let number = parse(&seen)?;
-        problems.extend(
-            check
-                .at_least
-                .filter(|least| number < *least)
-                .map(|least| format!("{number} is under {least}.")),
-        );
-        problems.extend(
-            check
-                .at_most
-                .filter(|most| number > *most)
-                .map(|most| format!("{number} is over {most}.")),
-        );
+    if let Some(least) = check.at_least {
+        let number = parse_number(seen)?;
+        if number < least {
+            problems.push(format!("{number} is under {least}."));
+        }
     }
-    if let Some(wanted) = check.increases_by {
-        let before = context
-            .baseline
-            .values
-            .get(&obligation.id)
-            .ok_or_else(|| CheckError::permanent("no value was captured before the work"))?;
-        let rise = parse(&seen)? - before;
-        problems.extend(
-            (rise < wanted - 1e-9)
-                .then(|| format!("It rose by {rise} from {before}, which is under {wanted}.")),
-        );
-        (observed, record) = (Some(rise), format!("{record}\nAt the baseline: {before}"));
+    if let Some(most) = check.at_most {
+        let number = parse_number(seen)?;
+        if number > most {
+            problems.push(format!("{number} is over {most}."));
+        }
     }
-    let found = CheckResult::unless(problems, format!("The query gives {seen}."));
-    let found = found.with(evidence(
-        "query",
-        EvidenceType::Database,
-        &check.connection,
-        record,
-    ));
-    Ok(match observed {
-        Some(number) => found.observing(number),
-        None => found.observing(clipped(&seen)),
-    })
+
+    Ok(problems)
 }
 
-pub async fn number(
-    runner: &Runner,
-    check: &SqlCheck,
-    obligation: &Obligation,
-) -> Result<f64, CheckError> {
-    parse(&value(runner, check, obligation).await?)
+fn parse_number(seen: &str) -> Result<f64> {
+    match seen.parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok(number),
+        _ => Err(CheckError::permanent("the query does not give a number")),
+    }
 }
 
-fn parse(seen: &str) -> Result<f64, CheckError> {
-    seen.parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
-        .ok_or_else(|| CheckError::permanent("the query does not give a number"))
-}
-
-async fn value(
-    runner: &Runner,
-    check: &SqlCheck,
-    obligation: &Obligation,
-) -> Result<String, CheckError> {
-    let options = runner
-        .config
-        .sql
-        .get(&check.connection)
-        .and_then(|url| url.parse::<PgConnectOptions>().ok());
-    let options = options.ok_or_else(|| {
-        CheckError::permanent(format!(
-            "this runner has no usable connection named {}",
-            check.connection
-        ))
-    })?;
-    let limit = timeout(obligation, 30);
-    let ask = async {
-        // Its cause would name the user and the host, which are the operator's to know.
-        let mut connection = options.connect().await.map_err(|cause| {
-            tracing::warn!(%cause, connection = check.connection, "cannot connect");
-            CheckError::transient("the database could not be reached; the runner's log says why")
-        })?;
-        let begin = format!(
-            "BEGIN READ ONLY; SET LOCAL statement_timeout = {}",
-            limit.as_millis()
-        );
-        sqlx::raw_sql(AssertSqlSafe(begin))
-            .execute(&mut connection)
-            .await
-            .map_err(CheckError::transient)?;
-        // The query is the task owner's own. Prepared, and as a subquery, it is one statement that gives one value.
-        let query = format!(
-            "SELECT left(({}\n)::text, 10000)",
-            check.query.trim().trim_end_matches(';')
-        );
-        sqlx::query_scalar::<_, Option<String>>(AssertSqlSafe(query))
-            .fetch_one(&mut connection)
-            .await
-            .map_err(|error| match error {
-                sqlx::Error::Database(refusal) => {
-                    CheckError::permanent(format!("the query failed: {}", refusal.message()))
-                }
-                lost => CheckError::transient(lost),
-            })
+/// The query's value, as Postgres prints it.
+async fn query_text(config: &Config, obligation: &Obligation, check: &SqlCheck) -> Result<String> {
+    let timeout = timeout_or(obligation, DEFAULT_TIMEOUT);
+    let connect_and_select = async {
+        let mut connection = connect(config, &check.connection).await?;
+        select_value(&mut connection, &check.query, timeout).await
     };
-    let answer = tokio::time::timeout(limit + Duration::from_secs(5), ask)
+
+    let value = time::timeout(timeout + TIMEOUT_GRACE, connect_and_select)
         .await
         .map_err(|_| CheckError::transient("the database did not answer"))??;
-    answer.ok_or_else(|| {
+    value.ok_or_else(|| {
         CheckError::permanent(
             "the query gives no row, or NULL; wrap it in coalesce if that means 0",
         )
     })
+}
+
+/// Opens the connection that has this name in the runner's configuration.
+async fn connect(config: &Config, name: &str) -> Result<PgConnection> {
+    let url = config.sql.get(name);
+    let Some(options) = url.and_then(|url| url.parse::<PgConnectOptions>().ok()) else {
+        return Err(CheckError::permanent(format!(
+            "this runner has no usable connection named {name}"
+        )));
+    };
+
+    // The cause would name the user and the host, which only the operator should know.
+    options.connect().await.map_err(|cause| {
+        tracing::warn!(%cause, connection = name, "cannot connect");
+        CheckError::transient("the database could not be reached; the runner's log says why")
+    })
+}
+
+/// Runs the task owner's query. The transaction is never committed: it ends with the connection.
+async fn select_value(
+    connection: &mut PgConnection,
+    query: &str,
+    timeout: Duration,
+) -> Result<Option<String>> {
+    // sqlx cannot check this at build time: it is two statements, and `SET` takes no parameter.
+    let milliseconds = timeout.as_millis();
+    let begin = format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}");
+    sqlx::raw_sql(AssertSqlSafe(begin))
+        .execute(&mut *connection)
+        .await
+        .map_err(CheckError::transient)?;
+
+    // Nor can it check this: the query is the task owner's, and the schema is theirs too. Being
+    // prepared, and a subquery, it is one statement that gives one value. The line break ends a
+    // comment that the query may end with.
+    let query = query.trim().trim_end_matches(';');
+    let select = format!("SELECT left(({query}\n)::text, {MAX_VALUE_CHARS})");
+    sqlx::query_scalar(AssertSqlSafe(select))
+        .fetch_one(connection)
+        .await
+        .map_err(|error| match error {
+            sqlx::Error::Database(refusal) => {
+                CheckError::permanent(format!("the query failed: {}", refusal.message()))
+            }
+            other => CheckError::transient(other),
+        })
 }

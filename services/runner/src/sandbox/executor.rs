@@ -1,10 +1,12 @@
-//! `muster executor`: runs a runner's commands in another container, where bubblewrap cannot be used.
+//! `muster executor`: runs a runner's commands in another container, where bubblewrap cannot be
+//! used.
 //!
-//! It takes one connection at a time, and each carries lines of JSON: a [`Hello`], an [`RunRequest`], and then either the
-//! outcome or the command's own input and output. It neither answers nor greets while a process of a command is alive.
+//! It takes one connection at a time, and runs one command for each. It sends neither a response
+//! nor the next hello while a process of a command is alive.
 
 use std::{
     collections::BTreeMap,
+    env,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -18,176 +20,204 @@ use nix::{
     },
     unistd::Pid,
 };
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{
-    io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::{TcpListener, TcpStream},
-    time::{Instant, sleep, timeout},
+    io::{self, AsyncReadExt},
+    net::TcpListener,
+    time::{self, Instant, sleep},
 };
 
-use super::{Finished, Launch, Local, Pipes, usage};
-use crate::{config::Limits, files};
+use super::{
+    launch::{Launch, Pipes},
+    local::LocalSandbox,
+    protocol::{CACHE_DIR, CHECKOUT_DIR, Connection, Hello, RunRequest, RunResponse},
+    usage,
+};
+use crate::{boundary::boundary, files};
 
-pub(super) const CHECKOUT: &str = "checkout";
-pub(super) const CACHE: &str = "cache";
+/// This is long, because the runner copies the checkout in between the hello and its request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(3600);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Hello {
-    /// The order must repeat it. So one that a check left waiting on the port, before it was ended, is not obeyed.
-    pub turn: u64,
-    pub shared: PathBuf,
-    pub boundary: String,
-}
+/// How long a command's processes get to die.
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
+const KILL_INTERVAL: Duration = Duration::from_millis(5);
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct RunRequest {
-    pub turn: u64,
-    pub script: String,
-    pub env: BTreeMap<String, String>,
-    pub limits: Limits,
-    pub fills_cache: bool,
-    /// With none, the connection becomes the command's input and output.
-    pub timeout: Option<Duration>,
-}
+/// A `MUSTER_` variable is taken for a secret if its name holds one of these.
+const SECRET_NAME_PARTS: &[&str] = &[
+    "KEY",    // an API key, or a TLS key's file
+    "SECRET", // anything that calls itself one
+    "_URL",   // a URL can hold a password
+];
 
-/// The outcome, or why the command could not be started.
-pub(super) type Answer = std::result::Result<Finished, String>;
+/// The image's variables that a command does not inherit, because it is given its own.
+const REPLACED_ENV: &[&str] = &[
+    "HOME",       // its temporary directory
+    "TMPDIR",     // the same
+    "CARGO_HOME", // in the download cache
+    "GOMODCACHE", // the same
+];
 
-pub(super) struct Link(pub BufReader<TcpStream>);
-
-impl Link {
-    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.0
-            .write_all((serde_json::to_string(message)? + "\n").as_bytes())
-            .await
-    }
-
-    pub async fn receive<T: DeserializeOwned>(&mut self, patience: Duration) -> io::Result<T> {
-        let mut line = Vec::new();
-        timeout(
-            patience,
-            (&mut self.0).take(8 << 20).read_until(b'\n', &mut line),
-        )
-        .await??;
-        Ok(serde_json::from_slice(&line)?)
-    }
-}
-
-/// Serves until it is dropped.
-pub async fn serve(listener: TcpListener, shared: &Path, clear: &[PathBuf]) -> Result<()> {
-    let is_secret = |name: &str| {
-        name.starts_with("MUSTER_") && ["KEY", "SECRET", "_URL"].iter().any(|it| name.contains(it))
-    };
-    if let Some((name, _)) =
-        std::env::vars_os().find(|(name, _)| name.to_str().is_some_and(is_secret))
-    {
-        bail!(
-            "{} is set, and checks would be able to read it. Give it to the runner alone",
-            name.display()
-        );
-    }
-    let shared = shared
-        .canonicalize()
-        .with_context(|| format!("cannot use {}", shared.display()))?;
-    take_charge()?;
-    loop {
-        let mut link = Link(BufReader::new(listener.accept().await?.0));
-        let answer = handle(&mut link, &shared).await;
-        end_descendants().await?;
-        for dir in clear {
-            files::empty(dir)
-                .await
-                .with_context(|| format!("cannot empty {}", dir.display()))?;
-        }
-        if let Ok(Some(answer)) = answer {
-            let _ = timeout(Duration::from_secs(10), link.send(&answer)).await;
-        }
-    }
-}
-
-/// Orphans become our children, so that none hides. And a check, though it is the same user, cannot trace us.
-#[cfg(target_os = "linux")]
-fn take_charge() -> Result<()> {
-    nix::sys::prctl::set_child_subreaper(true)?;
-    Ok(nix::sys::prctl::set_dumpable(false)?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn take_charge() -> Result<()> {
-    bail!("the executor needs Linux")
-}
-
-async fn handle(link: &mut Link, shared: &Path) -> io::Result<Option<Answer>> {
-    let turn = rand::random();
-    link.send(&Hello {
-        turn,
-        shared: shared.into(),
-        boundary: crate::boundary(),
-    })
-    .await?;
-    // The runner copies the checkout in meanwhile.
-    let order: RunRequest = link.receive(Duration::from_secs(3600)).await?;
-    if order.turn != turn {
-        return Ok(None);
-    }
-    // The image's own variables say where its toolchains are.
-    let ours = ["HOME", "TMPDIR", "CARGO_HOME", "GOMODCACHE"];
-    let inherited = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let env = inherited
-        .filter(|(name, _)| !ours.contains(&name.as_str()))
-        .chain([("CI".into(), "true".into())]);
-    let local = Local::plain(env.chain(order.env).collect(), order.limits, shared);
-    let Some(timeout) = order.timeout else {
-        let relay = async |Pipes { mut to, mut from }| {
-            let (mut input, mut output) = io::split(&mut link.0);
-            tokio::select! {
-                ended = io::copy(&mut input, &mut to) => Ok(ended?),
-                ended = io::copy(&mut from, &mut output) => Ok(ended?),
-            }
-        };
-        let _ = local.with_pipes(&order.script, relay).await;
-        return Ok(None);
-    };
-    let (work, cache) = (shared.join(CHECKOUT), shared.join(CACHE));
-    let (script, fills_cache) = (order.script.as_str(), order.fills_cache);
-    let launch = Launch {
-        script,
-        work: Some(&work),
-        cache: Some(&cache),
-        fills_cache,
-        timeout,
-        ..Launch::default()
-    };
-    tokio::select! {
-        outcome = local.run(launch) => Ok(Some(outcome.map_err(|trouble| trouble.why))),
-        _hung_up = link.0.read_u8() => Ok(None),
-    }
-}
-
-/// Only the kernel's word that we have no child counts: a check can lower our limits until `/proc` reads as empty.
-async fn end_descendants() -> Result<()> {
-    let patience = Instant::now() + Duration::from_secs(10);
-    loop {
-        for pid in usage::descendants(Pid::this().as_raw()) {
-            let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
-        }
-        loop {
-            match waitpid(None, Some(WaitPidFlag::WNOHANG | EVERY_CHILD)) {
-                Err(Errno::ECHILD) => return Ok(()),
-                Ok(WaitStatus::StillAlive) | Err(_) => break,
-                Ok(_) => {}
-            }
-        }
-        ensure!(
-            Instant::now() < patience,
-            "a check's processes cannot be ended, so the container must be restarted"
-        );
-        sleep(Duration::from_millis(5)).await;
-    }
-}
-
+/// Makes `waitpid` see every kind of child, those made with `clone` too.
 #[cfg(target_os = "linux")]
 const EVERY_CHILD: WaitPidFlag = WaitPidFlag::__WALL;
 #[cfg(not(target_os = "linux"))]
 const EVERY_CHILD: WaitPidFlag = WaitPidFlag::empty();
+
+/// Serves until it is dropped. `shared` is the directory that the runner sees too, and each
+/// directory in `clear` is emptied after every command.
+pub async fn serve(listener: TcpListener, shared: &Path, clear: &[PathBuf]) -> Result<()> {
+    ensure_no_secrets_in_env()?;
+    let shared_dir = shared
+        .canonicalize()
+        .with_context(|| format!("cannot use {}", shared.display()))?;
+    become_supervisor()?;
+
+    loop {
+        let (stream, _) = listener.accept().await?;
+        let mut connection = Connection::new(stream);
+        let response = handle(&mut connection, &shared_dir).await;
+
+        kill_descendants().await?;
+        for dir in clear {
+            files::clear(dir)
+                .await
+                .with_context(|| format!("cannot empty {}", dir.display()))?;
+        }
+
+        if let Ok(Some(response)) = response {
+            let _ = time::timeout(RESPONSE_TIMEOUT, connection.send(&response)).await;
+        }
+    }
+}
+
+fn ensure_no_secrets_in_env() -> Result<()> {
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(is_secret) {
+            bail!(
+                "{} is set, and checks would be able to read it. Give it to the runner alone",
+                name.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn is_secret(name: &str) -> bool {
+    name.starts_with("MUSTER_") && SECRET_NAME_PARTS.iter().any(|part| name.contains(part))
+}
+
+#[cfg(target_os = "linux")]
+fn become_supervisor() -> Result<()> {
+    // Orphans become this process's children, so that none of them can hide.
+    nix::sys::prctl::set_child_subreaper(true)?;
+    // A check runs as the same user, and could otherwise trace this process.
+    nix::sys::prctl::set_dumpable(false)?;
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn become_supervisor() -> Result<()> {
+    bail!("the executor needs Linux")
+}
+
+/// Runs the connection's one command. Returns the response to send, if one is due.
+async fn handle(connection: &mut Connection, shared_dir: &Path) -> io::Result<Option<RunResponse>> {
+    let hello = Hello {
+        nonce: rand::random(),
+        shared_dir: shared_dir.into(),
+        boundary: boundary(),
+    };
+    connection.send(&hello).await?;
+
+    let request: RunRequest = connection.receive(REQUEST_TIMEOUT).await?;
+    if request.nonce != hello.nonce {
+        return Ok(None);
+    }
+
+    let sandbox = LocalSandbox::plain(command_env(request.env), request.limits, shared_dir);
+    let Some(timeout) = request.timeout else {
+        let relay = async |pipes| Ok(relay(connection, pipes).await?);
+        let _ = sandbox.with_pipes(&request.script, relay).await;
+        return Ok(None);
+    };
+
+    let checkout = shared_dir.join(CHECKOUT_DIR);
+    let cache = shared_dir.join(CACHE_DIR);
+    let launch = Launch {
+        script: &request.script,
+        checkout: Some(&checkout),
+        cache: Some(&cache),
+        writable_cache: request.writable_cache,
+        timeout,
+        ..Launch::default()
+    };
+    tokio::select! {
+        outcome = sandbox.run(launch) => Ok(Some(outcome.map_err(|error| error.message))),
+        _hung_up = connection.stream.read_u8() => Ok(None),
+    }
+}
+
+/// The image's own variables, which say where its toolchains are, and then the runner's.
+fn command_env(from_runner: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::new();
+    for (name, value) in env::vars_os() {
+        if let Some(name) = name.to_str()
+            && let Some(value) = value.to_str()
+            && !REPLACED_ENV.contains(&name)
+        {
+            variables.insert(name.into(), value.into());
+        }
+    }
+
+    variables.insert("CI".into(), "true".into());
+    variables.extend(from_runner);
+    variables
+}
+
+/// Joins the connection to a command's input and output, until either side closes.
+async fn relay(connection: &mut Connection, mut pipes: Pipes) -> io::Result<u64> {
+    let (mut from_runner, mut to_runner) = io::split(&mut connection.stream);
+    tokio::select! {
+        copied = io::copy(&mut from_runner, &mut pipes.stdin) => copied,
+        copied = io::copy(&mut pipes.stdout, &mut to_runner) => copied,
+    }
+}
+
+/// Kills all that the command left, until the kernel says that this process has no child.
+///
+/// An empty `/proc` would prove nothing: a check can lower this process's limits until it cannot
+/// open a file there.
+async fn kill_descendants() -> Result<()> {
+    let deadline = Instant::now() + KILL_TIMEOUT;
+    loop {
+        for pid in usage::descendants(Pid::this()) {
+            let _ = kill(pid, Signal::SIGKILL);
+        }
+        if reap_children() == Children::Gone {
+            return Ok(());
+        }
+
+        ensure!(
+            Instant::now() < deadline,
+            "a check's processes cannot be ended, so the container must be restarted"
+        );
+        sleep(KILL_INTERVAL).await;
+    }
+}
+
+#[derive(PartialEq)]
+enum Children {
+    Gone,
+    Remaining,
+}
+
+/// Reaps every child that has ended, without waiting for the others.
+fn reap_children() -> Children {
+    loop {
+        match waitpid(None, Some(WaitPidFlag::WNOHANG | EVERY_CHILD)) {
+            Err(Errno::ECHILD) => return Children::Gone,
+            Ok(WaitStatus::StillAlive) | Err(_) => return Children::Remaining,
+            Ok(_reaped) => {}
+        }
+    }
+}

@@ -2,141 +2,155 @@
 
 use std::{
     collections::BTreeMap,
-    os::unix::{fs::chown, process::ExitStatusExt},
+    env,
+    os::unix::fs::chown,
     path::{Path, PathBuf},
-    process::Stdio,
     time::Duration,
 };
 
 use anyhow::bail;
-use nix::{
-    sys::signal::{Signal, killpg},
-    unistd::{Pid, Uid},
-};
-use tempfile::TempDir;
-use tokio::{
-    io::AsyncReadExt,
-    process::{Child, Command},
-    time::{sleep, timeout},
-};
+use nix::unistd::Uid;
+use tokio::process::Command;
 
-use super::{Finished, Launch, Pipes, Result, bubblewrap, usage};
+use super::{
+    bubblewrap::{self, Bubblewrap},
+    host::Host,
+    launch::{Finished, Isolation, Launch, Pipes, shell_quote},
+    process::ProcessTree,
+};
 use crate::{
+    boundary::boundary,
     config::{Config, Limits},
-    error::CheckError,
-    output::Output,
+    error::{CheckError, Result},
 };
 
-/// Who commands run as when the runner is root: `nobody`.
-const UNPRIVILEGED: u32 = 65_534;
+/// The user and group that commands run as when the runner is root.
+const NOBODY: u32 = 65_534;
 
-pub struct Local {
-    /// `None` runs plain processes.
-    view: Option<bubblewrap::View>,
+const SELF_TEST_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// `ulimit -f` counts in blocks of 512 bytes.
+const BLOCKS_PER_MB: u64 = 2048;
+
+/// The variables that point tools at their directories in the download cache, for every command.
+const CACHE_ENV: &[(&str, &str)] = &[
+    ("CARGO_HOME", "cargo"), // Rust builds straight from its downloads
+    ("GOMODCACHE", "go"),    // and so does Go
+];
+
+/// More such variables, which only a command that can write the cache is given.
+const WRITABLE_CACHE_ENV: &[(&str, &str)] = &[
+    ("PIP_CACHE_DIR", "pip"),
+    ("UV_CACHE_DIR", "uv"),
+    ("npm_config_cache", "npm"),
+];
+
+pub struct LocalSandbox {
+    /// With `None`, commands are plain processes.
+    bubblewrap: Option<Bubblewrap>,
     env: BTreeMap<String, String>,
     limits: Limits,
+    /// Where each command's temporary directory is made.
     scratch: PathBuf,
 }
 
-/// Dropping it ends the whole process tree.
-struct Running {
-    child: Child,
-    group: Pid,
-    _tmp: TempDir,
-}
+impl LocalSandbox {
+    /// Tests bubblewrap, and falls back on plain processes if the configuration allows that.
+    pub async fn start(config: &Config, state_dir: &Path, scratch: &Path) -> anyhow::Result<Self> {
+        let mut sandbox = LocalSandbox::with_bubblewrap(config, state_dir, scratch);
 
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = killpg(self.group, Signal::SIGKILL);
-    }
-}
-
-impl Local {
-    /// Tries bubblewrap on a command that must be able to write its checkout, and unable to see `own_dir`.
-    pub async fn tested(config: &Config, own_dir: &Path, scratch: &Path) -> anyhow::Result<Self> {
-        let (view, env) = bubblewrap::View::of_this_machine(config, own_dir);
-        let mut sandbox = Local {
-            view: Some(view),
-            env,
-            limits: config.limits,
-            scratch: scratch.into(),
-        };
-        let work = tempfile::tempdir_in(scratch)?;
-        let trial = async {
-            sandbox.hand_over(&[work.path()]).await?;
-            let script = format!(
-                "touch written && ! test -w /usr && ! test -e '{}'",
-                scratch.display().to_string().replace('\'', r"'\''")
-            );
-            sandbox
-                .run(Launch {
-                    script: &script,
-                    work: Some(work.path()),
-                    timeout: Duration::from_secs(30),
-                    ..Launch::default()
-                })
-                .await
-        };
-        let why = match trial.await {
+        let checkout = tempfile::tempdir_in(scratch)?;
+        let why = match sandbox.self_test(checkout.path()).await {
             Ok(Finished { exit: Ok(0), .. }) => return Ok(sandbox),
-            Ok(failed) => format!("{}: {}", failed.ending(), failed.output.trim()),
-            Err(trouble) => trouble.why,
+            Ok(failed) => format!("{}: {}", failed.describe_exit(), failed.output.trim()),
+            Err(error) => error.message,
         };
+
         if !config.allow_unsandboxed {
             bail!(
-                "bubblewrap does not work here ({why}). Install it, or set allow_unsandboxed in the runner's configuration"
+                "bubblewrap does not work here ({why}). \
+                 Install it, or set allow_unsandboxed in the runner's configuration"
             );
         }
         tracing::warn!(
             why,
-            "bubblewrap does not work here, so checks run WITHOUT A SANDBOX and can do all that this user can"
+            "bubblewrap does not work here, \
+             so checks run WITHOUT A SANDBOX and can do all that this user can"
         );
-        sandbox.view = None;
-        sandbox.env.extend(
-            std::env::var("PATH")
-                .ok()
-                .filter(|_| !config.env.contains_key("PATH"))
-                .map(|path| ("PATH".into(), path)),
-        );
+
+        // Plain processes can see every directory on the runner's `PATH`.
+        sandbox.bubblewrap = None;
+        if !config.env.contains_key("PATH")
+            && let Ok(path) = env::var("PATH")
+        {
+            sandbox.env.insert("PATH".into(), path);
+        }
         Ok(sandbox)
     }
 
-    /// Plain processes, for an executor, whose container is the sandbox.
+    /// Runs plain processes. This is for an executor, whose container is the sandbox.
     pub fn plain(env: BTreeMap<String, String>, limits: Limits, scratch: &Path) -> Self {
-        Local {
-            view: None,
+        LocalSandbox {
+            bubblewrap: None,
             env,
             limits,
             scratch: scratch.into(),
         }
     }
 
-    pub fn isolation(&self) -> &'static str {
-        if self.view.is_some() {
-            "bubblewrap"
-        } else {
-            "process"
+    fn with_bubblewrap(config: &Config, state_dir: &Path, scratch: &Path) -> Self {
+        let host = Host::from_env();
+        let mounts = host.mounts(config);
+        let env = host.env(config, &mounts);
+
+        let mut hidden = config.hide.clone();
+        hidden.push(state_dir.into());
+
+        LocalSandbox {
+            bubblewrap: Some(Bubblewrap::new(mounts, hidden)),
+            env,
+            limits: config.limits,
+            scratch: scratch.into(),
         }
     }
 
-    /// Each bubblewrap sandbox has namespaces that nothing else shares. A plain process has the runner's own.
+    /// Runs a command that succeeds only if it can write its checkout, cannot write the system, and
+    /// cannot see the runner's files.
+    async fn self_test(&self, checkout: &Path) -> Result<Finished> {
+        self.grant_access(&[checkout]).await?;
+
+        let scratch = shell_quote(&self.scratch);
+        let launch = Launch {
+            script: &format!("touch written && ! test -w /usr && ! test -e {scratch}"),
+            checkout: Some(checkout),
+            timeout: SELF_TEST_TIMEOUT,
+            ..Launch::default()
+        };
+        self.run(launch).await
+    }
+
+    pub fn isolation(&self) -> Isolation {
+        match self.bubblewrap {
+            Some(_) => Isolation::Bubblewrap,
+            None => Isolation::Process,
+        }
+    }
+
+    /// Each bubblewrap sandbox has namespaces that nothing else shares. A plain process has the
+    /// runner's own.
     pub fn boundary(&self) -> String {
-        if self.view.is_some() {
-            format!("bubblewrap:{:016x}", rand::random::<u64>())
-        } else {
-            crate::boundary()
+        match self.bubblewrap {
+            Some(_) => format!("bubblewrap:{:016x}", rand::random::<u64>()),
+            None => boundary(),
         }
-    }
-
-    fn drops_root(&self) -> bool {
-        self.view.is_some() && Uid::effective().is_root()
     }
 
     /// Gives directories to the user that commands run as.
-    pub async fn hand_over(&self, dirs: &[&Path]) -> Result<()> {
-        if self.drops_root() {
+    pub async fn grant_access(&self, dirs: &[&Path]) -> Result<()> {
+        if let Some(user) = self.unprivileged_user() {
             Command::new("chown")
-                .args(["-hR", &format!("{UNPRIVILEGED}:{UNPRIVILEGED}")])
+                .arg("-hR")
+                .arg(format!("{user}:{user}"))
                 .args(dirs)
                 .output()
                 .await?;
@@ -144,158 +158,83 @@ impl Local {
         Ok(())
     }
 
-    /// Standard input and output are pipes, and standard error goes with the output.
-    fn spawn(&self, launch: Launch<'_>) -> Result<Running> {
-        let tmp = tempfile::tempdir_in(&self.scratch)?;
-        if self.drops_root() {
-            chown(tmp.path(), Some(UNPRIVILEGED), Some(UNPRIVILEGED))?;
-        }
-        let (mut command, seen_tmp, seen_cache) = match &self.view {
-            Some(view) => (
-                view.command(
-                    &launch,
-                    tmp.path(),
-                    self.drops_root().then_some(UNPRIVILEGED),
-                ),
-                "/tmp".as_ref(),
-                "/cache".as_ref(),
-            ),
-            None => (
-                Command::new("/usr/bin/env"),
-                tmp.path(),
-                launch.cache.unwrap_or(tmp.path()),
-            ),
-        };
-        // The size is in blocks of 512 bytes.
-        let prelude = format!(
-            "ulimit -c 0; ulimit -f {}; exec /bin/sh -c \"$1\" 2>&1",
-            self.limits.file_mb.saturating_mul(2048)
-        );
-        command
-            .args(["/bin/sh", "-c", &prelude, "sh", launch.script])
-            .current_dir(launch.work.unwrap_or(tmp.path()));
-        command.env_clear().envs([
-            ("HOME", seen_tmp),
-            ("TMPDIR", seen_tmp),
-            ("MUSTER_CACHE", seen_cache),
-        ]);
-        let downloads = [("CARGO_HOME", "cargo"), ("GOMODCACHE", "go")];
-        let only_for_setup = [
-            ("PIP_CACHE_DIR", "pip"),
-            ("UV_CACHE_DIR", "uv"),
-            ("npm_config_cache", "npm"),
-        ]
-        .into_iter()
-        .filter(|_| launch.fills_cache);
-        command
-            .envs(
-                downloads
-                    .into_iter()
-                    .chain(only_for_setup)
-                    .map(|(name, dir)| (name, seen_cache.join(dir))),
-            )
-            .envs(&self.env);
-        command
-            .process_group(0)
-            .kill_on_drop(true)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let child = command.spawn().map_err(|cause| {
-            CheckError::transient(format!("cannot start {}: {cause}", self.isolation()))
-        })?;
-        let group = Pid::from_raw(
-            child
-                .id()
-                .ok_or_else(|| CheckError::transient("the command vanished"))?
-                .cast_signed(),
-        );
-        Ok(Running {
-            child,
-            group,
-            _tmp: tmp,
-        })
+    pub async fn run(&self, launch: Launch<'_>) -> Result<Finished> {
+        self.spawn(launch)?.wait(launch.timeout).await
     }
 
     pub async fn with_pipes<T>(
         &self,
         script: &str,
-        talk: impl AsyncFnOnce(Pipes) -> Result<T>,
+        interact: impl AsyncFnOnce(Pipes) -> Result<T>,
     ) -> Result<T> {
-        let mut running = self.spawn(Launch {
+        let launch = Launch {
             script,
             ..Launch::default()
-        })?;
-        let (to, from) = running
-            .child
-            .stdin
-            .take()
-            .zip(running.child.stdout.take())
-            .ok_or_else(|| CheckError::transient("no pipes"))?;
-        tokio::select! {
-            outcome = talk(Pipes { to: Box::new(to), from: Box::new(from) }) => outcome,
-            cap = self.outgrown(running.group) => Err(CheckError::permanent(format!("it was stopped at its cap of {cap}"))),
+        };
+        self.spawn(launch)?.with_pipes(interact).await
+    }
+
+    /// The user that commands run as, if it is not the runner's own.
+    fn unprivileged_user(&self) -> Option<u32> {
+        if self.bubblewrap.is_some() && Uid::effective().is_root() {
+            Some(NOBODY)
+        } else {
+            None
         }
     }
 
-    pub async fn run(&self, launch: Launch<'_>) -> Result<Finished> {
-        let mut running = self.spawn(launch)?;
-        let (group, child, mut output) = (running.group, &mut running.child, Output::default());
-        drop(child.stdin.take());
-        let (mut stdout, stderr) = child
-            .stdout
-            .take()
-            .zip(child.stderr.take())
-            .ok_or_else(|| CheckError::transient("no pipes"))?;
-        let most = self.limits.output_mb << 20;
-        let flooded = async {
-            match output.fill(&mut stdout, most).await {
-                true => format!("{} MB of output", self.limits.output_mb),
-                false => std::future::pending().await,
-            }
-        };
-        let exit = tokio::select! {
-            status = child.wait() => status.map(|status| status.code().unwrap_or(128 + status.signal().unwrap_or(0))).map_err(|it| it.to_string()),
-            cap = flooded => Err(cap),
-            cap = self.outgrown(group) => Err(cap),
-            () = sleep(launch.timeout) => Err(format!("{} seconds", launch.timeout.as_secs())),
-        };
-        let _ = killpg(group, Signal::SIGKILL);
-
-        // The pipes close when the last process has gone. Only the sandbox itself writes to the second.
-        let (mut stderr, mut complaint) = (stderr.take(2000), String::new());
-        let rest = async {
-            tokio::join!(
-                output.fill(&mut stdout, most),
-                stderr.read_to_string(&mut complaint)
-            )
-        };
-        let _ = timeout(Duration::from_secs(2), rest).await;
-        match exit {
-            Ok(1) if complaint.starts_with("bwrap:") && output.is_empty() => {
-                Err(CheckError::transient(complaint.trim()))
-            }
-            exit => Ok(Finished {
-                exit,
-                output: output.text(),
-            }),
+    fn spawn(&self, launch: Launch<'_>) -> Result<ProcessTree> {
+        let tmp = tempfile::tempdir_in(&self.scratch)?;
+        if let Some(user) = self.unprivileged_user() {
+            chown(tmp.path(), Some(user), Some(user))?;
         }
+
+        let command = self.command(&launch, tmp.path());
+        ProcessTree::spawn(command, tmp, self.limits).map_err(|cause| {
+            let isolation = self.isolation().as_str();
+            CheckError::transient(format!("cannot start {isolation}: {cause}"))
+        })
     }
 
-    /// Returns when the tree under `root` has more memory or processes than it may.
-    async fn outgrown(&self, root: Pid) -> String {
-        loop {
-            sleep(Duration::from_millis(100)).await;
-            let (processes, bytes) = usage::of_tree(root.as_raw());
-            match self.limits {
-                Limits { memory_mb, .. } if bytes >> 20 > memory_mb => {
-                    return format!("{memory_mb} MB of memory");
-                }
-                Limits {
-                    processes: most, ..
-                } if processes > most => return format!("{most} processes"),
-                _ => {}
+    fn command(&self, launch: &Launch<'_>, tmp: &Path) -> Command {
+        let mut command = match &self.bubblewrap {
+            Some(bubblewrap) => bubblewrap.command(launch, tmp, self.unprivileged_user()),
+            None => Command::new("/usr/bin/env"),
+        };
+
+        // The outer shell sets the limits, and sends the script's standard error to its output.
+        let max_file_blocks = self.limits.file_mb.saturating_mul(BLOCKS_PER_MB);
+        let wrapper =
+            format!("ulimit -c 0; ulimit -f {max_file_blocks}; exec /bin/sh -c \"$1\" 2>&1");
+        command.args(["/bin/sh", "-c", &wrapper, "sh", launch.script]);
+        command.current_dir(launch.checkout.unwrap_or(tmp));
+
+        self.set_env(&mut command, launch, tmp);
+        command
+    }
+
+    fn set_env(&self, command: &mut Command, launch: &Launch<'_>, tmp: &Path) {
+        let seen_tmp = match self.bubblewrap {
+            Some(_) => Path::new(bubblewrap::TMP),
+            None => tmp,
+        };
+        let seen_cache = match self.bubblewrap {
+            Some(_) => Path::new(bubblewrap::CACHE),
+            None => launch.cache.unwrap_or(tmp),
+        };
+
+        command.env_clear();
+        command.env("HOME", seen_tmp);
+        command.env("TMPDIR", seen_tmp);
+        command.env("MUSTER_CACHE", seen_cache);
+        for (name, dir) in CACHE_ENV {
+            command.env(name, seen_cache.join(dir));
+        }
+        if launch.writable_cache {
+            for (name, dir) in WRITABLE_CACHE_ENV {
+                command.env(name, seen_cache.join(dir));
             }
         }
+        command.envs(&self.env);
     }
 }

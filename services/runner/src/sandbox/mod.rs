@@ -2,107 +2,85 @@
 
 mod bubblewrap;
 pub mod executor;
+mod host;
+mod launch;
 mod local;
+mod process;
+mod protocol;
 mod remote;
 mod usage;
 
-use std::{path::Path, time::Duration};
+use std::{net::SocketAddr, path::Path};
 
-use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncRead, AsyncWrite};
-
-pub use self::{local::Local, remote::Remote};
-use crate::error::CheckError;
-
-type Result<T> = std::result::Result<T, CheckError>;
+pub use self::launch::{Finished, Isolation, Launch, Pipes, shell_quote};
+use self::{local::LocalSandbox, remote::RemoteSandbox};
+use crate::{config::Config, error::Result};
 
 pub enum Sandbox {
-    Local(Local),
-    Executor(Remote),
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Launch<'a> {
-    pub script: &'a str,
-    /// Writable, and where the script starts.
-    pub work: Option<&'a Path>,
-    pub cache: Option<&'a Path>,
-    pub fills_cache: bool,
-    pub network: bool,
-    /// The agent's own working tree.
-    pub hide: Option<&'a Path>,
-    pub timeout: Duration,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Finished {
-    /// Its exit status, or the cap that ended it.
-    pub exit: std::result::Result<i32, String>,
-    pub output: String,
-}
-
-impl Finished {
-    pub fn ending(&self) -> String {
-        self.exit.as_ref().map_or_else(
-            |cap| format!("it was stopped at its cap of {cap}"),
-            |code| format!("it exited with {code}"),
-        )
-    }
-
-    pub fn transcript(&self, script: &str) -> String {
-        format!(
-            "$ {script}\n{}\n[{}]",
-            self.output.trim_end(),
-            self.ending()
-        )
-    }
-}
-
-/// A running command's standard input and output.
-pub struct Pipes {
-    pub to: Box<dyn AsyncWrite + Unpin>,
-    pub from: Box<dyn AsyncRead + Unpin>,
+    /// Commands are children of this process.
+    Local(LocalSandbox),
+    /// Commands are run by a `muster executor` in another container.
+    Remote(RemoteSandbox),
 }
 
 impl Sandbox {
-    pub fn isolation(&self) -> &'static str {
+    /// A sandbox on this machine that has been seen to work. Commands cannot see `state_dir`.
+    pub async fn local(config: &Config, state_dir: &Path, scratch: &Path) -> anyhow::Result<Self> {
+        let local = LocalSandbox::start(config, state_dir, scratch).await?;
+        Ok(Sandbox::Local(local))
+    }
+
+    /// The executor at `address`, once it has been seen to work.
+    pub async fn executor(
+        address: SocketAddr,
+        config: &Config,
+        state_dir: &Path,
+        scratch: &Path,
+    ) -> anyhow::Result<Self> {
+        let remote = RemoteSandbox::connect(address, config, state_dir, scratch).await?;
+        Ok(Sandbox::Remote(remote))
+    }
+
+    pub fn isolation(&self) -> Isolation {
         match self {
             Sandbox::Local(local) => local.isolation(),
-            Sandbox::Executor(_) => "container",
+            Sandbox::Remote(_) => Isolation::Container,
         }
     }
 
+    /// Names the place in which commands run.
     pub fn boundary(&self) -> String {
         match self {
             Sandbox::Local(local) => local.boundary(),
-            Sandbox::Executor(remote) => remote.boundary.clone(),
+            Sandbox::Remote(remote) => remote.boundary().into(),
         }
     }
 
     /// Gives directories to the user that commands run as.
-    pub async fn hand_over(&self, dirs: &[&Path]) -> Result<()> {
+    pub async fn grant_access(&self, dirs: &[&Path]) -> Result<()> {
         match self {
-            Sandbox::Local(local) => local.hand_over(dirs).await,
-            Sandbox::Executor(_) => Ok(()),
+            Sandbox::Local(local) => local.grant_access(dirs).await,
+            Sandbox::Remote(_) => Ok(()),
         }
     }
 
+    /// Runs a command to its end, or to a cap. The error is that the sandbox itself failed.
     pub async fn run(&self, launch: Launch<'_>) -> Result<Finished> {
         match self {
             Sandbox::Local(local) => local.run(launch).await,
-            Sandbox::Executor(remote) => remote.run(launch).await,
+            Sandbox::Remote(remote) => remote.run(launch).await,
         }
     }
 
-    /// Runs `script` for as long as `talk` does.
+    /// Starts `script`, hands its input and output to `interact`, and ends it when that returns.
     pub async fn with_pipes<T>(
         &self,
         script: &str,
-        talk: impl AsyncFnOnce(Pipes) -> Result<T>,
+        interact: impl AsyncFnOnce(Pipes) -> Result<T>,
     ) -> Result<T> {
         match self {
-            Sandbox::Local(local) => local.with_pipes(script, talk).await,
-            Sandbox::Executor(remote) => remote.with_pipes(script, talk).await,
+            Sandbox::Local(local) => local.with_pipes(script, interact).await,
+            Sandbox::Remote(remote) => remote.with_pipes(script, interact).await,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The runner's side of an executor.
 //!
-//! A command gets copies of its checkout and cache in the shared directory, so it never sees the runner's own files. We
-//! touch that directory only between a greeting and an order, and after an answer, when no command is alive.
+//! A command gets copies of its checkout and cache in the shared directory, so it never sees the
+//! runner's own files. The runner touches that directory only while no command is alive: between a
+//! hello and a request, and after a response.
 
 use std::{
     collections::BTreeMap,
@@ -13,161 +14,200 @@ use std::{
 
 use anyhow::{anyhow, ensure};
 use tokio::{
-    io::{self, BufReader},
+    io,
     net::TcpStream,
     time::{Instant, sleep},
 };
 
 use super::{
-    Finished, Launch, Pipes, Result,
-    executor::{Answer, CACHE, CHECKOUT, Hello, Link, RunRequest},
+    launch::{Finished, Launch, Pipes},
+    protocol::{CACHE_DIR, CHECKOUT_DIR, Connection, Hello, RunRequest, RunResponse},
 };
 use crate::{
     config::{Config, Limits},
-    error::CheckError,
+    error::{CheckError, Result},
     files,
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a runner that is starting waits for its executor to start too.
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(60);
+const STARTUP_RETRY_DELAY: Duration = Duration::from_millis(200);
+const SELF_TEST_TIMEOUT: Duration = Duration::from_secs(60);
+const HELLO_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct Remote {
+/// How long after a command's own timeout the executor's response may still come.
+const RESPONSE_GRACE: Duration = Duration::from_secs(60);
+
+pub struct RemoteSandbox {
     address: SocketAddr,
-    /// From the first greeting, before any check has run there.
-    shared: PathBuf,
-    pub boundary: String,
+    /// This and the boundary come from the first hello, before any check has run in the executor.
+    shared_dir: PathBuf,
+    boundary: String,
     env: BTreeMap<String, String>,
     limits: Limits,
 }
 
-impl Remote {
-    /// Waits for the executor, and tries a command whose work must come back.
-    pub async fn tested(
+impl RemoteSandbox {
+    /// Waits for the executor, and makes sure that it works.
+    pub async fn connect(
         address: SocketAddr,
         config: &Config,
-        own_dir: &Path,
+        state_dir: &Path,
+        scratch: &Path,
     ) -> anyhow::Result<Self> {
-        let patience = Instant::now() + PATIENCE;
         let Hello {
-            shared, boundary, ..
-        } = loop {
-            match greeted(address).await {
-                Ok((_, greeting)) => break greeting,
-                Err(cause) if Instant::now() > patience => {
-                    return Err(anyhow!("no executor is at {address}: {cause}"));
-                }
-                Err(_) => sleep(Duration::from_millis(200)).await,
-            }
-        };
-        let own_dir = own_dir.canonicalize()?;
+            shared_dir,
+            boundary,
+            ..
+        } = first_hello(address).await?;
+
+        let state_dir = state_dir.canonicalize()?;
         ensure!(
-            !own_dir.starts_with(&shared) && !shared.starts_with(&own_dir),
-            "--dir must be apart from {shared:?}"
+            !state_dir.starts_with(&shared_dir) && !shared_dir.starts_with(&state_dir),
+            "--dir must be apart from {shared_dir:?}"
         );
-        let remote = Remote {
+
+        let sandbox = RemoteSandbox {
             address,
-            shared,
+            shared_dir,
             boundary,
             env: config.env.clone(),
             limits: config.limits,
         };
-        let work = tempfile::tempdir_in(own_dir.join("jobs"))?;
-        let trial = Launch {
+        sandbox.self_test(scratch).await?;
+        Ok(sandbox)
+    }
+
+    /// Runs a command that writes a file, which must come back.
+    async fn self_test(&self, scratch: &Path) -> anyhow::Result<()> {
+        let checkout = tempfile::tempdir_in(scratch)?;
+        let launch = Launch {
             script: "touch written",
-            work: Some(work.path()),
-            timeout: PATIENCE,
+            checkout: Some(checkout.path()),
+            timeout: SELF_TEST_TIMEOUT,
             ..Launch::default()
         };
-        let why = remote
-            .run(trial)
-            .await
-            .map_or_else(|trouble| trouble.why, |finished| finished.output);
-        let hint = "Both must run as one user, and see its --shared directory at one path";
+
+        let why = match self.run(launch).await {
+            Ok(finished) => finished.output,
+            Err(error) => error.message,
+        };
         ensure!(
-            work.path().join("written").exists(),
-            "the executor does not work ({why}). {hint}"
+            checkout.path().join("written").exists(),
+            "the executor does not work ({why}). \
+             Both must run as one user, and see its --shared directory at one path"
         );
-        Ok(remote)
+        Ok(())
+    }
+
+    pub fn boundary(&self) -> &str {
+        &self.boundary
     }
 
     pub async fn run(&self, launch: Launch<'_>) -> Result<Finished> {
-        let mut link = self.order(launch, Some(launch.timeout)).await?;
-        let finished = link
-            .receive::<Answer>(launch.timeout.saturating_add(PATIENCE))
-            .await
-            .map_err(lost)?;
-        let finished = finished.map_err(CheckError::transient)?;
-        for (name, ours) in [
-            (CHECKOUT, launch.work),
-            (CACHE, launch.cache.filter(|_| launch.fills_cache)),
-        ] {
-            let (theirs, Some(ours)) = (self.shared.join(name), ours) else {
-                continue;
-            };
-            // A link in its place would lead us to files that only we can see.
-            if !fs::symlink_metadata(&theirs).is_ok_and(|it| it.is_dir()) {
-                return Err(CheckError::permanent(format!(
-                    "the command removed or replaced its {name}"
-                )));
-            }
-            files::remove(ours).await?;
-            files::copy(&theirs, ours).await?;
+        let mut connection = self.start(launch, Some(launch.timeout)).await?;
+
+        let timeout = launch.timeout.saturating_add(RESPONSE_GRACE);
+        let response: RunResponse = connection.receive(timeout).await.map_err(no_answer)?;
+        let finished = response.map_err(CheckError::transient)?;
+
+        if let Some(checkout) = launch.checkout {
+            self.copy_back(CHECKOUT_DIR, checkout).await?;
         }
-        files::empty(&self.shared).await?;
+        if let Some(cache) = launch.cache
+            && launch.writable_cache
+        {
+            self.copy_back(CACHE_DIR, cache).await?;
+        }
+        files::clear(&self.shared_dir).await?;
         Ok(finished)
     }
 
     pub async fn with_pipes<T>(
         &self,
         script: &str,
-        talk: impl AsyncFnOnce(Pipes) -> Result<T>,
+        interact: impl AsyncFnOnce(Pipes) -> Result<T>,
     ) -> Result<T> {
-        let (from, to) = io::split(
-            self.order(
-                Launch {
-                    script,
-                    ..Launch::default()
-                },
-                None,
-            )
-            .await?
-            .0,
-        );
-        talk(Pipes {
-            to: Box::new(to),
-            from: Box::new(from),
-        })
-        .await
+        let launch = Launch {
+            script,
+            ..Launch::default()
+        };
+        let connection = self.start(launch, None).await?;
+
+        let (reader, writer) = io::split(connection.stream);
+        let pipes = Pipes {
+            stdin: Box::new(writer),
+            stdout: Box::new(reader),
+        };
+        interact(pipes).await
     }
 
-    async fn order(&self, launch: Launch<'_>, timeout: Option<Duration>) -> Result<Link> {
-        let (mut link, Hello { turn, .. }) = greeted(self.address).await.map_err(lost)?;
-        files::empty(&self.shared).await?;
-        for (name, ours) in [(CHECKOUT, launch.work), (CACHE, launch.cache)] {
-            match ours {
-                Some(ours) => files::copy(ours, &self.shared.join(name)).await?,
-                None => fs::create_dir(self.shared.join(name))?,
-            }
-        }
-        let (script, env) = (launch.script.into(), self.env.clone());
-        let order = RunRequest {
-            turn,
-            script,
-            env,
+    /// Lays the command's files out, and asks the executor to run it.
+    async fn start(&self, launch: Launch<'_>, timeout: Option<Duration>) -> Result<Connection> {
+        let (mut connection, hello) = dial(self.address).await.map_err(no_answer)?;
+
+        files::clear(&self.shared_dir).await?;
+        self.copy_in(CHECKOUT_DIR, launch.checkout).await?;
+        self.copy_in(CACHE_DIR, launch.cache).await?;
+
+        let request = RunRequest {
+            nonce: hello.nonce,
+            script: launch.script.into(),
+            env: self.env.clone(),
             limits: self.limits,
-            fills_cache: launch.fills_cache,
+            writable_cache: launch.writable_cache,
             timeout,
         };
-        link.send(&order).await.map_err(lost)?;
-        Ok(link)
+        connection.send(&request).await.map_err(no_answer)?;
+        Ok(connection)
+    }
+
+    /// Makes `name` in the shared directory a copy of `original`, or empty if there is none.
+    async fn copy_in(&self, name: &str, original: Option<&Path>) -> io::Result<()> {
+        let copy = self.shared_dir.join(name);
+        match original {
+            Some(original) => files::copy(original, &copy).await,
+            None => fs::create_dir(copy),
+        }
+    }
+
+    /// Replaces `original` with what the command left at `name` in the shared directory.
+    async fn copy_back(&self, name: &str, original: &Path) -> Result<()> {
+        let copy = self.shared_dir.join(name);
+
+        // A link in the directory's place would lead to files that only the runner can see.
+        if !fs::symlink_metadata(&copy).is_ok_and(|metadata| metadata.is_dir()) {
+            return Err(CheckError::permanent(format!(
+                "the command removed or replaced its {name}"
+            )));
+        }
+
+        files::remove(original).await?;
+        files::copy(&copy, original).await?;
+        Ok(())
     }
 }
 
-async fn greeted(address: SocketAddr) -> io::Result<(Link, Hello)> {
-    let mut link = Link(BufReader::new(TcpStream::connect(address).await?));
-    let greeting = link.receive(PATIENCE).await?;
-    Ok((link, greeting))
+/// Dials until the executor is there.
+async fn first_hello(address: SocketAddr) -> anyhow::Result<Hello> {
+    let deadline = Instant::now() + STARTUP_TIMEOUT;
+    loop {
+        match dial(address).await {
+            Ok((_, hello)) => return Ok(hello),
+            Err(cause) if Instant::now() > deadline => {
+                return Err(anyhow!("no executor is at {address}: {cause}"));
+            }
+            Err(_) => sleep(STARTUP_RETRY_DELAY).await,
+        }
+    }
 }
 
-fn lost(cause: io::Error) -> CheckError {
+async fn dial(address: SocketAddr) -> io::Result<(Connection, Hello)> {
+    let mut connection = Connection::new(TcpStream::connect(address).await?);
+    let hello = connection.receive(HELLO_TIMEOUT).await?;
+    Ok((connection, hello))
+}
+
+fn no_answer(cause: io::Error) -> CheckError {
     CheckError::transient(format!("the executor did not answer: {cause}"))
 }

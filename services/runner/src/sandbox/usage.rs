@@ -1,69 +1,101 @@
-//! What a process tree is using, from `/proc`. Where there is none, it reads as nothing.
+//! What a process tree is using, from `/proc`. On a system without that, it reads as nothing.
 
-use std::{collections::HashMap, fs};
+use std::collections::HashMap;
 
-/// How many processes descend from `root` or share its group, and the bytes of memory that are theirs alone.
-pub fn of_tree(root: i32) -> (usize, u64) {
-    let others = below(
-        root,
-        |parent, group| if group == root { root } else { parent },
-    );
-    (
-        others.len() + 1,
-        others.into_iter().chain([root]).map(private_bytes).sum(),
-    )
+use nix::unistd::Pid;
+
+pub struct Usage {
+    pub processes: usize,
+    /// The memory that belongs to those processes alone.
+    pub private_bytes: u64,
 }
 
-pub fn descendants(root: i32) -> Vec<i32> {
-    below(root, |parent, _| parent)
+/// One row of the process table.
+struct ProcessEntry {
+    pid: Pid,
+    parent: Pid,
+    group: Pid,
 }
 
-/// `above` gives the process that one with this parent and group counts under.
-fn below(root: i32, above: impl Fn(i32, i32) -> i32) -> Vec<i32> {
-    let mut children = HashMap::<i32, Vec<i32>>::new();
-    let all = fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| family(entry.file_name().to_str()?));
-    for (pid, parent, group) in all.filter(|(pid, ..)| *pid != root) {
-        children.entry(above(parent, group)).or_default().push(pid);
+/// Counts `root`, the members of its process group, and all that descend from any of them.
+pub fn of_tree(root: Pid) -> Usage {
+    let pids = tree_members(root, process_table());
+    Usage {
+        processes: pids.len(),
+        private_bytes: pids.into_iter().filter_map(private_bytes).sum(),
     }
-    let (mut waiting, mut found) = (children.remove(&root).unwrap_or_default(), Vec::new());
-    while let Some(pid) = waiting.pop() {
-        waiting.extend(children.remove(&pid).unwrap_or_default());
+}
+
+/// The children of `root`, their children, and so on.
+pub fn descendants(root: Pid) -> Vec<Pid> {
+    descendants_in(root, &process_table())
+}
+
+fn tree_members(root: Pid, mut table: Vec<ProcessEntry>) -> Vec<Pid> {
+    // A member of the group whose parent has ended still counts as the root's.
+    for process in &mut table {
+        if process.group == root {
+            process.parent = root;
+        }
+    }
+
+    let mut members = descendants_in(root, &table);
+    members.push(root);
+    members
+}
+
+fn descendants_in(root: Pid, table: &[ProcessEntry]) -> Vec<Pid> {
+    let mut children = HashMap::<Pid, Vec<Pid>>::new();
+    for process in table {
+        if process.pid != root {
+            children
+                .entry(process.parent)
+                .or_default()
+                .push(process.pid);
+        }
+    }
+
+    let mut found = Vec::new();
+    let mut unvisited = children.remove(&root).unwrap_or_default();
+    while let Some(pid) = unvisited.pop() {
+        unvisited.extend(children.remove(&pid).unwrap_or_default());
         found.push(pid);
     }
     found
 }
 
-fn family(pid: &str) -> Option<(i32, i32, i32)> {
-    let (pid, stat) = (
-        pid.parse().ok()?,
-        fs::read(format!("/proc/{pid}/stat")).ok()?,
-    );
-    // The name before them can hold anything, a closing parenthesis too.
-    let mut fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?)
-        .ok()?
-        .split_whitespace()
-        .skip(1);
-    Some((
+/// Every process that can be read. One that ends meanwhile is left out.
+fn process_table() -> Vec<ProcessEntry> {
+    let Ok(entries) = std::fs::read_dir("/proc") else {
+        return Vec::new();
+    };
+    entries
+        .flatten()
+        .filter_map(|entry| read_process(entry.file_name().to_str()?))
+        .collect()
+}
+
+fn read_process(pid: &str) -> Option<ProcessEntry> {
+    let pid = Pid::from_raw(pid.parse().ok()?);
+    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The name before the fields can hold anything, a closing parenthesis too.
+    let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+    let mut fields = fields.split_whitespace().skip(1);
+    Some(ProcessEntry {
         pid,
-        fields.next()?.parse().ok()?,
-        fields.next()?.parse().ok()?,
-    ))
+        parent: Pid::from_raw(fields.next()?.parse().ok()?),
+        group: Pid::from_raw(fields.next()?.parse().ok()?),
+    })
 }
 
 /// Mapped files are left out: every process of a build would count the same compiler again.
-fn private_bytes(pid: i32) -> u64 {
-    let status = fs::read(format!("/proc/{pid}/status")).unwrap_or_default();
-    let status = String::from_utf8_lossy(&status);
-    let own = status.lines().filter(|line| {
-        ["RssAnon:", "RssShmem:", "VmSwap:"]
-            .iter()
-            .any(|name| line.starts_with(name))
-    });
-    own.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok())
-        .sum::<u64>()
-        << 10
+fn private_bytes(pid: Pid) -> Option<u64> {
+    let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+    let names = ["RssAnon:", "RssShmem:", "VmSwap:"];
+    let kilobytes: u64 = String::from_utf8_lossy(&status)
+        .lines()
+        .filter(|line| names.iter().any(|name| line.starts_with(name)))
+        .filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok())
+        .sum();
+    Some(kilobytes << 10)
 }

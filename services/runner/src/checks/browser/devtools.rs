@@ -1,129 +1,148 @@
-//! Drives Chromium over its debugging pipe. The browser has no network: we make its requests, through the guard.
+//! Talks to Chromium over its debugging pipe, and serves the page's requests meanwhile.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use std::io;
+
 use futures_util::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
-use muster_common::outbound::Guard;
-use reqwest::Client;
-use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Split};
 
-use crate::{checks::http, error::CheckError, sandbox::Pipes};
+use super::{
+    protocol::{
+        AttachToTarget, Command, CreateTarget, EnableFetch, FailRequest, FulfillRequest, Incoming,
+        Outgoing, PageResponse, RequestPaused,
+    },
+    proxy::Proxy,
+};
+use crate::{
+    error::{CheckError, Result},
+    sandbox::Pipes,
+};
 
-pub struct Page {
-    to: Box<dyn AsyncWrite + Unpin>,
-    from: Split<BufReader<Box<dyn AsyncRead + Unpin>>>,
-    session: Value,
-    last_id: u64,
-    guard: Guard,
-    client: Client,
-    /// Each ends in the request's id, and its answer or why there is none.
-    requests: FuturesUnordered<LocalBoxFuture<'static, (Value, Result<Value, CheckError>)>>,
-    /// Why the last request that failed did.
-    pub failure: Option<CheckError>,
+/// The byte that ends each message on the pipe.
+const MESSAGE_END: u8 = 0;
+
+/// A session with one tab.
+pub struct DevTools {
+    writer: Box<dyn AsyncWrite + Unpin>,
+    messages: Split<BufReader<Box<dyn AsyncRead + Unpin>>>,
+    session_id: Option<String>,
+    last_command_id: u64,
+    proxy: Proxy,
+    /// The page's requests that the proxy is working on.
+    in_flight: FuturesUnordered<LocalBoxFuture<'static, ProxiedRequest>>,
+    last_request_error: Option<CheckError>,
 }
 
-impl Page {
-    pub async fn open(
-        Pipes { to, from }: Pipes,
-        guard: Guard,
-        client: Client,
-    ) -> Result<Self, CheckError> {
-        let (from, requests) = (BufReader::new(from).split(0), FuturesUnordered::new());
-        let mut page = Page {
-            to,
-            from,
-            session: Value::Null,
-            last_id: 0,
-            guard,
-            client,
-            requests,
-            failure: None,
+/// A request of the page's that the proxy has finished with.
+struct ProxiedRequest {
+    request_id: String,
+    response: Result<PageResponse>,
+}
+
+impl DevTools {
+    /// Opens an empty tab, all of whose requests go through `proxy`.
+    pub async fn open_tab(pipes: Pipes, proxy: Proxy) -> Result<Self> {
+        let mut devtools = DevTools {
+            writer: pipes.stdin,
+            messages: BufReader::new(pipes.stdout).split(MESSAGE_END),
+            session_id: None,
+            last_command_id: 0,
+            proxy,
+            in_flight: FuturesUnordered::new(),
+            last_request_error: None,
         };
-        let target = page
-            .call("Target.createTarget", json!({"url": "about:blank"}))
-            .await?;
-        let attach = json!({"targetId": target["targetId"], "flatten": true});
-        page.session = page.call("Target.attachToTarget", attach).await?["sessionId"].take();
-        page.call("Fetch.enable", json!({})).await?;
-        Ok(page)
+
+        let target = devtools.call(CreateTarget { url: "about:blank" }).await?;
+        let attach = AttachToTarget {
+            target_id: target.target_id,
+            flatten: true,
+        };
+        devtools.session_id = devtools.call(attach).await?.session_id;
+        devtools.call(EnableFetch {}).await?;
+        Ok(devtools)
     }
 
-    /// The result, which is null if the browser refused. The page's requests are served meanwhile.
-    pub async fn call(&mut self, method: &str, params: Value) -> Result<Value, CheckError> {
-        let id = self.send(method, params).await?;
+    /// Sends a command and waits for its reply, which is the default if the browser refused.
+    pub async fn call<C: Command>(&mut self, command: C) -> Result<C::Reply> {
+        let id = self.send(command).await?;
+
         loop {
-            let (request, answer) = tokio::select! {
-                Some(answered) = self.requests.next() => answered,
-                message = self.from.next_segment() => {
-                    let message = message?.ok_or_else(|| CheckError::transient("Chromium ended unexpectedly"))?;
-                    let mut message: Value = serde_json::from_slice(&message).unwrap_or_default();
-                    if message["id"] == id {
-                        return Ok(message["result"].take());
-                    }
-                    if message["method"] == "Fetch.requestPaused" {
-                        let (request, answer) = (message["params"]["requestId"].take(), message["params"]["request"].take());
-                        let answer = fetch(self.guard.clone(), self.client.clone(), answer);
-                        self.requests.push(answer.map(|answer| (request, answer)).boxed_local());
-                    }
-                    continue;
-                }
-            };
-            let (method, mut params) = match answer {
-                Ok(answer) => ("Fetch.fulfillRequest", answer),
-                Err(trouble) => {
-                    self.failure = Some(trouble);
-                    ("Fetch.failRequest", json!({"errorReason": "Failed"}))
-                }
-            };
-            params["requestId"] = request;
-            self.send(method, params).await?;
+            let message = self.next_message().await?;
+            if message.id == Some(id) {
+                return Ok(serde_json::from_value(message.result).unwrap_or_default());
+            }
+            if message.method == RequestPaused::METHOD {
+                self.start_request(serde_json::from_value(message.params).unwrap_or_default());
+            }
         }
     }
 
-    async fn send(&mut self, method: &str, params: Value) -> Result<u64, CheckError> {
-        self.last_id += 1;
-        let mut message = json!({"id": self.last_id, "method": method, "params": params});
-        if !self.session.is_null() {
-            message["sessionId"] = self.session.clone();
+    /// The error of the last of the page's requests that failed.
+    pub fn take_request_error(&mut self) -> Option<CheckError> {
+        self.last_request_error.take()
+    }
+
+    /// Waits for the browser's next message, and answers the page's requests as they finish.
+    async fn next_message(&mut self) -> Result<Incoming> {
+        loop {
+            tokio::select! {
+                Some(request) = self.in_flight.next() => self.finish_request(request).await?,
+                message = self.messages.next_segment() => return parse_message(message?),
+            }
         }
-        self.to.write_all(format!("{message}\0").as_bytes()).await?;
-        Ok(self.last_id)
+    }
+
+    fn start_request(&mut self, paused: RequestPaused) {
+        let proxy = self.proxy.clone();
+        let request = async move {
+            ProxiedRequest {
+                request_id: paused.request_id,
+                response: proxy.forward(paused.request).await,
+            }
+        };
+        self.in_flight.push(request.boxed_local());
+    }
+
+    async fn finish_request(&mut self, request: ProxiedRequest) -> Result<()> {
+        let request_id = request.request_id;
+        match request.response {
+            Ok(response) => {
+                let fulfill = FulfillRequest {
+                    request_id,
+                    response,
+                };
+                self.send(fulfill).await?;
+            }
+            Err(error) => {
+                self.last_request_error = Some(error);
+                let fail = FailRequest {
+                    request_id,
+                    error_reason: "Failed",
+                };
+                self.send(fail).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a command, and returns the id that its reply will have.
+    async fn send<C: Command>(&mut self, command: C) -> io::Result<u64> {
+        self.last_command_id += 1;
+        let message = Outgoing {
+            id: self.last_command_id,
+            method: C::METHOD,
+            params: command,
+            session_id: self.session_id.as_deref(),
+        };
+
+        let mut bytes = serde_json::to_vec(&message)?;
+        bytes.push(MESSAGE_END);
+        self.writer.write_all(&bytes).await?;
+        Ok(message.id)
     }
 }
 
-/// A redirect goes back to the browser, whose next request is guarded in its turn.
-async fn fetch(guard: Guard, client: Client, sent: Value) -> Result<Value, CheckError> {
-    let url = sent["url"]
-        .as_str()
-        .unwrap_or_default()
-        .parse()
-        .map_err(CheckError::permanent)?;
-    guard.check(&url).map_err(CheckError::permanent)?;
-    let mut request = client.request(
-        sent["method"]
-            .as_str()
-            .unwrap_or("GET")
-            .parse()
-            .map_err(CheckError::permanent)?,
-        url,
-    );
-    for (name, value) in sent["headers"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| !name.eq_ignore_ascii_case("accept-encoding"))
-    {
-        request = request.header(name, value.as_str().unwrap_or_default());
-    }
-    if let Some(body) = sent["postData"].as_str() {
-        request = request.body(body.to_owned());
-    }
-    let (response, body) = http::fetch(request).await?;
-    let headers = response.headers().iter().filter_map(|(name, value)| {
-        Some(json!({"name": name.as_str(), "value": value.to_str().ok()?}))
-    });
-    let (code, body) = (response.status().as_u16(), BASE64_STANDARD.encode(body));
-    Ok(
-        json!({"responseCode": code, "responsePhrase": "-", "responseHeaders": Vec::from_iter(headers), "body": body}),
-    )
+/// `None` is the end of the pipe. A message that cannot be read becomes an empty one.
+fn parse_message(bytes: Option<Vec<u8>>) -> Result<Incoming> {
+    let bytes = bytes.ok_or_else(|| CheckError::transient("Chromium ended unexpectedly"))?;
+    Ok(serde_json::from_slice(&bytes).unwrap_or_default())
 }

@@ -1,182 +1,130 @@
 //! `browser`: waits for a page to show something, in headless Chromium, and keeps a screenshot.
 
+mod chromium;
 mod devtools;
+mod page;
+mod protocol;
+mod proxy;
 
 use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use muster_common::outbound::root_cause;
-use muster_proto::verification::v1::{BrowserCheck, Evidence, EvidenceType, Obligation};
-use reqwest::{Url, redirect::Policy};
-use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use muster_proto::verification::v1::{BrowserCheck, EvidenceType, Obligation};
+use tokio::time::{self, Instant, sleep};
+use url::Url;
 
-use self::devtools::Page;
-use super::{CheckContext, CheckError, CheckResult, clipped, evidence, timeout};
-use crate::sandbox::Launch;
+use self::{page::Page, proxy::Proxy};
+use super::{
+    context::{CheckContext, timeout_or},
+    result::CheckResult,
+};
+use crate::{
+    error::{CheckError, Result},
+    evidence,
+};
 
-/// Without a sandbox of ours, the dead proxy is what keeps its workers and sockets off the network.
-const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --no-first-run --disable-background-networking \
-                     --disable-component-update --disable-sync --disable-quic --disable-crash-reporter --window-size=1280,900 \
-                     --proxy-server=http://proxy.invalid:9 '--proxy-bypass-list=<-loopback>' '--host-resolver-rules=MAP * ~NOTFOUND'";
+const DEFAULT_SELECTOR: &str = "body";
 
-/// Gives the text of each visible element that the selector picks.
-const LOOK: &str = "selector => [...document.querySelectorAll(selector)]
-    .filter(element => element.checkVisibility({visibilityProperty: true, opacityProperty: true}))
-    .slice(0, 1000).map(element => (element.innerText ?? element.textContent).slice(0, 100000).toWellFormed())";
+/// How long the page gets to show the text, unless the obligation says otherwise.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub async fn check(
+/// How much longer the browser gets, to start, load the page and take the screenshot.
+const TIMEOUT_GRACE: Duration = Duration::from_secs(60);
+
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+pub async fn run(
     context: &CheckContext<'_>,
-    check: &BrowserCheck,
     obligation: &Obligation,
-) -> Result<CheckResult, CheckError> {
-    let (runner, url, patience) = (
-        context.runner,
-        context.url(&check.url)?,
-        timeout(obligation, 10),
-    );
-    // Looked for where it will run, which may be another container.
-    let program = match &runner.config.chromium {
-        Some(program) => format!("'{}'", program.display().to_string().replace('\'', r"'\''")),
-        None => "chromium || command -v chromium-browser || command -v google-chrome".into(),
-    };
-    let find = format!("command -v {program}");
-    if runner
-        .sandbox
-        .run(Launch {
-            script: &find,
-            timeout: Duration::from_secs(30),
-            ..Launch::default()
-        })
-        .await?
-        .exit
-        != Ok(0)
-    {
-        return Err(CheckError::permanent(
-            "this runner has no Chromium that checks can see",
-        ));
-    }
-    // Chromium's own sandbox cannot start inside ours, or as root.
-    let own_sandbox =
-        if runner.sandbox.isolation() == "process" && !nix::unistd::Uid::effective().is_root() {
-            ""
-        } else {
-            "--no-sandbox"
-        };
-    let script = format!(
-        "exec \"$({find})\" {FLAGS} {own_sandbox} --user-data-dir=\"$HOME/profile\" 3<&0 4>&1 >/dev/null 2>&1"
-    );
+    check: &BrowserCheck,
+) -> Result<CheckResult> {
+    let url = context.url(&check.url)?;
+    let timeout = timeout_or(obligation, DEFAULT_TIMEOUT);
+    let script = chromium::launch_script(context.config, context.sandbox).await?;
+    let proxy = Proxy::new(context.guard)?;
 
-    let client = runner
-        .guard
-        .client()
-        .redirect(Policy::none())
-        .timeout(Duration::from_secs(30))
-        .build();
-    let client = client.map_err(|error| CheckError::transient(root_cause(error)))?;
-    let talk = async |pipes| {
-        look(
-            Page::open(pipes, runner.guard.clone(), client).await?,
-            &url,
-            check,
-            patience,
-        )
+    let session = context.sandbox.with_pipes(&script, async |pipes| {
+        let page = Page::open(pipes, proxy, &url).await?;
+        inspect(page, &url, check, timeout).await
+    });
+    time::timeout(timeout + TIMEOUT_GRACE, session)
         .await
-    };
-    tokio::select! {
-        found = runner.sandbox.with_pipes(&script, talk) => found,
-        () = sleep(patience + Duration::from_secs(60)) => Err(CheckError::permanent("the browser stopped answering")),
-    }
+        .map_err(|_| CheckError::permanent("the browser stopped answering"))?
 }
 
-async fn look(
+/// What the elements that the selector picks were showing. Each text has its white space collapsed.
+enum Shown {
+    /// The text of the first element that has what is expected.
+    Expected(String),
+    /// The text of the first element, when none has.
+    Other(String),
+    Nothing,
+}
+
+async fn inspect(
     mut page: Page,
     url: &Url,
     check: &BrowserCheck,
-    patience: Duration,
-) -> Result<CheckResult, CheckError> {
-    let navigated = page
-        .call("Page.navigate", json!({"url": url.as_str()}))
-        .await?;
-    if let Some(trouble) = page
-        .failure
-        .take()
-        .filter(|_| navigated["errorText"].is_string())
-    {
-        return Err(trouble);
+    timeout: Duration,
+) -> Result<CheckResult> {
+    let selector = check.selector.as_deref().unwrap_or(DEFAULT_SELECTOR);
+    let shown = wait_for_text(&mut page, selector, check.contains(), timeout).await?;
+    let result = evaluate(selector, url, &shown);
+
+    let png = page.screenshot().await?;
+    let screenshot = evidence::binary("screenshot.png", EvidenceType::Browser, url.as_str(), png);
+    Ok(result.with_evidence(screenshot))
+}
+
+/// Reads the page again and again, until it shows the text or the time is up.
+async fn wait_for_text(
+    page: &mut Page,
+    selector: &str,
+    expected: &str,
+    timeout: Duration,
+) -> Result<Shown> {
+    let deadline = Instant::now() + timeout;
+    let expected = collapse_whitespace(expected);
+
+    loop {
+        let texts = page.visible_texts(selector).await?;
+        let texts: Vec<_> = texts.iter().map(|text| collapse_whitespace(text)).collect();
+
+        if !page.is_error_page()
+            && let Some(text) = texts.iter().find(|text| text.contains(&expected))
+        {
+            return Ok(Shown::Expected(text.clone()));
+        }
+        if Instant::now() > deadline {
+            let first = texts.into_iter().next();
+            return Ok(first.map_or(Shown::Nothing, Shown::Other));
+        }
+        sleep(POLL_INTERVAL).await;
     }
-    let (selector, deadline) = (
-        check.selector.as_deref().unwrap_or("body"),
-        Instant::now() + patience,
-    );
-    let flat = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (texts, matching) = loop {
-        // In a world of our own, the page cannot redefine what we ask with.
-        let world = page
-            .call(
-                "Page.createIsolatedWorld",
-                json!({"frameId": navigated["frameId"]}),
-            )
-            .await?;
-        let ask = json!({"expression": format!("({LOOK})({})", Value::from(selector)), "contextId": world["executionContextId"], "returnByValue": true});
-        let answer = page.call("Runtime.evaluate", ask).await?;
-        if answer["exceptionDetails"].is_object() {
-            return Err(CheckError::permanent(format!(
-                "{selector} is not a CSS selector"
-            )));
+}
+
+fn evaluate(selector: &str, url: &Url, shown: &Shown) -> CheckResult {
+    let mut result = match shown {
+        Shown::Expected(_) => CheckResult::holds("The page shows what is expected."),
+        Shown::Other(_) => {
+            CheckResult::violated(format!("No visible {selector} shows the text expected."))
         }
-        let texts: Vec<_> = answer["result"]["value"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .map(flat)
-            .collect();
-        // An empty answer with an error status shows Chromium's own page, whose words are not the site's.
-        let matching = texts
-            .iter()
-            .position(|text| text.contains(&flat(check.contains())))
-            .filter(|_| navigated["errorText"].is_null());
-        if matching.is_some() || Instant::now() > deadline {
-            break (texts, matching);
-        }
-        sleep(Duration::from_millis(100)).await;
+        Shown::Nothing => CheckResult::violated(format!("The page has no visible {selector}.")),
     };
 
-    let shown = texts.get(matching.unwrap_or(0));
-    let problem = match shown {
-        _ if matching.is_some() => None,
-        Some(_) => Some(format!("No visible {selector} shows the text expected.")),
-        None => Some(format!("The page has no visible {selector}.")),
-    };
-    let mut found = CheckResult::unless(
-        Vec::from_iter(problem),
-        "The page shows what is expected.".into(),
-    );
-    found.observed = shown.map(|text| clipped(text).into());
-    found = found.with(evidence(
+    let mut record = format!("{selector} at {url} shows:\n");
+    if let Shown::Expected(text) | Shown::Other(text) = shown {
+        record += text;
+        result = result.with_observed(evidence::clip(text));
+    }
+    result.with_evidence(evidence::text(
         "text",
         EvidenceType::Browser,
         url.as_str(),
-        format!(
-            "{selector} at {url} shows:\n{}",
-            shown.map_or("", String::as_str)
-        ),
-    ));
-    let picture = page.call("Page.captureScreenshot", json!({})).await?;
-    let data = picture["data"]
-        .as_str()
-        .and_then(|data| BASE64_STANDARD.decode(data).ok())
-        .filter(|png| !png.is_empty());
-    let data = Some(data.ok_or_else(|| CheckError::transient("Chromium took no screenshot"))?);
-    Ok(found.with(Evidence {
-        content: None,
-        data,
-        ..evidence(
-            "screenshot.png",
-            EvidenceType::Browser,
-            url.as_str(),
-            String::new(),
-        )
-    }))
+        record,
+    ))
+}
+
+fn collapse_whitespace(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.join(" ")
 }

@@ -1,158 +1,192 @@
-//! Reads JUnit reports as a stream. Only `testcase` elements count: the totals in headers are often wrong.
+//! Reads JUnit reports. Only `testcase` elements count: the totals in headers are often wrong.
 
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::{
     Reader, XmlVersion,
     events::{BytesStart, Event},
 };
-use serde::{Deserialize, Serialize};
+
+use super::model::{Report, Status, TestCase};
 
 const MAX_CASES: usize = 1_000_000;
+const MAX_DEPTH: usize = 100;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Report {
-    pub cases: Vec<Case>,
-    /// Errors and failures that belong to no test case.
-    pub suite_errors: usize,
-}
+/// The values of a `testcase`'s `status` attribute that mean that it was skipped.
+const SKIPPED_STATUSES: &[&str] = &[
+    "disabled", // turned off in the source
+    "notrun",   // not started
+    "skipped",  // passed over at run time
+];
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Case {
-    /// Its class, if it has one, a dot, and its name.
-    pub id: String,
-    pub status: Status,
-    /// It stands for a whole file or package that could not be loaded.
-    pub is_load_error: bool,
-}
+/// A case whose id holds one of these stands for a file or package that could not be loaded.
+const LOAD_ERROR_MARKERS: &[&str] = &[
+    "[build failed]",           // Go
+    "[setup failed]",           // Go
+    "Test suite failed to run", // Jest
+];
 
-/// A case with several is the last of them in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Status {
-    Passed,
-    Skipped,
-    Failed,
-    Error,
-}
+/// The message with which pytest marks such a case.
+const LOAD_ERROR_MESSAGE: &str = "collection failure";
 
-impl Case {
-    pub fn is_failing(&self) -> bool {
-        self.status >= Status::Failed
+/// Adds one file, which may hold several documents, to `report`. The error says what is wrong with
+/// the file.
+pub fn read_into(report: &mut Report, file: &[u8]) -> Result<(), String> {
+    // A test's output can hold any bytes, so those that are not text are replaced.
+    let xml = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(file);
+
+    let mut buffer = Vec::new();
+    let mut reader = Reader::from_reader(BufReader::new(xml));
+    reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().allow_dangling_amp = true;
+
+    let mut parser = Parser::new(report);
+    loop {
+        buffer.clear();
+        let event = reader
+            .read_event_into(&mut buffer)
+            .map_err(|error| format!("it is not well-formed XML: {error}"))?;
+        match event {
+            Event::Decl(_) => parser.start_document(),
+            Event::Start(element) => parser.start_element(&element)?,
+            Event::End(_) => parser.end_element(),
+            Event::Eof => return parser.finish(),
+            _ => {}
+        }
     }
 }
 
-impl Report {
-    pub fn count(&self, status: Status) -> usize {
-        self.cases
-            .iter()
-            .filter(|case| case.status == status)
-            .count()
-    }
+struct Parser<'a> {
+    report: &'a mut Report,
+    /// The elements that have started and not ended, outermost first.
+    open: Vec<OpenElement>,
+    /// Whether the last document that was begun has had its root element closed.
+    is_complete: bool,
+}
 
-    /// Adds one file, which may hold several documents. An error says what is wrong with it.
-    pub fn read(&mut self, file: impl Read) -> Result<(), String> {
-        // A test's output can hold any bytes, so those that are not text are replaced.
-        let text = DecodeReaderBytesBuilder::new()
-            .encoding(Some(encoding_rs::UTF_8))
-            .bom_override(true)
-            .build(file);
-        let (mut reader, mut buffer) = (Reader::from_reader(BufReader::new(text)), Vec::new());
-        reader.config_mut().expand_empty_elements = true;
-        reader.config_mut().allow_dangling_amp = true;
-        // For each open element, the case that it is.
-        let (mut open, mut complete) = (Vec::<Option<usize>>::new(), false);
-        loop {
-            buffer.clear();
-            match reader
-                .read_event_into(&mut buffer)
-                .map_err(|error| format!("it is not well-formed XML: {error}"))?
-            {
-                Event::Start(element)
-                    if open.is_empty()
-                        && !element.local_name().as_ref().starts_with("testsuite") =>
-                {
-                    return Err("it is not a JUnit report".into());
-                }
-                Event::Start(element) => {
-                    open.push(self.enter(&element, open.last().copied().flatten()))
-                }
-                Event::End(_) => complete = open.pop().is_some() && open.is_empty(),
-                Event::Decl(_) => complete = false,
-                Event::Eof if complete && open.is_empty() => return Ok(()),
-                Event::Eof => return Err("it is cut short".into()),
-                _ => {}
-            }
-            if self.cases.len() > MAX_CASES || open.len() > 100 {
-                return Err("it has too many tests, or is nested too deeply".into());
-            }
+#[derive(Clone, Copy)]
+enum OpenElement {
+    /// A `testcase`, with its index in the report.
+    Case(usize),
+    Other,
+}
+
+impl<'a> Parser<'a> {
+    fn new(report: &'a mut Report) -> Self {
+        Parser {
+            report,
+            open: Vec::new(),
+            is_complete: false,
         }
     }
 
-    fn enter(&mut self, element: &BytesStart<'_>, parent: Option<usize>) -> Option<usize> {
-        let attribute = |name: &str| {
-            let found = element.try_get_attribute(name).ok()??;
-            // A reference to a control character is not XML, and is common.
-            Some(
-                found
-                    .normalized_value(XmlVersion::Implicit1_0)
-                    .map_or_else(|_| found.value.to_string(), String::from),
-            )
-        };
-        let status = match element.local_name().as_ref() {
-            "testcase" => {
-                let id = [attribute("classname"), attribute("name")]
-                    .into_iter()
-                    .flatten()
-                    .filter(|part| !part.is_empty());
-                let id = without_line(id.collect::<Vec<_>>().join("."));
-                let status = match attribute("status")
-                    .unwrap_or_default()
-                    .to_lowercase()
-                    .as_str()
-                {
-                    "disabled" | "notrun" | "skipped" => Status::Skipped,
-                    _ => Status::Passed,
-                };
-                let is_load_error = [
-                    "[build failed]",
-                    "[setup failed]",
-                    "Test suite failed to run",
-                ]
-                .iter()
-                .any(|mark| id.contains(mark));
-                self.cases.push(Case {
-                    id,
-                    status,
-                    is_load_error,
-                });
-                return Some(self.cases.len() - 1);
-            }
-            "error" => Status::Error,
-            "failure" => Status::Failed,
-            "skipped" => Status::Skipped,
-            _ => return None,
-        };
-        match parent.map(|index| &mut self.cases[index]) {
-            Some(case) => {
-                case.status = case.status.max(status);
-                case.is_load_error |=
-                    attribute("message").is_some_and(|message| message == "collection failure");
-            }
-            None => self.suite_errors += usize::from(status >= Status::Failed),
+    fn start_document(&mut self) {
+        self.is_complete = false;
+    }
+
+    fn start_element(&mut self, element: &BytesStart<'_>) -> Result<(), String> {
+        let name = element.local_name();
+        let name: &str = name.as_ref();
+        if self.open.is_empty() && !name.starts_with("testsuite") {
+            return Err("it is not a JUnit report".into());
         }
-        None
+
+        if name == "testcase" {
+            self.open.push(OpenElement::Case(self.report.cases.len()));
+            self.report.cases.push(test_case(element));
+        } else {
+            if let Some(status) = status_of_element(name) {
+                self.record_status(status, element);
+            }
+            self.open.push(OpenElement::Other);
+        }
+
+        if self.report.cases.len() > MAX_CASES || self.open.len() > MAX_DEPTH {
+            return Err("it has too many tests, or is nested too deeply".into());
+        }
+        Ok(())
+    }
+
+    /// Applies an `error`, a `failure` or a `skipped` to the element that it is directly in.
+    fn record_status(&mut self, status: Status, element: &BytesStart<'_>) {
+        if let Some(&OpenElement::Case(index)) = self.open.last() {
+            let case = &mut self.report.cases[index];
+            case.status = case.status.max(status);
+            if attribute(element, "message") == LOAD_ERROR_MESSAGE {
+                case.is_load_error = true;
+            }
+        } else if status != Status::Skipped {
+            self.report.suite_errors += 1;
+        }
+    }
+
+    fn end_element(&mut self) {
+        let ended = self.open.pop();
+        self.is_complete = ended.is_some() && self.open.is_empty();
+    }
+
+    fn finish(self) -> Result<(), String> {
+        if self.is_complete && self.open.is_empty() {
+            Ok(())
+        } else {
+            Err("it is cut short".into())
+        }
     }
 }
 
-/// Rust names a documentation test after its line, which any edit above it moves.
-fn without_line(id: String) -> String {
+fn status_of_element(name: &str) -> Option<Status> {
+    match name {
+        "error" => Some(Status::Error),
+        "failure" => Some(Status::Failed),
+        "skipped" => Some(Status::Skipped),
+        _ => None,
+    }
+}
+
+/// A `testcase` as its attributes describe it. Its children can still change its status.
+fn test_case(element: &BytesStart<'_>) -> TestCase {
+    let mut id_parts = vec![attribute(element, "classname"), attribute(element, "name")];
+    id_parts.retain(|part| !part.is_empty());
+    let id = without_line_number(id_parts.join("."));
+
+    let declared_status = attribute(element, "status").to_lowercase();
+    let status = if SKIPPED_STATUSES.contains(&declared_status.as_str()) {
+        Status::Skipped
+    } else {
+        Status::Passed
+    };
+
+    let is_load_error = LOAD_ERROR_MARKERS.iter().any(|marker| id.contains(marker));
+    TestCase {
+        id,
+        status,
+        is_load_error,
+    }
+}
+
+/// The attribute's value, which is empty if the element has no such attribute.
+fn attribute(element: &BytesStart<'_>, name: &str) -> String {
+    let Ok(Some(attribute)) = element.try_get_attribute(name) else {
+        return String::new();
+    };
+
+    match attribute.normalized_value(XmlVersion::Implicit1_0) {
+        Ok(value) => value.into_owned(),
+        // A reference to a control character is not XML, but is common. It is kept as written.
+        Err(_) => attribute.value.to_string(),
+    }
+}
+
+/// Rust names a documentation test after its line, which any edit above the test moves.
+fn without_line_number(id: String) -> String {
     let Some((before, rest)) = id.split_once("(line ") else {
         return id;
     };
-    format!(
-        "{}{}",
-        before.trim_end(),
-        rest.split_once(')').map_or("", |(_, after)| after)
-    )
+
+    let (_line, after) = rest.split_once(')').unwrap_or_default();
+    format!("{}{after}", before.trim_end())
 }

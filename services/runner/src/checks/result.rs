@@ -1,0 +1,119 @@
+//! What a check found, and the finding that reports it.
+
+use muster_proto::{
+    scalar,
+    verification::v1::{Evidence, EvidenceType, Finding, Outcome},
+};
+
+use crate::{error::CheckError, evidence};
+
+/// How many names a sentence lists before it only counts the rest.
+const MAX_NAMES_LISTED: usize = 8;
+
+#[derive(Debug)]
+pub struct CheckResult {
+    /// `None` when there was nothing to run.
+    pub outcome: Option<Outcome>,
+    /// One or more sentences that explain the outcome.
+    pub detail: String,
+    /// The value that the check saw, with which an agent's assert is compared.
+    pub observed: Option<scalar::Value>,
+    pub evidence: Vec<Evidence>,
+    /// Whether the check could not be made, and another attempt could go better.
+    pub retryable: bool,
+}
+
+impl CheckResult {
+    pub fn holds(detail: impl Into<String>) -> Self {
+        CheckResult::new(Some(Outcome::Holds), detail.into())
+    }
+
+    pub fn violated(detail: impl Into<String>) -> Self {
+        CheckResult::new(Some(Outcome::Violated), detail.into())
+    }
+
+    pub fn inconclusive(detail: impl Into<String>) -> Self {
+        CheckResult::new(Some(Outcome::Inconclusive), detail.into())
+    }
+
+    pub fn nothing_to_run(detail: impl Into<String>) -> Self {
+        CheckResult::new(None, detail.into())
+    }
+
+    /// Violated, if there are problems, each of which is a sentence. Otherwise it holds, and its
+    /// detail is `summary`.
+    pub fn from_problems(problems: &[String], summary: impl Into<String>) -> Self {
+        if problems.is_empty() {
+            CheckResult::holds(summary)
+        } else {
+            CheckResult::violated(problems.join(" "))
+        }
+    }
+
+    fn new(outcome: Option<Outcome>, detail: String) -> Self {
+        CheckResult {
+            outcome,
+            detail,
+            observed: None,
+            evidence: Vec::new(),
+            retryable: false,
+        }
+    }
+
+    pub fn with_observed(mut self, value: impl Into<scalar::Value>) -> Self {
+        self.observed = Some(value.into());
+        self
+    }
+
+    pub fn with_evidence(mut self, evidence: Evidence) -> Self {
+        self.evidence.push(evidence);
+        self
+    }
+
+    pub fn into_finding(self, obligation_id: &str) -> Finding {
+        Finding {
+            obligation_id: obligation_id.into(),
+            outcome: self.outcome.unwrap_or(Outcome::Unspecified).into(),
+            nothing_to_run: self.outcome.is_none(),
+            observed: self.observed,
+            evidence: self.evidence,
+            detail: Some(evidence::clip(&self.detail)),
+            judgment: None,
+        }
+    }
+}
+
+impl From<CheckError> for CheckResult {
+    /// An error that brings no evidence becomes its own.
+    fn from(mut error: CheckError) -> Self {
+        if error.evidence.is_empty() {
+            error.evidence.push(evidence::text(
+                "trouble",
+                EvidenceType::Ci,
+                "the runner",
+                format!("The check could not be made: {}", error.message),
+            ));
+        }
+
+        CheckResult {
+            evidence: error.evidence,
+            retryable: error.retryable,
+            ..CheckResult::inconclusive(error.message)
+        }
+    }
+}
+
+/// A sentence that lists the first few of `names` after `heading`, if there are any.
+pub fn list_names<'a>(heading: &str, names: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let names: Vec<_> = names.into_iter().collect();
+    if names.is_empty() {
+        return None;
+    }
+
+    let (listed, rest) = names.split_at(names.len().min(MAX_NAMES_LISTED));
+    let listed = listed.join(", ");
+    match rest.len() {
+        0 => Some(format!("{heading}: {listed}.")),
+        more => Some(format!("{heading}: {listed} and {more} more.")),
+    }
+}

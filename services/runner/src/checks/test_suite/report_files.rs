@@ -1,0 +1,87 @@
+//! Finds a suite's report files in a checkout. It follows no link, which could lead out of it.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use globset::{GlobBuilder, GlobMatcher};
+use walkdir::WalkDir;
+
+use crate::error::{CheckError, Result};
+
+/// How deep a pattern with `**` in it is searched.
+const MAX_DEPTH: usize = 32;
+
+/// How much of one file is read.
+const MAX_REPORT_BYTES: u64 = 256 << 20;
+
+/// The files in a checkout that a pattern matches. Each is named by its path from the root.
+pub struct ReportFiles<'a> {
+    root: &'a Path,
+    glob: GlobMatcher,
+    depth: usize,
+}
+
+impl<'a> ReportFiles<'a> {
+    pub fn new(root: &'a Path, pattern: &str) -> Result<Self> {
+        let pattern = pattern.trim().trim_start_matches("./");
+        let glob = GlobBuilder::new(pattern)
+            .literal_separator(true)
+            .build()
+            .map_err(CheckError::permanent)?
+            .compile_matcher();
+
+        let depth = if pattern.contains("**") {
+            MAX_DEPTH
+        } else {
+            pattern.split('/').count()
+        };
+        Ok(ReportFiles { root, glob, depth })
+    }
+
+    pub fn remove_all(&self) -> io::Result<()> {
+        for name in self.matching() {
+            fs::remove_file(self.root.join(name))?;
+        }
+        Ok(())
+    }
+
+    /// The regular files with something in them. An empty file is what a redirection leaves when
+    /// nothing ran.
+    pub fn written(&self) -> Vec<PathBuf> {
+        let mut names = self.matching();
+        names.retain(|name| {
+            let metadata = self.root.join(name).symlink_metadata();
+            metadata.is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0)
+        });
+        names
+    }
+
+    pub fn read(&self, name: &Path) -> io::Result<Vec<u8>> {
+        let file = File::open(self.root.join(name))?;
+
+        let mut bytes = Vec::new();
+        file.take(MAX_REPORT_BYTES).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Everything that matches and is not a directory, in the order of the names.
+    fn matching(&self) -> Vec<PathBuf> {
+        let entries = WalkDir::new(self.root)
+            .max_depth(self.depth)
+            .sort_by_file_name();
+
+        let mut names = Vec::new();
+        for entry in entries.into_iter().flatten() {
+            if !entry.file_type().is_dir()
+                && let Ok(name) = entry.path().strip_prefix(self.root)
+                && self.glob.is_match(name)
+            {
+                names.push(name.into());
+            }
+        }
+        names
+    }
+}

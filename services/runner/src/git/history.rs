@@ -1,0 +1,169 @@
+//! Reads what a claim changed and who wrote it, from the clone's branches `baseline` and `claimed`.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs::{self, File},
+    path::Path,
+};
+
+use muster_proto::verification::v1::{CommitHistory, Evidence, EvidenceType, Patch};
+
+use super::command::Git;
+use crate::{
+    error::{CheckError, Result},
+    evidence, output,
+};
+
+// These are the server's limits on a `CommitHistory`.
+const MAX_COMMITS: usize = 1000;
+const MAX_EMAILS_PER_PATCH: usize = 1000;
+const MAX_EMAIL_BYTES: usize = 254;
+
+/// The options with which a diff shows every changed file as it is, whatever the repository says.
+const PLAIN_DIFF_OPTIONS: &[&str] = &[
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--ignore-submodules=none",
+];
+
+/// A commit's hash, its author's email, its committer's email and its message, each on a new line.
+const COMMIT_FORMAT: &str = "--format=%H%n%ae%n%ce%n%B";
+
+/// The change from the baseline to the claimed commit.
+pub struct Change {
+    pub history: CommitHistory,
+    /// The files that differ. A renamed file is here under both its names.
+    pub paths: Vec<String>,
+}
+
+/// Reads the change. `baseline` and `commit` are the ids of the two branches' commits.
+pub async fn read_change(git: &Git<'_>, baseline: &str, commit: &str) -> Result<Change> {
+    if !descends_from_baseline(git).await? {
+        return Err(CheckError::permanent(format!(
+            "{commit} does not descend from the baseline, {baseline}"
+        )));
+    }
+
+    let paths = changed_paths(git).await?;
+
+    let log_command = ["log", "--patch", "--format=commit %H"];
+    let log_args = plain_diff(&log_command, &["baseline..claimed"]);
+    let log_file = git.run(&log_args).await?;
+
+    let diff_args = plain_diff(&["diff"], &["baseline", "claimed"]);
+    let diff_file = git.run(&diff_args).await?;
+
+    // The change is also reported as one patch, so that squashing its commits hides nobody.
+    let mut patches = commit_patches(git, &log_file).await?;
+    patches.push(Patch {
+        patch_id: patch_ids(git, &diff_file).await?.into_values().next(),
+        emails: all_emails(&patches),
+    });
+
+    let diff = diff_evidence(&diff_file, baseline, commit)?;
+    let tree = git.text(&["rev-parse", "claimed^{tree}"]).await?;
+    let history = CommitHistory {
+        tree: tree.trim().into(),
+        patches,
+        diff,
+    };
+    Ok(Change { history, paths })
+}
+
+async fn descends_from_baseline(git: &Git<'_>) -> Result<bool> {
+    let args = ["rev-list", "--max-count=1", "claimed..baseline"];
+    let only_in_baseline = git.text(&args).await?;
+    Ok(only_in_baseline.trim().is_empty())
+}
+
+async fn changed_paths(git: &Git<'_>) -> Result<Vec<String>> {
+    let args = plain_diff(&["diff", "--name-only", "-z"], &["baseline", "claimed"]);
+    let paths = git.text(&args).await?;
+    Ok(paths.split_terminator('\0').map(String::from).collect())
+}
+
+fn plain_diff<'a>(command: &[&'a str], revisions: &[&'a str]) -> Vec<&'a str> {
+    [command, PLAIN_DIFF_OPTIONS, revisions].concat()
+}
+
+/// A patch for each commit since the baseline. `log_file` holds the diffs of those commits.
+async fn commit_patches(git: &Git<'_>, log_file: &Path) -> Result<Vec<Patch>> {
+    let ids = patch_ids(git, log_file).await?;
+
+    let limit = format!("--max-count={}", MAX_COMMITS + 1);
+    let args = ["log", "-z", &limit, COMMIT_FORMAT, "baseline..claimed"];
+    let commits = git.text(&args).await?;
+
+    let patches: Vec<_> = commits
+        .split_terminator('\0')
+        .map(|commit| parse_commit(commit, &ids))
+        .collect();
+    if patches.len() > MAX_COMMITS {
+        return Err(CheckError::permanent(format!(
+            "there are more than {MAX_COMMITS} commits since the baseline"
+        )));
+    }
+    Ok(patches)
+}
+
+/// The patch id of each diff in a file, by the hash of its commit.
+async fn patch_ids(git: &Git<'_>, diffs_file: &Path) -> Result<HashMap<String, String>> {
+    let diffs = File::open(diffs_file)?;
+    let args = ["patch-id", "--stable"];
+    let output = git.run_with_input(&args, diffs.into()).await?;
+
+    let ids = fs::read_to_string(output)?
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(patch_id, commit)| (commit.into(), patch_id.into()))
+        .collect();
+    Ok(ids)
+}
+
+/// Reads a commit that git printed in [`COMMIT_FORMAT`].
+fn parse_commit(commit: &str, patch_ids: &HashMap<String, String>) -> Patch {
+    let mut lines = commit.lines();
+    let patch_id = lines.next().and_then(|hash| patch_ids.get(hash)).cloned();
+
+    let author_and_committer = lines.by_ref().take(2);
+    let mut emails: Vec<_> = author_and_committer.map(String::from).collect();
+    emails.extend(lines.filter_map(co_author_email));
+    emails.retain(|email| email.len() <= MAX_EMAIL_BYTES);
+    emails.truncate(MAX_EMAILS_PER_PATCH);
+
+    Patch { patch_id, emails }
+}
+
+/// The email in a `Co-authored-by:` line, in lower case.
+fn co_author_email(line: &str) -> Option<String> {
+    let line = line.to_lowercase();
+    if !line.trim_start().starts_with("co-authored-by:") {
+        return None;
+    }
+
+    let mut words = line.split(['<', '>', ' ']);
+    words.rfind(|word| word.contains('@')).map(String::from)
+}
+
+/// Everyone who had a hand in any of the patches, once each.
+fn all_emails(patches: &[Patch]) -> Vec<String> {
+    let emails: BTreeSet<_> = patches.iter().flat_map(|patch| &patch.emails).collect();
+    emails
+        .into_iter()
+        .take(MAX_EMAILS_PER_PATCH)
+        .cloned()
+        .collect()
+}
+
+/// The whole diff as evidence, unless it is empty.
+fn diff_evidence(diff_file: &Path, baseline: &str, commit: &str) -> Result<Option<Evidence>> {
+    let diff = output::trim_file(diff_file)?;
+    if diff.is_empty() {
+        return Ok(None);
+    }
+
+    let origin = format!("git diff {baseline} {commit}");
+    let evidence = evidence::text("diff", EvidenceType::Git, &origin, diff);
+    Ok(Some(evidence))
+}

@@ -1,0 +1,84 @@
+//! What every kind of sandbox is given, and what it gives back.
+
+use std::{path::Path, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+/// A command, and all that it may use.
+#[derive(Clone, Copy, Default)]
+pub struct Launch<'a> {
+    /// A script for `/bin/sh`.
+    pub script: &'a str,
+    /// The directory in which the script starts, and which it can write.
+    pub checkout: Option<&'a Path>,
+    /// The download cache.
+    pub cache: Option<&'a Path>,
+    pub writable_cache: bool,
+    pub network: bool,
+    /// The agent's own working tree, which the script must not see.
+    pub hide: Option<&'a Path>,
+    pub timeout: Duration,
+}
+
+/// How a command ended. An executor sends this to its runner as JSON.
+#[derive(Serialize, Deserialize)]
+pub struct Finished {
+    /// The command's exit status, or the cap that ended it, as in "900 seconds".
+    pub exit: Result<i32, String>,
+    /// Its standard output and error together, trimmed.
+    pub output: String,
+}
+
+impl Finished {
+    pub fn describe_exit(&self) -> String {
+        match &self.exit {
+            Ok(code) => format!("it exited with {code}"),
+            Err(cap) => describe_cap(cap),
+        }
+    }
+
+    /// The command, its output and its end, as a terminal would show them.
+    pub fn transcript(&self, script: &str) -> String {
+        let output = self.output.trim_end();
+        let exit = self.describe_exit();
+        format!("$ {script}\n{output}\n[{exit}]")
+    }
+}
+
+pub fn describe_cap(cap: &str) -> String {
+    format!("it was stopped at its cap of {cap}")
+}
+
+/// A running command's standard input and output.
+pub struct Pipes {
+    pub stdin: Box<dyn AsyncWrite + Unpin>,
+    pub stdout: Box<dyn AsyncRead + Unpin>,
+}
+
+/// What keeps commands apart from the runner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isolation {
+    Bubblewrap,
+    /// An executor's container.
+    Container,
+    /// Nothing: commands can do all that the runner's user can.
+    Process,
+}
+
+impl Isolation {
+    /// The name that reports and receipts use.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Isolation::Bubblewrap => "bubblewrap",
+            Isolation::Container => "container",
+            Isolation::Process => "process",
+        }
+    }
+}
+
+/// Writes a path as one word of a script.
+pub fn shell_quote(path: &Path) -> String {
+    let escaped = path.display().to_string().replace('\'', r"'\''");
+    format!("'{escaped}'")
+}

@@ -1,0 +1,135 @@
+//! The directory in which a runner keeps its files. Several runners can use the same one.
+//!
+//! ```text
+//! lock              held, shared, by every runner that is using the directory
+//! jobs/<random>/    the scratch directory of one runner process
+//! caches/<key>/     the download cache of one repository
+//! baselines/<key>   the result of one test run at a baseline
+//! ```
+
+use std::{
+    fmt::Debug,
+    fs::{self, DirBuilder, DirEntry, File},
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use muster_common::auth;
+use tempfile::TempDir;
+use tokio::sync::RwLock;
+
+use crate::files;
+
+const LOCK: &str = "lock";
+const JOBS: &str = "jobs";
+const CACHES: &str = "caches";
+const BASELINES: &str = "baselines";
+
+/// How long a download cache or a baseline's result is kept after it was last written.
+const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+pub struct StateDir {
+    root: PathBuf,
+    /// Keeps this process's jobs from copying a download cache while one of them replaces it.
+    caches_lock: RwLock<()>,
+    _lock_file: File,
+    scratch: TempDir,
+}
+
+impl StateDir {
+    /// The first runner in `dir` clears what killed ones left, and what has expired.
+    pub fn open(dir: &Path) -> io::Result<Self> {
+        create_private_dir(dir)?;
+        let root = dir.canonicalize()?;
+
+        let lock_file = File::create(dir.join(LOCK))?;
+        let is_only_runner = lock_file.try_lock().is_ok();
+        if is_only_runner {
+            let _ = fs::remove_dir_all(root.join(JOBS));
+            remove_expired(&root.join(CACHES));
+            remove_expired(&root.join(BASELINES));
+        }
+        lock_file.lock_shared()?;
+
+        for name in [JOBS, CACHES, BASELINES] {
+            create_private_dir(&root.join(name))?;
+        }
+        let scratch = tempfile::tempdir_in(root.join(JOBS))?;
+
+        Ok(StateDir {
+            root,
+            caches_lock: RwLock::new(()),
+            _lock_file: lock_file,
+            scratch,
+        })
+    }
+
+    /// A directory for this process alone, which is removed when it ends.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Where the result of a run at a baseline is kept. `key` is all that the result depends on.
+    pub fn baseline_path(&self, key: impl Debug) -> PathBuf {
+        self.root.join(BASELINES).join(file_name(key))
+    }
+
+    /// Copies a repository's download cache to `to`. It fails if there is no such cache.
+    pub async fn copy_cache(&self, repo: Option<&str>, to: &Path) -> io::Result<()> {
+        let _reading = self.caches_lock.read().await;
+        files::copy(&self.cache_path(repo), to).await
+    }
+
+    /// Replaces a repository's download cache with a copy of `from`. The copy is made at `staging`,
+    /// and then moved into place whole.
+    pub async fn replace_cache(
+        &self,
+        repo: Option<&str>,
+        from: &Path,
+        staging: &Path,
+    ) -> io::Result<()> {
+        let cache = self.cache_path(repo);
+
+        let _writing = self.caches_lock.write().await;
+        files::copy(from, staging).await?;
+        files::remove(&cache).await?;
+
+        // Another runner in this directory may have got there first, with as good a cache.
+        let _ = fs::rename(staging, cache);
+        Ok(())
+    }
+
+    fn cache_path(&self, repo: Option<&str>) -> PathBuf {
+        self.root.join(CACHES).join(file_name(repo))
+    }
+}
+
+/// The digest of the key's `Debug` form. A key whose shape changes no longer finds what was kept.
+fn file_name(key: impl Debug) -> String {
+    hex::encode(auth::hash(&format!("{key:?}")))
+}
+
+fn create_private_dir(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+/// Whatever cannot be read or removed is left for the next start.
+fn remove_expired(dir: &Path) {
+    let Ok(entries) = fs::read_dir(dir) else {
+        return;
+    };
+
+    for entry in entries.flatten() {
+        if age(&entry).is_some_and(|age| age > MAX_AGE) {
+            let path = entry.path();
+            let _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
+        }
+    }
+}
+
+fn age(entry: &DirEntry) -> Option<Duration> {
+    let modified = entry.metadata().ok()?.modified().ok()?;
+    modified.elapsed().ok()
+}
