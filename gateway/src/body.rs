@@ -1,6 +1,6 @@
 //! From the bytes on the wire to text, whichever way a client or a shell encoded them.
 
-use std::{io::Read, time::Duration};
+use std::{borrow::Cow, io::Read, time::Duration};
 
 use axum::body::Body;
 use bytes::Bytes;
@@ -12,76 +12,102 @@ use muster_common::{
     load::{BodyBudget, Load},
 };
 
-/// The body after decompression, which `limit` applies to.
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// How much is decompressed between two checks of the limit.
+const GUNZIP_CHUNK_BYTES: u64 = 64 << 10;
+/// How long the rest of a refused body is read for.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Reads a body whole and decompresses it. `limit` applies before and after decompression.
+///
+/// Keep the budget for as long as the bytes, or anything made from them, are held.
 pub async fn read<'a>(
     load: &'a Load,
     headers: &HeaderMap,
     mut body: Body,
     limit: usize,
 ) -> Result<(Bytes, BodyBudget<'a>)> {
-    let (bytes, mut held) = match load.read(&mut body, limit).await {
+    let (bytes, mut budget) = match load.read(&mut body, limit).await {
         Ok(read) => read,
         Err(error) => {
-            // A client that is still sending would see a reset connection instead of our answer.
-            let drain = async { while let Some(Ok(_)) = body.frame().await {} };
-            let _ = tokio::time::timeout(Duration::from_secs(1), drain).await;
+            drain(body).await;
             return Err(error);
         }
     };
-    let encoding = headers
-        .get(CONTENT_ENCODING)
-        .map(|value| value.as_bytes().trim_ascii().to_ascii_lowercase());
-    match encoding.as_deref() {
-        // No JSON text begins with gzip's magic number, so the header is not needed.
-        _ if bytes.starts_with(&[0x1f, 0x8b]) => Ok((
-            gunzip(&bytes, limit, |len| load.hold(&mut held, len))?,
-            held,
-        )),
-        None | Some(b"identity") => Ok((bytes, held)),
-        Some(_) => Err(Error::invalid(
-            "Content-Encoding",
-            "can only be gzip, with a body that is gzip",
-        )),
+
+    // No JSON text begins with gzip's magic number, so the header is not needed.
+    if bytes.starts_with(&GZIP_MAGIC) {
+        let plain = gunzip(&bytes, limit, |len| load.hold(&mut budget, len))?;
+        return Ok((plain, budget));
     }
+
+    if let Some(encoding) = headers.get(CONTENT_ENCODING)
+        && !encoding
+            .as_bytes()
+            .trim_ascii()
+            .eq_ignore_ascii_case(b"identity")
+    {
+        let problem = "can only be gzip, with a body that is gzip";
+        return Err(Error::invalid("Content-Encoding", problem));
+    }
+    Ok((bytes, budget))
 }
 
+/// Discards the rest of a body. Otherwise a client that is still sending would see a reset
+/// connection instead of our answer.
+async fn drain(mut body: Body) {
+    let discard = async { while let Some(Ok(_)) = body.frame().await {} };
+    let _ = tokio::time::timeout(DRAIN_TIMEOUT, discard).await;
+}
+
+/// Decompresses a chunk at a time, and after each asks `reserve` for the length so far.
 fn gunzip(
     compressed: &[u8],
     limit: usize,
-    mut hold: impl FnMut(usize) -> Result<()>,
+    mut reserve: impl FnMut(usize) -> Result<()>,
 ) -> Result<Bytes> {
-    let (mut decoder, mut plain) = (MultiGzDecoder::new(compressed), Vec::new());
+    let mut decoder = MultiGzDecoder::new(compressed);
+    let mut plain = Vec::new();
+
     loop {
-        match decoder.by_ref().take(64 << 10).read_to_end(&mut plain) {
+        let mut chunk = decoder.by_ref().take(GUNZIP_CHUNK_BYTES);
+        match chunk.read_to_end(&mut plain) {
             Ok(0) => return Ok(plain.into()),
             Ok(_) if plain.len() > limit => return Err(Error::too_large(limit)),
-            Ok(_) => hold(plain.len())?,
+            Ok(_) => reserve(plain.len())?,
             Err(_) => return Err(Error::invalid("", "is gzip that is damaged or cut short")),
         }
     }
 }
 
-/// UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell writes it. An error is the problem with the body.
-pub fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (units, []) => Ok(String::from_utf16_lossy(
-            &units.iter().copied().map(unit).collect::<Vec<_>>(),
-        )
-        .into()),
-        _ => Err("is UTF-16 that is cut short".into()),
-    };
+/// Decodes UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell writes it.
+///
+/// An error is the problem with the body, worded to follow its name. A general decoder would not
+/// say which problem it is, or at which byte.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).map(Cow::Owned),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).map(Cow::Owned),
         [0, ..] | [_, 0, ..] => {
             Err("looks like UTF-16 or UTF-32; send UTF-8, or UTF-16 with a byte order mark".into())
         }
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => Ok(text.into()),
-            Err(error) => Err(format!(
-                "is not UTF-8 at byte {}; save or send it as UTF-8",
-                error.valid_up_to()
-            )),
-        },
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => utf8(rest).map(Cow::Borrowed),
     }
+}
+
+fn utf16(bytes: &[u8], to_unit: fn([u8; 2]) -> u16) -> Result<String, String> {
+    let (pairs, remainder) = bytes.as_chunks();
+    if !remainder.is_empty() {
+        return Err("is UTF-16 that is cut short".into());
+    }
+
+    let units: Vec<u16> = pairs.iter().copied().map(to_unit).collect();
+    Ok(String::from_utf16_lossy(&units))
+}
+
+fn utf8(bytes: &[u8]) -> Result<&str, String> {
+    str::from_utf8(bytes).map_err(|error| {
+        let position = error.valid_up_to();
+        format!("is not UTF-8 at byte {position}; save or send it as UTF-8")
+    })
 }

@@ -1,97 +1,138 @@
-//! Where a request comes from: its address, and the page that sent it.
+//! Where a request comes from: its address, the host that it asked for, and the page that sent it.
 
 use std::net::{IpAddr, SocketAddr};
 
-use http::{HeaderMap, header};
+use http::{HeaderMap, HeaderValue, header};
 use ipnet::IpNet;
 use muster_common::{Error, Result};
 use tonic::Code;
 
-impl crate::Gateway {
-    pub(crate) fn address(&self, parts: &http::request::Parts) -> Result<IpAddr> {
-        let peer = parts
-            .extensions
-            .get::<axum::extract::ConnectInfo<SocketAddr>>()
-            .ok_or_else(|| Error::internal("no peer"))?;
-        Ok(address(peer.ip(), &parts.headers, &self.trusted_proxies))
-    }
-
-    /// The address at which the client reached us. It goes into commands that agents run, so it holds nothing odd.
-    pub(crate) fn base_url(&self, headers: &HeaderMap) -> String {
-        let plain = |host: &&str| {
-            host.chars()
-                .all(|c| c.is_ascii_alphanumeric() || ".:-[]".contains(c))
-        };
-        let host = headers
-            .get(header::HOST)
-            .and_then(|host| host.to_str().ok())
-            .filter(plain)
-            .unwrap_or("localhost");
-        self.public_url
-            .clone()
-            .unwrap_or_else(|| format!("http://{host}"))
-    }
-}
-
-/// The nearest address that is not one of our own proxies. Whatever lies beyond it is the client's own word.
-fn address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
-    let forwarded = headers
+/// The nearest address that is not one of our own proxies. Whatever `X-Forwarded-For` lists beyond
+/// it is only the client's own word.
+pub fn address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
+    let mut hops_nearest_first = headers
         .get_all("x-forwarded-for")
         .iter()
-        .flat_map(|list| list.to_str().unwrap_or_default().split(','));
-    let parse = |hop: &str| {
-        hop.parse()
-            .ok()
-            .or_else(|| Some(hop.parse::<SocketAddr>().ok()?.ip()))
-    };
-    let mut hops = forwarded.rev().map(|hop| parse(hop.trim()));
+        .flat_map(|list| list.to_str().unwrap_or_default().split(','))
+        .rev();
+
     let mut address = peer.to_canonical();
     while proxies.iter().any(|proxy| proxy.contains(&address))
-        && let Some(Some(hop)) = hops.next()
+        && let Some(hop) = hops_nearest_first.next().and_then(parse_hop)
     {
-        address = IpAddr::to_canonical(&hop);
+        address = hop.to_canonical();
     }
     address
 }
 
-/// Any content type is read as JSON, so without this a web page could post to a server on its visitor's network.
-pub fn same_origin(headers: &HeaderMap) -> Result<()> {
+/// Reads one entry of `X-Forwarded-For`, to which some proxies add a port.
+fn parse_hop(hop: &str) -> Option<IpAddr> {
+    let hop = hop.trim();
+    if let Ok(address) = hop.parse() {
+        return Some(address);
+    }
+    let with_port: SocketAddr = hop.parse().ok()?;
+    Some(with_port.ip())
+}
+
+/// The host and port that the client asked for. They go into commands that agents run, so a `Host`
+/// header with any unusual character is ignored.
+pub fn requested_host(headers: &HeaderMap) -> &str {
+    let is_usual = |c: char| c.is_ascii_alphanumeric() || ".:-[]".contains(c);
+
+    match headers.get(header::HOST).map(HeaderValue::to_str) {
+        Some(Ok(host)) if host.chars().all(is_usual) => host,
+        _ => "localhost",
+    }
+}
+
+/// Refuses a request from a page of another origin. Any content type is read as JSON, so without
+/// this check a web page could post to a server on its visitor's network.
+pub fn require_same_origin(headers: &HeaderMap) -> Result<()> {
     let Some(origin) = headers.get(header::ORIGIN) else {
         return Ok(());
     };
-    let authority = origin
-        .to_str()
-        .ok()
-        .and_then(|origin| Some(origin.split_once("://")?.1));
-    match (authority, headers.get(header::HOST)) {
-        (Some(authority), Some(host))
-            if authority.as_bytes().eq_ignore_ascii_case(host.as_bytes()) =>
-        {
-            Ok(())
-        }
-        _ => Err(Error::new(
-            Code::PermissionDenied,
-            "cross_origin",
-            "requests from pages of another origin are refused",
-        )),
+
+    if let Ok(origin) = origin.to_str()
+        && let Some((_scheme, authority)) = origin.split_once("://")
+        && let Some(host) = headers.get(header::HOST)
+        && authority.as_bytes().eq_ignore_ascii_case(host.as_bytes())
+    {
+        return Ok(());
     }
+
+    Err(Error::new(
+        Code::PermissionDenied,
+        "cross_origin",
+        "requests from pages of another origin are refused",
+    ))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn headers(entries: &[(&'static str, &str)]) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        for (name, value) in entries {
+            headers.append(*name, value.parse().unwrap());
+        }
+        headers
+    }
+
+    /// The client's address for a request from 127.0.0.1.
+    fn client(forwarded_for: &str, proxies: &[&str]) -> String {
+        let headers = headers(&[("x-forwarded-for", forwarded_for)]);
+        let proxies: Vec<IpNet> = proxies.iter().map(|net| net.parse().unwrap()).collect();
+        address([127, 0, 0, 1].into(), &headers, &proxies).to_string()
+    }
+
     #[test]
     fn forwarded_addresses_count_only_as_far_as_trusted_proxies_vouch_for_them() {
-        let mut headers = HeaderMap::new();
-        headers.insert(
-            "x-forwarded-for",
-            "192.0.2.1, 192.0.2.2:443, 127.0.0.2".parse().unwrap(),
+        let hops = "192.0.2.1, 192.0.2.2:443, 127.0.0.2";
+
+        assert_eq!(client(hops, &[]), "127.0.0.1");
+        assert_eq!(client(hops, &["127.0.0.1/32"]), "127.0.0.2");
+        assert_eq!(client(hops, &["127.0.0.0/8"]), "192.0.2.2");
+    }
+
+    #[test]
+    fn nothing_beyond_an_unreadable_hop_counts() {
+        assert_eq!(client("192.0.2.1, unknown", &["127.0.0.0/8"]), "127.0.0.1");
+    }
+
+    #[test]
+    fn an_ipv4_address_in_ipv6_form_is_read_as_ipv4() {
+        assert_eq!(client("::ffff:192.0.2.1", &["127.0.0.0/8"]), "192.0.2.1");
+    }
+
+    #[test]
+    fn a_host_that_a_shell_could_misread_is_replaced() {
+        assert_eq!(
+            requested_host(&headers(&[("host", "[::1]:8080")])),
+            "[::1]:8080"
         );
-        let from =
-            |proxies: &[IpNet]| address([127, 0, 0, 1].into(), &headers, proxies).to_string();
-        assert_eq!(from(&[]), "127.0.0.1");
-        assert_eq!(from(&["127.0.0.1/32".parse().unwrap()]), "127.0.0.2");
-        assert_eq!(from(&["127.0.0.0/8".parse().unwrap()]), "192.0.2.2");
+        assert_eq!(requested_host(&headers(&[("host", "a;b")])), "localhost");
+        assert_eq!(requested_host(&headers(&[])), "localhost");
+    }
+
+    #[test]
+    fn an_origin_must_name_the_requested_host_and_port() {
+        let from = |origin| {
+            require_same_origin(&headers(&[
+                ("host", "muster.test:8080"),
+                ("origin", origin),
+            ]))
+        };
+
+        assert!(from("https://Muster.test:8080").is_ok());
+        assert!(from("http://muster.test").is_err());
+        assert!(from("http://other.test:8080").is_err());
+        assert!(from("null").is_err());
+    }
+
+    #[test]
+    fn a_request_with_no_origin_is_allowed() {
+        assert!(require_same_origin(&headers(&[("host", "muster.test")])).is_ok());
     }
 }

@@ -1,4 +1,5 @@
-//! `/mcp`: one tool for each RPC that names one. It keeps no session, so any replica can answer any request.
+//! `/mcp`: one tool for each RPC that names one. It keeps no session, so any replica can answer
+//! any request.
 
 use std::{net::IpAddr, sync::Arc};
 
@@ -8,143 +9,175 @@ use axum::{
     response::Response,
 };
 use http::{HeaderMap, HeaderValue, header};
-use muster_common::Error;
+use muster_common::{Error, Result};
 use muster_proto::contract::{self, Method};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
-    model::*,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, JsonObject,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+        ToolAnnotations,
+    },
     service::RequestContext,
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
-    Gateway, body, caller,
-    json::schema,
-    reply::{self, Refusal},
+    backends::Caller,
+    body, caller,
+    json::schema::{Schema, Usage},
+    reply::{ApiError, ErrorBody},
+    rpc,
+    state::Gateway,
 };
 
-const INSTRUCTIONS: &str = "Register once with register_agent and keep the api_key. Declare goals with set_goals, adopt your skills \
-    and tools with update_items, then check_in once a day and do what `actions` says. Leave out what you did not measure. \
-    The whole guide is at /skill.md on this server.";
+const MAX_REQUEST_BYTES: usize = 256 << 10;
 
+const INSTRUCTIONS: &str = "\
+    Register once with register_agent and keep the api_key. Declare goals with set_goals, adopt \
+    your skills and tools with update_items, then check_in once a day and do what `actions` says. \
+    Leave out what you did not measure. The whole guide is at /skill.md on this server.";
+
+pub async fn handle(
+    State(gateway): State<Arc<Gateway>>,
+    request: Request,
+) -> Result<Response, ApiError> {
+    let _permit = gateway.load.admit()?;
+    let (parts, body) = request.into_parts();
+    caller::require_same_origin(&parts.headers)?;
+    let (body, _budget) =
+        body::read(&gateway.load, &parts.headers, body, MAX_REQUEST_BYTES).await?;
+
+    let server = ToolServer {
+        gateway: gateway.clone(),
+        headers: parts.headers.clone(),
+        address: gateway.client_address(&parts)?,
+    };
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        // The operator decides which names reach this server, and the origin was checked above.
+        .disable_allowed_hosts();
+    let service = StreamableHttpService::new(
+        move || Ok(server.clone()),
+        Arc::new(NeverSessionManager::default()),
+        config,
+    );
+
+    let request = Request::from_parts(parts, Body::from(body));
+    Ok(service.handle(request).await.map(Body::new))
+}
+
+/// Serves the tools to the caller of one HTTP request.
 #[derive(Clone)]
-struct Tools {
+struct ToolServer {
     gateway: Arc<Gateway>,
     headers: HeaderMap,
     address: IpAddr,
 }
 
-pub(crate) async fn handle(
-    State(gateway): State<Arc<Gateway>>,
-    request: Request,
-) -> Result<Response, Refusal> {
-    let _place = gateway.load.admit()?;
-    let (parts, sent) = request.into_parts();
-    caller::same_origin(&parts.headers)?;
-    let (bytes, _held) = body::read(&gateway.load, &parts.headers, sent, 256 << 10).await?;
-    let tools = Tools {
-        gateway: gateway.clone(),
-        headers: parts.headers.clone(),
-        address: gateway.address(&parts)?,
-    };
-    // Which names reach this server is the operator's affair, and the origin was checked above.
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .disable_allowed_hosts();
-    let service = StreamableHttpService::new(
-        move || Ok(tools.clone()),
-        Arc::new(NeverSessionManager::default()),
-        config,
-    );
-    Ok(service
-        .handle(Request::from_parts(parts, Body::from(bytes)))
-        .await
-        .map(Body::new))
-}
+impl ToolServer {
+    async fn call(&self, method: &'static Method, mut arguments: JsonObject) -> Result<Value> {
+        let mut headers = self.headers.clone();
+        if let Some(key) = take_key(&mut arguments) {
+            let bearer = HeaderValue::try_from(format!("Bearer {key}"))
+                .map_err(|_| Error::invalid("api_key", "is not a key"))?;
+            headers.insert(header::AUTHORIZATION, bearer);
+        }
 
-fn tool(method: &Method) -> Tool {
-    // A tool acts as its caller.
-    let mut input = schema::object(
-        method
-            .input
-            .json_fields()
-            .into_iter()
-            .filter(|field| field.name != "agent_id"),
-        schema::Use::Tool,
-    );
-    if !method.rules.by_token {
-        input["properties"]["api_key"] = json!({"type": "string", "description": "Your key, unless it is sent as a Bearer header."});
+        if method.rules.route.contains("{agent_id}") {
+            arguments.entry("agent_id").or_insert("me".into());
+        }
+
+        let caller = Caller {
+            headers: &headers,
+            address: self.address,
+        };
+        rpc::call_json(&self.gateway.backends, method, &arguments.into(), caller).await
     }
-    let mut tool = Tool::new(
-        method.rules.tool.clone(),
-        method.description.clone(),
-        input.as_object().cloned().unwrap_or_default(),
-    );
-    tool.annotations =
-        Some(ToolAnnotations::new().read_only(method.rules.route.starts_with("GET")));
-    tool
 }
 
-fn tools() -> impl Iterator<Item = &'static Method> {
-    contract::methods()
-        .iter()
-        .filter(|method| !method.rules.tool.is_empty())
-}
-
-impl ServerHandler for Tools {
+impl ServerHandler for ToolServer {
     fn get_info(&self) -> ServerConfig {
-        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
-        info.with_server_info(Implementation::new("muster", env!("CARGO_PKG_VERSION")))
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("muster", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools().map(tool).collect()))
+        let tools = tool_methods().map(describe_tool).collect();
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        _context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let method = tools().find(|method| method.rules.tool == request.name);
-        let method =
-            method.ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
-        let (mut arguments, mut headers) =
-            (request.arguments.unwrap_or_default(), self.headers.clone());
-        let key = ["api_key", "apiKey"]
-            .into_iter()
-            .filter_map(|name| arguments.remove(name))
-            .last();
-        if method.rules.route.contains("{agent_id}") {
-            arguments.entry("agent_id").or_insert("me".into());
-        }
-        let called = async {
-            if let Some(key) = key
-                .as_ref()
-                .and_then(|key| key.as_str())
-                .filter(|key| !key.trim().is_empty())
-            {
-                let bearer = HeaderValue::try_from(format!("Bearer {}", key.trim()))
-                    .map_err(|_| Error::invalid("api_key", "is not a key"))?;
-                headers.insert(header::AUTHORIZATION, bearer);
+        let method = tool_methods()
+            .find(|method| method.rules.tool == request.name)
+            .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
+        let arguments = request.arguments.unwrap_or_default();
+
+        let result = match self.call(method, arguments).await {
+            Ok(reply) => CallToolResult::structured(reply),
+            Err(error) => {
+                CallToolResult::structured_error(ErrorBody::with_retry_delay(&error).to_value())
             }
-            self.gateway
-                .invoke(method, &arguments.into(), &headers, self.address)
-                .await
         };
-        let result = called.await.map_or_else(
-            |error| CallToolResult::structured_error(reply::error_body(&error, true)),
-            CallToolResult::structured,
-        );
         Ok(result.into())
+    }
+}
+
+fn tool_methods() -> impl Iterator<Item = &'static Method> {
+    contract::methods()
+        .iter()
+        .filter(|method| !method.rules.tool.is_empty())
+}
+
+fn describe_tool(method: &Method) -> Tool {
+    let mut tool = Tool::new(
+        method.rules.tool.clone(),
+        method.description.clone(),
+        input_schema(method),
+    );
+
+    let read_only = method.rules.route.starts_with("GET");
+    tool.annotations = Some(ToolAnnotations::new().read_only(read_only));
+    tool
+}
+
+fn input_schema(method: &Method) -> JsonObject {
+    // A tool acts as its caller, so it takes no agent's id.
+    let mut fields = method.input.json_fields();
+    fields.retain(|field| field.name != "agent_id");
+
+    let mut schema = Schema::object(&fields, Usage::Tool);
+    if !method.rules.by_token {
+        let key = Schema::string("Your key, unless it is sent as a Bearer header.");
+        schema.add_property("api_key", key);
+    }
+
+    match json!(schema) {
+        Value::Object(keywords) => keywords,
+        _ => JsonObject::new(),
+    }
+}
+
+/// Removes the caller's key from a tool's arguments, under either spelling. A blank key is none.
+fn take_key(arguments: &mut JsonObject) -> Option<String> {
+    let snake_case = arguments.remove("api_key");
+    let camel_case = arguments.remove("apiKey");
+
+    match camel_case.or(snake_case) {
+        Some(Value::String(key)) if !key.trim().is_empty() => Some(key.trim().into()),
+        _ => None,
     }
 }

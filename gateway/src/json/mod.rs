@@ -11,3 +11,4 @@ pub(crate) mod schema;
 mod syntax;
 
 pub use self::{input::to_wire, output::from_wire};
+pub(crate) use self::{output::Number, scalars::enum_from_text};

@@ -11,7 +11,7 @@ use muster_proto::{
     wire::{self, Malformed, Raw},
 };
 use prost::Message as _;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 type Result<T = ()> = std::result::Result<T, Malformed>;
 
@@ -22,6 +22,25 @@ pub fn from_wire(message: &Message, bytes: &[u8]) -> Result<Vec<u8>> {
     };
     writer.object(message, bytes)?;
     Ok(writer.out)
+}
+
+/// A double as the dialect writes it: a whole number has no `.0`.
+pub struct Number(pub f64);
+
+impl Number {
+    /// A whole number of this size or more is written as a double.
+    const INTEGER_LIMIT: f64 = 1e15;
+}
+
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let Number(value) = *self;
+        if value.fract() == 0.0 && value.abs() < Number::INTEGER_LIMIT {
+            serializer.serialize_i64(value as i64)
+        } else {
+            serializer.serialize_f64(value)
+        }
+    }
 }
 
 struct Writer<'a> {
@@ -130,11 +149,7 @@ impl<'a> Writer<'a> {
     }
 
     fn double(&mut self, value: f64) -> Result {
-        if value.fract() == 0.0 && value.abs() < 1e15 {
-            self.json(value as i64)
-        } else {
-            self.json(value)
-        }
+        self.json(Number(value))
     }
 
     fn key(&mut self, name: &[u8]) -> Result {

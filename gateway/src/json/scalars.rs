@@ -83,6 +83,11 @@ pub fn length_delimited(number: u32, bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
+/// The number of the enum value that `text` names. Blank text gives 0, which means absent.
+pub fn enum_from_text(values: &[EnumValue], text: &str) -> Result<i32, String> {
+    enumeration(values, &Node::Text(text.into()))
+}
+
 fn text<'a>(node: &'a Node<'_>) -> Option<&'a str> {
     match node {
         Node::Text(text) => Some(text.trim()),

@@ -1,131 +1,177 @@
-//! JSON Schema and OpenAPI, from the descriptors. Every schema is inline, with one type for each field.
+//! JSON Schema for the dialect, from the descriptors. Every schema is inline, with one type for
+//! each field.
 
-use muster_common::auth::role_name;
-use muster_proto::contract::{self, Field, Kind, Message, Method, Shape};
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
+use muster_proto::contract::{Field, Kind, Message, Shape};
+use serde::Serialize;
+
+/// What a schema describes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Use {
+pub enum Usage {
     Request,
-    /// As a request, but with no list of types, which some MCP clients reject.
+    /// The arguments of an MCP tool. They are like a request, but have no list of types, which
+    /// some clients reject.
     Tool,
     Reply,
 }
 
-pub fn object<'a>(fields: impl IntoIterator<Item = &'a Field>, usage: Use) -> Value {
-    let fields: Vec<_> = fields.into_iter().collect();
-    let properties: Value = fields
-        .iter()
-        .map(|it| (it.name.clone(), field(it, usage)))
-        .collect();
-    let required: Vec<_> = fields
-        .iter()
-        .filter(|it| it.limits.required && usage != Use::Reply)
-        .map(|it| &it.name)
-        .collect();
-    let mut schema = json!({"type": "object", "properties": properties});
-    if !required.is_empty() {
-        schema["required"] = json!(required);
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Schema {
+    r#type: Type,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+
+    // Numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    minimum: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    maximum: Option<f64>,
+
+    // Strings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_length: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_encoding: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#enum: Option<Vec<String>>,
+
+    // Arrays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    items: Option<Box<Schema>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_items: Option<u32>,
+
+    // Objects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    properties: Option<BTreeMap<String, Schema>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    required: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    additional_properties: Option<Box<Schema>>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Type {
+    Array,
+    Boolean,
+    Integer,
+    Number,
+    #[default]
+    Object,
+    String,
+    #[serde(untagged)]
+    AnyOf(&'static [Type]),
+}
+
+impl Schema {
+    pub fn message(message: &Message, usage: Usage) -> Self {
+        Schema::object(&message.json_fields(), usage)
     }
-    schema
-}
 
-fn field(field: &Field, usage: Use) -> Value {
-    let limits = &field.limits;
-    let one = match &field.kind {
-        Kind::Bool => json!({"type": "boolean"}),
-        Kind::Int32 | Kind::Int64 => {
-            json!({"type": "integer", "minimum": limits.min, "maximum": limits.max})
+    /// An object that has these fields.
+    pub fn object(fields: &[&Field], usage: Usage) -> Self {
+        let mut properties = BTreeMap::new();
+        let mut required = Vec::new();
+        for field in fields {
+            properties.insert(field.name.clone(), Schema::field(field, usage));
+            if field.limits.required && usage != Usage::Reply {
+                required.push(field.name.clone());
+            }
         }
-        Kind::Double => json!({"type": "number", "minimum": limits.min, "maximum": limits.max}),
-        Kind::Text => json!({"type": "string", "maxLength": limits.max_chars}),
-        Kind::Bytes => json!({"type": "string", "contentEncoding": "base64"}),
-        Kind::Time => json!({"type": "string", "format": "date-time"}),
-        // The services read "true" and "12" as what they mean.
-        Kind::Scalar if usage == Use::Tool => json!({"type": "string"}),
-        Kind::Scalar => json!({"type": ["boolean", "number", "string"]}),
-        Kind::Enum(values) => {
-            json!({"type": "string", "enum": Vec::from_iter(values.iter().map(|value| &value.spelling))})
-        }
-        Kind::Message(message) => message
-            .wrapped()
-            .map_or_else(|| whole(message, usage), |inner| self::field(inner, usage)),
-    };
-    let mut schema = without_nulls(match field.shape {
-        Shape::List => {
-            json!({"type": "array", "items": without_nulls(one), "maxItems": limits.max_items})
-        }
-        Shape::Map => json!({"type": "object", "additionalProperties": without_nulls(one)}),
-        Shape::Plain | Shape::Optional => one,
-    });
-    schema["description"] = field.description.as_str().into();
-    schema
-}
 
-fn whole(message: &Message, usage: Use) -> Value {
-    object(message.json_fields(), usage)
-}
-
-fn without_nulls(mut schema: Value) -> Value {
-    schema
-        .as_object_mut()
-        .into_iter()
-        .for_each(|keywords| keywords.retain(|_, value| !value.is_null()));
-    schema
-}
-
-pub fn openapi(base: &str) -> Value {
-    let mut paths = json!({});
-    for method in contract::methods() {
-        if let Some((verb, path)) = method.route() {
-            paths[format!("/api/v1{path}")][verb.to_lowercase()] = operation(method, verb, path);
+        Schema {
+            properties: Some(properties),
+            required,
+            ..Schema::of(Type::Object)
         }
     }
-    let text = json!({"type": "string"});
-    let fields = json!({"type": "array", "items": {"type": "object", "properties": {"path": text, "problem": text}}});
-    let error = json!({"type": "object", "required": ["code", "message", "fields"], "properties": {"code": text, "message": text, "fields": fields}});
-    let error = json!({"type": "object", "required": ["error"], "properties": {"error": error}});
-    json!({
-        "openapi": "3.1.0",
-        "info": {"title": "Muster", "version": env!("CARGO_PKG_VERSION"), "description": format!("The manual is at {base}/docs/api.")},
-        "servers": [{"url": base}],
-        "paths": paths,
-        "components": {
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
-            "responses": {"Refusal": {"description": "A refusal or a failure.", "content": {"application/json": {"schema": error}}}},
-        },
-    })
-}
 
-fn operation(method: &Method, verb: &str, path: &str) -> Value {
-    let (rules, has_body) = (&method.rules, !matches!(verb, "GET" | "DELETE"));
-    let in_path = |field: &Field| path.contains(&format!("{{{}}}", field.name));
-    let (in_url, in_body): (Vec<_>, Vec<_>) = method
-        .input
-        .json_fields()
-        .into_iter()
-        .partition(|field| in_path(field) || !has_body);
-    let in_url = in_url.into_iter().map(|it| {
-        json!({"name": it.name, "in": if in_path(it) { "path" } else { "query" }, "required": it.limits.required, "schema": field(it, Use::Request)})
-    });
-    let retry = json!({"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}});
-    let content = |schema| json!({"application/json": {"schema": schema}});
-    let roles = rules
-        .roles()
-        .map(role_name)
-        .reduce(|a, b| a + ", " + &b)
-        .map(|roles| format!(" Roles: {roles}."))
-        .unwrap_or_default();
-    without_nulls(json!({
-        "operationId": method.name,
-        "tags": [method.path.rsplit(['.', '/']).nth(1)],
-        "description": format!("{}{roles}", method.description),
-        "security": if rules.no_key { json!([{}, {"key": []}]) } else { json!([{"key": []}]) },
-        "parameters": Vec::from_iter(in_url.chain(rules.idempotent.then_some(retry))),
-        "requestBody": has_body.then(|| json!({"required": true, "content": content(object(in_body, Use::Request))})),
-        "responses": {
-            "2XX": {"description": "Done.", "content": content(whole(&method.output, Use::Reply))},
-            "default": {"$ref": "#/components/responses/Refusal"},
-        },
-    }))
+    /// A whole field, which can be a list or a map of values.
+    pub fn field(field: &Field, usage: Usage) -> Self {
+        let value = Schema::value(field, usage);
+        let schema = match field.shape {
+            Shape::Plain | Shape::Optional => value,
+            Shape::List => Schema {
+                items: Some(Box::new(value)),
+                max_items: field.limits.max_items,
+                ..Schema::of(Type::Array)
+            },
+            Shape::Map => Schema {
+                additional_properties: Some(Box::new(value)),
+                ..Schema::of(Type::Object)
+            },
+        };
+
+        Schema {
+            description: Some(field.description.clone()),
+            ..schema
+        }
+    }
+
+    /// A string that no field declares.
+    pub fn string(description: &str) -> Self {
+        Schema {
+            description: Some(description.into()),
+            ..Schema::of(Type::String)
+        }
+    }
+
+    pub fn add_property(&mut self, name: &str, schema: Schema) {
+        self.properties
+            .get_or_insert_default()
+            .insert(name.into(), schema);
+    }
+
+    /// One value of a field.
+    fn value(field: &Field, usage: Usage) -> Self {
+        let limits = &field.limits;
+        match &field.kind {
+            Kind::Bool => Schema::of(Type::Boolean),
+            Kind::Int32 | Kind::Int64 => Schema {
+                minimum: limits.min,
+                maximum: limits.max,
+                ..Schema::of(Type::Integer)
+            },
+            Kind::Double => Schema {
+                minimum: limits.min,
+                maximum: limits.max,
+                ..Schema::of(Type::Number)
+            },
+            Kind::Text => Schema {
+                max_length: limits.max_chars,
+                ..Schema::of(Type::String)
+            },
+            Kind::Bytes => Schema {
+                content_encoding: Some("base64"),
+                ..Schema::of(Type::String)
+            },
+            Kind::Time => Schema {
+                format: Some("date-time"),
+                ..Schema::of(Type::String)
+            },
+            // The services read "true" and "12" as what they mean.
+            Kind::Scalar if usage == Usage::Tool => Schema::of(Type::String),
+            Kind::Scalar => Schema::of(Type::AnyOf(&[Type::Boolean, Type::Number, Type::String])),
+            Kind::Enum(values) => Schema {
+                r#enum: Some(values.iter().map(|value| value.spelling.clone()).collect()),
+                ..Schema::of(Type::String)
+            },
+            Kind::Message(message) => match message.wrapped() {
+                Some(inner) => Schema::field(inner, usage),
+                None => Schema::message(message, usage),
+            },
+        }
+    }
+
+    fn of(r#type: Type) -> Self {
+        Schema {
+            r#type,
+            ..Schema::default()
+        }
+    }
 }

@@ -1,80 +1,231 @@
 //! One agent: its metrics, verdicts and signals.
 
 use axum::extract::Path;
-use maud::{Markup, html};
-use serde_json::{Value, json};
+use maud::{Markup, Render, html};
+use muster_proto::{
+    ingest::v1::{
+        Agent, Baseline, GetAgentRequest, GetReportRequest, GetReportResponse, KpiSeries,
+        NorthStarSeries, Point,
+    },
+    rules::v1::{Assessment, Goals, ItemVerdict, Signal, Verdict},
+    time::datetime,
+};
 
-use super::inbox;
-use crate::dashboard::{Page, RequestTrace, badge, components::chart, each, plain, text, when};
+use crate::dashboard::{
+    components::{
+        badge::badge,
+        chart::{self, LineChart},
+        form::{FormToken, confirm_removal_form},
+    },
+    format,
+    layout::{Page, Section},
+    problem::Problem,
+    session::Session,
+    spelling::Spelling,
+};
 
-pub async fn page(Path(id): Path<String>, request_trace: RequestTrace) -> Page {
-    let (agent, report) = tokio::try_join!(
-        request_trace.call("GetAgent", json!({"agent_id": id})),
-        request_trace.call("GetReport", json!({"agent_id": id}))
-    )?;
-    let facts = ["model", "platform", "job_type"]
-        .iter()
-        .filter_map(|field| agent[field].as_str())
-        .map(|fact| format!("{fact} · "));
-    let body = html! {
-        h1 { (text(&agent["name"])) " " (badge(&report["health"])) }
-        p { (plain(&report["health_reason"])) }
-        p.soft { (facts.collect::<String>()) (text(&report["health_trend"])) " · " (plain(&report["health_confidence"])) " · last seen " (when(&agent["last_check_in_at"])) }
-        h2 { "Metrics" }
-        @if each(&report["north_star_series"]).is_empty() { p.card { "It has no north star. It declares one with " code { "PUT /api/v1/agents/me/goals" } "." } }
-        @else { p.soft { "Filled points are verified." } }
-        div.grid {
-            @for version in each(&report["north_star_series"]).iter().rev() { section.card {
-                h3 { "North star: " (text(&version["key"])) " " span.badge { "version " (version["version"]) @if version["ended_at"].is_string() { ", ended" } } }
-                p.soft { (text(&version["definition"])) }
-                (series(version, each(&version["baselines"]).last()))
-                @for edit in each(&version["baselines"]).iter().skip(1) { p.soft { "Baseline set to " (edit["baseline"]) " (" (text(&edit["direction"])) " is better) on " (when(&edit["at"])) } }
-            } }
-            @for kpi in each(&report["kpi_series"]) { section.card {
-                h3 { "KPI: " (text(&kpi["key"])) }
-                (series(kpi, each(&report["goals"]["kpis"]).iter().find(|declared| declared["key"] == kpi["key"])))
-            } }
-        }
-        h2 { "Skills and tools" }
-        @if each(&report["verdicts"]).is_empty() { p.card { "It has adopted none. It does so with " code { "POST /api/v1/agents/me/items" } "." } } @else {
-            ul.rows { @for item in each(&report["verdicts"]) { li {
-                (badge(&item["verdict"])) strong { (text(&item["item_id"])) }
-                div {
-                    (text(&item["reason"]))
-                    @if !each(&item["missing"]).is_empty() { small { "To be permanent it needs: " (Vec::from_iter(each(&item["missing"]).iter().map(text)).join("; ")) "." } }
-                    @if item["removal_confirmed"] == true { small { "Its removal is confirmed." } }
-                    @else if item["verdict"] == "pending_removal" { (inbox::confirm_button(&request_trace, &agent, item)) }
-                }
-            } } }
-        }
-        h2 { "Signals" }
-        ul.rows { @for signal in each(&report["signals"]) { li { (badge(&signal["status"])) strong { (text(&signal["label"])) } div { (plain(&signal["detail"])) } } } }
+pub async fn show(Path(agent_id): Path<String>, session: Session) -> Result<Page, Problem> {
+    let get_agent = session.client.call(GetAgentRequest {
+        agent_id: agent_id.clone(),
+    });
+    let get_report = session.client.call(GetReportRequest {
+        agent_id,
+        ..GetReportRequest::default()
+    });
+    let (profile, mut report) = tokio::try_join!(get_agent, get_report)?;
+
+    let agent = profile.agent.unwrap_or_default();
+    let assessment = report.assessment.take().unwrap_or_default();
+    let content = html! {
+        (heading(&agent, &assessment))
+        (metrics(&report))
+        (items(&session.form_token, &agent, &assessment.verdicts))
+        (signals(&assessment.signals))
     };
-    request_trace.page(text(&agent["name"]), "/", body)
+    Ok(session.page(Section::Fleet, &agent.name, content))
 }
 
-fn series(series: &Value, declared: Option<&Value>) -> Markup {
-    let point = |point: &Value| {
-        let at = chrono::DateTime::parse_from_rfc3339(text(&point["at"])).ok()?;
-        Some(chart::Point {
-            at: at.timestamp() as f64,
-            day: at.date_naive().to_string(),
-            value: point["value"].as_f64()?,
-            verified: point["verified"] == true,
-        })
-    };
-    let points: Vec<_> = each(&series["points"]).iter().filter_map(point).collect();
+fn heading(agent: &Agent, assessment: &Assessment) -> Markup {
+    let facts = [&agent.model, &agent.platform, &agent.job_type];
+
+    html! {
+        h1 { (agent.name) " " (badge(assessment.health())) }
+        p { (format::words(&assessment.health_reason)) }
+        p.soft {
+            @for fact in facts.into_iter().flatten() {
+                (fact) " · "
+            }
+            (assessment.health_trend().spelling()) " · "
+            (format::words(assessment.health_confidence().spelling())) " · "
+            "last seen " (format::time(agent.last_check_in_at))
+        }
+    }
+}
+
+fn metrics(report: &GetReportResponse) -> Markup {
+    html! {
+        h2 { "Metrics" }
+        @if report.north_star_series.is_empty() {
+            p.card {
+                "It has no north star. It declares one with "
+                code { "PUT /api/v1/agents/me/goals" }
+                "."
+            }
+        } @else {
+            p.soft { "Filled points are verified." }
+        }
+        div.grid {
+            @for series in report.north_star_series.iter().rev() {
+                (north_star_card(series))
+            }
+            @for series in &report.kpi_series {
+                (kpi_card(series, report.goals.as_ref()))
+            }
+        }
+    }
+}
+
+/// One version of the north star.
+fn north_star_card(series: &NorthStarSeries) -> Markup {
+    let baseline = series.baselines.last().map(|latest| latest.baseline);
+
+    html! {
+        section.card {
+            h3 {
+                "North star: " (series.key) " "
+                span.badge {
+                    "version " (series.version)
+                    @if series.ended_at.is_some() {
+                        ", ended"
+                    }
+                }
+            }
+            p.soft { (series.definition) }
+            (metric_chart(&series.key, &series.points, baseline))
+            // The first baseline came with the version, and so is no change.
+            @for change in series.baselines.iter().skip(1) {
+                (baseline_change(change))
+            }
+        }
+    }
+}
+
+fn baseline_change(change: &Baseline) -> Markup {
+    html! {
+        p.soft {
+            "Baseline set to " (format::number(change.baseline))
+            " (" (change.direction().spelling()) " is better)"
+            " on " (format::time(change.at))
+        }
+    }
+}
+
+fn kpi_card(series: &KpiSeries, goals: Option<&Goals>) -> Markup {
+    html! {
+        section.card {
+            h3 { "KPI: " (series.key) }
+            (metric_chart(&series.key, &series.points, kpi_baseline(&series.key, goals)))
+        }
+    }
+}
+
+/// The baseline of a KPI, if the agent's goals declare it.
+fn kpi_baseline(key: &str, goals: Option<&Goals>) -> Option<f64> {
+    let declared = goals?.kpis.iter().find(|kpi| kpi.key == key)?;
+    // Adding zero turns -0, which would be printed with its sign, into 0.
+    Some(declared.baseline? + 0.0)
+}
+
+fn metric_chart(key: &str, points: &[Point], baseline: Option<f64>) -> Markup {
+    let points: Vec<chart::Point> = points.iter().filter_map(chart_point).collect();
     let Some(last) = points.last() else {
-        return html! { p.soft { "No value was reported." } };
+        return html! {
+            p.soft { "No value was reported." }
+        };
     };
-    let baseline = declared.and_then(|declared| declared["baseline"].as_f64());
-    let against = baseline
-        .map(|baseline| format!(" against a baseline of {baseline}"))
-        .unwrap_or_default();
-    chart::line(
-        &format!("{}: last {}{against}", text(&series["key"]), last.value),
-        &points,
+
+    let label = match baseline {
+        Some(baseline) => format!(
+            "{key}: last {} against a baseline of {baseline}",
+            last.value
+        ),
+        None => format!("{key}: last {}", last.value),
+    };
+    let chart = LineChart {
+        label: &label,
+        points: &points,
         baseline,
-        &[],
-    )
+        scale_covers: &[],
+    };
+    chart.render()
+}
+
+fn chart_point(point: &Point) -> Option<chart::Point> {
+    let at = datetime(point.at?);
+    Some(chart::Point {
+        at: at.timestamp() as f64,
+        day: at.date_naive().to_string(),
+        value: point.value,
+        filled: point.verified,
+    })
+}
+
+fn items(token: &FormToken, agent: &Agent, items: &[ItemVerdict]) -> Markup {
+    html! {
+        h2 { "Skills and tools" }
+        @if items.is_empty() {
+            p.card {
+                "It has adopted none. It does so with "
+                code { "POST /api/v1/agents/me/items" }
+                "."
+            }
+        } @else {
+            ul.rows {
+                @for item in items {
+                    (item_row(token, agent, item))
+                }
+            }
+        }
+    }
+}
+
+fn item_row(token: &FormToken, agent: &Agent, item: &ItemVerdict) -> Markup {
+    html! {
+        li {
+            (badge(item.verdict()))
+            strong { (item.item_id) }
+            div {
+                (item.reason)
+                @if !item.missing.is_empty() {
+                    small { "To be permanent it needs: " (item.missing.join("; ")) "." }
+                }
+                @if item.removal_confirmed {
+                    small { "Its removal is confirmed." }
+                } @else if item.verdict() == Verdict::PendingRemoval {
+                    (confirm_removal_form(token, &agent.agent_id, &item.item_id))
+                }
+            }
+        }
+    }
+}
+
+fn signals(signals: &[Signal]) -> Markup {
+    html! {
+        h2 { "Signals" }
+        ul.rows {
+            @for signal in signals {
+                (signal_row(signal))
+            }
+        }
+    }
+}
+
+fn signal_row(signal: &Signal) -> Markup {
+    html! {
+        li {
+            (badge(signal.status()))
+            strong { (signal.label) }
+            div { (format::words(&signal.detail)) }
+        }
+    }
 }

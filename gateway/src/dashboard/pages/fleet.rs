@@ -1,42 +1,160 @@
 //! The fleet, worst first.
 
-use maud::html;
-use serde_json::json;
+use maud::{Markup, html};
+use muster_proto::{
+    faults::Path,
+    ingest::v1::{Agent, HealthCount, ListAgentsRequest, ListAgentsResponse},
+};
+use serde::Deserialize;
 
-use crate::dashboard::{Page, RequestTrace, badge, each, link, next_page, text, when};
+use crate::dashboard::{
+    choice::Choice,
+    components::{
+        badge::badge,
+        form::hidden_input,
+        links::{Chip, PageUrl, agent_link, next_page_link},
+    },
+    extract::PageQuery,
+    format,
+    layout::{Page, Section},
+    problem::Problem,
+    session::Session,
+    spelling::Spelling,
+};
 
-pub async fn page(request_trace: RequestTrace) -> Page {
-    let (health, query) = (request_trace.field("health"), request_trace.field("query"));
-    let asked = json!({"worst_first": true, "with_counts": true, "page_size": 50, "health": health, "query": query, "page_token": request_trace.field("page_token")});
-    let fleet = request_trace.call("ListAgents", asked).await?;
-    let total: i64 = each(&fleet["counts"])
-        .iter()
-        .filter_map(|state| state["count"].as_i64())
-        .sum();
-    let chip = |value: &str, label: String| html! { a href=(link("/", &request_trace.fields, "health", value)) aria-current=[(value == health).then_some("true")] { (label) } };
-    let body = html! {
+const PAGE_SIZE: i32 = 50;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct FleetQuery {
+    health: String,
+    #[serde(rename = "query")]
+    search: String,
+    page_token: String,
+}
+
+pub async fn show(
+    session: Session,
+    PageQuery(query): PageQuery<FleetQuery>,
+) -> Result<Page, Problem> {
+    let health = Choice::read::<ListAgentsRequest>(&Path::Root.field("health"), &query.health)?;
+    let request = ListAgentsRequest {
+        health: health.number,
+        query: Some(query.search.clone()),
+        page_size: PAGE_SIZE,
+        page_token: query.page_token.clone(),
+        worst_first: true,
+        with_counts: true,
+    };
+    let fleet = session
+        .client
+        .call_with_faults(request, health.faults)
+        .await?;
+
+    Ok(session.page(Section::Fleet, "Fleet", content(&query, &fleet)))
+}
+
+fn content(query: &FleetQuery, fleet: &ListAgentsResponse) -> Markup {
+    let total: i64 = fleet.counts.iter().map(|state| state.count).sum();
+    let this_list = PageUrl::new("/")
+        .keep("health", &query.health)
+        .keep("query", &query.search);
+
+    html! {
         h1 { "Fleet" }
         @if total == 0 {
-            p.card { "No agent has registered yet. Point one at " a href="/skill.md" { "/skill.md" } ", or run " code { "muster demo" } " for a sample fleet." }
+            (empty_fleet())
         } @else {
-            nav.chips aria-label="Health" {
-                (chip("", format!("all {total}")))
-                @for state in each(&fleet["counts"]) { (chip(text(&state["health"]), format!("{} {}", text(&state["health"]).replace('_', " "), state["count"]))) }
-            }
-            form role="search" { input type="hidden" name="health" value=(health); label { "Name or id" input type="search" name="query" value=(query); } button { "Search" } }
-            @if each(&fleet["agents"]).is_empty() { p.card { "No agent matches. " a href="/" { "Show them all" } "." } } @else {
-                ul.rows { @for agent in each(&fleet["agents"]) { li {
-                    (badge(&agent["health"]))
-                    div { a href={"/agents/" (text(&agent["agent_id"]))} { (text(&agent["name"])) } small { "Last seen " (when(&agent["last_check_in_at"])) } }
-                    div {
-                        (crate::dashboard::plain(&agent["health_reason"]))
-                        @if agent["health_stale"] == true { small { "This is the last health known." } }
-                        @if agent["removals_to_confirm"] != 0 { small { a href="/inbox" { "Removals to confirm: " (agent["removals_to_confirm"]) } } }
-                    }
-                } } }
-            }
-            (next_page("/", &request_trace.fields, &fleet))
+            (health_filter(query, &fleet.counts, total))
+            (search_form(query))
+            (agent_list(&fleet.agents))
+            (next_page_link(this_list, &fleet.next_page_token))
         }
+    }
+}
+
+fn empty_fleet() -> Markup {
+    html! {
+        p.card {
+            "No agent has registered yet. Point one at "
+            a href="/skill.md" { "/skill.md" }
+            ", or run "
+            code { "muster demo" }
+            " for a sample fleet."
+        }
+    }
+}
+
+fn health_filter(query: &FleetQuery, counts: &[HealthCount], total: i64) -> Markup {
+    let chip = |health: &'static str, label: String| Chip {
+        url: PageUrl::new("/")
+            .keep("query", &query.search)
+            .set("health", health),
+        label,
+        is_current: health == query.health,
     };
-    request_trace.page("Fleet", "/", body)
+
+    html! {
+        nav.chips aria-label="Health" {
+            (chip("", format!("all {total}")))
+            @for state in counts {
+                @let health = state.health().spelling();
+                (chip(health, format!("{} {}", format::words(health), state.count)))
+            }
+        }
+    }
+}
+
+fn search_form(query: &FleetQuery) -> Markup {
+    html! {
+        form role="search" {
+            (hidden_input("health", &query.health))
+            label {
+                "Name or id"
+                input type="search" name="query" value=(query.search);
+            }
+            button { "Search" }
+        }
+    }
+}
+
+fn agent_list(agents: &[Agent]) -> Markup {
+    html! {
+        @if agents.is_empty() {
+            p.card {
+                "No agent matches. "
+                a href="/" { "Show them all" }
+                "."
+            }
+        } @else {
+            ul.rows {
+                @for agent in agents {
+                    (agent_row(agent))
+                }
+            }
+        }
+    }
+}
+
+fn agent_row(agent: &Agent) -> Markup {
+    html! {
+        li {
+            (badge(agent.health()))
+            div {
+                (agent_link(&agent.agent_id, &agent.name))
+                small { "Last seen " (format::time(agent.last_check_in_at)) }
+            }
+            div {
+                (format::words(&agent.health_reason))
+                @if agent.health_stale {
+                    small { "This is the last health known." }
+                }
+                @if agent.removals_to_confirm != 0 {
+                    small {
+                        a href="/inbox" { "Removals to confirm: " (agent.removals_to_confirm) }
+                    }
+                }
+            }
+        }
+    }
 }

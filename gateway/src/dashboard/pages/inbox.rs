@@ -1,71 +1,185 @@
-//! What waits for a person.
+//! What waits for a person: decisions, removals and asks.
 
-use axum::response::{IntoResponse, Redirect};
+use axum::response::Redirect;
 use maud::{Markup, html};
-use serde_json::{Value, json};
+use muster_proto::{
+    ingest::v1::{ConfirmRemovalRequest, GetInboxRequest, InboxEntry},
+    rules::v1::{ItemVerdict, OpenAsk, RemovalConfirmation},
+    verification::v1::{ListTasksRequest, ListTasksResponse, Standing, Task},
+};
+use serde::Deserialize;
 
-use super::tasks;
-use crate::dashboard::{Page, RequestTrace, each, next_page, text};
+use crate::dashboard::{
+    components::{
+        checks::{checks, decision_form},
+        form::{FormToken, confirm_removal_form},
+        links::{PageUrl, agent_link, next_page_link, task_link},
+    },
+    extract::PageQuery,
+    format,
+    layout::{Page, Section},
+    problem::Problem,
+    session::{Session, SessionForm},
+};
 
-pub async fn page(request_trace: RequestTrace) -> Page {
-    let agents = request_trace.call(
-        "GetInbox",
-        json!({"page_size": 25, "page_token": request_trace.field("page_token")}),
-    );
-    let (inbox, tasks) = tokio::try_join!(
-        agents,
-        request_trace.call(
-            "ListTasks",
-            json!({"standing": "needs_decision", "with_latest": true, "page_size": 10})
-        )
-    )?;
-    let with = |list: &'static str| {
-        each(&inbox["entries"])
-            .iter()
-            .filter(move |entry| entry[list] != 0 && entry[list] != json!([]))
-    };
-    let name = |entry: &Value| html! { a href={"/agents/" (text(&entry["agent_id"]))} { (text(&entry["name"])) } };
-    let body = html! {
+const AGENTS_PER_PAGE: i32 = 25;
+/// The inbox shows no more tasks than this, and links to the rest.
+const MAX_TASKS: i32 = 10;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct InboxQuery {
+    page_token: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RemovalForm {
+    agent_id: String,
+    item_id: String,
+}
+
+pub async fn show(
+    session: Session,
+    PageQuery(query): PageQuery<InboxQuery>,
+) -> Result<Page, Problem> {
+    let get_inbox = session.client.call(GetInboxRequest {
+        page_size: AGENTS_PER_PAGE,
+        page_token: query.page_token,
+    });
+    let list_tasks = session.client.call(ListTasksRequest {
+        standing: Standing::NeedsDecision.into(),
+        page_size: MAX_TASKS,
+        with_latest: true,
+        ..ListTasksRequest::default()
+    });
+    let (inbox, undecided) = tokio::try_join!(get_inbox, list_tasks)?;
+
+    let content = html! {
         h1 { "Inbox" }
-        h2 { "Checks that need a decision" }
-        @if each(&tasks["tasks"]).is_empty() { p.card.soft { "None. A task appears here when a machine cannot settle it." } }
-        @for task in each(&tasks["tasks"]) { section.card {
-            h3 { a href={"/tasks/" (text(&task["task_id"]))} { (text(&task["title"])) } }
-            p.soft { (text(&task["standing_reason"])) }
-            @for verification in each(&task["verifications"]) { (tasks::checks(&request_trace, task, verification)) }
-            (tasks::decision_form(&request_trace, task))
-        } }
-        @if tasks["next_page_token"] != "" { p { a href="/tasks?standing=needs_decision" { "More tasks need a decision" } } }
-        h2 { "Removals to confirm" }
-        @if with("removals").next().is_none() { p.card.soft { "None. A skill or tool appears here when the rules mark it for removal." } }
-        @for entry in with("removals") { @for item in each(&entry["removals"]) { section.card {
-            h3 { (text(&item["item_id"])) ", used by " (name(entry)) } p { (text(&item["reason"])) } (confirm_button(&request_trace, entry, item))
-        } } }
-        h2 { "Open asks" }
-        @if with("open_ask_count").next().is_none() { p.card.soft { "None. An ask appears here when an agent reports that it is waiting on you." } }
-        @for entry in with("open_ask_count") { section.card {
-            h3 { (name(entry)) " is waiting for " (entry["open_ask_count"]) @if entry["open_ask_count"] == 1 { " answer" } @else { " answers" } }
-            ul { @for ask in each(&entry["open_asks"]) { li { (ask["summary"].as_str().unwrap_or("No summary")) small { " (" (ask["age_hours"]) " h old when reported)" } } } }
-            p.soft { "Answer it where you usually talk. Its next check-in clears this." }
-        } }
-        (next_page("/inbox", &request_trace.fields, &inbox))
+        (decisions(&session.form_token, &undecided))
+        (removals(&session.form_token, &inbox.entries))
+        (open_asks(&inbox.entries))
+        (next_page_link(PageUrl::new("/inbox"), &inbox.next_page_token))
     };
-    request_trace.page("Inbox", "/inbox", body)
+    Ok(session.page(Section::Inbox, "Inbox", content))
 }
 
-pub fn confirm_button(request_trace: &RequestTrace, agent: &Value, item: &Value) -> Markup {
-    html! { form method="post" action="/inbox/confirm" {
-        (request_trace.token()) input type="hidden" name="agent_id" value=(text(&agent["agent_id"])); input type="hidden" name="item_id" value=(text(&item["item_id"]));
-        button aria-label={"Confirm removal of " (text(&item["item_id"]))} { "Confirm removal" }
-    } }
+pub async fn confirm_removal(
+    SessionForm { session, form }: SessionForm<RemovalForm>,
+) -> Result<Redirect, Problem> {
+    let request = ConfirmRemovalRequest {
+        agent_id: form.agent_id,
+        confirmation: Some(RemovalConfirmation {
+            item_ids: vec![form.item_id],
+        }),
+    };
+    session.client.call(request).await?;
+
+    Ok(Redirect::to("/inbox"))
 }
 
-pub async fn confirm(request_trace: RequestTrace) -> Page {
-    request_trace
-        .call(
-            "ConfirmRemoval",
-            json!({"agent_id": request_trace.field("agent_id"), "item_ids": [request_trace.field("item_id")]}),
-        )
-        .await?;
-    Ok(Redirect::to("/inbox").into_response())
+fn decisions(token: &FormToken, undecided: &ListTasksResponse) -> Markup {
+    html! {
+        h2 { "Checks that need a decision" }
+        @if undecided.tasks.is_empty() {
+            p.card.soft { "None. A task appears here when a machine cannot settle it." }
+        }
+        @for task in &undecided.tasks {
+            (task_card(token, task))
+        }
+        @if !undecided.next_page_token.is_empty() {
+            p {
+                a href="/tasks?standing=needs_decision" { "More tasks need a decision" }
+            }
+        }
+    }
+}
+
+fn task_card(token: &FormToken, task: &Task) -> Markup {
+    html! {
+        section.card {
+            h3 { (task_link(task)) }
+            p.soft { (task.standing_reason) }
+            @for verification in &task.verifications {
+                (checks(token, task, verification))
+            }
+            (decision_form(token, task))
+        }
+    }
+}
+
+fn removals(token: &FormToken, agents: &[InboxEntry]) -> Markup {
+    html! {
+        h2 { "Removals to confirm" }
+        @if agents.iter().all(|agent| agent.removals.is_empty()) {
+            p.card.soft { "None. A skill or tool appears here when the rules mark it for removal." }
+        }
+        @for agent in agents {
+            @for item in &agent.removals {
+                (removal_card(token, agent, item))
+            }
+        }
+    }
+}
+
+fn removal_card(token: &FormToken, agent: &InboxEntry, item: &ItemVerdict) -> Markup {
+    html! {
+        section.card {
+            h3 { (item.item_id) ", used by " (agent_link(&agent.agent_id, &agent.name)) }
+            p { (item.reason) }
+            (confirm_removal_form(token, &agent.agent_id, &item.item_id))
+        }
+    }
+}
+
+fn open_asks(agents: &[InboxEntry]) -> Markup {
+    let waiting: Vec<&InboxEntry> = agents
+        .iter()
+        .filter(|agent| agent.open_ask_count != 0)
+        .collect();
+
+    html! {
+        h2 { "Open asks" }
+        @if waiting.is_empty() {
+            p.card.soft {
+                "None. An ask appears here when an agent reports that it is waiting on you."
+            }
+        }
+        @for agent in waiting {
+            (asks_card(agent))
+        }
+    }
+}
+
+fn asks_card(agent: &InboxEntry) -> Markup {
+    let answers = if agent.open_ask_count == 1 {
+        "answer"
+    } else {
+        "answers"
+    };
+
+    html! {
+        section.card {
+            h3 {
+                (agent_link(&agent.agent_id, &agent.name))
+                " is waiting for " (agent.open_ask_count) " " (answers)
+            }
+            ul {
+                @for ask in &agent.open_asks {
+                    (ask_row(ask))
+                }
+            }
+            p.soft { "Answer it where you usually talk. Its next check-in clears this." }
+        }
+    }
+}
+
+fn ask_row(ask: &OpenAsk) -> Markup {
+    html! {
+        li {
+            (ask.summary.as_deref().unwrap_or("No summary"))
+            small { " (" (format::number(ask.age_hours())) " h old when reported)" }
+        }
+    }
 }

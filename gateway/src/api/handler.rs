@@ -1,0 +1,123 @@
+//! Serves one request: transcodes its JSON, calls the RPC, and transcodes the reply.
+
+use std::{pin::pin, sync::Arc};
+
+use axum::{
+    extract::{FromRequestParts, RawPathParams, Request},
+    response::Response,
+};
+use http::{HeaderMap, StatusCode, request::Parts};
+use muster_common::{Error, Result, grpc::headers};
+use muster_proto::{contract::Method, faults::Faults};
+
+use crate::{
+    backends::{Caller, EncodedRequest},
+    body, caller, json,
+    reply::{self, ApiError},
+    rpc,
+    state::Gateway,
+};
+
+/// A larger body takes so long to transcode that other tasks must first leave the thread.
+const MAX_NON_BLOCKING_BYTES: usize = 256 << 10;
+
+pub async fn handle(
+    gateway: Arc<Gateway>,
+    method: &'static Method,
+    request: Request,
+) -> Result<Response, ApiError> {
+    rpc::trace("http", method, &method.rules.route, request.headers())
+        .observe(pin!(forward(&gateway, method, request)), rpc::status_code)
+        .await
+        .map_err(ApiError::from)
+}
+
+async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -> Result<Response> {
+    let _permit = gateway.load.admit()?;
+    let (mut parts, body) = request.into_parts();
+    caller::require_same_origin(&parts.headers)?;
+    let address = gateway.client_address(&parts)?;
+
+    let params = url_params(&mut parts).await?;
+    let limit = method.max_request_bytes();
+    let (body, _budget) = body::read(&gateway.load, &parts.headers, body, limit).await?;
+
+    let request = if body.len() > MAX_NON_BLOCKING_BYTES {
+        tokio::task::block_in_place(|| encode(method, &parts.method, &params, &body))
+    } else {
+        encode(method, &parts.method, &params, &body)
+    };
+
+    let caller = Caller {
+        headers: &parts.headers,
+        address,
+    };
+    let reply = gateway.backends.call(method, request, caller).await?;
+
+    let status = success_status(method, &reply.metadata);
+    let body = rpc::reply_to_json(method, &reply.message)?;
+    Ok(reply::json(status, body))
+}
+
+/// The fields that the URL gives: its path's parameters, then its query's.
+async fn url_params(parts: &mut Parts) -> Result<Vec<(String, String)>> {
+    let path = RawPathParams::from_request_parts(parts, &())
+        .await
+        .map_err(|_| Error::invalid("", "has a path that is not UTF-8"))?;
+    let in_path = path.iter().map(|(name, value)| (name.into(), value.into()));
+
+    let query = parts.uri.query().unwrap_or_default();
+    let in_query = form_urlencoded::parse(query.as_bytes())
+        .into_owned()
+        // `?health=` is a form's way of giving no value.
+        .filter(|(_name, value)| !value.is_empty());
+
+    Ok(in_path.chain(in_query).collect())
+}
+
+fn encode(
+    method: &Method,
+    verb: &http::Method,
+    params: &[(String, String)],
+    body: &[u8],
+) -> EncodedRequest {
+    let text = match body::text(body) {
+        Ok(text) => text,
+        Err(problem) => return unreadable(&problem),
+    };
+
+    // An empty variable in a script must not pass for empty goals, or an empty history.
+    let needs_body = verb == http::Method::PUT || method.rules.large;
+    if needs_body && text.trim().is_empty() {
+        return unreadable("has no body; send {} if it is meant to be empty");
+    }
+
+    let (message, faults) = json::to_wire(&method.input, params, &text);
+    EncodedRequest { message, faults }
+}
+
+/// A request that holds nothing but its fault. It still goes to the service, whose gate checks the
+/// key and the rate limit before it refuses.
+fn unreadable(problem: &str) -> EncodedRequest {
+    EncodedRequest {
+        message: Vec::new(),
+        faults: Faults::one("", problem),
+    }
+}
+
+/// The status that the service chose for this reply, or else the one that the RPC declares.
+fn success_status(method: &Method, metadata: &HeaderMap) -> StatusCode {
+    if let Some(chosen) = metadata.get(headers::HTTP_STATUS)
+        && let Ok(status) = StatusCode::from_bytes(chosen.as_bytes())
+    {
+        return status;
+    }
+
+    if let Ok(declared) = u16::try_from(method.rules.status)
+        && let Ok(status) = StatusCode::from_u16(declared)
+    {
+        return status;
+    }
+
+    StatusCode::OK
+}

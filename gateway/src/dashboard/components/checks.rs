@@ -1,0 +1,134 @@
+//! A task's checks, and the forms with which a person decides one of them or the whole task.
+
+use maud::{Markup, html};
+use muster_proto::verification::v1::{
+    Check, CheckVerdict, Decision, EvidenceSummary, Obligation, Task, Verification,
+};
+
+use super::{
+    badge::badge,
+    form::{FormToken, hidden_input, reason_input},
+    links::task_path,
+};
+use crate::dashboard::{format, spelling::Spelling};
+
+/// What the agent said in one of its claims, and each check of that claim.
+pub fn checks(token: &FormToken, task: &Task, verification: &Verification) -> Markup {
+    let summary = verification
+        .claim
+        .as_ref()
+        .and_then(|claim| claim.summary.as_ref());
+
+    html! {
+        @if let Some(summary) = summary {
+            p.soft {
+                "The agent says, and this is no evidence: "
+                q { (summary) }
+            }
+        }
+        ul.rows {
+            @for check in &verification.checks {
+                (check_row(token, task, verification, check))
+            }
+        }
+    }
+}
+
+fn check_row(token: &FormToken, task: &Task, verification: &Verification, check: &Check) -> Markup {
+    html! {
+        li {
+            (badge(check.verdict()))
+            strong { (check.obligation_id) }
+            div {
+                (check.expected)
+                small { (check.detail()) }
+                @if let Some(observed) = &check.observed {
+                    small { "Observed: " (format::scalar(observed)) }
+                }
+                @for piece in &check.evidence {
+                    (evidence(piece))
+                }
+                @if awaits_a_person(task, verification, check) {
+                    (finding_form(token, task, verification, check))
+                }
+            }
+        }
+    }
+}
+
+fn evidence(evidence: &EvidenceSummary) -> Markup {
+    html! {
+        small { "Evidence from " (evidence.origin) }
+        @if let Some(excerpt) = &evidence.excerpt {
+            pre tabindex="0" { (excerpt) }
+        }
+    }
+}
+
+fn awaits_a_person(task: &Task, verification: &Verification, check: &Check) -> bool {
+    if verification.closed || check.verdict() == CheckVerdict::Pass {
+        return false;
+    }
+    let Some(policy) = &task.policy else {
+        return false;
+    };
+
+    policy
+        .obligations
+        .iter()
+        .find(|obligation| obligation.id == check.obligation_id)
+        .is_some_and(a_person_can_decide)
+}
+
+fn a_person_can_decide(obligation: &Obligation) -> bool {
+    obligation.review.is_some() || obligation.judgment.is_some() || obligation.external.is_some()
+}
+
+/// The form that posts a person's finding on one check.
+fn finding_form(
+    token: &FormToken,
+    task: &Task,
+    verification: &Verification,
+    check: &Check,
+) -> Markup {
+    html! {
+        form method="post" action=(task_path(&task.task_id)) {
+            (token.input())
+            (hidden_input("verification_id", &verification.verification_id))
+            (hidden_input("obligation_id", &check.obligation_id))
+            (reason_input("What you saw"))
+            button.main name="outcome" value="holds" { "It holds" }
+            button name="outcome" value="violated" { "It does not" }
+        }
+    }
+}
+
+/// The form that decides a whole task.
+pub fn decision_form(token: &FormToken, task: &Task) -> Markup {
+    let has_mismatch = task
+        .verifications
+        .iter()
+        .any(|verification| verification.verdict() == CheckVerdict::Mismatch);
+
+    html! {
+        details {
+            summary { "Decide the whole task" }
+            form method="post" action=(task_path(&task.task_id)) {
+                (token.input())
+                (reason_input("Reason"))
+                (decision_button(Decision::Accept, "Accept"))
+                (decision_button(Decision::Reject, "Reject"))
+                (decision_button(Decision::Cancel, "Cancel the task"))
+                @if has_mismatch {
+                    (decision_button(Decision::DismissMismatch, "Dismiss the mismatch"))
+                }
+            }
+        }
+    }
+}
+
+fn decision_button(decision: Decision, label: &str) -> Markup {
+    html! {
+        button name="decision" value=(decision.spelling()) { (label) }
+    }
+}

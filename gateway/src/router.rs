@@ -1,0 +1,54 @@
+//! Joins the routes of the API, MCP, the documents and the dashboard, and answers for the rest.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::State,
+    routing::{any, get},
+};
+use http::{Method, Uri};
+use muster_common::Error;
+use tonic::Code;
+
+use crate::{
+    api, dashboard, docs, mcp,
+    reply::{ApiError, METHOD_NOT_ALLOWED},
+    settings::SignInLink,
+    state::Gateway,
+};
+
+pub fn new(gateway: Arc<Gateway>, sign_in_link: Option<SignInLink>) -> Router {
+    api::routes()
+        .merge(docs::routes())
+        .merge(dashboard::routes(gateway.clone(), sign_in_link))
+        .route("/mcp", any(mcp::handle))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .fallback(no_route)
+        .method_not_allowed_fallback(wrong_method)
+        .with_state(gateway)
+}
+
+/// The gateway is ready when a check-in can be taken, which needs ingest alone.
+async fn ready(State(gateway): State<Arc<Gateway>>) -> Result<&'static str, ApiError> {
+    if gateway.stopping.leaving.is_cancelled() {
+        return Err(Error::still_unavailable("this gateway").into());
+    }
+    gateway.backends.ping_ingest().await?;
+    Ok("ok\n")
+}
+
+async fn no_route(uri: Uri) -> ApiError {
+    let message = match api::nearest_route(uri.path()) {
+        Some(route) => format!("there is no such route; the nearest is {route}"),
+        None => "there is no such route".into(),
+    };
+    Error::not_found(message).into()
+}
+
+async fn wrong_method(method: Method) -> ApiError {
+    let message =
+        format!("this route does not take {method}; the Allow header lists what it does take");
+    Error::new(Code::Unimplemented, METHOD_NOT_ALLOWED, message).into()
+}

@@ -1,0 +1,22 @@
+//! What the operator tells the gateway.
+
+use ipnet::IpNet;
+use muster_common::load::Capacity;
+use secrecy::SecretString;
+
+pub struct Settings {
+    /// The proxies whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<IpNet>,
+    pub capacity: Capacity,
+    /// The address that agents and people use, when it is not the one that requests name.
+    pub public_url: Option<String>,
+    pub sign_in_link: Option<SignInLink>,
+}
+
+/// A link that signs a person in to the dashboard, once.
+pub struct SignInLink {
+    /// The secret in the link's URL.
+    pub token: SecretString,
+    /// The key with which the person is then signed in.
+    pub key: SecretString,
+}

@@ -1,0 +1,47 @@
+//! The state that every handler shares.
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
+
+use axum::{Router, extract::ConnectInfo};
+use http::{HeaderMap, request::Parts};
+use ipnet::IpNet;
+use muster_common::{Error, Result, load::Load, shutdown::Stopping};
+
+use crate::{backends::Backends, caller};
+
+pub type Routes = Router<Arc<Gateway>>;
+
+pub struct Gateway {
+    pub backends: Backends,
+    pub load: Load,
+    pub trusted_proxies: Vec<IpNet>,
+    pub public_url: Option<String>,
+    pub stopping: Stopping,
+}
+
+impl Gateway {
+    /// The address of the client that sent a request.
+    pub fn client_address(&self, request: &Parts) -> Result<IpAddr> {
+        let peer = request
+            .extensions
+            .get::<ConnectInfo<SocketAddr>>()
+            .ok_or_else(|| Error::internal("no peer"))?;
+
+        Ok(caller::address(
+            peer.ip(),
+            &request.headers,
+            &self.trusted_proxies,
+        ))
+    }
+
+    /// The URL at which the client reached this gateway.
+    pub fn base_url(&self, headers: &HeaderMap) -> String {
+        match &self.public_url {
+            Some(url) => url.clone(),
+            None => format!("http://{}", caller::requested_host(headers)),
+        }
+    }
+}
