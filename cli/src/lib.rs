@@ -2,9 +2,11 @@
 
 mod api;
 mod commands;
+mod files;
 pub mod local;
 mod server;
 mod settings;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -39,7 +41,7 @@ enum Command {
     /// Compare two agent configurations on a suite of tasks
     Compare(commands::compare::Args),
     /// Fill a server with a sample fleet
-    Demo(commands::profile::ServerArgs),
+    Demo(api::credentials::ServerArgs),
     /// Work with the catalog of skills and tools
     #[command(subcommand)]
     Catalog(commands::catalog::Command),
@@ -88,7 +90,7 @@ pub fn main() -> ExitCode {
             outcome
         });
     outcome.unwrap_or_else(|error| {
-        eprintln!("muster: {}", commands::printable(&format!("{error:#}")));
+        terminal::print_notice(&format!("muster: {error:#}"));
         ExitCode::FAILURE
     })
 }

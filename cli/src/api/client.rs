@@ -1,137 +1,189 @@
-//! The gateway, as the commands call it.
+//! Sends requests to the gateway, and retries those that are safe to repeat.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use muster_common::outbound::root_cause;
-use reqwest::{RequestBuilder, StatusCode};
+use anyhow::{Context, Result, bail};
+use backon::Retryable;
+use muster_common::{auth, outbound::root_cause};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::commands::{each, text};
+use super::error::ApiError;
 
+const API_PREFIX: &str = "/api/v1";
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
+
+/// How often a request that is safe to repeat is sent, the first time included.
+const MAX_ATTEMPTS: u32 = 5;
+/// The delay before the first retry. Each later delay is longer by as much again.
+const RETRY_DELAY_STEP: Duration = Duration::from_millis(200);
+/// The longest delay that a server can ask for.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+
+/// A successful reply.
+pub struct Reply<T> {
+    /// The fields that the commands read.
+    pub body: T,
+    /// The whole reply, for printing or saving.
+    pub json: Value,
+}
+
+/// One server, and the key to call it with.
 pub struct Client {
-    base: String,
+    base_url: String,
     key: Option<String>,
     http: reqwest::Client,
 }
 
 impl Client {
     pub fn new(url: &str, key: Option<String>) -> Result<Self> {
-        let mut http = reqwest::Client::builder().timeout(Duration::from_secs(90));
+        let mut http = reqwest::Client::builder().timeout(REQUEST_TIMEOUT);
         if url.starts_with("http://") {
             // Loading the system's certificates is most of what a command costs.
             http = http.tls_certs_only([]);
         }
+
         Ok(Client {
-            base: format!(
-                "{}/api/v1",
-                url.trim_end_matches('/').trim_end_matches("/api/v1")
-            ),
+            base_url: base_url(url),
             key,
             http: http.build()?,
         })
     }
 
-    pub async fn get(&self, path: &str) -> Result<Value> {
-        self.send(|| self.http.get(format!("{}{path}", self.base)), 5)
-            .await
-    }
-
-    pub fn with_key(&self, key: &str) -> Self {
+    /// A client for the same server, with another key.
+    pub fn with_key(&self, key: String) -> Self {
         Client {
-            base: self.base.clone(),
-            key: Some(key.into()),
+            base_url: self.base_url.clone(),
+            key: Some(key),
             http: self.http.clone(),
         }
     }
 
-    pub async fn put(&self, path: &str, body: &str) -> Result<Value> {
-        self.send(
-            || {
-                self.http
-                    .put(format!("{}{path}", self.base))
-                    .body(body.to_owned())
-            },
-            5,
-        )
-        .await
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Reply<T>> {
+        let request = || self.request(Method::GET, path);
+        self.call(request, MAX_ATTEMPTS).await
     }
 
-    /// For a write that must not be repeated blindly.
-    pub async fn post(&self, path: &str, body: &str) -> Result<Value> {
-        self.send(
-            || {
-                self.http
-                    .post(format!("{}{path}", self.base))
-                    .body(body.to_owned())
-            },
-            1,
-        )
-        .await
+    pub(super) async fn put<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &str,
+    ) -> Result<Reply<T>> {
+        let request = || self.request(Method::PUT, path).body(body.to_owned());
+        self.call(request, MAX_ATTEMPTS).await
     }
 
-    /// For a write that takes an idempotency key, and so can be retried.
-    pub async fn post_idempotent(&self, path: &str, body: &str) -> Result<Value> {
-        let once = muster_common::auth::generate("cli");
-        self.send(
-            || {
-                self.http
-                    .post(format!("{}{path}", self.base))
-                    .header("idempotency-key", &once)
-                    .body(body.to_owned())
-            },
-            5,
-        )
-        .await
+    /// Sends a write once, because repeating it could do it twice.
+    pub(super) async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &str,
+    ) -> Result<Reply<T>> {
+        let request = || self.request(Method::POST, path).body(body.to_owned());
+        self.call(request, 1).await
     }
 
-    async fn send(&self, request: impl Fn() -> RequestBuilder, attempts: u32) -> Result<Value> {
-        let mut attempt = 1;
-        let response = loop {
-            let sent = self
-                .key
-                .iter()
-                .fold(request(), |request, key| request.bearer_auth(key))
-                .send()
-                .await;
-            let passing = sent.as_ref().map_or(true, |it| {
-                [
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    StatusCode::TOO_MANY_REQUESTS,
-                ]
-                .contains(&it.status())
-            });
-            if !passing || attempt == attempts {
-                break sent.map_err(|error| {
-                    anyhow!("cannot reach {}: {}", self.base, root_cause(error))
-                })?;
-            }
-            let asked = sent
-                .ok()
-                .and_then(|it| it.headers().get("retry-after")?.to_str().ok()?.parse().ok());
-            tokio::time::sleep(
-                asked.map_or(Duration::from_millis(200) * attempt, |seconds: u64| {
-                    Duration::from_secs(seconds.min(60))
-                }),
-            )
-            .await;
-            attempt += 1;
+    /// Sends a write with an idempotency key, which makes it safe to retry.
+    pub(super) async fn post_idempotent<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &str,
+    ) -> Result<Reply<T>> {
+        let idempotency_key = auth::generate("cli");
+        let request = || {
+            self.request(Method::POST, path)
+                .header("idempotency-key", &idempotency_key)
+                .body(body.to_owned())
         };
-        let body: Value = response
+        self.call(request, MAX_ATTEMPTS).await
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self
+            .http
+            .request(method, format!("{}{path}", self.base_url));
+        match &self.key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        }
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        request: impl Fn() -> RequestBuilder,
+        attempts: u32,
+    ) -> Result<Reply<T>> {
+        let delays = (1..attempts).map(|attempt| RETRY_DELAY_STEP * attempt);
+        let outcome = (|| send(request()))
+            .retry(delays)
+            .adjust(TransientFailure::delay)
+            .await;
+
+        match outcome {
+            Ok(response) => self.read(response).await,
+            Err(TransientFailure::Busy(response)) => self.read(*response).await,
+            Err(TransientFailure::Unreachable(error)) => {
+                bail!("cannot reach {}: {}", self.base_url, root_cause(error))
+            }
+        }
+    }
+
+    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<Reply<T>> {
+        let json: Value = response
             .json()
             .await
-            .with_context(|| format!("{} did not answer with JSON", self.base))?;
-        let Some(error) = body.get("error") else {
-            return Ok(body);
-        };
-        let others = each(&error["fields"])
-            .skip(1)
-            .map(|fault| format!("\n{} {}", text(&fault["path"]), text(&fault["problem"])));
-        Err(anyhow!(
-            "{} ({}){}",
-            text(&error["message"]),
-            text(&error["code"]),
-            others.collect::<String>()
-        ))
+            .with_context(|| format!("{} did not answer with JSON", self.base_url))?;
+
+        if let Some(error) = json.get("error") {
+            bail!(ApiError::deserialize(error).unwrap_or_default());
+        }
+
+        let body = T::deserialize(&json)
+            .with_context(|| format!("{} did not answer as Muster does", self.base_url))?;
+        Ok(Reply { body, json })
     }
+}
+
+/// The URL that paths are appended to. A user may give it with or without the prefix.
+fn base_url(url: &str) -> String {
+    let server = url.trim_end_matches('/').trim_end_matches(API_PREFIX);
+    format!("{server}{API_PREFIX}")
+}
+
+async fn send(request: RequestBuilder) -> Result<Response, TransientFailure> {
+    let response = request
+        .send()
+        .await
+        .map_err(TransientFailure::Unreachable)?;
+
+    match response.status() {
+        StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
+            Err(TransientFailure::Busy(Box::new(response)))
+        }
+        _ => Ok(response),
+    }
+}
+
+/// A failure that another attempt might not meet.
+enum TransientFailure {
+    Unreachable(reqwest::Error),
+    Busy(Box<Response>),
+}
+
+impl TransientFailure {
+    /// How long to wait before the next attempt. `planned` is `None` when none is left.
+    fn delay(&self, planned: Option<Duration>) -> Option<Duration> {
+        let planned = planned?;
+        match self {
+            Self::Unreachable(_) => Some(planned),
+            Self::Busy(response) => Some(retry_after(response).unwrap_or(planned)),
+        }
+    }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let header = response.headers().get(RETRY_AFTER)?;
+    let seconds = header.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds).min(MAX_RETRY_AFTER))
 }

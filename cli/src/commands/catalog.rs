@@ -1,10 +1,10 @@
-//! `muster catalog load`.
+//! `muster catalog load`: replaces the catalog with the items in a file.
 
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 
-use super::{profile::ServerArgs, request_file, say};
+use crate::{api::credentials::ServerArgs, files::read_request_body, terminal::say};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -16,11 +16,12 @@ pub enum Command {
     },
 }
 
-pub async fn run(Command::Load { file, server }: Command) -> Result<ExitCode> {
-    let loaded = server
-        .as_owner()?
-        .put("/catalog", &request_file(&file)?)
-        .await?;
-    say!("Items in the catalog: {}.", loaded["count"]);
+pub async fn run(command: Command) -> Result<ExitCode> {
+    let Command::Load { file, server } = command;
+
+    let client = server.owner_client()?;
+    let catalog = client.put_catalog(&read_request_body(&file)?).await?;
+
+    say!("Items in the catalog: {}.", catalog.count);
     Ok(ExitCode::SUCCESS)
 }

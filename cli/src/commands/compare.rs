@@ -1,10 +1,16 @@
-//! `muster compare`.
+//! `muster compare`: shows how two agent configurations did on a suite of tasks.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{each, profile::ServerArgs, say, text};
+use crate::{
+    api::{
+        comparisons::{Comparison, ComparisonQuery, Score},
+        credentials::ServerArgs,
+    },
+    terminal::say,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,48 +28,55 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let pairs = [
-        ("suite", &args.suite),
-        ("baseline", &args.baseline),
-        ("candidate", &args.candidate),
-    ];
-    let query = form_urlencoded::Serializer::new(String::new())
-        .extend_pairs(pairs)
-        .finish();
-    let found = args
-        .server
-        .as_owner()?
-        .get(&format!("/comparisons?{query}"))
-        .await?;
+    let query = ComparisonQuery {
+        suite: &args.suite,
+        baseline: &args.baseline,
+        candidate: &args.candidate,
+    };
+    let reply = args.server.owner_client()?.compare(&query).await?;
+
     if args.json {
-        say!("{found}");
-        return Ok(ExitCode::SUCCESS);
-    }
-    say!("{}: {}", text(&found["answer"]), text(&found["reason"]));
-    for score in [&found["baseline"], &found["candidate"]] {
-        let [rate, low, high] = ["pass_rate", "pass_rate_low", "pass_rate_high"]
-            .map(|field| 100.0 * score[field].as_f64().unwrap_or(0.0));
-        let cost = score["cost_per_pass_usd"]
-            .as_f64()
-            .map(|cost| format!(", ${cost:.2} a pass"))
-            .unwrap_or_default();
-        let (name, passed, tasks, unchecked) = (
-            text(&score["name"]),
-            &score["passed"],
-            &found["tasks"],
-            &score["not_checked"],
-        );
-        say!(
-            "  {name}: {passed} of {tasks} passed, {rate:.0}% ({low:.0}% to {high:.0}%), {unchecked} not checked{cost}"
-        );
-    }
-    for regression in each(&found["regressions"]) {
-        say!(
-            "  regressed: {} ({}, task {})",
-            text(&regression["title"]),
-            text(&regression["verdict"]),
-            text(&regression["task_id"])
-        );
+        say!("{}", reply.json);
+    } else {
+        say!("{}", describe(&reply.body));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn describe(comparison: &Comparison) -> String {
+    let mut lines = vec![
+        format!("{}: {}", comparison.answer, comparison.reason),
+        score_line(&comparison.baseline, comparison.tasks),
+        score_line(&comparison.candidate, comparison.tasks),
+    ];
+
+    for regression in &comparison.regressions {
+        lines.push(format!(
+            "  regressed: {} ({}, task {})",
+            regression.title, regression.verdict, regression.task_id
+        ));
+    }
+    lines.join("\n")
+}
+
+fn score_line(score: &Score, tasks: u32) -> String {
+    let cost = match score.cost_per_pass_usd {
+        Some(cost) => format!(", ${cost:.2} a pass"),
+        None => String::new(),
+    };
+
+    format!(
+        "  {name}: {passed} of {tasks} passed, {rate} ({low} to {high}), \
+         {not_checked} not checked{cost}",
+        name = score.name,
+        passed = score.passed,
+        rate = percent(score.pass_rate),
+        low = percent(score.pass_rate_low),
+        high = percent(score.pass_rate_high),
+        not_checked = score.not_checked,
+    )
+}
+
+fn percent(rate: f64) -> String {
+    format!("{:.0}%", 100.0 * rate)
 }

@@ -1,4 +1,4 @@
-//! `muster receipt verify`.
+//! `muster receipt verify`: checks a receipt offline, and shows what it says.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,8 +7,10 @@ use std::{
 
 use anyhow::{Context, Result};
 use muster_receipt::{Keys, Receipt};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::{read_text, say};
+use crate::{files::read_text, terminal::say};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -25,57 +27,121 @@ pub enum Command {
     },
 }
 
-pub(super) fn keys(given: &str) -> Result<Keys> {
-    let text = if Path::new(given).exists() {
-        read_text(given.as_ref())?
-    } else {
-        given.into()
-    };
-    Keys::parse(&text).context("--key is neither a public key in base64 nor a file that holds one")
-}
+pub fn run(command: Command) -> Result<ExitCode> {
+    let Command::Verify { file, key, json } = command;
 
-pub fn run(Command::Verify { file, key, json }: Command) -> Result<ExitCode> {
-    let receipt = serde_json::from_str::<Receipt>(&read_text(&file)?);
-    let receipt = receipt.with_context(|| {
+    let receipt: Receipt = serde_json::from_str(&read_text(&file)?).with_context(|| {
         format!(
             "{} is not a reply of GET /api/v1/receipts/{{id}}",
             file.display()
         )
     })?;
     let statement = receipt
-        .verify(&keys(&key)?)
+        .verify(&read_keys(&key)?)
         .context("the receipt is NOT valid")?;
+
     if json {
         say!("{statement}");
         return Ok(ExitCode::SUCCESS);
     }
-    let said = &statement["predicate"];
-    let text = |value: &serde_json::Value| value.as_str().unwrap_or("none").to_owned();
+
     say!(
         "The receipt is genuine: it is entry {} of a signed log of {}.",
         receipt.leaf_index + 1,
         receipt.tree_size
     );
-    say!(
-        "  verdict   {}, issued {} after a {}",
-        text(&said["verdict"]),
-        text(&said["issued_at"]),
-        text(&said["cause"]).replace("findings", "finding")
-    );
-    say!(
-        "  task      {} ({}), standing as {}",
-        said["task"]["title"],
-        text(&said["task"]["id"]),
-        text(&said["task"]["standing"])
-    );
-    say!("  commit    {}", text(&said["claim"]["commit"]));
-    for check in said["checks"].as_array().into_iter().flatten() {
-        say!(
-            "  {:<9} {} (authority: {})",
-            text(&check["verdict"]),
-            check["obligation_id"],
-            text(&check["authority"])
-        );
-    }
+    // The exit status says that the receipt is genuine, even if its statement has another form.
+    let statement = Statement::deserialize(&statement).unwrap_or_default();
+    say!("{}", describe(&statement.predicate));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Reads the value of `--key`, which is a public key or the name of a file that holds keys.
+pub(super) fn read_keys(argument: &str) -> Result<Keys> {
+    let path = Path::new(argument);
+    let text = if path.exists() {
+        read_text(path)?
+    } else {
+        argument.into()
+    };
+
+    Keys::parse(&text).context("--key is neither a public key in base64 nor a file that holds one")
+}
+
+/// The parts of a signed statement that are shown. They are only printed, so they stay text.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Statement {
+    predicate: Predicate,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Predicate {
+    verdict: Option<String>,
+    issued_at: Option<String>,
+    /// The event for which the receipt was issued.
+    cause: Option<String>,
+    task: SignedTask,
+    claim: SignedClaim,
+    checks: Vec<SignedCheck>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SignedTask {
+    id: Option<String>,
+    title: Option<String>,
+    standing: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SignedClaim {
+    commit: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SignedCheck {
+    obligation_id: Option<String>,
+    verdict: Option<String>,
+    authority: Option<String>,
+}
+
+fn describe(predicate: &Predicate) -> String {
+    let mut lines = vec![
+        format!(
+            "  verdict   {}, issued {} after a {}",
+            or_none(&predicate.verdict),
+            or_none(&predicate.issued_at),
+            or_none(&predicate.cause).replace("findings", "finding")
+        ),
+        format!(
+            "  task      {} ({}), standing as {}",
+            quoted(&predicate.task.title),
+            or_none(&predicate.task.id),
+            or_none(&predicate.task.standing)
+        ),
+        format!("  commit    {}", or_none(&predicate.claim.commit)),
+    ];
+
+    for check in &predicate.checks {
+        lines.push(format!(
+            "  {:<9} {} (authority: {})",
+            or_none(&check.verdict),
+            quoted(&check.obligation_id),
+            or_none(&check.authority)
+        ));
+    }
+    lines.join("\n")
+}
+
+fn or_none(field: &Option<String>) -> &str {
+    field.as_deref().unwrap_or("none")
+}
+
+/// Quotes a user's text as JSON does, so that it cannot pass for another line of the output.
+fn quoted(field: &Option<String>) -> String {
+    Value::from(field.as_deref()).to_string()
 }

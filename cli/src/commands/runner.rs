@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    commands::read_text,
+    files::read_text,
     local::{self, Child, DataDir},
     server::process::{listen, serve_ops},
     settings::{self, Tuning},

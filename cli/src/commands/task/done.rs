@@ -2,18 +2,34 @@
 
 use std::{
     collections::HashSet,
+    fs,
     process::ExitCode,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{checkout, show};
-use crate::api::client::Client;
-use crate::commands::{each, printable, say, text};
+use super::{
+    checkout::{self, git},
+    output::{self, Format},
+};
+use crate::{
+    api::{
+        client::{Client, Reply},
+        credentials::ServerArgs,
+        ids::{ReceiptId, VerificationId},
+        tasks::{Assertion, Claim, Standing, Task, Verdict, Verification},
+    },
+    terminal::{print_notice, say},
+};
 
-pub const EXIT_CODES: &str = "Exit status:
+/// How many uncommitted files are named.
+const MAX_LISTED_FILES: usize = 20;
+/// How long the server holds each request for a verification that is still running.
+const LONG_POLL_SECONDS: u32 = 2;
+
+pub const EXIT_STATUS_HELP: &str = "Exit status:
   0  the task stands as verified or accepted
   1  the command itself failed
   2  repair it: a check failed, or the work is not committed
@@ -21,13 +37,40 @@ pub const EXIT_CODES: &str = "Exit status:
   4  not checked, or not yet
   5  a person rejected or cancelled the task";
 
-const REPAIR: u8 = 2;
+/// What the caller should make of the task. The numbers are the exit statuses.
+#[derive(Debug, PartialEq)]
+enum Outcome {
+    Done = 0,
+    Repair = 2,
+    WaitForPerson = 3,
+    NotChecked = 4,
+    Refused = 5,
+}
+
+impl From<&Standing> for Outcome {
+    fn from(standing: &Standing) -> Self {
+        match standing {
+            Standing::Verified | Standing::Accepted => Outcome::Done,
+            Standing::Returned => Outcome::Repair,
+            Standing::NeedsDecision => Outcome::WaitForPerson,
+            Standing::Rejected | Standing::Cancelled => Outcome::Refused,
+            Standing::Open | Standing::NotChecked | Standing::Other(_) => Outcome::NotChecked,
+        }
+    }
+}
+
+impl From<Outcome> for ExitCode {
+    fn from(outcome: Outcome) -> Self {
+        ExitCode::from(outcome as u8)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Default: the task last taken here
     task: Option<String>,
-    /// Say that an obligation holds (ID), or what its value is (ID=VALUE). One that is contradicted is a MISMATCH
+    /// Say that an obligation holds (ID), or what its value is (ID=VALUE). One that is
+    /// contradicted is a MISMATCH
     #[arg(long = "assert", value_name = "ID[=VALUE]")]
     asserts: Vec<String>,
     /// What was done
@@ -44,153 +87,179 @@ pub struct Args {
     wait: u32,
 }
 
-pub async fn run(args: Args, api: &Client, json: bool) -> Result<ExitCode> {
-    let path = format!("/tasks/{}", checkout::task(args.task.clone())?);
-    let task = api.get(&path).await?;
-    if ["accepted", "rejected", "cancelled"].contains(&text(&task["standing"])) {
-        if json {
-            say!("{task}")
-        } else {
-            show::task(&task)
+impl Args {
+    fn claim(&self, commit: Option<String>) -> Claim {
+        Claim {
+            commit,
+            asserts: self.asserts.iter().map(|text| parse_assert(text)).collect(),
+            boundary: Some(muster_runner::boundary()),
+            summary: self.summary.clone(),
+            candidate: self.candidate.clone(),
+            cost_usd: self.cost_usd,
         }
-        return Ok(exit_code(&task));
     }
-    let commit = task["repo"]
-        .is_string()
-        .then(|| checkout::git(&["rev-parse", "HEAD"]))
-        .transpose()?;
-    if let Some(problem) = commit
-        .as_deref()
-        .map(|commit| uncommitted(commit, &task))
-        .transpose()?
-        .flatten()
-    {
-        eprintln!("{}", printable(&problem));
-        if json {
-            say!(
-                "{}",
-                json!({"error": {"code": "not_committed", "message": problem}})
-            );
+}
+
+pub async fn run(server: &ServerArgs, args: Args, format: Format) -> Result<ExitCode> {
+    let client = server.agent_client()?;
+    let task_id = checkout::task_id(args.task.clone())?;
+    let Reply { body: task, json } = client.task(&task_id).await?;
+
+    if task.standing.is_closed() {
+        match format {
+            Format::Json => say!("{json}"),
+            Format::Text => say!("{}", output::describe_task(&task)),
         }
-        return Ok(REPAIR.into());
+        return Ok(Outcome::from(&task.standing).into());
     }
 
-    let asserts = args.asserts.iter().map(|said| {
-        said.split_once('=')
-            .map_or((&said[..], true.into()), |(id, value)| (id, value.into()))
-    });
-    let claim = json!({
-        "commit": commit, "asserts": asserts.collect::<Vec<(_, Value)>>().into_iter().collect::<Value>(), "boundary": muster_runner::boundary(),
-        "summary": args.summary, "candidate": args.candidate, "cost_usd": args.cost_usd,
-    });
-    // A hook may call again and again. Only a new commit, or a result that another look could change, is a new claim.
-    let repeats = |latest: &&Value| {
-        let same = ["commit", "asserts", "candidate"]
-            .iter()
-            .all(|field| latest["claim"][field] == claim[field]);
-        same && (latest["verdict"] == "PASS"
-            || latest["verdict"] == "PENDING"
-            || latest["running"] == true)
-    };
-    let claimed = match each(&task["verifications"]).last().filter(repeats) {
-        Some(latest) => latest.clone(),
-        None => {
-            api.post_idempotent(&format!("{path}/claims"), &claim.to_string())
-                .await?
+    let mut commit = None;
+    if task.repo.is_some() {
+        let head = git(&["rev-parse", "HEAD"])?;
+        if let Some(problem) = why_head_is_not_the_work(&head, &task)? {
+            print_not_committed(&problem, format);
+            return Ok(Outcome::Repair.into());
         }
-    };
-    let verification = verdict(
-        api,
-        text(&claimed["verification_id"]),
-        Duration::from_secs(args.wait.into()),
-    )
-    .await?;
-    if json {
-        say!("{verification}");
-    } else {
-        show::verification(&verification);
-        say!(
-            "\nThe task stands as {}. {}",
-            text(&verification["standing"]),
-            text(&verification["standing_reason"])
-        );
+        commit = Some(head);
     }
+
+    let claim = args.claim(commit);
+    let verification_id = match task.verifications.last() {
+        Some(latest) if answers(latest, &claim) => latest.verification_id.clone(),
+        _ => client.claim_done(&task_id, &claim).await?.verification_id,
+    };
+
+    let timeout = Duration::from_secs(args.wait.into());
+    let verification = wait_for_verdict(&client, &verification_id, timeout).await?;
+    print_verdict(&verification, format);
+
     // The verdict stands whether or not its receipt can be saved here.
-    match save_receipt(api, &verification).await {
-        Ok(command) if !json => say!("Check its receipt offline: {command}"),
+    match save_receipt(&client, &verification.body.receipt_id).await {
+        Ok(command) if format == Format::Text => say!("Check its receipt offline: {command}"),
         Ok(_) => {}
-        Err(error) => eprintln!(
-            "The receipt was not saved: {}",
-            printable(&format!("{error:#}"))
-        ),
+        Err(error) => print_notice(&format!("The receipt was not saved: {error:#}")),
     }
-    Ok(exit_code(&verification))
+    Ok(Outcome::from(&verification.body.standing).into())
 }
 
-/// Why HEAD is not the work.
-fn uncommitted(commit: &str, task: &Value) -> Result<Option<String>> {
-    let dirty = checkout::git(&["status", "--porcelain", "--untracked-files=normal"])?;
-    Ok(
-        match dirty.lines().take(20).collect::<Vec<_>>().join("\n") {
-            files if !files.is_empty() => Some(format!(
-                "Only a commit can be checked. Commit, remove or ignore these first:\n{files}"
-            )),
-            _ if task["baseline"]["commit"] == commit => {
-                Some("HEAD is still the task's baseline. Do the work and commit it.".into())
+/// Reads `ID` or `ID=VALUE` as an obligation's id and what is said of it.
+fn parse_assert(argument: &str) -> (String, Assertion) {
+    match argument.split_once('=') {
+        Some((id, value)) => (id.into(), Assertion::Text(value.into())),
+        None => (argument.into(), Assertion::Holds(true)),
+    }
+}
+
+fn why_head_is_not_the_work(head: &str, task: &Task) -> Result<Option<String>> {
+    let status = git(&["status", "--porcelain", "--untracked-files=normal"])?;
+    let files: Vec<_> = status.lines().take(MAX_LISTED_FILES).collect();
+
+    if !files.is_empty() {
+        return Ok(Some(format!(
+            "Only a commit can be checked. Commit, remove or ignore these first:\n{}",
+            files.join("\n")
+        )));
+    }
+    if task.baseline_commit() == Some(head) {
+        return Ok(Some(
+            "HEAD is still the task's baseline. Do the work and commit it.".into(),
+        ));
+    }
+    Ok(None)
+}
+
+/// Whether an earlier verification answers this claim too.
+///
+/// A hook may call again and again. A new claim is made only if it says something else, or if
+/// another look could change the result.
+fn answers(earlier: &Verification, claim: &Claim) -> bool {
+    let is_same_claim = earlier.claim.commit == claim.commit
+        && earlier.claim.asserts == claim.asserts
+        && earlier.claim.candidate == claim.candidate;
+    let passed_or_may_yet =
+        earlier.running || matches!(earlier.verdict, Verdict::Pass | Verdict::Pending);
+
+    is_same_claim && passed_or_may_yet
+}
+
+/// Waits until the checks have run or the time is up, and shows their progress on standard error.
+async fn wait_for_verdict(
+    client: &Client,
+    id: &VerificationId,
+    timeout: Duration,
+) -> Result<Reply<Verification>> {
+    let started = Instant::now();
+    let mut shown = HashSet::new();
+    let mut verification = client.verification(id, 0).await?;
+
+    while verification.body.running && started.elapsed() < timeout {
+        for line in progress_lines(&verification.body) {
+            if shown.insert(line.clone()) {
+                print_notice(&line);
             }
-            _ => None,
-        },
-    )
-}
-
-/// Waits, and says on standard error what each check came to as it does.
-async fn verdict(api: &Client, id: &str, timeout: Duration) -> Result<Value> {
-    let (started, mut told, mut wait) = (Instant::now(), HashSet::new(), 0);
-    loop {
-        let verification = api
-            .get(&format!("/verifications/{id}?wait_seconds={wait}"))
-            .await?;
-        if verification["running"] != true || started.elapsed() >= timeout {
-            return Ok(verification);
         }
-        let waiting = each(&verification["checks"])
-            .filter(|check| check["verdict"] == "PENDING")
-            .map(|check| text(&check["obligation_id"]));
-        let progress = format!("Checking {}…", waiting.collect::<Vec<_>>().join(", "));
-        let retries = each(&verification["broken_attempts"])
-            .map(|why| format!("Trying again, because {}", text(why)));
-        for line in retries
-            .chain([progress])
-            .filter(|line| told.insert(line.clone()))
-        {
-            eprintln!("{}", printable(&line));
-        }
-        wait = 2;
+        verification = client.verification(id, LONG_POLL_SECONDS).await?;
     }
+    Ok(verification)
 }
 
-async fn save_receipt(api: &Client, verification: &Value) -> Result<String> {
-    let (receipt, key) = (checkout::note("receipt.json")?, checkout::note("key.json")?);
-    std::fs::write(
-        &receipt,
-        api.get(&format!("/receipts/{}", text(&verification["receipt_id"])))
-            .await?
-            .to_string(),
-    )?;
-    std::fs::write(&key, api.get("/log/key").await?.to_string())?;
+fn progress_lines(verification: &Verification) -> Vec<String> {
+    let mut lines = Vec::new();
+    for reason in &verification.broken_attempts {
+        lines.push(format!("Trying again, because {reason}"));
+    }
+
+    let pending: Vec<_> = verification
+        .checks
+        .iter()
+        .filter(|check| check.verdict == Verdict::Pending)
+        .map(|check| check.obligation_id.as_str())
+        .collect();
+    lines.push(format!("Checking {}…", pending.join(", ")));
+    lines
+}
+
+/// Saves a receipt and the log's keys, and returns the command that checks the one by the other.
+async fn save_receipt(client: &Client, id: &ReceiptId) -> Result<String> {
+    let receipt_file = checkout::state_file("receipt.json")?;
+    let key_file = checkout::state_file("key.json")?;
+
+    fs::write(&receipt_file, client.receipt(id).await?.to_string())?;
+    fs::write(&key_file, client.log_keys().await?.json.to_string())?;
+
     Ok(format!(
         "muster receipt verify {} --key {}",
-        receipt.display(),
-        key.display()
+        receipt_file.display(),
+        key_file.display()
     ))
 }
 
-fn exit_code(of: &Value) -> ExitCode {
-    ExitCode::from(match text(&of["standing"]) {
-        "verified" | "accepted" => 0,
-        "returned" => REPAIR,
-        "needs_decision" => 3,
-        "rejected" | "cancelled" => 5,
-        _ => 4,
-    })
+fn print_not_committed(problem: &str, format: Format) {
+    print_notice(problem);
+
+    if format == Format::Json {
+        let error = json!({
+            "error": {
+                "code": "not_committed",
+                "message": problem,
+            },
+        });
+        say!("{error}");
+    }
+}
+
+fn print_verdict(verification: &Reply<Verification>, format: Format) {
+    let Reply { body, json } = verification;
+
+    match format {
+        Format::Json => say!("{json}"),
+        Format::Text => {
+            say!("\n{}", output::describe_verification(body));
+            say!(
+                "\nThe task stands as {}. {}",
+                body.standing,
+                body.standing_reason
+            );
+        }
+    }
 }

@@ -1,0 +1,131 @@
+//! Chooses which server a command calls, and with whose key.
+//!
+//! An agent's commands never fall back to an owner's key.
+
+use std::{env, fs, path::PathBuf};
+
+use anyhow::{Context, Result};
+use reqwest::Url;
+
+use super::{
+    client::Client,
+    keys::NewAgent,
+    profiles::{self, Profile},
+};
+use crate::local;
+
+const DEFAULT_URL: &str = "http://127.0.0.1:8080";
+
+/// The profile that an agent's commands use unless another is named.
+const AGENT_PROFILE: &str = "agent";
+/// The profile that all other commands use unless another is named.
+const OWNER_PROFILE: &str = "owner";
+
+#[derive(clap::Args)]
+pub struct ServerArgs {
+    /// The server's address [default: the profile's, or http://127.0.0.1:8080]
+    #[arg(long, env = "MUSTER_URL", global = true)]
+    pub url: Option<String>,
+    /// The profile whose key to use [default: `agent` for an agent's commands, `owner` for the
+    /// others]
+    #[arg(long, env = "MUSTER_PROFILE", global = true, value_name = "NAME")]
+    profile: Option<String>,
+}
+
+impl ServerArgs {
+    pub fn url_or_default(&self) -> &str {
+        self.url.as_deref().unwrap_or(DEFAULT_URL)
+    }
+
+    pub fn agent_client(&self) -> Result<Client> {
+        let key = variable("MUSTER_AGENT_KEY").or_else(|| variable("MUSTER_API_KEY"));
+        let profile = self.choose_profile(key, AGENT_PROFILE)?.context(
+            "there is no agent's key: set MUSTER_AGENT_KEY, \
+             or use `muster task take --register NAME`",
+        )?;
+        self.client(&profile)
+    }
+
+    pub fn owner_client(&self) -> Result<Client> {
+        if let Some(profile) = self.choose_profile(variable("MUSTER_API_KEY"), OWNER_PROFILE)? {
+            return self.client(&profile);
+        }
+
+        let key = variable("MUSTER_ADMIN_KEY")
+            .or_else(|| self.local_admin_key())
+            .context("there is no key: set MUSTER_API_KEY, or add a profile named owner")?;
+        self.client(&Profile { url: None, key })
+    }
+
+    /// Registers an agent and saves its key as a profile.
+    ///
+    /// The request carries no key, so the server's registration must be open.
+    pub async fn register_agent(&self, name: &str) -> Result<Client> {
+        let url = self.url_or_default();
+        let anonymous = Client::new(url, None)?;
+
+        let profile_name = self.profile.as_deref().unwrap_or(AGENT_PROFILE);
+        let key = profiles::add(profile_name, url, async || {
+            let agent = anonymous.register_agent(&NewAgent::named(name)).await?;
+            Ok(agent.api_key.unwrap_or_default())
+        })
+        .await?;
+
+        Client::new(url, Some(key))
+    }
+
+    /// The profile that was named, or else the environment's key, or else the default profile.
+    fn choose_profile(
+        &self,
+        key_from_environment: Option<String>,
+        default_name: &str,
+    ) -> Result<Option<Profile>> {
+        if let Some(name) = &self.profile {
+            let profile = profiles::find(name)?
+                .with_context(|| format!("there is no profile named {name}"))?;
+            return Ok(Some(profile));
+        }
+
+        if let Some(key) = key_from_environment {
+            return Ok(Some(Profile { url: None, key }));
+        }
+
+        let profile = profiles::find(default_name)?;
+        Ok(profile.filter(|profile| !self.names_another_server_than(profile)))
+    }
+
+    fn names_another_server_than(&self, profile: &Profile) -> bool {
+        match (&self.url, &profile.url) {
+            (Some(named), Some(saved)) => named != saved,
+            _ => false,
+        }
+    }
+
+    /// The admin key that `muster up` saved, which is sent only to a server on this machine.
+    fn local_admin_key(&self) -> Option<String> {
+        if !is_on_this_machine(self.url_or_default()) {
+            return None;
+        }
+
+        let data_dir = match variable("MUSTER_DATA_DIR") {
+            Some(dir) => PathBuf::from(dir),
+            None => local::home().ok()?,
+        };
+        fs::read_to_string(data_dir.join("admin-key")).ok()
+    }
+
+    fn client(&self, profile: &Profile) -> Result<Client> {
+        let url = self.url.as_deref().or(profile.url.as_deref());
+        Client::new(url.unwrap_or(DEFAULT_URL), Some(profile.key.trim().into()))
+    }
+}
+
+fn is_on_this_machine(url: &str) -> bool {
+    Url::parse(url)
+        .is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
+}
+
+/// The value of an environment variable, unless it is blank.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
+}

@@ -1,0 +1,34 @@
+//! The error that the server answers a refused request with.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ApiError {
+    code: String,
+    message: String,
+    fields: Vec<FieldFault>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct FieldFault {
+    path: String,
+    problem: String,
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} ({})", self.message, self.code)?;
+
+        // The message already states the first fault.
+        for fault in self.fields.iter().skip(1) {
+            write!(formatter, "\n{} {}", fault.path, fault.problem)?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for ApiError {}

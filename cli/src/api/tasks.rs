@@ -1,0 +1,218 @@
+//! Tasks, the claims that they are done, and the verifications of those claims.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    client::{Client, Reply},
+    ids::{ReceiptId, TaskId, VerificationId},
+    open_enum::open_enum,
+};
+
+open_enum! {
+    /// Where a task stands, after its latest claim and any decision.
+    Standing {
+        Open = "open",
+        Verified = "verified",
+        Returned = "returned",
+        NeedsDecision = "needs_decision",
+        NotChecked = "not_checked",
+        Accepted = "accepted",
+        Rejected = "rejected",
+        Cancelled = "cancelled",
+    }
+}
+
+impl Standing {
+    /// Whether a person has closed the task, so that it takes no more claims.
+    pub fn is_closed(&self) -> bool {
+        matches!(self, Self::Accepted | Self::Rejected | Self::Cancelled)
+    }
+}
+
+open_enum! {
+    /// The result of one check, or of a whole verification.
+    Verdict {
+        Mismatch = "MISMATCH",
+        Fail = "FAIL",
+        Unknown = "UNKNOWN",
+        NotRun = "NOT_RUN",
+        Pending = "PENDING",
+        Pass = "PASS",
+    }
+}
+
+open_enum! {
+    DecisionKind {
+        Accept = "accept",
+        Reject = "reject",
+        Cancel = "cancel",
+        DismissMismatch = "dismiss_mismatch",
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub task_id: TaskId,
+    pub title: String,
+    pub repo: Option<String>,
+    pub standing: Standing,
+    pub standing_reason: String,
+    pub baseline: Option<Baseline>,
+    /// What each obligation asks for, in words.
+    pub expectations: Vec<String>,
+    /// One for each claim, oldest first.
+    pub verifications: Vec<Verification>,
+    pub decisions: Vec<Decision>,
+}
+
+impl Task {
+    pub fn baseline_commit(&self) -> Option<&str> {
+        self.baseline.as_ref()?.commit.as_deref()
+    }
+}
+
+/// How things stood before the work began.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Baseline {
+    pub pinned: bool,
+    pub commit: Option<String>,
+    /// Why a runner could not pin the baseline.
+    pub problem: Option<String>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Decision {
+    pub decision: DecisionKind,
+    pub reason: String,
+}
+
+/// An agent's statement that a task is done.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Claim {
+    pub commit: Option<String>,
+    /// What the agent says of each obligation, by the obligation's id.
+    pub asserts: BTreeMap<String, Assertion>,
+    /// Where the agent runs, so that a verifier in the same place is not taken as independent.
+    pub boundary: Option<String>,
+    pub summary: Option<String>,
+    /// The name of the agent's configuration.
+    pub candidate: Option<String>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Debug, PartialEq, Deserialize, Serialize)]
+#[serde(untagged)]
+pub enum Assertion {
+    /// Whether the obligation holds.
+    Holds(bool),
+    /// The obligation's value, as text.
+    Text(String),
+    /// A value that another client sent, such as a number.
+    Other(Value),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Verification {
+    pub verification_id: VerificationId,
+    pub receipt_id: ReceiptId,
+    pub verdict: Verdict,
+    /// Whether a runner has checks still to report.
+    pub running: bool,
+    /// The standing of the task.
+    pub standing: Standing,
+    pub standing_reason: String,
+    pub claim: Claim,
+    pub checks: Vec<Check>,
+    /// What is wrong with the git history of the claimed commit.
+    pub history_problem: Option<String>,
+    /// Why each earlier attempt to run the checks broke off.
+    pub broken_attempts: Vec<String>,
+}
+
+/// The result for one obligation.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub obligation_id: String,
+    pub verdict: Verdict,
+    pub detail: String,
+    pub expected: String,
+    /// Shown as JSON, so that `"1"` can be told from `1`.
+    pub observed: Option<Value>,
+    pub evidence: Vec<Evidence>,
+    pub next_action: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    pub excerpt: String,
+}
+
+/// A task whose obligations a person reviews. Users write other tasks as files.
+#[derive(Serialize)]
+pub struct NewReviewTask {
+    pub title: &'static str,
+    pub obligations: Vec<ReviewObligation>,
+}
+
+#[derive(Serialize)]
+pub struct ReviewObligation {
+    pub id: &'static str,
+    pub review: Question,
+}
+
+#[derive(Serialize)]
+pub struct Question {
+    pub question: &'static str,
+}
+
+impl Client {
+    /// Creates a task from JSON, which the server judges.
+    pub async fn create_task(&self, task_json: &str) -> Result<Task> {
+        Ok(self.post_idempotent("/tasks", task_json).await?.body)
+    }
+
+    pub async fn create_review_task(&self, task: &NewReviewTask) -> Result<Task> {
+        self.create_task(&serde_json::to_string(task)?).await
+    }
+
+    pub async fn task(&self, id: &TaskId) -> Result<Reply<Task>> {
+        self.get(&format!("/tasks/{id}")).await
+    }
+
+    pub async fn take_task(&self, id: &TaskId) -> Result<Reply<Task>> {
+        self.post(&format!("/tasks/{id}/take"), "{}").await
+    }
+
+    pub async fn claim_done(&self, id: &TaskId, claim: &Claim) -> Result<Verification> {
+        let path = format!("/tasks/{id}/claims");
+        let body = serde_json::to_string(claim)?;
+        Ok(self.post_idempotent(&path, &body).await?.body)
+    }
+
+    pub async fn decide_task(&self, id: &TaskId, decision: &Decision) -> Result<Reply<Task>> {
+        let body = serde_json::to_string(decision)?;
+        self.post(&format!("/tasks/{id}/decision"), &body).await
+    }
+
+    /// Reads a verification. While it is running, the server holds the reply for up to
+    /// `wait_seconds`.
+    pub async fn verification(
+        &self,
+        id: &VerificationId,
+        wait_seconds: u32,
+    ) -> Result<Reply<Verification>> {
+        let path = format!("/verifications/{id}?wait_seconds={wait_seconds}");
+        self.get(&path).await
+    }
+}

@@ -1,0 +1,49 @@
+//! Reads the files that a user names.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result, anyhow};
+
+/// Reads a file as text, however a shell or an editor saved it. The path `-` is standard input.
+///
+/// The gateway's decoder is used, so that a file is read just as the same bytes in a request are.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path).with_context(|| format!("cannot read {}", path.display()))?;
+
+    match muster_gateway::text(&bytes) {
+        Ok(text) => Ok(text.into()),
+        Err(problem) => Err(anyhow!("{} {problem}", path.display())),
+    }
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    if path != "-" {
+        return fs::read(path);
+    }
+
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Reads a TOML or JSON file as the JSON body of a request.
+///
+/// JSON is passed on as it is, so that the server sees its repeated keys and names its faults.
+pub fn read_request_body(path: &Path) -> Result<String> {
+    let text = read_text(path)?;
+
+    let is_named_json = path
+        .extension()
+        .is_some_and(|extension| extension == "json");
+    if is_named_json || text.trim_start().starts_with('{') {
+        return Ok(text);
+    }
+
+    let body: serde_json::Value = toml::from_str(&text)
+        .with_context(|| format!("{} is neither JSON nor TOML", path.display()))?;
+    Ok(body.to_string())
+}
