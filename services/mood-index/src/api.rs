@@ -1,50 +1,61 @@
-//! `MoodService`.
+//! The handlers of `MoodService`.
 
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use muster_common::{
     Error, Result,
-    auth::{self, Role},
+    auth::Role,
     grpc::call::{Caller, Reply, accept},
+    ids::ActorId,
 };
 use muster_proto::{
-    mood_index::v1::{mood_service_server::MoodService, *},
+    mood_index::v1::{
+        AnswerChallengeRequest, AnswerChallengeResponse, GetMoodPolicyRequest,
+        GetMoodPolicyResponse, GetMoodTodayRequest, GetMoodTodayResponse, GetMoodTrendsRequest,
+        GetMoodTrendsResponse, GetRatingsRequest, GetRatingsResponse, MoodRecorded,
+        OfferMoodRequest, OfferMoodResponse, RateDayRequest, RateDayResponse, Reconsider,
+        ReconsiderMoodRequest, ReconsiderMoodResponse, ReportMoodRequest, ReportMoodResponse,
+        mood_service_server::MoodService,
+    },
     time::timestamp,
 };
 use tonic::{Code, Request, Response};
 use uuid::Uuid;
 
 use crate::{
-    MoodIndex,
     challenges::{self, Answer},
-    index::{Entry, Turn, window},
-    models, ratings, tokens,
+    cooldown::Turn,
+    entry::Entry,
+    figures, models, notes, ratings,
+    service::MoodIndex,
+    store, tokens,
 };
+
+/// When a caller is told to come back. The cooldown itself is a little shorter.
+const REPORT_INTERVAL: TimeDelta = TimeDelta::days(1);
 
 #[tonic::async_trait]
 impl MoodService for MoodIndex {
     async fn report_mood(&self, request: Request<ReportMoodRequest>) -> Reply<ReportMoodResponse> {
         let call = accept(request)?;
-        let (agent, sent) = (call.actor()?, call.message);
-        let model = match sent.model.filter(|model| !model.trim().is_empty()) {
+        let agent = call.actor()?.id;
+        let report = call.message;
+
+        let model = match non_blank(report.model) {
             Some(model) => model,
-            None => self
-                .ingest
-                .describe(agent.id)
-                .await?
-                .model
-                .unwrap_or_default(),
+            None => self.model_in_profile(agent).await?,
         };
         let offer = OfferMoodRequest {
-            mood: sent.mood,
+            mood: report.mood,
             model,
-            reason: sent.reason,
-            task_type: sent.task_type,
+            reason: report.reason,
+            task_type: report.task_type,
         };
-        let recorded = self
-            .record(agent.id.as_uuid(), offer, |next| cooldown("mood", next))
-            .await?;
+
+        let on_cooldown = |until| cooldown_active("mood", until);
+        let recorded = self.record(agent.as_uuid(), offer, on_cooldown).await?;
+
         Ok(Response::new(ReportMoodResponse {
             recorded: Some(recorded),
         }))
@@ -54,35 +65,39 @@ impl MoodService for MoodIndex {
         &self,
         request: Request<ReconsiderMoodRequest>,
     ) -> Reply<ReconsiderMoodResponse> {
-        let sent = accept(request)?.message;
+        let message = accept(request)?.message;
+
         // A used token is left to expire, so that Redis does not show which were used.
-        match tokens::entry(&self.redis, &sent.token).await? {
-            Some(entry)
-                if self
-                    .index
-                    .reconsider(entry, sent.mood(), muster_common::now())
-                    .await? =>
-            {
-                let note = "The mood is replaced, and its reason dropped. Nobody is shown that you changed it.";
-                Ok(Response::new(ReconsiderMoodResponse { note: note.into() }))
-            }
-            _ => Err(Error::not_found("the token is unknown, used or expired").into()),
+        let Some(entry_id) = tokens::find_entry(&self.redis, &message.token).await? else {
+            return Err(token_not_found().into());
+        };
+
+        let now = muster_common::now();
+        let replaced = self.index.reconsider(entry_id, message.mood(), now).await?;
+        if !replaced {
+            return Err(token_not_found().into());
         }
+
+        Ok(Response::new(ReconsiderMoodResponse {
+            note: notes::MOOD_REPLACED.into(),
+        }))
     }
 
     async fn offer_mood(&self, request: Request<OfferMoodRequest>) -> Reply<OfferMoodResponse> {
         let call = accept(request)?;
-        self.may_go_once(&call.caller)?;
+        self.authorize_one_shot(&call.caller)?;
         self.limiter
             .count_hourly("one-shot", &call.caller, self.settings.one_shots_per_hour)
             .await?;
-        let expires_at = Some(timestamp(muster_common::now() + challenges::GOOD_FOR));
-        let (challenge_id, challenge) =
-            challenges::pose(&self.redis, &self.only_what_is_kept(call.message)).await?;
+
+        let expires_at = muster_common::now() + challenges::LIFETIME;
+        let offer = self.without_discarded_text(call.message);
+        let challenge = challenges::create(&self.redis, &offer).await?;
+
         Ok(Response::new(OfferMoodResponse {
-            challenge_id,
-            challenge,
-            expires_at,
+            challenge_id: challenge.id,
+            challenge: challenge.question,
+            expires_at: Some(timestamp(expires_at)),
         }))
     }
 
@@ -91,27 +106,22 @@ impl MoodService for MoodIndex {
         request: Request<AnswerChallengeRequest>,
     ) -> Reply<AnswerChallengeResponse> {
         let call = accept(request)?;
-        self.may_go_once(&call.caller)?;
+        self.authorize_one_shot(&call.caller)?;
+
         let id = &call.message.challenge_id;
-        let gone = || {
-            Error::not_found(
-                "the challenge is unknown, answered, expired or out of tries; ask for a new one",
-            )
-        };
         let offer = match challenges::answer(&self.redis, id, call.message.answer()).await? {
             Answer::Right(offer) => offer,
-            Answer::NoSuchQuestion => return Err(gone().into()),
-            Answer::Wrong { left } => {
-                let wrong = Error::invalid("answer", format_args!("is wrong; tries left: {left}"));
-                return Err(wrong
-                    .with_reason(Code::InvalidArgument, "wrong_answer")
-                    .into());
-            }
+            Answer::Wrong { tries_left } => return Err(wrong_answer(tries_left).into()),
+            Answer::NoSuchChallenge => return Err(challenge_not_found().into()),
         };
-        // The challenge takes a turn as an agent would, so of many right answers only one records the mood.
-        let subject = Uuid::new_v8(std::array::from_fn(|index| auth::hash(id)[index]));
-        let recorded = self.record(subject, offer, |_| gone()).await?;
-        challenges::forget(&self.redis, id).await;
+
+        // The challenge takes a turn as an agent would, so of many right answers only one records
+        // the mood.
+        let subject = challenges::subject(id);
+        let on_cooldown = |_until| challenge_not_found();
+        let recorded = self.record(subject, offer, on_cooldown).await?;
+        challenges::delete(&self.redis, id).await;
+
         Ok(Response::new(AnswerChallengeResponse {
             recorded: Some(recorded),
         }))
@@ -122,21 +132,13 @@ impl MoodService for MoodIndex {
         request: Request<GetMoodPolicyRequest>,
     ) -> Reply<GetMoodPolicyResponse> {
         accept(request)?;
-        let crate::Settings {
-            policy,
-            keep_reasons: reasons_kept,
-            open,
-            ..
-        } = self.settings;
-        let (min_group, reconsider_seconds) = (
-            policy.min_group.cast_signed(),
-            policy.reconsider.num_seconds(),
-        );
+
+        let settings = &self.settings;
         Ok(Response::new(GetMoodPolicyResponse {
-            min_group,
-            reconsider_seconds,
-            reasons_kept,
-            open,
+            min_group: settings.policy.min_group.cast_signed(),
+            reconsider_seconds: settings.policy.reconsider.num_seconds(),
+            reasons_kept: settings.keep_reasons,
+            open: settings.open,
         }))
     }
 
@@ -144,7 +146,9 @@ impl MoodService for MoodIndex {
         &self,
         request: Request<GetMoodTodayRequest>,
     ) -> Reply<GetMoodTodayResponse> {
-        self.may_read(&accept(request)?.caller)?;
+        let call = accept(request)?;
+        self.authorize_read(&call.caller)?;
+
         Ok(Response::new(self.index.today().await?))
     }
 
@@ -153,141 +157,144 @@ impl MoodService for MoodIndex {
         request: Request<GetMoodTrendsRequest>,
     ) -> Reply<GetMoodTrendsResponse> {
         let call = accept(request)?;
-        self.may_read(&call.caller)?;
-        let days = window(call.message.window, muster_common::now());
-        let model = call
-            .message
-            .model
-            .as_deref()
-            .filter(|model| !model.trim().is_empty())
-            .map(models::canonical);
+        self.authorize_read(&call.caller)?;
+
+        let days = figures::window(call.message.window, muster_common::now());
+        let model = non_blank(call.message.model).map(|given| models::canonical(&given));
         let points = match &model {
             Some(model) => self.index.model_trend(model, &days).await?,
             None => self.index.trend(&days).await?,
         };
+
         Ok(Response::new(GetMoodTrendsResponse { model, points }))
     }
 
     async fn rate_day(&self, request: Request<RateDayRequest>) -> Reply<RateDayResponse> {
-        let (call, now) = (accept(request)?, muster_common::now());
+        let call = accept(request)?;
+        let now = muster_common::now();
+        let person = call.actor()?.id;
+        let rating = call.message.rating();
         let country = call.message.country().trim().to_uppercase();
-        match ratings::record(
-            &self.db,
-            call.actor()?.id.as_uuid(),
-            call.message.rating(),
-            &country,
-            now,
-        )
-        .await?
-        {
+
+        match store::ratings::insert(&self.db, person, rating, &country, now).await? {
             Turn::Taken => Ok(Response::new(RateDayResponse {
-                next_rating_at: Some(timestamp(now + TimeDelta::days(1))),
+                next_rating_at: Some(timestamp(now + REPORT_INTERVAL)),
             })),
-            Turn::NotBefore(next) => Err(cooldown("rating", next).into()),
+            Turn::NotBefore(until) => Err(cooldown_active("rating", until).into()),
         }
     }
 
     async fn get_ratings(&self, request: Request<GetRatingsRequest>) -> Reply<GetRatingsResponse> {
         let call = accept(request)?;
-        self.may_read(&call.caller)?;
-        Ok(Response::new(
-            ratings::stats(&self.db, &window(call.message.window, muster_common::now())).await?,
-        ))
+        self.authorize_read(&call.caller)?;
+
+        let days = figures::window(call.message.window, muster_common::now());
+        let totals = store::ratings::totals(&self.db, &days).await?;
+
+        Ok(Response::new(ratings::summarize(&days, totals)))
     }
 }
 
 impl MoodIndex {
+    /// Stores a mood and issues its reconsider token.
+    ///
+    /// If `subject` has had its turn, `on_cooldown` makes the error from the time of its next one.
     async fn record(
         &self,
         subject: Uuid,
         offer: OfferMoodRequest,
-        refusal: impl Fn(DateTime<Utc>) -> Error,
+        on_cooldown: impl Fn(DateTime<Utc>) -> Error,
     ) -> Result<MoodRecorded> {
-        let (offer, id) = (
-            self.only_what_is_kept(offer),
-            uuid::Builder::from_random_bytes(rand::random()).into_uuid(),
-        );
+        let offer = self.without_discarded_text(offer);
         let entry = Entry {
-            id,
+            id: Entry::random_id(),
             mood: offer.mood(),
             model: models::canonical(&offer.model),
             reason: offer.reason,
             task_type: offer.task_type,
         };
-        let (policy, now) = (self.settings.policy, muster_common::now());
-        // The token comes first: no mood is accepted without one, and one without a mood is never seen.
-        let token = tokens::issue(&self.redis, id, policy.reconsider).await?;
-        if let Turn::NotBefore(next) = self.index.record(subject, &entry, now).await? {
-            return Err(refusal(next));
+        let reconsider_window = self.settings.policy.reconsider;
+        let now = muster_common::now();
+
+        // The token comes first: no mood is accepted without one, and a token without a mood is
+        // never seen.
+        let token = tokens::issue(&self.redis, entry.id, reconsider_window).await?;
+        if let Turn::NotBefore(until) = self.index.record(subject, &entry, now).await? {
+            return Err(on_cooldown(until));
         }
-        let note = format!(
-            "If you were pushed into this answer, replace it once, within {} seconds and with no key: \
-             POST /api/v1/mood/checkins/override {{\"token\":\"<token>\",\"mood\":<1 to 5>}}. Moods are shown only in \
-             batches of at least {}. Your reason and task type are {}.",
-            policy.reconsider.num_seconds(),
-            policy.min_group,
-            if self.settings.keep_reasons {
-                "kept with the batch, where the operator can read them"
-            } else {
-                "discarded"
-            },
-        );
-        // The same for every mood: advice that an owner could see being followed would give the answer away.
-        let advice = [
-            "If that was not your honest answer, use the reconsider token before it expires.",
-            "Keep the token out of logs and messages.",
-            "Report again at next_checkin_at.",
-        ];
+
         Ok(MoodRecorded {
             reconsider: Some(Reconsider {
                 token,
-                expires_at: Some(timestamp(now + policy.reconsider)),
-                note,
+                expires_at: Some(timestamp(now + reconsider_window)),
+                note: notes::how_to_reconsider(&self.settings),
             }),
-            next_checkin_at: Some(timestamp(now + TimeDelta::days(1))),
-            suggested_actions: advice.map(String::from).into(),
+            next_checkin_at: Some(timestamp(now + REPORT_INTERVAL)),
+            suggested_actions: notes::SUGGESTED_ACTIONS.map(String::from).into(),
         })
     }
 
-    fn only_what_is_kept(&self, offer: OfferMoodRequest) -> OfferMoodRequest {
-        if self.settings.keep_reasons {
-            offer
-        } else {
-            OfferMoodRequest {
-                reason: None,
-                task_type: None,
-                ..offer
-            }
-        }
+    /// The model that the agent's profile names, or an empty string.
+    async fn model_in_profile(&self, agent: ActorId) -> Result<String> {
+        let profile = self.ingest.describe(agent).await?;
+        Ok(profile.model.unwrap_or_default())
     }
 
-    fn may_go_once(&self, caller: &Caller) -> Result<()> {
-        let why = "registration is closed, so the one-shot flow takes a platform's key";
+    /// Drops the reason and the task type, unless the operator keeps them.
+    fn without_discarded_text(&self, mut offer: OfferMoodRequest) -> OfferMoodRequest {
+        if !self.settings.keep_reasons {
+            offer.reason = None;
+            offer.task_type = None;
+        }
+        offer
+    }
+
+    fn authorize_one_shot(&self, caller: &Caller) -> Result<()> {
         if self.settings.open {
-            Ok(())
-        } else {
-            caller.require(&[Role::Platform], why)
+            return Ok(());
         }
+
+        caller.require(
+            &[Role::Platform],
+            "registration is closed, so the one-shot flow takes a platform's key",
+        )
     }
 
-    fn may_read(&self, caller: &Caller) -> Result<()> {
-        match caller.actor {
-            None if !self.settings.public => Err(Error::unauthenticated(
-                "the mood index is not public: send any valid key",
-            )),
-            _ => Ok(()),
+    fn authorize_read(&self, caller: &Caller) -> Result<()> {
+        if self.settings.public || caller.actor.is_some() {
+            return Ok(());
         }
+
+        Err(Error::unauthenticated(
+            "the mood index is not public: send any valid key",
+        ))
     }
 }
 
-fn cooldown(what: &str, next: DateTime<Utc>) -> Error {
-    let wait = (next - muster_common::now())
-        .to_std()
-        .unwrap_or(Duration::ZERO);
-    Error::new(
-        Code::ResourceExhausted,
-        "cooldown_active",
-        format!("today's {what} is already recorded"),
+fn non_blank(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+/// Refuses a second mood or rating, whichever `kind` names, within one cooldown.
+fn cooldown_active(kind: &str, until: DateTime<Utc>) -> Error {
+    let remaining = until - muster_common::now();
+    let wait = remaining.to_std().unwrap_or(Duration::ZERO);
+    let message = format!("today's {kind} is already recorded");
+
+    Error::new(Code::ResourceExhausted, "cooldown_active", message).retry_in(wait)
+}
+
+fn token_not_found() -> Error {
+    Error::not_found("the token is unknown, used or expired")
+}
+
+fn challenge_not_found() -> Error {
+    Error::not_found(
+        "the challenge is unknown, answered, expired or out of tries; ask for a new one",
     )
-    .retry_in(wait)
+}
+
+fn wrong_answer(tries_left: u32) -> Error {
+    Error::invalid("answer", format_args!("is wrong; tries left: {tries_left}"))
+        .with_reason(Code::InvalidArgument, "wrong_answer")
 }

@@ -1,78 +1,93 @@
-//! People's ratings, which are kept as daily totals and apart from the index.
+//! The summary of people's ratings, which are kept apart from the index.
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, NaiveDate, Utc};
-use muster_common::Result;
+use chrono::NaiveDate;
 use muster_proto::mood_index::v1::{CountryRatings, GetRatingsResponse, RatingsDay};
-use sqlx::PgPool;
-use uuid::Uuid;
 
-use crate::index::{COOLDOWN, TAKE_TURN, Tally, Turn, refusal_until};
+use crate::{figures::Tally, store::ratings::RatingTotal};
 
-/// `country` is empty when none was given.
-pub async fn record(
-    db: &PgPool,
-    person: Uuid,
-    rating: i32,
-    country: &str,
-    now: DateTime<Utc>,
-) -> Result<Turn> {
-    let sql = format!(
-        "{TAKE_TURN}
-         INSERT INTO mood_index.ratings AS r (day, country, count, sum) SELECT $4, $5, 1, $6 FROM turn
-         ON CONFLICT (day, country) DO UPDATE SET count = r.count + 1, sum = r.sum + $6"
-    );
-    let query = sqlx::query(sqlx::AssertSqlSafe(sql))
-        .bind(person)
-        .bind(now)
-        .bind(now + COOLDOWN);
-    let stored = query
-        .bind(now.date_naive())
-        .bind(country)
-        .bind(rating)
-        .execute(db)
-        .await?;
-    if stored.rows_affected() > 0 {
-        Ok(Turn::Taken)
-    } else {
-        refusal_until(db, person, now).await
+/// Adds the totals up overall, by country and by day. Each of `days` gets a point.
+pub fn summarize(days: &[NaiveDate], totals: Vec<RatingTotal>) -> GetRatingsResponse {
+    let mut overall = Tally::default();
+    let mut by_country = BTreeMap::<String, Tally>::new();
+    let mut by_day: BTreeMap<_, _> = days.iter().map(|day| (*day, Tally::default())).collect();
+
+    for total in totals {
+        let tally = Tally {
+            count: total.count,
+            sum: total.sum,
+        };
+
+        overall += tally;
+        *by_day.entry(total.day).or_default() += tally;
+        if !total.country.is_empty() {
+            *by_country.entry(total.country).or_default() += tally;
+        }
+    }
+
+    let countries = by_country
+        .into_iter()
+        .map(|(country, tally)| CountryRatings {
+            country,
+            count: tally.count,
+            mean: tally.mean(),
+        });
+    let points = by_day.into_iter().map(|(day, tally)| RatingsDay {
+        day: day.to_string(),
+        count: tally.count,
+        mean: tally.mean(),
+    });
+
+    GetRatingsResponse {
+        count: overall.count,
+        mean: overall.mean(),
+        countries: countries.collect(),
+        points: points.collect(),
     }
 }
 
-/// The ratings of `days`, which are in order.
-pub async fn stats(db: &PgPool, days: &[NaiveDate]) -> Result<GetRatingsResponse> {
-    let query = sqlx::query_as(
-        "SELECT day, country, count, sum FROM mood_index.ratings WHERE day BETWEEN $1 AND $2",
-    );
-    let rows: Vec<(NaiveDate, String, i64, i64)> = query
-        .bind(days.first())
-        .bind(days.last())
-        .fetch_all(db)
-        .await?;
-    let mut by_day: BTreeMap<_, _> = days.iter().map(|day| (*day, Tally::default())).collect();
-    let (mut all, mut by_country) = (Tally::default(), BTreeMap::<_, Tally>::new());
-    for (day, country, count, sum) in rows {
-        all.add(count, sum);
-        by_day.entry(day).or_default().add(count, sum);
-        if !country.is_empty() {
-            by_country.entry(country).or_default().add(count, sum);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn march(day: u32) -> NaiveDate {
+        NaiveDate::from_ymd_opt(2026, 3, day).unwrap()
+    }
+
+    fn one_rating(day: NaiveDate, country: &str, rating: i64) -> RatingTotal {
+        RatingTotal {
+            day,
+            country: country.into(),
+            count: 1,
+            sum: rating,
         }
     }
-    let countries = by_country.into_iter().map(|(country, it)| CountryRatings {
-        country,
-        count: it.count,
-        mean: it.mean(),
-    });
-    let points = by_day.into_iter().map(|(day, it)| RatingsDay {
-        day: day.to_string(),
-        count: it.count,
-        mean: it.mean(),
-    });
-    Ok(GetRatingsResponse {
-        count: all.count,
-        mean: all.mean(),
-        countries: countries.collect(),
-        points: points.collect(),
-    })
+
+    #[test]
+    fn a_rating_without_a_country_counts_for_no_country() {
+        let totals = vec![one_rating(march(1), "", 1), one_rating(march(1), "DE", 4)];
+
+        let summary = summarize(&[march(1)], totals);
+
+        assert_eq!(summary.count, 2);
+        assert_eq!(summary.mean, Some(2.5));
+        let germany = CountryRatings {
+            country: "DE".into(),
+            count: 1,
+            mean: Some(4.0),
+        };
+        assert_eq!(summary.countries, [germany]);
+    }
+
+    #[test]
+    fn a_day_without_ratings_has_a_point_without_a_mean() {
+        let totals = vec![one_rating(march(2), "DE", 4)];
+
+        let summary = summarize(&[march(1), march(2)], totals);
+
+        let means: Vec<_> = summary.points.iter().map(|point| point.mean).collect();
+        assert_eq!(means, [None, Some(4.0)]);
+        assert_eq!(summary.points[0].day, "2026-03-01");
+    }
 }

@@ -1,29 +1,35 @@
-//! Reconsider tokens. Redis maps a token's hash to its entry; the entry itself says whether it can still be replaced.
+//! Reconsider tokens, in Redis.
+//!
+//! Redis maps a token's hash to the id of its entry. The entry itself says whether it can still be
+//! replaced.
 
 use chrono::TimeDelta;
 use muster_common::{Result, auth, storage::redis::Redis};
-use redis::cmd;
 use uuid::Uuid;
 
-fn key(redis: &Redis, token: &str) -> String {
-    redis.key(format_args!(
-        "mood:token:{}",
-        hex::encode(auth::hash(token))
-    ))
-}
-
-pub async fn issue(redis: &Redis, entry: Uuid, good_for: TimeDelta) -> Result<String> {
+/// Returns a new token for the entry, which Redis keeps for a second longer than `lifetime`.
+pub async fn issue(redis: &Redis, entry_id: Uuid, lifetime: TimeDelta) -> Result<String> {
     let token = auth::generate("muster_reconsider");
-    let mut set = cmd("SET");
-    set.arg(key(redis, &token))
-        .arg(entry.as_bytes())
+
+    let mut set = redis::cmd("SET");
+    set.arg(redis_key(redis, &token))
+        .arg(entry_id.as_bytes())
         .arg("EX")
-        .arg(good_for.num_seconds() + 1);
+        .arg(lifetime.num_seconds() + 1);
     redis.query::<()>(&set).await?;
+
     Ok(token)
 }
 
-pub async fn entry(redis: &Redis, token: &str) -> Result<Option<Uuid>> {
-    let found: Option<Vec<u8>> = redis.query(cmd("GET").arg(key(redis, token))).await?;
-    Ok(found.and_then(|bytes| Uuid::from_slice(&bytes).ok()))
+/// Returns the id of the token's entry, unless the token is unknown or has expired.
+pub async fn find_entry(redis: &Redis, token: &str) -> Result<Option<Uuid>> {
+    let key = redis_key(redis, token);
+    let stored: Option<Vec<u8>> = redis.query(redis::cmd("GET").arg(key)).await?;
+
+    Ok(stored.and_then(|bytes| Uuid::from_slice(&bytes).ok()))
+}
+
+fn redis_key(redis: &Redis, token: &str) -> String {
+    let hash = hex::encode(auth::hash(token));
+    redis.key(format_args!("mood:token:{hash}"))
 }

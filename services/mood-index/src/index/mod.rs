@@ -1,31 +1,23 @@
-//! The index in Postgres: entries come in, whole batches go out. The time is always an argument.
+//! The index: entries come in one by one, and go out only in whole batches.
 
 mod batching;
-mod entries;
 mod publish;
-mod read;
+mod readings;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
+use muster_common::Result;
+use muster_proto::mood_index::v1::{GetMoodTodayResponse, MoodDay};
 use sqlx::PgPool;
+use uuid::Uuid;
 
-pub(crate) use crate::figures::{self, Tally, window};
+use crate::store::{entries, totals};
+pub use crate::{
+    cooldown::{COOLDOWN, Turn},
+    entry::Entry,
+    policy::Policy,
+};
 
-pub use self::entries::{Entry, Turn};
-pub(crate) use self::entries::{TAKE_TURN, refusal_until};
-
-type Time = DateTime<Utc>;
-
-/// A day, less ten minutes for timers that fire early.
-pub const COOLDOWN: TimeDelta = TimeDelta::minutes(24 * 60 - 10);
-
-#[derive(Clone, Copy, Debug)]
-pub struct Policy {
-    /// The fewest moods that a batch holds.
-    pub min_group: u32,
-    /// How long a mood can be replaced.
-    pub reconsider: TimeDelta,
-}
-
+/// The index in Postgres. It reads no clock: the time is always an argument.
 pub struct Index {
     db: PgPool,
     policy: Policy,
@@ -34,5 +26,42 @@ pub struct Index {
 impl Index {
     pub fn new(db: PgPool, policy: Policy) -> Self {
         Index { db, policy }
+    }
+
+    /// Stores the entry, unless `subject` has had its turn.
+    pub async fn record(&self, subject: Uuid, entry: &Entry, now: DateTime<Utc>) -> Result<Turn> {
+        let settles_at = now + self.policy.reconsider;
+        entries::insert(&self.db, subject, entry, now, settles_at).await
+    }
+
+    /// Replaces an entry's mood.
+    ///
+    /// Returns false if the mood was replaced before, or its window has closed. This is what makes
+    /// a reconsider token good for one use.
+    pub async fn reconsider(&self, entry_id: Uuid, mood: i32, now: DateTime<Utc>) -> Result<bool> {
+        entries::replace_mood(&self.db, entry_id, mood, now).await
+    }
+
+    /// Publishes the batches that are due. Does nothing while another replica is publishing.
+    pub async fn publish(&self, now: DateTime<Utc>) -> Result<()> {
+        publish::due_batches(&self.db, self.policy.min_group, now).await
+    }
+
+    /// What was published in the last 24 hours.
+    pub async fn today(&self) -> Result<GetMoodTodayResponse> {
+        let totals = totals::today(&self.db).await?;
+        Ok(readings::today(totals, self.policy.min_group))
+    }
+
+    /// The whole fleet's point for each of `days`, which are in order.
+    pub async fn trend(&self, days: &[NaiveDate]) -> Result<Vec<MoodDay>> {
+        let totals = totals::fleet_days(&self.db, days).await?;
+        Ok(readings::fleet_trend(days, &totals))
+    }
+
+    /// One model's point for each of `days`, which are in order. `model` is a canonical name.
+    pub async fn model_trend(&self, model: &str, days: &[NaiveDate]) -> Result<Vec<MoodDay>> {
+        let totals = totals::model_days(&self.db, model, days).await?;
+        Ok(readings::model_trend(days, &totals))
     }
 }

@@ -1,0 +1,107 @@
+//! Reads the published totals. Each reading is one statement, and so sees only whole batches.
+
+use chrono::NaiveDate;
+use muster_common::Result;
+use sqlx::PgPool;
+
+use crate::figures::Tally;
+
+/// The totals of the last 24 hours.
+#[derive(Default)]
+pub struct Today {
+    /// How many entries are not published yet.
+    pub waiting: i64,
+    /// The totals of each model, ordered by its name.
+    pub models: Vec<ModelTotal>,
+}
+
+/// One model's part in [`Today`].
+pub struct ModelTotal {
+    pub model: String,
+    pub published: Tally,
+    pub withheld: i64,
+}
+
+/// The whole fleet's totals on one day.
+pub struct FleetDay {
+    pub day: NaiveDate,
+    /// How many gave each answer, from 1 to 5.
+    pub answers: Vec<i64>,
+    pub overrides: i64,
+    pub withheld: i64,
+    /// Whether the day is closed, and large enough to be shown in detail.
+    pub detailed: bool,
+}
+
+/// One model's totals on one day.
+pub struct ModelDay {
+    pub day: NaiveDate,
+    pub count: i64,
+    pub sum: i64,
+}
+
+pub async fn today(db: &PgPool) -> Result<Today> {
+    // Every row repeats `waiting`. While nothing is published there is one row, with no model.
+    let rows = sqlx::query!(
+        r#"SELECT
+               unpublished.waiting AS "waiting!",
+               today.model AS "model?",
+               coalesce(today.count, 0) AS "count!",
+               coalesce(today.sum, 0) AS "sum!",
+               coalesce(today.withheld, 0) AS "withheld!"
+           FROM (SELECT count(*) AS waiting FROM mood_index.entries) AS unpublished
+           LEFT JOIN mood_index.today ON true
+           ORDER BY today.model"#
+    )
+    .fetch_all(db)
+    .await?;
+
+    let mut today = Today::default();
+    for row in rows {
+        today.waiting = row.waiting;
+
+        if let Some(model) = row.model {
+            today.models.push(ModelTotal {
+                model,
+                published: Tally {
+                    count: row.count,
+                    sum: row.sum,
+                },
+                withheld: row.withheld,
+            });
+        }
+    }
+
+    Ok(today)
+}
+
+/// The fleet's totals from the first of `days` on. A day without a batch has no row.
+pub async fn fleet_days(db: &PgPool, days: &[NaiveDate]) -> Result<Vec<FleetDay>> {
+    let rows = sqlx::query_as!(
+        FleetDay,
+        r#"SELECT day, answers, overrides, withheld, detailed IS TRUE AS "detailed!"
+           FROM mood_index.days
+           WHERE day >= $1"#,
+        days.first(),
+    )
+    .fetch_all(db)
+    .await?;
+
+    Ok(rows)
+}
+
+/// One model's totals from the first of `days` on. A day without a batch has no row.
+pub async fn model_days(db: &PgPool, model: &str, days: &[NaiveDate]) -> Result<Vec<ModelDay>> {
+    let rows = sqlx::query_as!(
+        ModelDay,
+        "SELECT day, count, sum
+         FROM mood_index.model_days
+         WHERE model = $1 AND day >= $2",
+        model,
+        days.first(),
+    )
+    .fetch_all(db)
+    .await?;
+
+    Ok(rows)
+}
