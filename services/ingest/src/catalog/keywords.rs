@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rust_stemmers::{Algorithm, Stemmer};
+
 /// Words that say nothing about a subject.
 const STOP_WORDS: &[&str] = &[
     "an", "and", "are", "at", "by", "for", "from", "how", "in", "my", "no", "not", "of", "on",
@@ -17,5 +19,8 @@ pub fn keywords(text: &str) -> BTreeSet<String> {
 }
 
 fn stem(word: &str) -> String {
-    word.trim_end_matches('s').to_owned()
+    let stem = Stemmer::create(Algorithm::English).stem(word);
+
+    // The stemmer leaves the plurals of abbreviations alone, such as "kpis" and "pdfs".
+    stem.trim_end_matches('s').to_owned()
 }

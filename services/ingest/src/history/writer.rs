@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use backon::{ExponentialBuilder, Retryable};
 use chrono::{DateTime, Utc};
 use muster_common::{Error, Result, idempotency::Idempotency};
 use muster_proto::{
@@ -38,6 +39,12 @@ use crate::{ids::AgentId, settings::EvidencePolicy};
 
 /// How long a write waits for the rules service before it goes ahead without an assessment.
 const RULES_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The longest pause after each race that a writer loses. See [`full_jitter`].
+const CONFLICT_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(4))
+    .with_max_delay(Duration::from_millis(500))
+    .without_max_times();
 
 /// The events of one write. There is at least one.
 pub enum NewEvents {
@@ -99,15 +106,12 @@ impl HistoryWriter {
             rules_failed: AtomicBool::new(false),
         };
 
-        let mut longest_pause = Duration::from_millis(4);
-        loop {
-            match self.attempt(&write, &make_reply).await {
-                Err(error) if is_conflict(&error) => {}
-                result => return result,
-            }
-            tokio::time::sleep(longest_pause.mul_f64(rand::random())).await;
-            longest_pause = (longest_pause * 2).min(Duration::from_millis(500));
-        }
+        let attempt = || self.attempt(&write, &make_reply);
+        attempt
+            .retry(CONFLICT_BACKOFF)
+            .when(is_conflict)
+            .adjust(full_jitter)
+            .await
     }
 
     /// Fails with a [`conflict`] if another write to the agent commits first.
@@ -244,4 +248,9 @@ fn conflict() -> Error {
 
 fn is_conflict(error: &Error) -> bool {
     error.code == Code::Aborted
+}
+
+/// Picks a pause between none and `longest`. `backon`'s own jitter would only lengthen it.
+fn full_jitter(_: &Error, longest: Option<Duration>) -> Option<Duration> {
+    longest.map(|longest| longest.mul_f64(rand::random()))
 }
