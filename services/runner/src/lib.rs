@@ -18,6 +18,7 @@ mod queue;
 mod runner;
 mod sandbox;
 mod state_dir;
+mod text;
 mod workspace;
 
 use std::{net::SocketAddr, path::Path};

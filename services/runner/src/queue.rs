@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use backon::{ConstantBuilder, Retryable};
 use muster_common::{
     Error,
     client::{Channel, Peer},
@@ -135,17 +136,14 @@ impl Lease<'_> {
     pub async fn report(&self, mut report: ReportJobRequest) -> Result<(), Error> {
         report.lease = self.job.lease.clone();
 
-        let mut outcome = self.queue.report_job(&report).await;
-        for _ in 0..MAX_REPORT_RETRIES {
-            if !outcome
-                .as_ref()
-                .is_err_and(|error| error.retry_after.is_some())
-            {
-                break;
-            }
-            sleep(DELAY_AFTER_ERROR).await;
-            outcome = self.queue.report_job(&report).await;
-        }
+        let backoff = ConstantBuilder::new()
+            .with_delay(DELAY_AFTER_ERROR)
+            .with_max_times(MAX_REPORT_RETRIES);
+        let attempt = || self.queue.report_job(&report);
+        let outcome = attempt
+            .retry(backoff)
+            .when(|error| error.retry_after.is_some())
+            .await;
 
         match outcome {
             // The last finding ends the job, so the `done` that follows it finds no lease.

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use muster_proto::{
     scalar,
     verification::v1::{EvidenceType, HttpCheck, Obligation, Outcome},
 };
-use reqwest::{Client, StatusCode, Url, redirect};
+use reqwest::{Client, StatusCode, Url, header::CONTENT_TYPE, redirect};
 use serde_json::Value;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::{
     context::{CheckContext, timeout_or},
@@ -18,14 +19,19 @@ use super::{
 use crate::{
     config::{Config, HttpCredential},
     error::{CheckError, Result},
-    evidence, fetch, output,
+    evidence,
+    fetch::{self, Response},
+    output, text,
 };
 
 const MAX_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The pauses between one request and the next.
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const MAX_PAUSE: Duration = Duration::from_secs(15);
+const POLL_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(1))
+    .with_factor(1.2)
+    .with_max_delay(Duration::from_secs(15))
+    .without_max_times();
 
 const DEFAULT_CREDENTIAL_HEADER: &str = "authorization";
 
@@ -75,15 +81,19 @@ async fn poll_until_it_holds<F>(deadline: Instant, attempt: impl Fn() -> F) -> C
 where
     F: Future<Output = Result<CheckResult>>,
 {
-    let mut pause = FIRST_PAUSE;
-    loop {
+    let holds = || async {
         let result = attempt().await.unwrap_or_else(CheckResult::from);
-        if result.outcome == Some(Outcome::Holds) || Instant::now() + pause > deadline {
-            return result;
+        match result.outcome {
+            Some(Outcome::Holds) => Ok(result),
+            _ => Err(result),
         }
-        sleep(pause).await;
-        pause = pause.mul_f64(1.2).min(MAX_PAUSE);
-    }
+    };
+
+    let (Ok(last) | Err(last)) = holds
+        .retry(POLL_BACKOFF)
+        .adjust(|_, delay| delay.filter(|delay| Instant::now() + *delay <= deadline))
+        .await;
+    last
 }
 
 async fn ask(
@@ -102,11 +112,32 @@ async fn ask(
     }
     let response = fetch::send(request).await?;
 
-    let mut body = String::from_utf8_lossy(&response.body).into_owned();
+    let mut body = body_text(&response)?;
     if let Some(credential) = credential {
         body = redact(&body, credential);
     }
     Ok(evaluate(check, url, response.status, &body))
+}
+
+fn body_text(response: &Response) -> Result<String> {
+    let content_type = response.headers.get(CONTENT_TYPE);
+    let charset = content_type.and_then(|value| declared_charset(value.to_str().ok()?));
+
+    match text::decode(&response.body, charset) {
+        Ok(body) => Ok(body.into_owned()),
+        Err(problem) => Err(CheckError::permanent(format!(
+            "the answer cannot be read: {problem}"
+        ))),
+    }
+}
+
+/// The `charset` parameter of a `Content-Type`.
+fn declared_charset(content_type: &str) -> Option<&str> {
+    let (_, charset) = content_type
+        .split(';')
+        .filter_map(|parameter| parameter.trim().split_once('='))
+        .find(|(name, _)| name.eq_ignore_ascii_case("charset"))?;
+    Some(charset.trim_matches('"'))
 }
 
 /// Keeps a credential that the host echoes out of the evidence. The secret is the credential's last
@@ -149,7 +180,7 @@ fn select_value(check: &HttpCheck, body: &str) -> Option<Value> {
         return Some(body.into());
     };
 
-    let json: Value = serde_json::from_str(body.trim_start_matches('\u{feff}')).ok()?;
+    let json: Value = serde_json::from_str(body).ok()?;
     json.pointer(pointer).cloned()
 }
 

@@ -95,9 +95,8 @@ impl Bubblewrap {
 
 /// Looks in the absolute directories on `PATH`. A relative one would lead into the checkout.
 fn find_program() -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|dir| dir.join("bwrap"))
-        .find(|program| program.is_absolute() && program.exists())
+    let mut found = which::which_all_global("bwrap").ok()?;
+    found.find(|program| program.is_absolute())
 }
 
 /// Binds the directories that belong to this one command.

@@ -13,11 +13,8 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use tokio::{
-    io,
-    net::TcpStream,
-    time::{Instant, sleep},
-};
+use backon::{ConstantBuilder, Retryable};
+use tokio::{io, net::TcpStream, time::Instant};
 
 use super::{
     launch::{Finished, Launch, Pipes},
@@ -191,15 +188,17 @@ impl RemoteSandbox {
 /// Dials until the executor is there.
 async fn first_hello(address: SocketAddr) -> anyhow::Result<Hello> {
     let deadline = Instant::now() + STARTUP_TIMEOUT;
-    loop {
-        match dial(address).await {
-            Ok((_, hello)) => return Ok(hello),
-            Err(cause) if Instant::now() > deadline => {
-                return Err(anyhow!("no executor is at {address}: {cause}"));
-            }
-            Err(_) => sleep(STARTUP_RETRY_DELAY).await,
-        }
-    }
+    let backoff = ConstantBuilder::new()
+        .with_delay(STARTUP_RETRY_DELAY)
+        .without_max_times();
+
+    let attempt = || dial(address);
+    let (_, hello) = attempt
+        .retry(backoff)
+        .when(|_| Instant::now() <= deadline)
+        .await
+        .map_err(|cause| anyhow!("no executor is at {address}: {cause}"))?;
+    Ok(hello)
 }
 
 async fn dial(address: SocketAddr) -> io::Result<(Connection, Hello)> {

@@ -65,37 +65,44 @@ fn descendants_in(root: Pid, table: &[ProcessEntry]) -> Vec<Pid> {
 }
 
 /// Every process that can be read. One that ends meanwhile is left out.
+#[cfg(target_os = "linux")]
 fn process_table() -> Vec<ProcessEntry> {
-    let Ok(entries) = std::fs::read_dir("/proc") else {
+    let Ok(processes) = procfs::process::all_processes() else {
         return Vec::new();
     };
-    entries
-        .flatten()
-        .filter_map(|entry| read_process(entry.file_name().to_str()?))
+
+    processes
+        .filter_map(|process| process.ok()?.stat().ok())
+        .map(|stat| ProcessEntry {
+            pid: Pid::from_raw(stat.pid),
+            parent: Pid::from_raw(stat.ppid),
+            group: Pid::from_raw(stat.pgrp),
+        })
         .collect()
 }
 
-fn read_process(pid: &str) -> Option<ProcessEntry> {
-    let pid = Pid::from_raw(pid.parse().ok()?);
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name before the fields can hold anything, a closing parenthesis too.
-    let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-    let mut fields = fields.split_whitespace().skip(1);
-    Some(ProcessEntry {
-        pid,
-        parent: Pid::from_raw(fields.next()?.parse().ok()?),
-        group: Pid::from_raw(fields.next()?.parse().ok()?),
-    })
+/// Mapped files are left out: every process of a build would count the same compiler again.
+#[cfg(target_os = "linux")]
+fn private_bytes(pid: Pid) -> Option<u64> {
+    use procfs::{FromBufRead, process::Status};
+
+    // `Process::status` fails when the process's name is not UTF-8. A process chooses its own name,
+    // and could so hide its memory.
+    let bytes = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = Status::from_buf_read(String::from_utf8_lossy(&bytes).as_bytes()).ok()?;
+
+    let anonymous_kb = status.rssanon.unwrap_or(0);
+    let shared_kb = status.rssshmem.unwrap_or(0);
+    let swapped_kb = status.vmswap.unwrap_or(0);
+    Some((anonymous_kb + shared_kb + swapped_kb) << 10)
 }
 
-/// Mapped files are left out: every process of a build would count the same compiler again.
-fn private_bytes(pid: Pid) -> Option<u64> {
-    let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
-    let names = ["RssAnon:", "RssShmem:", "VmSwap:"];
-    let kilobytes: u64 = String::from_utf8_lossy(&status)
-        .lines()
-        .filter(|line| names.iter().any(|name| line.starts_with(name)))
-        .filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok())
-        .sum();
-    Some(kilobytes << 10)
+#[cfg(not(target_os = "linux"))]
+fn process_table() -> Vec<ProcessEntry> {
+    Vec::new()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn private_bytes(_pid: Pid) -> Option<u64> {
+    None
 }

@@ -1,14 +1,12 @@
 //! Reads JUnit reports. Only `testcase` elements count: the totals in headers are often wrong.
 
-use std::io::BufReader;
-
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::{
     Reader, XmlVersion,
     events::{BytesStart, Event},
 };
 
 use super::model::{Report, Status, TestCase};
+use crate::text;
 
 const MAX_CASES: usize = 1_000_000;
 const MAX_DEPTH: usize = 100;
@@ -33,22 +31,18 @@ const LOAD_ERROR_MESSAGE: &str = "collection failure";
 /// Adds one file, which may hold several documents, to `report`. The error says what is wrong with
 /// the file.
 pub fn read_into(report: &mut Report, file: &[u8]) -> Result<(), String> {
-    // A test's output can hold any bytes, so those that are not text are replaced.
-    let xml = DecodeReaderBytesBuilder::new()
-        .encoding(Some(encoding_rs::UTF_8))
-        .bom_override(true)
-        .build(file);
+    // The XML reader's own decoding would refuse bytes that are not text, and a test's output can
+    // hold any bytes.
+    let xml = text::decode(file, declared_charset(file).as_deref())?;
 
-    let mut buffer = Vec::new();
-    let mut reader = Reader::from_reader(BufReader::new(xml));
+    let mut reader = Reader::from_str(&xml);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
 
     let mut parser = Parser::new(report);
     loop {
-        buffer.clear();
         let event = reader
-            .read_event_into(&mut buffer)
+            .read_event()
             .map_err(|error| format!("it is not well-formed XML: {error}"))?;
         match event {
             Event::Decl(_) => parser.start_document(),
@@ -58,6 +52,15 @@ pub fn read_into(report: &mut Report, file: &[u8]) -> Result<(), String> {
             _ => {}
         }
     }
+}
+
+/// The `encoding` in the XML declaration that the file starts with.
+fn declared_charset(file: &[u8]) -> Option<String> {
+    let Ok(Event::Decl(declaration)) = Reader::from_reader(file).read_event() else {
+        return None;
+    };
+    let charset = declaration.encoding()?.ok()?;
+    Some(charset.into_owned())
 }
 
 struct Parser<'a> {
