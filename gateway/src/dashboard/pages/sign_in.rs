@@ -82,18 +82,12 @@ pub async fn sign_out(
     State(dashboard): State<Arc<Dashboard>>,
     _form: SessionForm<SignOutForm>,
 ) -> Response {
-    let cookie = dashboard.cookies.end().map_err(Problem::from);
-    cookie
-        .map(|cookie| (cookie, Redirect::to("/")))
-        .into_response()
+    (dashboard.cookies.end(), Redirect::to("/")).into_response()
 }
 
 fn start_session(dashboard: &Dashboard, key: &str) -> Response {
     let cookie = dashboard.cookies.start(key, muster_common::now());
-    cookie
-        .map(|cookie| (cookie, Redirect::to("/")))
-        .map_err(Problem::from)
-        .into_response()
+    (cookie, Redirect::to("/")).into_response()
 }
 
 /// The form, with the reason why the last attempt was refused, if it was.
