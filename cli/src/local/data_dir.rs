@@ -1,6 +1,7 @@
-//! The data directory: private, and used for servers by one process at a time.
+//! The data directory, which is private, and in which one process at a time may run servers.
 
 use std::{
+    env,
     fs::{self, DirBuilder, File, Permissions},
     io::{ErrorKind, Write},
     os::unix::fs::{DirBuilderExt, PermissionsExt},
@@ -8,10 +9,40 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
+use backon::{ConstantBuilder, Retryable};
+use etcetera::{BaseStrategy, base_strategy::Xdg};
 use muster_common::auth;
+use nix::unistd::Uid;
 use secrecy::{ExposeSecret, SecretString};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
+
+/// Root's data directory. Under /root, the user that Postgres runs as could start no program.
+const ROOT_HOME: &str = "/var/lib/muster";
+const OWNER_ONLY: u32 = 0o700;
+
+/// How long to wait for the lock. A process that was just killed takes a moment to release it.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+const LOCK_RETRY: ConstantBuilder = ConstantBuilder::new()
+    .with_delay(Duration::from_millis(50))
+    .without_max_times();
+
+/// The default data directory, on macOS as on Linux. Programs that Muster installs go beside it.
+pub fn home() -> Result<PathBuf> {
+    if Uid::effective().is_root() {
+        return Ok(ROOT_HOME.into());
+    }
+
+    let data_home = match Xdg::new() {
+        Ok(xdg) => xdg.data_dir(),
+        // `Xdg` needs a home even when the variable is set, and a container's user may have none.
+        Err(_) => env::var_os("XDG_DATA_HOME")
+            .map(PathBuf::from)
+            .filter(|dir| dir.is_absolute())
+            .context("there is no home directory; set HOME or XDG_DATA_HOME")?,
+    };
+    Ok(data_home.join("muster"))
+}
 
 pub struct DataDir {
     path: PathBuf,
@@ -27,10 +58,14 @@ impl DataDir {
             )
         };
         fs::create_dir_all(path).with_context(unusable)?;
-        // A directory that holds someone else's files is not ours to close. What we put in it is closed all the same.
-        if fs::read_dir(path).with_context(unusable)?.next().is_none() {
-            let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+
+        // A directory that holds someone else's files keeps its permissions. What Muster puts in
+        // it is private all the same.
+        let is_empty = fs::read_dir(path).with_context(unusable)?.next().is_none();
+        if is_empty {
+            let _ = fs::set_permissions(path, Permissions::from_mode(OWNER_ONLY));
         }
+
         let lock = File::create(path.join("lock")).with_context(unusable)?;
         Ok(DataDir {
             path: path.canonicalize()?,
@@ -38,61 +73,65 @@ impl DataDir {
         })
     }
 
-    /// Takes the directory for this process's servers.
+    /// Locks the directory for this process's servers.
     pub async fn claim(&self) -> Result<()> {
-        // One that was just killed takes a moment to let go.
-        let deadline = Instant::now() + Duration::from_secs(2);
-        while self.lock.try_lock().is_err() {
-            if Instant::now() > deadline {
-                bail!(
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+
+        (|| async { self.lock.try_lock() })
+            .retry(LOCK_RETRY)
+            .when(|_| Instant::now() <= deadline)
+            .await
+            .map_err(|_| {
+                anyhow!(
                     "another Muster is using {}; give this one its own --data-dir",
                     self.path.display()
-                );
-            }
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-        Ok(())
+                )
+            })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// A secret that is generated once, also when two processes start together.
+    /// The secret in the file `name`. It is generated once, even if two processes start together.
     pub fn secret(&self, name: &str, prefix: &str) -> Result<SecretString> {
-        if !self.path.join(name).exists() {
-            let _ = self
-                .written(&auth::generate(prefix).into())?
-                .persist_noclobber(self.path.join(name));
+        let path = self.path.join(name);
+
+        if !path.exists() {
+            let generated = self.write_temporary(&auth::generate(prefix).into())?;
+            // If another process was first, its secret is the one that is read below.
+            let _ = generated.persist_noclobber(&path);
         }
+
         self.saved(name)?.with_context(|| {
             format!(
                 "{} is empty; delete it to have a new one made",
-                self.path.join(name).display()
+                path.display()
             )
         })
     }
 
+    /// The secret in the file `name`, unless that is missing or blank.
     pub fn saved(&self, name: &str) -> Result<Option<SecretString>> {
-        match fs::read_to_string(self.path.join(name)) {
-            Ok(saved) => Ok(Some(saved.trim().to_owned())
-                .filter(|saved| !saved.is_empty())
-                .map(SecretString::from)),
+        let path = self.path.join(name);
+
+        match fs::read_to_string(&path) {
+            Ok(text) if text.trim().is_empty() => Ok(None),
+            Ok(text) => Ok(Some(text.trim().into())),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error)
-                .with_context(|| format!("cannot read {}", self.path.join(name).display())),
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
         }
     }
 
+    /// Replaces the secret in the file `name`.
     pub fn save(&self, name: &str, secret: &SecretString) -> Result<()> {
-        Ok(self
-            .written(secret)?
-            .persist(self.path.join(name))
-            .map(drop)?)
+        self.write_temporary(secret)?
+            .persist(self.path.join(name))?;
+        Ok(())
     }
 
-    /// A file that only its owner can read.
-    fn written(&self, secret: &SecretString) -> Result<NamedTempFile> {
+    /// Writes a secret to a new file that only its owner can read.
+    fn write_temporary(&self, secret: &SecretString) -> Result<NamedTempFile> {
         let mut file = NamedTempFile::new_in(&self.path)?;
         writeln!(file, "{}", secret.expose_secret())?;
         file.as_file().sync_all()?;
@@ -100,47 +139,12 @@ impl DataDir {
     }
 
     /// A subdirectory that is closed to other users.
-    pub(super) fn private(&self, name: &str) -> Result<PathBuf> {
+    pub(super) fn private_subdir(&self, name: &str) -> Result<PathBuf> {
         let path = self.path.join(name);
         DirBuilder::new()
             .recursive(true)
-            .mode(0o700)
+            .mode(OWNER_ONLY)
             .create(&path)?;
         Ok(path)
-    }
-}
-
-/// Where a server's socket goes: its own directory, unless that path cannot be a socket's address.
-pub(super) enum SocketDir {
-    Own(PathBuf),
-    Temporary(TempDir),
-}
-
-impl SocketDir {
-    pub fn near(dir: &Path) -> Result<Self> {
-        // An address holds about 100 bytes, and this one must also pass through URLs and settings unharmed.
-        let plain = |text: &str| {
-            text.len() <= 80
-                && text
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
-        };
-        if dir.to_str().is_some_and(plain) {
-            return Ok(SocketDir::Own(dir.into()));
-        }
-        let private = Permissions::from_mode(0o700);
-        Ok(SocketDir::Temporary(
-            tempfile::Builder::new()
-                .prefix("muster-")
-                .permissions(private)
-                .tempdir_in("/tmp")?,
-        ))
-    }
-
-    pub fn path(&self) -> &Path {
-        match self {
-            SocketDir::Own(path) => path,
-            SocketDir::Temporary(dir) => dir.path(),
-        }
     }
 }

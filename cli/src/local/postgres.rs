@@ -1,174 +1,227 @@
 //! A private Postgres with durable commits.
 
 use std::{
-    fs::{self, File},
-    os::{
-        fd::AsRawFd,
-        unix::{
-            fs::{MetadataExt, chown},
-            process::CommandExt,
-        },
-    },
+    fs,
     path::{Path, PathBuf},
-    process::Command,
+    process::{self, Command},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail, ensure};
-use nix::{
-    fcntl::{FcntlArg, FdFlag, fcntl},
-    unistd::{Uid, User},
-};
+use anyhow::{Context, Result, ensure};
+use backon::{ConstantBuilder, Retryable};
 use sqlx::{Connection, PgConnection};
 
 use super::{
-    DataDir, Server,
-    child::{Child, watched},
-    data_dir::SocketDir,
+    account::Account,
+    child::{Child, Startup, watched},
+    data_dir::DataDir,
     programs::Program,
+    server::{Server, SocketDir},
 };
 
+/// The oldest major version that a new cluster may be made with.
 const OLDEST_MAJOR: u32 = 15;
+/// The major version that is installed when none is found.
 const INSTALLED_MAJOR: u32 = 17;
 
+const SERVER_SETTINGS: &[&str] = &[
+    "listen_addresses=",
+    "fsync=on",
+    "synchronous_commit=on",
+    "unix_socket_permissions=0700",
+    "jit=off",
+];
+
+const INITDB_OPTIONS: &[&str] = &[
+    "--username=muster",
+    // No password is needed, because only the directory's owner can reach the socket.
+    "--auth-local=trust",
+    "--auth-host=reject",
+    "--encoding=UTF8",
+    if cfg!(target_os = "macos") {
+        "--locale=en_US.UTF-8"
+    } else {
+        "--locale=C.UTF-8"
+    },
+    "--lc-collate=C",
+];
+
+/// How long to wait for a server that a killed Muster left behind, and that is still stopping.
+const PREDECESSOR_TIMEOUT: Duration = Duration::from_secs(30);
+const PREDECESSOR_RETRY: ConstantBuilder = ConstantBuilder::new()
+    .with_delay(Duration::from_millis(200))
+    .without_max_times();
+
+/// Starts Postgres in the data directory, and creates its cluster if there is none.
 pub async fn start(data: &DataDir) -> Result<Server> {
-    let dir = data.private("postgres")?;
-    let sockets = SocketDir::near(&dir)?;
+    let dir = data.private_subdir("postgres")?;
+    let sockets = SocketDir::for_server_in(&dir)?;
     let account = Account::owning(&dir, sockets.path())?;
-    let existing = fs::read_to_string(dir.join("data/PG_VERSION"))
-        .ok()
-        .and_then(|major| major.trim().parse().ok());
-    let postgres = find(&account, existing)?;
+
+    let postgres = find_program(&account, cluster_major(&dir))?;
     if !dir.join("data").exists() {
-        initialise(&account, &postgres, &dir)?;
+        create_cluster(&account, &postgres, &dir)?;
     }
 
-    // The server's own identity tells it from one that a killed Muster left, and that is still stopping.
-    let identity = format!("muster-{}", std::process::id());
-    let socket_dir = if sockets.path() == dir {
-        &account.view
-    } else {
-        sockets.path()
+    let socket_dir = match &sockets {
+        SocketDir::Own(_) => &account.dir,
+        SocketDir::Temporary(_) => sockets.path(),
     };
-    let mut command = watched(&postgres);
-    account
-        .run(&mut command)
-        .arg("-D")
-        .arg(account.view.join("data"))
-        .arg("-k")
-        .arg(socket_dir);
-    command.args([
-        "-p",
-        "5432",
-        "-c",
-        "listen_addresses=",
-        "-c",
-        "fsync=on",
-        "-c",
-        "synchronous_commit=on",
-    ]);
-    command.args([
-        "-c",
-        "unix_socket_permissions=0700",
-        "-c",
-        "jit=off",
-        "-c",
-        &format!("cluster_name={identity}"),
-    ]);
+    let launch = Launch {
+        account: &account,
+        postgres: &postgres,
+        socket_dir,
+        log: data.path().join("postgres.log"),
+        url: format!(
+            "postgres://muster@localhost:5432/postgres?sslmode=disable&host={}",
+            sockets.path().display()
+        ),
+        cluster_name: format!("muster-{}", process::id()),
+    };
 
-    let url = format!(
-        "postgres://muster@localhost:5432/postgres?sslmode=disable&host={}",
-        sockets.path().display()
-    );
-    let ready = async || cluster_name(&url).await.is_ok_and(|name| name == identity);
-    let deadline = Instant::now() + Duration::from_secs(30);
-    loop {
-        let mut child = Child::spawn(&mut command, &data.path().join("postgres.log"))?;
-        if child
-            .wait_until_ready(ready)
+    let deadline = Instant::now() + PREDECESSOR_TIMEOUT;
+    let child = (|| launch.attempt())
+        .retry(PREDECESSOR_RETRY)
+        .when(|error| met_a_predecessor(error) && Instant::now() <= deadline)
+        .await?;
+
+    let url = launch.url;
+    Ok(Server::new(url, child, sockets))
+}
+
+/// What it takes to start the server and to see that it is ready.
+struct Launch<'a> {
+    account: &'a Account,
+    postgres: &'a Path,
+    /// The socket's directory, as the account reaches it.
+    socket_dir: &'a Path,
+    log: PathBuf,
+    url: String,
+    /// Tells this server from a predecessor that still answers on the same socket.
+    cluster_name: String,
+}
+
+impl Launch<'_> {
+    async fn attempt(&self) -> Result<Child> {
+        let mut child = Child::spawn(&mut self.command(), &self.log)?;
+
+        let is_ready = async || {
+            let answer = read_cluster_name(&self.url).await;
+            answer.is_ok_and(|name| name == self.cluster_name)
+        };
+        let startup = child
+            .wait_until_ready(is_ready)
             .await
-            .context("cannot start Postgres")?
-        {
-            return Ok(Server {
-                url,
-                _child: child,
-                _sockets: sockets,
-            });
+            .context("cannot start Postgres")?;
+
+        match startup {
+            Startup::Ready => Ok(child),
+            Startup::Exited => Err(ExitedEarly {
+                log_tail: child.log_tail(),
+            }
+            .into()),
         }
-        let log_tail = child.log_tail();
-        let predecessor =
-            log_tail.contains("lock file") || log_tail.contains("shared memory block");
-        if !predecessor || Instant::now() > deadline {
-            bail!("cannot start Postgres. {log_tail}");
+    }
+
+    fn command(&self) -> Command {
+        let mut command = self.account.prepare(watched(self.postgres));
+        command.arg("-D").arg(self.account.dir.join("data"));
+        command.arg("-k").arg(self.socket_dir);
+        command.args(["-p", "5432"]);
+
+        for setting in SERVER_SETTINGS {
+            command.args(["-c", setting]);
         }
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        command.args(["-c", &format!("cluster_name={}", self.cluster_name)]);
+        command
     }
 }
 
-async fn cluster_name(url: &str) -> Result<String, sqlx::Error> {
+/// Postgres exited before it was ready.
+#[derive(Debug)]
+struct ExitedEarly {
+    log_tail: String,
+}
+
+impl std::fmt::Display for ExitedEarly {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "cannot start Postgres. {}", self.log_tail)
+    }
+}
+
+impl std::error::Error for ExitedEarly {}
+
+/// Whether Postgres exited because an earlier server still holds the cluster.
+fn met_a_predecessor(error: &anyhow::Error) -> bool {
+    let Some(ExitedEarly { log_tail }) = error.downcast_ref() else {
+        return false;
+    };
+    log_tail.contains("lock file") || log_tail.contains("shared memory block")
+}
+
+async fn read_cluster_name(url: &str) -> Result<String, sqlx::Error> {
     let mut connection = PgConnection::connect(url).await?;
+
+    // A utility command that names no table, so the query macros would have nothing to check.
     let name = sqlx::query_scalar("SHOW cluster_name")
         .fetch_one(&mut connection)
         .await?;
+
     connection.close().await?;
     Ok(name)
 }
 
-/// A cluster opens only with the major version that made it.
-fn find(account: &Account, existing: Option<u32>) -> Result<PathBuf> {
+/// The major version that made the cluster in `dir`, if there is one.
+fn cluster_major(dir: &Path) -> Option<u32> {
+    let version = fs::read_to_string(dir.join("data/PG_VERSION")).ok()?;
+    version.trim().parse().ok()
+}
+
+/// Finds or installs `postgres`. A cluster opens only with the major version that made it.
+fn find_program(account: &Account, cluster_major: Option<u32>) -> Result<PathBuf> {
     let program = Program {
         names: &["postgres"],
-        description: existing.map_or(format!("Postgres {OLDEST_MAJOR} or later"), |major| {
-            format!("Postgres {major}")
-        }),
-        conda: format!("postgresql={}", existing.unwrap_or(INSTALLED_MAJOR)),
-        apt: "postgresql",
-        brew: "postgresql@17",
+        description: match cluster_major {
+            Some(major) => format!("Postgres {major}"),
+            None => format!("Postgres {OLDEST_MAJOR} or later"),
+        },
+        conda_package: format!("postgresql={}", cluster_major.unwrap_or(INSTALLED_MAJOR)),
+        apt_package: "postgresql",
+        brew_formula: "postgresql@17",
     };
-    // Running it also shows that this account can.
-    let major = |postgres: &Path| {
-        let version = account
-            .run(&mut Command::new(postgres))
-            .arg("--version")
-            .output()
-            .ok()?
-            .stdout;
-        let version = String::from_utf8(version).ok()?;
-        version
-            .split(|c: char| !c.is_ascii_digit())
-            .find(|digits| !digits.is_empty())?
-            .parse::<u32>()
-            .ok()
+    let is_suitable = |postgres: &Path| match (program_major(account, postgres), cluster_major) {
+        (Some(major), Some(needed)) => major == needed,
+        (Some(major), None) => major >= OLDEST_MAJOR,
+        (None, _) => false,
     };
-    let suits = |postgres: &Path| {
-        major(postgres)
-            .is_some_and(|major| existing.map_or(major >= OLDEST_MAJOR, |it| it == major))
-    };
-    // With links resolved, `initdb` is beside it.
-    Ok(program.find_or_install(suits)?.canonicalize()?)
+
+    // With links resolved, `initdb` is in the same directory.
+    Ok(program.find_or_install(is_suitable)?.canonicalize()?)
+}
+
+/// Asks a program for its major version, which also shows that the account can run it.
+fn program_major(account: &Account, postgres: &Path) -> Option<u32> {
+    let mut command = account.prepare(Command::new(postgres));
+    let output = command.arg("--version").output().ok()?;
+    first_number(str::from_utf8(&output.stdout).ok()?)
+}
+
+fn first_number(text: &str) -> Option<u32> {
+    text.split(|character: char| !character.is_ascii_digit())
+        .find(|digits| !digits.is_empty())?
+        .parse()
+        .ok()
 }
 
 /// Builds the cluster under another name first, so that an interrupted start leaves no half of one.
-fn initialise(account: &Account, postgres: &Path, dir: &Path) -> Result<()> {
-    let name = format!("new-{}", std::process::id());
-    let mut command = Command::new(postgres.with_file_name("initdb"));
-    // No password: only the directory's owner can reach the socket.
-    account.run(&mut command).args([
-        "--username=muster",
-        "--auth-local=trust",
-        "--auth-host=reject",
-        "--encoding=UTF8",
-    ]);
-    command
-        .arg(if cfg!(target_os = "macos") {
-            "--locale=en_US.UTF-8"
-        } else {
-            "--locale=C.UTF-8"
-        })
-        .arg("--lc-collate=C");
-    let output = command
+fn create_cluster(account: &Account, postgres: &Path, dir: &Path) -> Result<()> {
+    let unfinished = format!("new-{}", process::id());
+
+    let output = account
+        .prepare(Command::new(postgres.with_file_name("initdb")))
+        .args(INITDB_OPTIONS)
         .arg("-D")
-        .arg(account.view.join(&name))
+        .arg(account.dir.join(&unfinished))
         .output()
         .context("cannot run initdb")?;
     ensure!(
@@ -177,70 +230,7 @@ fn initialise(account: &Account, postgres: &Path, dir: &Path) -> Result<()> {
         dir.display(),
         String::from_utf8_lossy(&output.stderr)
     );
-    Ok(fs::rename(dir.join(name), dir.join("data"))?)
-}
 
-/// Who Postgres runs as. It refuses to run as root.
-struct Account {
-    /// `None` for our own user.
-    user: Option<User>,
-    /// The path by which that user reaches its directory.
-    view: PathBuf,
-    _handle: Option<File>,
-}
-
-impl Account {
-    fn owning(dir: &Path, sockets: &Path) -> Result<Self> {
-        if !Uid::effective().is_root() {
-            return Ok(Account {
-                user: None,
-                view: dir.into(),
-                _handle: None,
-            });
-        }
-        let owner = Uid::from_raw(fs::metadata(dir)?.uid());
-        let earlier = User::from_uid(owner)
-            .ok()
-            .flatten()
-            .filter(|_| !owner.is_root());
-        let user = earlier.or_else(|| {
-            ["postgres", "nobody"]
-                .into_iter()
-                .find_map(|name| User::from_name(name).ok()?)
-        });
-        let user = user.context(
-            "Postgres cannot run as root, and there is no user named postgres or nobody",
-        )?;
-        for owned in [dir, sockets] {
-            chown(owned, Some(user.uid.as_raw()), Some(user.gid.as_raw()))?;
-        }
-        if !cfg!(target_os = "linux") {
-            return Ok(Account {
-                user: Some(user),
-                view: dir.into(),
-                _handle: None,
-            });
-        }
-        // Handing over the open directory lets that user reach it while all that lies above stays closed.
-        let handle = File::open(dir)?;
-        fcntl(&handle, FcntlArg::F_SETFD(FdFlag::empty()))?;
-        Ok(Account {
-            user: Some(user),
-            view: format!("/proc/self/fd/{}", handle.as_raw_fd()).into(),
-            _handle: Some(handle),
-        })
-    }
-
-    fn run<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        // Our environment holds keys, and may hold PG* variables that are meant for another server.
-        command
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .env("LC_ALL", "C")
-            .current_dir("/");
-        if let Some(user) = &self.user {
-            command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
-        }
-        command
-    }
+    fs::rename(dir.join(unfinished), dir.join("data"))?;
+    Ok(())
 }

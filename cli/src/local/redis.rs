@@ -1,63 +1,69 @@
 //! A private Redis, or Valkey, that keeps nothing on disk.
 
-use std::fs;
+use std::{fs, path::Path, process};
 
 use anyhow::{Context, Result, ensure};
+use tokio::net::UnixStream;
 
 use super::{
-    DataDir, Server,
-    child::{Child, watched},
-    data_dir::SocketDir,
+    child::{Child, Startup, watched},
+    data_dir::DataDir,
     programs::Program,
+    server::{Server, SocketDir},
 };
 
+/// Starts Redis, with its socket and its log in the data directory.
 pub async fn start(data: &DataDir) -> Result<Server> {
     let program = Program {
         names: &["redis-server", "valkey-server"],
         description: "Redis".into(),
-        conda: "redis-server".into(),
-        apt: "redis-server",
-        brew: "redis",
+        conda_package: "redis-server".into(),
+        apt_package: "redis-server",
+        brew_formula: "redis",
     };
-    let program = program.find_or_install(|_| true)?;
-    let dir = data.private("redis")?;
-    let sockets = SocketDir::near(&dir)?;
-    // Redis removes its socket as it ends, so one that is still ending must not have the same path as this one.
-    for stale in fs::read_dir(&dir)?
-        .flatten()
-        .filter(|entry| entry.path().extension().is_some_and(|end| end == "sock"))
-    {
-        let _ = fs::remove_file(stale.path());
-    }
-    let socket = sockets.path().join(format!("{}.sock", std::process::id()));
+    let redis = program.find_or_install(|_| true)?;
 
-    let mut command = watched(&program);
-    command.current_dir(&dir).args([
-        "--port",
-        "0",
-        "--save",
-        "",
-        "--appendonly",
-        "no",
-        "--unixsocketperm",
-        "600",
-    ]);
-    let mut child = Child::spawn(
-        command.arg("--unixsocket").arg(&socket),
-        &data.path().join("redis.log"),
-    )?;
-    let listening = async || tokio::net::UnixStream::connect(&socket).await.is_ok();
+    let dir = data.private_subdir("redis")?;
+    let sockets = SocketDir::for_server_in(&dir)?;
+    remove_old_sockets(&dir)?;
+    // Redis removes its socket as it exits, so a predecessor must not have had the same path.
+    let socket = sockets.path().join(format!("{}.sock", process::id()));
+
+    let mut command = watched(&redis);
+    command
+        .current_dir(&dir)
+        .args(["--port", "0"])
+        .args(["--save", ""])
+        .args(["--appendonly", "no"])
+        .args(["--unixsocketperm", "600"])
+        .arg("--unixsocket")
+        .arg(&socket);
+    let mut child = Child::spawn(&mut command, &data.path().join("redis.log"))?;
+
+    let is_listening = async || UnixStream::connect(&socket).await.is_ok();
+    let startup = child
+        .wait_until_ready(is_listening)
+        .await
+        .context("cannot start Redis")?;
     ensure!(
-        child
-            .wait_until_ready(listening)
-            .await
-            .context("cannot start Redis")?,
+        startup == Startup::Ready,
         "cannot start Redis. {}",
         child.log_tail()
     );
-    Ok(Server {
-        url: format!("redis+unix://{}", socket.display()),
-        _child: child,
-        _sockets: sockets,
-    })
+
+    let url = format!("redis+unix://{}", socket.display());
+    Ok(Server::new(url, child, sockets))
+}
+
+fn remove_old_sockets(dir: &Path) -> Result<()> {
+    for entry in fs::read_dir(dir)?.flatten() {
+        let path = entry.path();
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "sock")
+        {
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
 }
