@@ -1,13 +1,19 @@
-//! Checks the running summary against a naive twin that rereads the whole history for every question.
+//! Checks the running summary against a naive twin that rereads the whole history for every
+//! question.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod histories;
 mod twin;
+
+use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 use muster_rulebook::{
     Cached, Ledger, Summary,
     assessment::{Assessment, Rule, Status, Verdict},
     event::{Event, Time},
+    manual,
 };
 use proptest::{
     prelude::*,
@@ -15,88 +21,127 @@ use proptest::{
     test_runner::{Config, RngSeed, TestRunner},
 };
 
+use crate::histories::{Scenario, scenario};
+
+const SEED: u64 = 20_260_301;
+
+/// How many histories the summary is compared with the twin on.
+const REPLAY_CASES: u32 = 1500;
+
+/// How many histories each other property is tried on.
+const PROPERTY_CASES: u32 = 400;
+
 fn seeded(cases: u32) -> Config {
     Config {
         cases,
-        rng_seed: RngSeed::Fixed(20_260_301),
+        rng_seed: RngSeed::Fixed(SEED),
         failure_persistence: None,
         ..Config::default()
     }
 }
 
-/// Stores and reloads the summary after every event, as the services do.
-fn running(events: &[Event]) -> Summary {
-    events
-        .iter()
-        .fold(Summary::default(), |mut summary, event| {
-            summary.apply(event);
-            Summary::from_bytes(&summary.to_bytes()).unwrap_or_default()
-        })
+/// Assesses a history, storing and reloading the summary after every event as the services do.
+fn assess(scenario: &Scenario) -> Assessment {
+    let mut summary = Summary::default();
+    for event in &scenario.events {
+        summary.apply(event);
+        summary = Summary::from_bytes(&summary.to_bytes()).unwrap();
+    }
+    summary.assess(scenario.now)
 }
 
 fn decisions(assessment: Assessment) -> twin::Decisions {
+    let statuses = assessment.signals.iter().map(|signal| signal.status);
+    let items = assessment.verdicts.into_iter();
+
     twin::Decisions {
         check_ins: assessment.check_in_count,
         health: assessment.health,
         trend: assessment.trend,
         confidence: assessment.confidence,
-        signals: assessment
+        signals: statuses.collect(),
+        rules: items.map(|item| (item.item_id, item.rule)).collect(),
+        changes: assessment.verdict_changes,
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(REPLAY_CASES))]
+
+    #[test]
+    fn the_running_summary_equals_a_full_replay(scenario in scenario()) {
+        let expected = twin::assess(&scenario.events, scenario.now);
+
+        prop_assert_eq!(decisions(assess(&scenario)), expected);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(PROPERTY_CASES))]
+
+    #[test]
+    fn nothing_changes_before_an_assessment_expires(scenario in scenario()) {
+        let assessment = assess(&scenario);
+        let last_moment = match assessment.holds_until {
+            Some(expiry) => expiry - TimeDelta::microseconds(1),
+            None => scenario.now + TimeDelta::days(400),
+        };
+
+        prop_assert!(last_moment >= scenario.now);
+        prop_assert_eq!(decisions(assessment), twin::assess(&scenario.events, last_moment));
+    }
+
+    #[test]
+    fn the_ledger_merges_and_adopts_as_the_summary_does(scenario in scenario()) {
+        let mut ledger = Ledger::default();
+        let mut check_ins = 0;
+        for event in &scenario.events {
+            if let Some(placement) = ledger.record(event) {
+                check_ins = placement.number;
+            }
+        }
+
+        let assessment = assess(&scenario);
+        let assessed_items = assessment.verdicts.iter().map(|item| &item.item_id);
+
+        prop_assert_eq!(check_ins, assessment.check_in_count);
+        prop_assert!(ledger.adopted().keys().eq(assessed_items));
+    }
+
+    #[test]
+    fn every_signal_that_is_warn_or_bad_has_an_action(scenario in scenario()) {
+        let assessment = assess(&scenario);
+        let problems = assessment
             .signals
             .iter()
-            .map(|signal| signal.status)
-            .collect(),
-        rules: assessment
-            .verdicts
-            .into_iter()
-            .map(|item| (item.item_id, item.rule))
-            .collect(),
-        changes: assessment
-            .verdict_changes
-            .into_iter()
-            .map(|change| (change.item_id, change.from, change.to))
-            .collect(),
-    }
-}
+            .filter(|signal| matches!(signal.status, Status::Warn | Status::Bad));
+        let actions = assessment
+            .actions
+            .iter()
+            .filter(|action| action.item_id.is_none() && action.code != "check_in");
 
-proptest! {
-    #![proptest_config(seeded(1500))]
-
-    #[test]
-    fn the_running_summary_equals_a_full_replay((events, now) in histories::any()) {
-        prop_assert_eq!(decisions(running(&events).assess(now)), twin::assess(&events, now));
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(400))]
-
-    #[test]
-    fn nothing_changes_before_an_assessment_expires((events, now) in histories::any()) {
-        let summary = running(&events);
-        let assessment = summary.assess(now);
-        let last = assessment.holds_until.map_or(now + TimeDelta::days(400), |until| until - TimeDelta::microseconds(1));
-        prop_assert!(last >= now);
-        prop_assert_eq!(decisions(assessment), twin::assess(&events, last));
+        prop_assert_eq!(actions.count(), problems.count());
     }
 
     #[test]
-    fn the_ledger_merges_and_adopts_as_the_summary_does((events, now) in histories::any()) {
-        let mut ledger = Ledger::default();
-        let check_ins = events.iter().filter_map(|event| ledger.record(event)).last().map_or(0, |placed| placed.number);
-        let assessment = running(&events).assess(now);
-        prop_assert_eq!(check_ins, assessment.check_in_count);
-        prop_assert!(ledger.adopted().keys().eq(assessment.verdicts.iter().map(|item| &item.item_id)));
-    }
+    fn only_an_item_that_should_go_has_an_action(scenario in scenario()) {
+        let assessment = assess(&scenario);
 
-    #[test]
-    fn every_problem_has_an_action_and_only_a_permanent_item_lacks_nothing((events, now) in histories::any()) {
-        let assessment = running(&events).assess(now);
-        let signals = assessment.signals.iter().filter(|signal| matches!(signal.status, Status::Warn | Status::Bad));
-        let general = assessment.actions.iter().filter(|action| action.item_id.is_none() && action.code != "check_in");
-        prop_assert_eq!(general.count(), signals.count());
         for item in &assessment.verdicts {
-            let has_action = assessment.actions.iter().any(|action| action.item_id.as_ref() == Some(&item.item_id));
-            prop_assert_eq!(has_action, matches!(item.rule.verdict(), Verdict::PendingRemoval | Verdict::Temporary));
+            let has_action = assessment
+                .actions
+                .iter()
+                .any(|action| action.item_id.as_ref() == Some(&item.item_id));
+            let should_go =
+                matches!(item.rule.verdict(), Verdict::PendingRemoval | Verdict::Temporary);
+
+            prop_assert_eq!(has_action, should_go);
+        }
+    }
+
+    #[test]
+    fn only_a_permanent_item_lacks_nothing(scenario in scenario()) {
+        for item in assess(&scenario).verdicts {
             prop_assert_eq!(item.missing.is_empty(), item.rule == Rule::Proven);
         }
     }
@@ -104,37 +149,53 @@ proptest! {
 
 #[test]
 fn the_generated_histories_reach_every_rule_and_health_state() {
-    let mut runner = TestRunner::new(seeded(0));
-    let mut reached = std::collections::BTreeSet::new();
-    for _ in 0..1500 {
-        let (events, now) = histories::any().new_tree(&mut runner).unwrap().current();
-        let decisions = twin::assess(&events, now);
-        reached.insert(format!("{:?}", decisions.health));
-        reached.extend(decisions.rules.values().map(|rule| format!("{rule:?}")));
+    let mut runner = TestRunner::new(seeded(REPLAY_CASES));
+    let mut health_states = BTreeSet::new();
+    let mut rules = BTreeSet::new();
+
+    for _ in 0..REPLAY_CASES {
+        let scenario = scenario().new_tree(&mut runner).unwrap().current();
+        let decisions = twin::assess(&scenario.events, scenario.now);
+
+        health_states.insert(decisions.health as u8);
+        rules.extend(decisions.rules.values().map(|rule| *rule as u8));
     }
-    assert_eq!(reached.len(), 16, "{reached:?}");
+
+    for (health, _) in manual::health_states() {
+        assert!(
+            health_states.contains(&(health as u8)),
+            "no history is {health:?}"
+        );
+    }
+    for (rule, _) in manual::item_rules() {
+        assert!(rules.contains(&(rule as u8)), "no item matches {rule:?}");
+    }
 }
 
 #[test]
 fn the_summary_does_not_grow_with_the_history() {
-    let size_after = |days: i64| {
-        let mut summary = Summary::default();
-        summary.apply(&Event {
-            at: Time::default(),
-            what: histories::adopt_all(),
-        });
-        for day in 0..days {
-            summary.apply(&Event {
-                at: Time::default() + TimeDelta::days(20_000 + day),
-                what: histories::full_check_in(),
-            });
-        }
-        summary.to_bytes().len()
-    };
-    let (month, decade) = (size_after(30), size_after(3650));
+    let month = summary_bytes_after_days(30);
+    let decade = summary_bytes_after_days(3650);
+
     // Counters take one more byte each as they pass 127.
     assert!(
         decade < month + 64 && decade < 3000,
         "{month} bytes after a month, {decade} after ten years"
     );
+}
+
+fn summary_bytes_after_days(days: i64) -> usize {
+    let mut summary = Summary::default();
+    summary.apply(&Event {
+        at: Time::default(),
+        what: histories::adopt_all(),
+    });
+
+    for day in 0..days {
+        summary.apply(&Event {
+            at: histories::start() + TimeDelta::days(day),
+            what: histories::full_check_in(),
+        });
+    }
+    summary.to_bytes().len()
 }
