@@ -1,6 +1,6 @@
 //! From JSON to protobuf's wire format.
 
-use std::{cell::Cell, collections::HashSet, ptr};
+use std::{cell::Cell, collections::HashSet, fmt, mem, ptr};
 
 use muster_proto::{
     contract::{Field, Kind, Message, Shape},
@@ -9,228 +9,308 @@ use muster_proto::{
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{
-    names,
-    scalars::{self, length_delimited},
+    map_entry, names,
+    scalars::{self, write_bytes},
     syntax::{self, Entry, Node},
 };
 
-/// Encodes what can be encoded of a request, and lists what cannot. `params` are further fields, given as text.
+/// Enough for most nested messages to be encoded without growing their buffer.
+const NESTED_CAPACITY: usize = 256;
+
+/// Encodes what can be encoded of a request, and lists what cannot.
+///
+/// `params` are further fields, given as text by the URL.
 pub fn to_wire(message: &Message, params: &[(String, String)], body: &str) -> (Vec<u8>, Faults) {
-    let params: Vec<_> = params
+    let params: Vec<UrlParam<'_>> = params
         .iter()
-        .filter_map(|(name, value)| Some((name, to_raw_value(value).ok()?)))
+        .filter_map(|(name, text)| UrlParam::new(name, text))
         .collect();
-    let (mut encoder, mut out) = (
-        Encoder {
-            faults: Faults::default(),
-        },
-        Vec::with_capacity(body.len()),
-    );
+    let mut encoder = Encoder {
+        out: Vec::with_capacity(body.len()),
+        faults: Faults::default(),
+    };
+
     let body = if body.trim().is_empty() { "{}" } else { body };
-    let parsed = syntax::parse(body, |root| {
-        encoder.with_entries(root, &Path::Root, |encoder, sent| {
-            // A body may repeat what the URL says.
-            let echoed = |(name, value): &Entry<'_>| {
-                sent.iter()
-                    .any(|entry| entry.0 == *name && entry.1.get() == value.get())
-            };
-            let params = params
-                .iter()
-                .map(|(name, value)| (name.as_str().into(), &**value));
-            let params: Vec<_> = params.filter(|param| !echoed(param)).collect();
-            encoder.object(message, [params, sent].concat(), &Path::Root, &mut out);
-        });
-    });
-    if let Err(problem) = parsed {
+    if let Err(problem) = syntax::parse(body, |root| encoder.request(message, &params, root)) {
         encoder.faults.add("", problem);
     }
-    (out, encoder.faults)
+    (encoder.out, encoder.faults)
 }
 
+/// A field that the URL gives, as a JSON string.
+struct UrlParam<'a> {
+    name: &'a str,
+    json: Box<RawValue>,
+}
+
+impl<'a> UrlParam<'a> {
+    fn new(name: &'a str, text: &str) -> Option<Self> {
+        let json = to_raw_value(text).ok()?;
+        Some(UrlParam { name, json })
+    }
+
+    fn is_repeated_by(&self, entry: &Entry<'_>) -> bool {
+        entry.key == self.name && entry.value.get() == self.json.get()
+    }
+
+    fn as_entry(&self) -> Entry<'_> {
+        Entry {
+            key: self.name.into(),
+            value: &self.json,
+        }
+    }
+}
+
+/// An entry of an object, with the field that its key names.
+struct GivenField<'a> {
+    field: &'a Field,
+    value: &'a RawValue,
+}
+
+/// Fields are compared by address, because those of inline messages can share a number.
+fn value_of<'a>(field: &Field, given: &[GivenField<'a>]) -> Option<&'a RawValue> {
+    let found = given.iter().find(|given| ptr::eq(given.field, field))?;
+    Some(found.value)
+}
+
+/// Walks a JSON value and a descriptor together. In each method, `at` is the value's path.
 struct Encoder {
+    /// The encoding so far of the innermost message.
+    out: Vec<u8>,
     faults: Faults,
 }
 
 impl Encoder {
-    fn object(
-        &mut self,
-        message: &Message,
-        entries: Vec<Entry<'_>>,
-        at: &Path<'_>,
-        out: &mut Vec<u8>,
-    ) {
-        let fields = message.json_fields();
-        let mut given: Vec<(&Field, &RawValue)> = Vec::with_capacity(fields.len());
-        let listed = Cell::new(false);
-        for (name, value) in entries {
-            let exact = fields.iter().find(|field| field.name == name);
-            match exact.or_else(|| fields.iter().find(|field| names::same(&name, &field.name))) {
-                Some(field) if given.iter().any(|(earlier, _)| ptr::eq(*earlier, *field)) => {
-                    self.faults.add(at.field(&field.name), "is given twice");
+    fn request(&mut self, message: &Message, params: &[UrlParam<'_>], body: Node<'_>) {
+        self.expect_object(body, &Path::Root, |encoder, in_body| {
+            let mut entries = Vec::with_capacity(params.len() + in_body.len());
+            for param in params {
+                // A body may repeat what the URL says.
+                if !in_body.iter().any(|entry| param.is_repeated_by(entry)) {
+                    entries.push(param.as_entry());
                 }
-                Some(field) => given.push((field, value)),
-                None => self.faults.add(
-                    at.field(&name),
-                    UnknownField {
-                        name: &name,
-                        fields: &fields,
-                        listed: &listed,
-                    },
-                ),
             }
-        }
-        self.fields(message, &given, at, out);
-    }
+            entries.extend(in_body);
 
-    fn fields(
-        &mut self,
-        message: &Message,
-        given: &[(&Field, &RawValue)],
-        at: &Path<'_>,
-        out: &mut Vec<u8>,
-    ) {
-        for field in &message.fields {
-            if let Some(inner) = field.inlined() {
-                nested(field.number, out, |out| self.fields(inner, given, at, out));
-            } else if let Some((_, value)) = given.iter().find(|(named, _)| ptr::eq(*named, field))
-            {
-                self.field(field, Node::open(value), &at.field(&field.name), out);
-            }
-        }
-    }
-
-    fn field(&mut self, field: &Field, node: Node<'_>, at: &Path<'_>, out: &mut Vec<u8>) {
-        match field.shape {
-            _ if matches!(node, Node::Null) => {}
-            Shape::Plain | Shape::Optional => self.value(field, field.number, node, at, out),
-            Shape::List => self.decoded(node, at, |encoder, node| match node {
-                Node::List(elements) => encoder.list(field, &elements, at, out),
-                other => encoder
-                    .faults
-                    .add(at, format_args!("must be a list, not {}", other.describe())),
-            }),
-            Shape::Map => self.with_entries(node, at, |encoder, entries| {
-                encoder.map(field, entries, at, out)
-            }),
-        }
-    }
-
-    fn list(&mut self, field: &Field, elements: &[&RawValue], at: &Path<'_>, out: &mut Vec<u8>) {
-        for (index, element) in elements.iter().enumerate() {
-            let before = out.len();
-            self.value(
-                field,
-                field.number,
-                Node::open(element),
-                &at.index(index),
-                out,
-            );
-            // An empty stand-in for a faulty element keeps the service's indices the same as ours.
-            if out.len() == before {
-                length_delimited(field.number, &[], out);
-            }
-        }
-    }
-
-    fn map(&mut self, field: &Field, entries: Vec<Entry<'_>>, at: &Path<'_>, out: &mut Vec<u8>) {
-        let mut seen = HashSet::new();
-        for (key, value) in &entries {
-            match Node::open(value) {
-                _ if !seen.insert(key) => self.faults.add(at.field(key), "is given twice"),
-                Node::Null => {}
-                node => nested(field.number, out, |out| {
-                    length_delimited(1, key.as_bytes(), out);
-                    self.value(field, 2, node, &at.field(key), out);
-                }),
-            }
-        }
-    }
-
-    fn value(
-        &mut self,
-        field: &Field,
-        number: u32,
-        node: Node<'_>,
-        at: &Path<'_>,
-        out: &mut Vec<u8>,
-    ) {
-        let Kind::Message(message) = &field.kind else {
-            if let Err(problem) = scalars::write(field, number, &node, out) {
-                self.faults.add(at, problem);
-            }
-            return;
-        };
-        let bare = !matches!(node, Node::Object(_) | Node::Null) && encoded_json(&node).is_none();
-        nested(number, out, |out| {
-            match message.wrapped().or(message.shorthand().filter(|_| bare)) {
-                Some(inner) => self.field(inner, node, at, out),
-                None => self.with_entries(node, at, |encoder, entries| {
-                    encoder.object(message, entries, at, out)
-                }),
-            }
+            encoder.object(message, &entries, &Path::Root);
         });
     }
 
-    fn with_entries(
+    fn object(&mut self, message: &Message, entries: &[Entry<'_>], at: &Path<'_>) {
+        let given = self.match_fields(message, entries, at);
+        self.fields(message, &given, at);
+    }
+
+    /// Finds the field that each entry names. An unknown or a repeated name is a fault.
+    fn match_fields<'a>(
+        &mut self,
+        message: &'a Message,
+        entries: &[Entry<'a>],
+        at: &Path<'_>,
+    ) -> Vec<GivenField<'a>> {
+        let known = message.json_fields();
+        let known_are_listed = Cell::new(false);
+        let mut given = Vec::with_capacity(known.len());
+
+        for Entry { key, value } in entries {
+            match find_field(&known, key) {
+                Some(field) if value_of(field, &given).is_some() => {
+                    self.faults.add(at.field(&field.name), "is given twice");
+                }
+                Some(field) => given.push(GivenField { field, value }),
+                None => {
+                    let problem = UnknownField {
+                        name: key,
+                        known: &known,
+                        known_are_listed: &known_are_listed,
+                    };
+                    self.faults.add(at.field(key), problem);
+                }
+            }
+        }
+        given
+    }
+
+    /// Writes the given fields in the message's order, each within its inline message if it has
+    /// one.
+    fn fields(&mut self, message: &Message, given: &[GivenField<'_>], at: &Path<'_>) {
+        for field in &message.fields {
+            if let Some(inline) = field.inlined() {
+                self.nested(field.number, |encoder| encoder.fields(inline, given, at));
+            } else if let Some(value) = value_of(field, given) {
+                self.field(field, Node::open(value), &at.field(&field.name));
+            }
+        }
+    }
+
+    fn field(&mut self, field: &Field, node: Node<'_>, at: &Path<'_>) {
+        if matches!(node, Node::Null) {
+            return;
+        }
+
+        match field.shape {
+            Shape::Plain | Shape::Optional => self.value(field, field.number, node, at),
+            Shape::List => self.expect_list(node, at, |encoder, elements| {
+                encoder.list(field, &elements, at);
+            }),
+            Shape::Map => self.expect_object(node, at, |encoder, entries| {
+                encoder.map(field, &entries, at);
+            }),
+        }
+    }
+
+    fn list(&mut self, field: &Field, elements: &[&RawValue], at: &Path<'_>) {
+        for (index, element) in elements.iter().enumerate() {
+            let len_before = self.out.len();
+            self.value(field, field.number, Node::open(element), &at.index(index));
+
+            // An empty stand-in for a faulty element keeps the service's indices the same as ours.
+            if self.out.len() == len_before {
+                write_bytes(field.number, &[], &mut self.out);
+            }
+        }
+    }
+
+    fn map(&mut self, field: &Field, entries: &[Entry<'_>], at: &Path<'_>) {
+        let mut seen = HashSet::new();
+        for Entry { key, value } in entries {
+            if !seen.insert(key) {
+                self.faults.add(at.field(key), "is given twice");
+                continue;
+            }
+
+            let node = Node::open(value);
+            if matches!(node, Node::Null) {
+                continue;
+            }
+
+            self.nested(field.number, |encoder| {
+                write_bytes(map_entry::KEY_TAG, key.as_bytes(), &mut encoder.out);
+                encoder.value(field, map_entry::VALUE_TAG, node, &at.field(key));
+            });
+        }
+    }
+
+    /// Writes one value of the field's kind, under the field number `tag`.
+    fn value(&mut self, field: &Field, tag: u32, node: Node<'_>, at: &Path<'_>) {
+        if let Kind::Message(message) = &field.kind {
+            self.nested(tag, |encoder| encoder.message(message, node, at));
+        } else if let Err(problem) = scalars::write(field, tag, &node, &mut self.out) {
+            self.faults.add(at, problem);
+        }
+    }
+
+    /// Writes a message from an object, or from a value that stands for one of its fields.
+    fn message(&mut self, message: &Message, node: Node<'_>, at: &Path<'_>) {
+        if let Some(field) = message.wrapped() {
+            self.field(field, node, at);
+        } else if is_bare_value(&node)
+            && let Some(field) = message.shorthand()
+        {
+            self.field(field, node, at);
+        } else {
+            self.expect_object(node, at, |encoder, entries| {
+                encoder.object(message, &entries, at);
+            });
+        }
+    }
+
+    /// Writes what `write` encodes as a message under `tag`. It needs a buffer of its own, because
+    /// its length goes in front of it.
+    fn nested(&mut self, tag: u32, write: impl FnOnce(&mut Self)) {
+        let outer = mem::replace(&mut self.out, Vec::with_capacity(NESTED_CAPACITY));
+        write(self);
+        let inner = mem::replace(&mut self.out, outer);
+        write_bytes(tag, &inner, &mut self.out);
+    }
+
+    fn expect_object(
         &mut self,
         node: Node<'_>,
         at: &Path<'_>,
         read: impl FnOnce(&mut Self, Vec<Entry<'_>>),
     ) {
-        self.decoded(node, at, |encoder, node| match node {
+        self.unquote(node, at, |encoder, node| match node {
             Node::Object(entries) => read(encoder, entries),
-            other => encoder.faults.add(
-                at,
-                format_args!("must be an object, not {}", other.describe()),
-            ),
+            other => encoder.wrong_type("an object", &other, at),
         });
     }
 
-    /// Where an object or a list is expected, decodes one that was sent as a string.
-    fn decoded(&mut self, node: Node<'_>, at: &Path<'_>, read: impl FnOnce(&mut Self, Node<'_>)) {
-        let Some(text) = encoded_json(&node) else {
+    fn expect_list(
+        &mut self,
+        node: Node<'_>,
+        at: &Path<'_>,
+        read: impl FnOnce(&mut Self, Vec<&RawValue>),
+    ) {
+        self.unquote(node, at, |encoder, node| match node {
+            Node::List(elements) => read(encoder, elements),
+            other => encoder.wrong_type("a list", &other, at),
+        });
+    }
+
+    /// Passes a node to `read`. If it is an object or a list that was sent as a string, parses it
+    /// first.
+    fn unquote(&mut self, node: Node<'_>, at: &Path<'_>, read: impl FnOnce(&mut Self, Node<'_>)) {
+        let Some(json) = quoted_json(&node) else {
             return read(self, node);
         };
-        if let Err(problem) = syntax::parse(text, |inner| read(self, inner)) {
+
+        if let Err(problem) = syntax::parse(json, |inner| read(self, inner)) {
             self.faults
                 .add(at, format_args!("is a string that {problem}"));
         }
     }
+
+    fn wrong_type(&mut self, expected: &str, node: &Node<'_>, at: &Path<'_>) {
+        let found = node.describe();
+        self.faults
+            .add(at, format_args!("must be {expected}, not {found}"));
+    }
 }
 
-fn encoded_json<'a>(node: &'a Node<'_>) -> Option<&'a str> {
+/// The field with exactly this name, or else with a loose spelling of it.
+fn find_field<'a>(fields: &[&'a Field], name: &str) -> Option<&'a Field> {
+    let exact = fields.iter().find(|field| field.name == name);
+    let loose = || fields.iter().find(|field| names::same(name, &field.name));
+    exact.or_else(loose).copied()
+}
+
+/// The text of a string that seems to hold an object or a list.
+fn quoted_json<'a>(node: &'a Node<'_>) -> Option<&'a str> {
     match node {
         Node::Text(text) if text.trim_start().starts_with(['{', '[']) => Some(text),
         _ => None,
     }
 }
 
-fn nested(number: u32, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
-    let mut inner = Vec::with_capacity(256);
-    write(&mut inner);
-    length_delimited(number, &inner, out);
+/// Whether a value can be a message's shorthand, as `15` is for `{"value": 15}`.
+fn is_bare_value(node: &Node<'_>) -> bool {
+    !matches!(node, Node::Object(_) | Node::Null) && quoted_json(node).is_none()
 }
 
-/// Looks for the nearest name only if the fault is shown: a request can hold a million unknown fields.
+/// The problem with an unknown field. It looks for the nearest name only if it is shown, because a
+/// request can hold a million unknown fields.
 struct UnknownField<'a> {
     name: &'a str,
-    fields: &'a [&'a Field],
-    /// The object's fields were listed by an earlier fault, and the room is better spent on other faults.
-    listed: &'a Cell<bool>,
+    known: &'a [&'a Field],
+    /// Whether an earlier fault has listed this object's fields. The room is then better spent on
+    /// other faults.
+    known_are_listed: &'a Cell<bool>,
 }
 
-impl std::fmt::Display for UnknownField<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let known: Vec<_> = self
-            .fields
-            .iter()
-            .map(|field| field.name.as_str())
-            .collect();
-        match names::nearest(self.name, known.iter().copied()) {
-            Some(nearest) => write!(f, "is not a known field; did you mean {nearest}?"),
-            None if known.is_empty() => write!(f, "is not a known field; this request has none"),
-            None if self.listed.replace(true) => write!(f, "is not a known field"),
-            None => write!(f, "is not a known field; those are {}", known.join(", ")),
+impl fmt::Display for UnknownField<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("is not a known field")?;
+
+        let known: Vec<&str> = self.known.iter().map(|field| &*field.name).collect();
+        if let Some(nearest) = names::nearest(self.name, known.iter().copied()) {
+            write!(f, "; did you mean {nearest}?")?;
+        } else if known.is_empty() {
+            f.write_str("; this request has none")?;
+        } else if !self.known_are_listed.get() {
+            self.known_are_listed.set(true);
+            write!(f, "; those are {}", known.join(", "))?;
         }
+        Ok(())
     }
 }

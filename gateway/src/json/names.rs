@@ -1,36 +1,54 @@
-//! Matches the names of fields and enum values loosely, and suggests the nearest when there is no match.
+//! Matches the names of fields and enum values loosely, and suggests the nearest when none matches.
 
-/// Equal but for case and the way that words are joined: `northStar` is `north_star`.
+/// How much of a name is compared in search of a suggestion, which bounds the work.
+const MAX_COMPARED_CHARS: usize = 64;
+/// A name that is less similar than this is not suggested.
+const MIN_SIMILARITY: f64 = 0.6;
+/// Added when one name contains the other: `id` is nearer to `item_id` than its edit distance says.
+const SUBSTRING_BONUS: f64 = 0.5;
+/// A name with one of these in front looks similar, and means the opposite.
+const NEGATIONS: [&str; 3] = ["un", "not", "non"];
+
+/// Whether two names are equal but for case and the way that words are joined, as `northStar` and
+/// `north_star` are.
 pub fn same(sent: &str, name: &str) -> bool {
-    sent == name || folded(sent).eq(folded(name))
+    sent == name || normalize(sent).eq(normalize(name))
 }
 
-fn folded(name: &str) -> impl Iterator<Item = char> {
+/// The name for which `sent` could be a typo. It is never a mere guess, because an agent would obey
+/// that and store the wrong fact.
+pub fn nearest<'a>(sent: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let sent: String = normalize(sent).take(MAX_COMPARED_CHARS).collect();
+
+    let mut nearest = None;
+    let mut score_to_match = MIN_SIMILARITY;
+    for name in names {
+        let score = similarity(&sent, &normalize(name).collect::<String>());
+        if score >= score_to_match {
+            nearest = Some(name);
+            score_to_match = score;
+        }
+    }
+    nearest
+}
+
+/// The name in lower case, with nothing between its words.
+fn normalize(name: &str) -> impl Iterator<Item = char> {
     name.chars()
         .filter(|c| !matches!(c, '_' | '-') && !c.is_whitespace())
         .map(|c| c.to_ascii_lowercase())
 }
 
-/// A name that `sent` could be a slip for. A mere guess would be obeyed, and store the wrong fact.
-pub fn nearest<'a>(sent: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let sent: String = folded(sent).take(64).collect();
-    let likeness = |name: &str| {
-        let name: String = folded(name).collect();
-        if ["un", "not", "non"]
-            .iter()
-            .any(|negation| sent.strip_prefix(negation) == Some(&name))
-        {
-            return 0.0;
-        }
-        // `id` is nearer to `item_id` than its edit distance says.
-        let part = sent.len().min(name.len()) > 1 && (name.contains(&sent) || sent.contains(&name));
-        strsim::normalized_damerau_levenshtein(&sent, &name) + if part { 0.5 } else { 0.0 }
-    };
-    let close = names
-        .into_iter()
-        .map(|name| (likeness(name), name))
-        .filter(|(likeness, _)| *likeness >= 0.6);
-    close
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, name)| name)
+/// How alike two normalized names are, from 0 up.
+fn similarity(sent: &str, name: &str) -> f64 {
+    let negates = |negation: &&str| sent.strip_prefix(negation) == Some(name);
+    if NEGATIONS.iter().any(negates) {
+        return 0.0;
+    }
+
+    let mut score = strsim::normalized_damerau_levenshtein(sent, name);
+    if sent.len().min(name.len()) > 1 && (name.contains(sent) || sent.contains(name)) {
+        score += SUBSTRING_BONUS;
+    }
+    score
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::SecondsFormat;
 use muster_proto::{
-    contract::{Field, Kind, Message, Shape},
+    contract::{EnumValue, Field, Kind, Message, Shape},
     scalar,
     time::{Timestamp, datetime},
     wire::{self, Malformed, Raw},
@@ -13,12 +13,20 @@ use muster_proto::{
 use prost::Message as _;
 use serde::{Serialize, Serializer};
 
+use super::map_entry;
+
+/// Reads as the default value of every type.
+const DEFAULT: Raw<'static> = Raw::Number(0);
+/// Enough for the fields of most replies, so that the writer's stack never grows.
+const STACK_CAPACITY: usize = 64;
+
 type Result<T = ()> = std::result::Result<T, Malformed>;
 
+/// Writes an encoded message as a JSON object, with its fields in the order of their declaration.
 pub fn from_wire(message: &Message, bytes: &[u8]) -> Result<Vec<u8>> {
     let mut writer = Writer {
         out: Vec::with_capacity(bytes.len() * 2),
-        found: Vec::with_capacity(64),
+        stack: Vec::with_capacity(STACK_CAPACITY),
     };
     writer.object(message, bytes)?;
     Ok(writer.out)
@@ -43,10 +51,21 @@ impl Serialize for Number {
     }
 }
 
+/// One field of an encoded message.
+#[derive(Clone, Copy)]
+struct WireField<'a> {
+    tag: u32,
+    value: Raw<'a>,
+}
+
+/// The part of the writer's stack that holds the fields of one message.
+type Frame = Range<usize>;
+
 struct Writer<'a> {
     out: Vec<u8>,
-    /// The numbered values of each message that is being written, outermost first.
-    found: Vec<(u32, Raw<'a>)>,
+    /// The fields of every message that is being written, outermost first. They share one stack so
+    /// that a nested message costs no allocation.
+    stack: Vec<WireField<'a>>,
 }
 
 impl<'a> Writer<'a> {
@@ -57,142 +76,174 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Writes a message's fields into the object that is open.
     fn members(&mut self, message: &Message, bytes: &'a [u8]) -> Result {
-        let start = self.found.len();
-        for entry in wire::fields(bytes) {
-            self.found.push(entry?);
-        }
-        let ours = start..self.found.len();
+        let frame = self.push_frame(bytes)?;
         for field in &message.fields {
-            match (field.shape, field.inlined()) {
-                (Shape::List | Shape::Map, _) => {
-                    self.key(field.name.as_bytes())?;
-                    self.collection(field, ours.clone())?;
-                }
-                (_, Some(inner)) => {
-                    if let Some(value) = self.last(field, ours.clone()) {
-                        self.members(inner, value.bytes())?;
-                    }
-                }
-                (shape, None) => {
-                    let value = self
-                        .last(field, ours.clone())
-                        .or((shape == Shape::Plain).then_some(Raw::Number(0)));
-                    if let Some(value) = value.filter(|value| can_be_spelled(field, *value)) {
-                        self.key(field.name.as_bytes())?;
-                        self.value(field, value)?;
-                    }
-                }
+            match field.shape {
+                Shape::Plain | Shape::Optional => self.singular(field, frame.clone())?,
+                Shape::List => self.list(field, frame.clone())?,
+                Shape::Map => self.map(field, frame.clone())?,
             }
         }
-        self.found.truncate(start);
+        self.stack.truncate(frame.start);
         Ok(())
     }
 
-    fn last(&self, field: &Field, among: Range<usize>) -> Option<Raw<'a>> {
-        self.found[among]
+    fn push_frame(&mut self, bytes: &'a [u8]) -> Result<Frame> {
+        let start = self.stack.len();
+        for field in wire::fields(bytes) {
+            let (tag, value) = field?;
+            self.stack.push(WireField { tag, value });
+        }
+        Ok(start..self.stack.len())
+    }
+
+    fn singular(&mut self, field: &Field, frame: Frame) -> Result {
+        // If the wire repeats a singular field, the last value counts.
+        let sent = self.stack[frame]
             .iter()
-            .rfind(|(number, _)| *number == field.number)
-            .map(|(_, value)| *value)
+            .rfind(|sent| sent.tag == field.number);
+        let value = match sent {
+            Some(sent) => sent.value,
+            None if field.shape == Shape::Plain => DEFAULT,
+            None => return Ok(()),
+        };
+
+        if let Some(inline) = field.inlined() {
+            return self.members(inline, value.bytes());
+        }
+
+        // An enum's zero is left out, and so is a value that only a newer service knows.
+        if let Kind::Enum(values) = &field.kind
+            && spelling(values, value).is_none()
+        {
+            return Ok(());
+        }
+
+        self.key(field.name.as_bytes())?;
+        self.value(field, value)
     }
 
-    fn collection(&mut self, field: &Field, among: Range<usize>) -> Result {
-        let is_map = field.shape == Shape::Map;
-        self.out.push(if is_map { b'{' } else { b'[' });
-        for index in among {
-            match self.found[index] {
-                (number, _) if number != field.number => {}
-                (_, entry) if is_map => {
-                    let entry = wire::fields(entry.bytes()).collect::<Result<Vec<_>>>()?;
-                    let part = |wanted| {
-                        entry
-                            .iter()
-                            .rfind(|(number, _)| *number == wanted)
-                            .map_or(Raw::Number(0), |part| part.1)
-                    };
-                    self.key(part(1).bytes())?;
-                    self.value(field, part(2))?;
-                }
-                (_, value) => {
-                    self.separate();
-                    self.value(field, value)?;
-                }
+    fn list(&mut self, field: &Field, frame: Frame) -> Result {
+        self.key(field.name.as_bytes())?;
+        self.out.push(b'[');
+        for index in frame {
+            let WireField { tag, value } = self.stack[index];
+            if tag == field.number {
+                self.comma();
+                self.value(field, value)?;
             }
         }
-        self.out.push(if is_map { b'}' } else { b']' });
+        self.out.push(b']');
         Ok(())
     }
 
+    fn map(&mut self, field: &Field, frame: Frame) -> Result {
+        self.key(field.name.as_bytes())?;
+        self.out.push(b'{');
+        for index in frame {
+            let WireField { tag, value } = self.stack[index];
+            if tag == field.number {
+                self.map_entry(field, value.bytes())?;
+            }
+        }
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    fn map_entry(&mut self, field: &Field, entry: &'a [u8]) -> Result {
+        let mut key = DEFAULT;
+        let mut value = DEFAULT;
+        for part in wire::fields(entry) {
+            match part? {
+                (map_entry::KEY_TAG, sent) => key = sent,
+                (map_entry::VALUE_TAG, sent) => value = sent,
+                _ => {}
+            }
+        }
+
+        self.key(key.bytes())?;
+        self.value(field, value)
+    }
+
+    /// Writes one value of the field's kind.
     fn value(&mut self, field: &Field, value: Raw<'a>) -> Result {
         match &field.kind {
-            Kind::Bool => self.json(value.number() != 0),
-            Kind::Int32 | Kind::Int64 => self.json(value.number().cast_signed()),
-            Kind::Double => self.double(f64::from_bits(value.number())),
+            Kind::Bool => self.serialize(value.number() != 0),
+            Kind::Int32 | Kind::Int64 => self.serialize(value.number().cast_signed()),
+            Kind::Double => self.serialize(Number(f64::from_bits(value.number()))),
             Kind::Text => self.string(value.bytes()),
-            Kind::Bytes => self.json(BASE64_STANDARD.encode(value.bytes())),
-            Kind::Time => {
-                let time = datetime(Timestamp::decode(value.bytes()).map_err(|_| Malformed)?);
-                self.json(time.to_rfc3339_opts(SecondsFormat::AutoSi, true))
+            Kind::Bytes => self.serialize(BASE64_STANDARD.encode(value.bytes())),
+            Kind::Time => self.time(value.bytes()),
+            Kind::Scalar => self.any_scalar(value.bytes()),
+            Kind::Enum(values) => {
+                let spelling = spelling(values, value).unwrap_or_default();
+                self.string(spelling.as_bytes())
             }
-            Kind::Scalar => match scalar::Value::decode(value.bytes())
-                .map_err(|_| Malformed)?
-                .kind
-            {
-                Some(scalar::Kind::BoolValue(value)) => self.json(value),
-                Some(scalar::Kind::NumberValue(value)) => self.double(value),
-                Some(scalar::Kind::StringValue(text)) => self.json(text),
-                _ => Err(Malformed),
-            },
-            Kind::Enum(_) => self.string(spelling(field, value).unwrap_or_default().as_bytes()),
             Kind::Message(message) => self.object(message, value.bytes()),
         }
     }
 
-    fn double(&mut self, value: f64) -> Result {
-        self.json(Number(value))
+    fn time(&mut self, bytes: &[u8]) -> Result {
+        let timestamp = Timestamp::decode(bytes).map_err(|_| Malformed)?;
+        let use_z = true;
+        self.serialize(datetime(timestamp).to_rfc3339_opts(SecondsFormat::AutoSi, use_z))
+    }
+
+    fn any_scalar(&mut self, bytes: &[u8]) -> Result {
+        let value = scalar::Value::decode(bytes).map_err(|_| Malformed)?;
+        match value.kind {
+            Some(scalar::Kind::BoolValue(boolean)) => self.serialize(boolean),
+            Some(scalar::Kind::NumberValue(number)) => self.serialize(Number(number)),
+            Some(scalar::Kind::StringValue(text)) => self.serialize(text),
+            _ => Err(Malformed),
+        }
     }
 
     fn key(&mut self, name: &[u8]) -> Result {
-        self.separate();
+        self.comma();
         self.string(name)?;
         self.out.push(b':');
         Ok(())
     }
 
+    /// Most text is plain ASCII, which is copied without being decoded or escaped.
     fn string(&mut self, text: &[u8]) -> Result {
-        // With no early exit, the compiler tests many bytes at a time.
-        let is_plain = |byte: &u8| (b' '..0x80).contains(byte) & (*byte != b'"') & (*byte != b'\\');
-        if !text.iter().fold(true, |all, byte| all & is_plain(byte)) {
-            return self.json(str::from_utf8(text).map_err(|_| Malformed)?);
+        if !is_plain_ascii(text) {
+            let text = str::from_utf8(text).map_err(|_| Malformed)?;
+            return self.serialize(text);
         }
+
         self.out.push(b'"');
         self.out.extend_from_slice(text);
         self.out.push(b'"');
         Ok(())
     }
 
-    fn separate(&mut self) {
+    /// Writes a comma, unless what follows is the first in its object or list.
+    fn comma(&mut self) {
         if !matches!(self.out.last(), Some(b'{' | b'[')) {
             self.out.push(b',');
         }
     }
 
-    fn json(&mut self, value: impl Serialize) -> Result {
+    fn serialize(&mut self, value: impl Serialize) -> Result {
         serde_json::to_writer(&mut self.out, &value).map_err(|_| Malformed)
     }
 }
 
-fn spelling<'a>(field: &'a Field, value: Raw<'_>) -> Option<&'a str> {
-    let Kind::Enum(values) = &field.kind else {
-        return None;
-    };
-    values
-        .iter()
-        .find(|known| i64::from(known.number) == value.number().cast_signed())
-        .map(|known| &*known.spelling)
+/// Whether the text is ASCII with nothing that JSON must escape.
+fn is_plain_ascii(text: &[u8]) -> bool {
+    // With `&` in place of `&&` there is no early exit, so the compiler tests many bytes at a time.
+    let is_plain = |byte: u8| (b' '..0x80).contains(&byte) & (byte != b'"') & (byte != b'\\');
+    text.iter().fold(true, |all, &byte| all & is_plain(byte))
 }
 
-/// An enum's zero is left out, and so is a value that a newer service knows and this gateway does not.
-fn can_be_spelled(field: &Field, value: Raw<'_>) -> bool {
-    !matches!(field.kind, Kind::Enum(_)) || spelling(field, value).is_some()
+fn spelling<'a>(values: &'a [EnumValue], value: Raw<'_>) -> Option<&'a str> {
+    let number = value.number().cast_signed();
+    let known = values
+        .iter()
+        .find(|known| i64::from(known.number) == number)?;
+    Some(&known.spelling)
 }

@@ -1,4 +1,5 @@
-//! Reads one JSON value as a field's type.
+//! Reads one JSON value as a field's type. Each error is a problem, worded to follow the field's
+//! path.
 
 use base64::{
     Engine,
@@ -8,146 +9,173 @@ use chrono::{DateTime, FixedOffset};
 use muster_proto::{
     contract::{EnumValue, Field, Kind},
     scalar,
-    time::timestamp,
+    time::{Timestamp, timestamp},
+    validate::Limits,
 };
 use prost::encoding as wire;
 
 use super::{names, syntax::Node};
 
-/// Writes the value as field `number`, or returns the problem with it.
-pub fn write(field: &Field, number: u32, node: &Node<'_>, out: &mut Vec<u8>) -> Result<(), String> {
-    let wanted = |what: &str| format!("must be {what}, not {}", node.describe());
+const MAX_INT32: f64 = i32::MAX as f64;
+/// Whole numbers are read as doubles, which are exact up to here.
+const MAX_INT64: f64 = (1u64 << 53) as f64;
+
+type Result<T> = std::result::Result<T, String>;
+
+/// Writes the value under the field number `tag`. It writes nothing if there is a problem.
+pub fn write(field: &Field, tag: u32, node: &Node<'_>, out: &mut Vec<u8>) -> Result<()> {
+    let limits = &field.limits;
     match &field.kind {
-        Kind::Bool => wire::bool::encode(
-            number,
-            &boolean(node).ok_or_else(|| wanted("true or false"))?,
-            out,
-        ),
-        Kind::Double => {
-            wire::double::encode(number, &finite(node).ok_or_else(|| wanted(A_NUMBER))?, out)
-        }
-        Kind::Int32 | Kind::Int64 => {
-            let value = finite(node)
-                .filter(|value| value.fract() == 0.0)
-                .ok_or_else(|| wanted("a whole number"))?;
-            let largest = if matches!(field.kind, Kind::Int32) {
-                f64::from(i32::MAX)
-            } else {
-                LARGEST_EXACT
-            };
-            if value.abs() > largest {
-                return Err(field.limits.range_problem());
-            }
-            wire::int64::encode(number, &(value as i64), out);
-        }
-        Kind::Text => match node {
-            Node::Text(text) => length_delimited(number, text.as_bytes(), out),
-            Node::Number(text) if finite(node).is_some() => {
-                length_delimited(number, text.as_bytes(), out)
-            }
-            _ => return Err(wanted("text")),
-        },
-        Kind::Bytes => {
-            length_delimited(number, &base64(node).ok_or_else(|| wanted("base64"))?, out)
-        }
-        Kind::Time => {
-            // Unlike the strict parser, this takes the `+0000` that `date +%z` writes.
-            let time = text(node).and_then(|text| text.parse::<DateTime<FixedOffset>>().ok());
-            let time = time.ok_or_else(|| {
-                wanted("an RFC 3339 time with its zone, such as 2026-03-01T09:00:00Z")
-            })?;
-            wire::message::encode(number, &timestamp(time.to_utc()), out);
-        }
-        Kind::Scalar => {
-            let value: scalar::Value = match node {
-                Node::Bool(value) => (*value).into(),
-                Node::Text(text) => text.as_ref().into(),
-                _ => finite(node)
-                    .ok_or_else(|| wanted("true, false, a finite number or text"))?
-                    .into(),
-            };
-            wire::message::encode(number, &value, out);
-        }
-        Kind::Enum(values) => wire::int32::encode(number, &enumeration(values, node)?, out),
-        Kind::Message(_) => return Err(wanted("an object")),
+        Kind::Bool => wire::bool::encode(tag, &boolean(node)?, out),
+        Kind::Int32 => wire::int64::encode(tag, &integer(node, MAX_INT32, limits)?, out),
+        Kind::Int64 => wire::int64::encode(tag, &integer(node, MAX_INT64, limits)?, out),
+        Kind::Double => wire::double::encode(tag, &double(node)?, out),
+        Kind::Text => write_bytes(tag, text(node)?.as_bytes(), out),
+        Kind::Bytes => write_bytes(tag, &base64(node)?, out),
+        Kind::Time => wire::message::encode(tag, &time(node)?, out),
+        Kind::Scalar => wire::message::encode(tag, &any_scalar(node)?, out),
+        Kind::Enum(values) => wire::int32::encode(tag, &enumeration(values, node)?, out),
+        Kind::Message(_) => return Err(expected("an object", node)),
     }
     Ok(())
 }
 
-const A_NUMBER: &str = "a finite number, with no unit or separator and a dot for decimals";
-const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
-
-pub fn length_delimited(number: u32, bytes: &[u8], out: &mut Vec<u8>) {
-    wire::encode_key(number, wire::WireType::LengthDelimited, out);
+/// Writes a length-delimited field: a string, bytes, or a message that is already encoded.
+pub fn write_bytes(tag: u32, bytes: &[u8], out: &mut Vec<u8>) {
+    wire::encode_key(tag, wire::WireType::LengthDelimited, out);
     wire::encode_varint(bytes.len() as u64, out);
     out.extend_from_slice(bytes);
 }
 
 /// The number of the enum value that `text` names. Blank text gives 0, which means absent.
-pub fn enum_from_text(values: &[EnumValue], text: &str) -> Result<i32, String> {
+pub fn enum_from_text(values: &[EnumValue], text: &str) -> Result<i32> {
     enumeration(values, &Node::Text(text.into()))
 }
 
-fn text<'a>(node: &'a Node<'_>) -> Option<&'a str> {
-    match node {
-        Node::Text(text) => Some(text.trim()),
-        Node::Number(text) => Some(text),
-        _ => None,
-    }
-}
-
-fn finite(node: &Node<'_>) -> Option<f64> {
-    text(node)?
-        .parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite())
-}
-
-fn boolean(node: &Node<'_>) -> Option<bool> {
+fn boolean(node: &Node<'_>) -> Result<bool> {
     if let Node::Bool(value) = node {
-        return Some(*value);
+        return Ok(*value);
     }
-    match text(node)?.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "1" => Some(true),
-        "false" | "no" | "0" => Some(false),
-        _ => None,
+
+    match literal(node).map(str::to_ascii_lowercase).as_deref() {
+        Some("true" | "yes" | "1") => Ok(true),
+        Some("false" | "no" | "0") => Ok(false),
+        _ => Err(expected("true or false", node)),
     }
 }
 
-fn base64(node: &Node<'_>) -> Option<Vec<u8>> {
+/// `max` is what the type can hold. The field's `limits` only word the problem with a larger value.
+fn integer(node: &Node<'_>, max: f64, limits: &Limits) -> Result<i64> {
+    let value = match finite(node) {
+        Some(value) if value.fract() == 0.0 => value,
+        _ => return Err(expected("a whole number", node)),
+    };
+
+    if value.abs() > max {
+        return Err(limits.range_problem());
+    }
+    Ok(value as i64)
+}
+
+fn double(node: &Node<'_>) -> Result<f64> {
+    let what = "a finite number, with no unit or separator and a dot for decimals";
+    finite(node).ok_or_else(|| expected(what, node))
+}
+
+fn text<'a>(node: &'a Node<'_>) -> Result<&'a str> {
+    match node {
+        Node::Text(text) => Ok(text),
+        Node::Number(digits) if finite(node).is_some() => Ok(digits),
+        _ => Err(expected("text", node)),
+    }
+}
+
+/// Takes either alphabet, with or without padding.
+fn base64(node: &Node<'_>) -> Result<Vec<u8>> {
+    let text = literal(node).ok_or_else(|| expected("base64", node))?;
     // The `base64` command wraps its lines.
-    let text: String = text(node)?
+    let unwrapped: String = text
         .trim_end_matches('=')
         .split_ascii_whitespace()
         .collect();
+
     STANDARD_NO_PAD
-        .decode(&text)
-        .or_else(|_| URL_SAFE_NO_PAD.decode(&text))
-        .ok()
+        .decode(&unwrapped)
+        .or_else(|_| URL_SAFE_NO_PAD.decode(&unwrapped))
+        .map_err(|_| expected("base64", node))
 }
 
-fn enumeration(values: &[EnumValue], node: &Node<'_>) -> Result<i32, String> {
+fn time(node: &Node<'_>) -> Result<Timestamp> {
+    // Unlike the strict parser, this one takes the `+0000` that `date +%z` writes.
+    if let Some(text) = literal(node)
+        && let Ok(time) = text.parse::<DateTime<FixedOffset>>()
+    {
+        return Ok(timestamp(time.to_utc()));
+    }
+
+    let what = "an RFC 3339 time with its zone, such as 2026-03-01T09:00:00Z";
+    Err(expected(what, node))
+}
+
+/// Reads a boolean, a number or a text as the type that it has in JSON.
+fn any_scalar(node: &Node<'_>) -> Result<scalar::Value> {
+    match node {
+        Node::Bool(value) => Ok((*value).into()),
+        Node::Text(text) => Ok(text.as_ref().into()),
+        _ => match finite(node) {
+            Some(number) => Ok(number.into()),
+            None => Err(expected("true, false, a finite number or text", node)),
+        },
+    }
+}
+
+fn enumeration(values: &[EnumValue], node: &Node<'_>) -> Result<i32> {
     let sent = match node {
         Node::Text(text) if text.trim().is_empty() => return Ok(0),
         Node::Text(text) => text,
         Node::Bool(true) => "yes",
         Node::Bool(false) => "no",
-        _ => "",
+        _ => return Err(unknown_enum_value(values, node)),
     };
-    let found = values
+
+    values
         .iter()
-        .find(|value| names::same(sent, &value.spelling) || sent == value.proto_name);
-    found.map(|value| value.number).ok_or_else(|| {
-        let spellings: Vec<_> = values.iter().map(|value| value.spelling.as_str()).collect();
-        let nearest = names::nearest(sent, spellings.iter().copied())
-            .filter(|_| matches!(node, Node::Text(_)));
-        let hint = nearest
-            .map(|name| format!("; did you mean {name}?"))
-            .unwrap_or_default();
-        format!(
-            "must be one of {}, not {}{hint}",
-            spellings.join(", "),
-            node.describe()
-        )
-    })
+        .find(|value| names::same(sent, &value.spelling) || sent == value.proto_name)
+        .map(|value| value.number)
+        .ok_or_else(|| unknown_enum_value(values, node))
+}
+
+fn unknown_enum_value(values: &[EnumValue], node: &Node<'_>) -> String {
+    let spellings: Vec<&str> = values.iter().map(|value| &*value.spelling).collect();
+    let problem = expected(&format!("one of {}", spellings.join(", ")), node);
+
+    if let Node::Text(sent) = node
+        && let Some(nearest) = names::nearest(sent, spellings)
+    {
+        return format!("{problem}; did you mean {nearest}?");
+    }
+    problem
+}
+
+/// The text of a number, or of a string without the space around it.
+fn literal<'a>(node: &'a Node<'_>) -> Option<&'a str> {
+    match node {
+        Node::Text(text) => Some(text.trim()),
+        Node::Number(digits) => Some(digits),
+        _ => None,
+    }
+}
+
+/// The finite number that a value spells, whether or not it is in quotes.
+fn finite(node: &Node<'_>) -> Option<f64> {
+    let number: f64 = literal(node)?.parse().ok()?;
+    if number.is_finite() {
+        Some(number)
+    } else {
+        None
+    }
+}
+
+fn expected(what: &str, node: &Node<'_>) -> String {
+    format!("must be {what}, not {}", node.describe())
 }

@@ -1,8 +1,9 @@
-//! Opens JSON one level at a time. A general tree would lose repeated keys and the spelling of numbers, and refuse
-//! lone surrogates without saying where they are.
+//! Opens JSON one level at a time. A general tree would lose repeated keys and the spelling of
+//! numbers, and would refuse lone surrogates without saying where they are.
 
 use std::{borrow::Cow, fmt};
 
+use muster_proto::faults::excerpt;
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
@@ -10,176 +11,209 @@ use serde::{
 use serde_json::value::RawValue;
 
 const MAX_DEPTH: usize = 32;
+/// How much of a number an error message repeats.
+const MAX_QUOTED_NUMBER_CHARS: usize = 40;
 
+/// What Python writes for numbers that are not finite. They are not JSON.
+const NOT_FINITE_WORDS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+/// Replaces each of those words. As a number that overflows, it gets an error with a path.
+const NOT_FINITE: &str = "1e9999";
+
+/// A JSON value whose children are still text.
 pub enum Node<'a> {
     Null,
     Bool(bool),
-    /// As it was written.
+    /// The number as it was written.
     Number(&'a str),
     Text(Cow<'a, str>),
     List(Vec<&'a RawValue>),
+    /// The entries in order, repeated keys included.
     Object(Vec<Entry<'a>>),
 }
 
-pub type Entry<'a> = (Cow<'a, str>, &'a RawValue);
+pub struct Entry<'a> {
+    pub key: Cow<'a, str>,
+    pub value: &'a RawValue,
+}
 
 impl<'a> Node<'a> {
-    /// Opens a value that [`parse`] has found well formed.
+    /// Opens a value that [`parse`] has found well formed, so nothing here can fail.
     pub fn open(raw: &'a RawValue) -> Self {
-        let text = raw.get();
-        match text.as_bytes().first() {
+        let json = raw.get();
+        match json.as_bytes().first() {
             Some(b'n') | None => Node::Null,
-            Some(b't' | b'f') => Node::Bool(text == "true"),
-            Some(b'"') => Node::Text(
-                serde_json::from_str(text)
-                    .map(|Lossy(text)| text)
-                    .unwrap_or_default(),
-            ),
-            Some(b'[') => Node::List(serde_json::from_str(text).unwrap_or_default()),
-            Some(b'{') => Node::Object(
-                serde_json::from_str(text)
-                    .map(|Entries(entries)| entries)
-                    .unwrap_or_default(),
-            ),
-            Some(_) => Node::Number(text),
+            Some(b't') => Node::Bool(true),
+            Some(b'f') => Node::Bool(false),
+            Some(b'"') => {
+                let LossyString(text) = serde_json::from_str(json).unwrap_or_default();
+                Node::Text(text)
+            }
+            Some(b'[') => Node::List(serde_json::from_str(json).unwrap_or_default()),
+            Some(b'{') => {
+                let Entries(entries) = serde_json::from_str(json).unwrap_or_default();
+                Node::Object(entries)
+            }
+            Some(_) => Node::Number(json),
         }
     }
 
-    /// What it is, for an error message.
+    /// The value as an error message names it.
     pub fn describe(&self) -> String {
         match self {
             Node::Null => "null".into(),
             Node::Bool(value) => value.to_string(),
             Node::Number(NOT_FINITE) => "NaN or Infinity".into(),
-            Node::Number(text) => text.chars().take(40).collect(),
-            Node::Text(text) => muster_proto::faults::excerpt(text),
+            Node::Number(text) => text.chars().take(MAX_QUOTED_NUMBER_CHARS).collect(),
+            Node::Text(text) => excerpt(text),
             Node::List(_) => "a list".into(),
             Node::Object(_) => "an object".into(),
         }
     }
 }
 
-/// Stands for the `NaN` and `Infinity` that Python writes. As a number that overflows it gets an error with a path.
-const NOT_FINITE: &str = "1e9999";
-
-/// Checks a whole document and shows its root to `read`. An error is the problem with the document.
+/// Checks a whole document, and shows its root to `read`. An error is the problem with the
+/// document.
+///
+/// It takes a closure because the root can borrow from a patched copy of the text.
 pub fn parse<T>(text: &str, read: impl FnOnce(Node<'_>) -> T) -> Result<T, String> {
-    let text = scan(text)?;
-    let root = serde_json::from_str(&text)
-        .map_err(|error| format!("is not valid JSON: {error}{}", slip(&text, &error)))?;
+    let text = prescan(text)?;
+    let root = serde_json::from_str(&text).map_err(|error| match hint(&text, &error) {
+        Some(hint) => format!("is not valid JSON: {error}; {hint}"),
+        None => format!("is not valid JSON: {error}"),
+    })?;
+
     Ok(read(Node::open(root)))
 }
 
 /// Names the usual causes of a syntax error, which the parser describes only by what it expected.
-fn slip(text: &str, error: &serde_json::Error) -> &'static str {
-    let line_start: usize = text
+fn hint(text: &str, error: &serde_json::Error) -> Option<&'static str> {
+    let earlier_lines = text
         .split_inclusive('\n')
-        .take(error.line().saturating_sub(1))
-        .map(str::len)
-        .sum();
-    let (before, rest) = text
-        .split_at_checked(line_start + error.column().saturating_sub(1))
-        .unwrap_or_default();
-    match rest.chars().next() {
-        Some('}' | ']') if before.trim_end().ends_with(',') => "; remove the trailing comma",
-        Some('`') => "; remove the Markdown fence around it",
-        Some('/' | '#') => "; JSON has no comments",
-        Some('\'' | '“' | '”') => "; strings take straight double quotes",
-        _ => "",
+        .take(error.line().saturating_sub(1));
+    let line_start: usize = earlier_lines.map(str::len).sum();
+    let position = line_start + error.column().saturating_sub(1);
+    let (before, rest) = text.split_at_checked(position)?;
+
+    match rest.chars().next()? {
+        '}' | ']' if before.trim_end().ends_with(',') => Some("remove the trailing comma"),
+        '`' => Some("remove the Markdown fence around it"),
+        '/' | '#' => Some("JSON has no comments"),
+        '\'' | '“' | '”' => Some("strings take straight double quotes"),
+        _ => None,
     }
 }
 
-/// Limits the nesting, and replaces what [`NOT_FINITE`] stands for.
-fn scan(text: &str) -> Result<Cow<'_, str>, String> {
-    let bytes = text.as_bytes();
-    let (mut patched, mut copied) = (String::new(), 0);
-    let (mut at, mut depth, mut in_string) = (0, 0, false);
-    while let Some(&byte) = bytes.get(at) {
+/// Limits the nesting and replaces the [`NOT_FINITE_WORDS`], in one pass. It copies the text only
+/// if there is such a word.
+fn prescan(text: &str) -> Result<Cow<'_, str>, String> {
+    let mut depth = 0;
+    let mut in_string = false;
+    // `patched` stands for the text up to `patched_until`.
+    let mut patched = String::new();
+    let mut patched_until = 0;
+
+    let mut position = 0;
+    while let Some(&byte) = text.as_bytes().get(position) {
         match byte {
             b'"' => in_string = !in_string,
-            b'\\' if in_string => at += 1,
+            b'\\' if in_string => position += 1,
             _ if in_string => {}
+
             b'[' | b'{' if depth == MAX_DEPTH => {
                 return Err(format!("is nested more than {MAX_DEPTH} levels deep"));
             }
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
-            b'N' | b'I' | b'-' if at >= copied => {
-                if let Some(word) = ["NaN", "Infinity", "-Infinity"]
-                    .iter()
-                    .find(|word| text[at..].starts_with(**word))
-                {
-                    patched.extend([&text[copied..at], NOT_FINITE]);
-                    copied = at + word.len();
+
+            b'N' | b'I' | b'-' if position >= patched_until => {
+                if let Some(word) = leading_not_finite_word(&text[position..]) {
+                    patched.push_str(&text[patched_until..position]);
+                    patched.push_str(NOT_FINITE);
+                    patched_until = position + word.len();
                 }
             }
             _ => {}
         }
-        at += 1;
+        position += 1;
     }
-    Ok(if copied == 0 {
-        text.into()
-    } else {
-        (patched + &text[copied..]).into()
-    })
+
+    if patched.is_empty() {
+        return Ok(Cow::Borrowed(text));
+    }
+    patched.push_str(&text[patched_until..]);
+    Ok(Cow::Owned(patched))
+}
+
+fn leading_not_finite_word(text: &str) -> Option<&'static str> {
+    NOT_FINITE_WORDS
+        .into_iter()
+        .find(|word| text.starts_with(word))
 }
 
 /// A string in which each lone surrogate has become U+FFFD.
-struct Lossy<'a>(Cow<'a, str>);
+#[derive(Default)]
+struct LossyString<'a>(Cow<'a, str>);
 
-impl<'de> Deserialize<'de> for Lossy<'de> {
+impl<'de> Deserialize<'de> for LossyString<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // Asked for bytes, serde_json gives WTF-8, in which a surrogate is three bytes that begin with 0xED.
-        deserializer.deserialize_bytes(Lossy("".into()))
+        // Asked for bytes, serde_json gives WTF-8, which can hold a lone surrogate.
+        deserializer.deserialize_bytes(LossyStringVisitor)
     }
 }
 
-impl<'de> Visitor<'de> for Lossy<'de> {
-    type Value = Self;
+struct LossyStringVisitor;
+
+impl<'de> Visitor<'de> for LossyStringVisitor {
+    type Value = LossyString<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a string")
     }
 
-    fn visit_borrowed_bytes<E>(self, unescaped: &'de [u8]) -> Result<Self, E> {
-        Ok(Lossy(String::from_utf8_lossy(unescaped)))
+    /// Takes a string that has no escapes, and so no surrogates.
+    fn visit_borrowed_bytes<E>(self, utf8: &'de [u8]) -> Result<Self::Value, E> {
+        Ok(LossyString(String::from_utf8_lossy(utf8)))
     }
 
-    fn visit_bytes<E>(self, wtf8: &[u8]) -> Result<Self, E> {
-        let pieces = wtf8.utf8_chunks().flat_map(|chunk| {
-            [
-                chunk.valid(),
-                if chunk.invalid().first() == Some(&0xed) {
-                    "\u{fffd}"
-                } else {
-                    ""
-                },
-            ]
-        });
-        Ok(Lossy(pieces.collect::<String>().into()))
+    fn visit_bytes<E>(self, wtf8: &[u8]) -> Result<Self::Value, E> {
+        // A surrogate is three invalid bytes, of which only the first is 0xED.
+        const SURROGATE_LEAD: u8 = 0xed;
+
+        let mut text = String::with_capacity(wtf8.len());
+        for chunk in wtf8.utf8_chunks() {
+            text.push_str(chunk.valid());
+            if chunk.invalid().first() == Some(&SURROGATE_LEAD) {
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Ok(LossyString(text.into()))
     }
 }
 
 /// An object's entries in order, repeated keys included.
+#[derive(Default)]
 struct Entries<'a>(Vec<Entry<'a>>);
 
 impl<'de> Deserialize<'de> for Entries<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Entries(Vec::new()))
+        deserializer.deserialize_map(EntriesVisitor)
     }
 }
 
-impl<'de> Visitor<'de> for Entries<'de> {
-    type Value = Self;
+struct EntriesVisitor;
+
+impl<'de> Visitor<'de> for EntriesVisitor {
+    type Value = Entries<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((Lossy(key), value)) = map.next_entry()? {
-            self.0.push((key, value));
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut entries = Vec::new();
+        while let Some((LossyString(key), value)) = map.next_entry()? {
+            entries.push(Entry { key, value });
         }
-        Ok(self)
+        Ok(Entries(entries))
     }
 }
