@@ -7,15 +7,13 @@ pub mod local;
 mod server;
 mod settings;
 mod terminal;
+mod url_setting;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{Parser, Subcommand};
-
-use crate::{
-    commands::runner,
-    server::{migrate, serve, up},
-};
+use tokio::runtime::Runtime;
 
 #[derive(Parser)]
 #[command(name = "muster", version, about)]
@@ -27,15 +25,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run everything in one process, with its own Postgres and Redis unless their URLs are set
-    Up(up::Args),
+    Up(server::up::Args),
     /// Run one service, configured by MUSTER_* variables
-    Serve(serve::Args),
+    Serve(server::serve::Args),
     /// Bring the database at MUSTER_DATABASE_URL up to date
-    Migrate(migrate::Args),
+    Migrate(server::migrate::Args),
     /// Check claims in a sandbox, with the key in MUSTER_RUNNER_KEY
-    Runner(runner::Args),
+    Runner(commands::runner::Args),
     /// Run a runner's checks in a container that holds no key
-    Executor(runner::ExecutorArgs),
+    Executor(commands::executor::Args),
     /// Create, take, claim and decide tasks
     Task(commands::task::Args),
     /// Compare two agent configurations on a suite of tasks
@@ -56,23 +54,16 @@ enum Command {
     Log(commands::log::Command),
 }
 
-pub fn main() -> ExitCode {
-    let command = match Cli::try_parse() {
-        Ok(cli) => cli.command,
-        Err(error) => {
-            let _ = error.print();
-            // Not clap's 2, which `task done` gives for "repair it".
-            return u8::from(error.use_stderr()).into();
-        }
-    };
-    let done = |()| ExitCode::SUCCESS;
-    let run = async {
-        match command {
-            Command::Up(args) => up::run(args).await.map(done),
-            Command::Serve(args) => serve::run(args).await.map(done),
-            Command::Migrate(args) => migrate::run(args).await.map(done),
-            Command::Runner(args) => runner::run(args).await.map(done),
-            Command::Executor(args) => runner::execute(args).await.map(done),
+impl Command {
+    async fn run(self) -> Result<ExitCode> {
+        let success = |()| ExitCode::SUCCESS;
+
+        match self {
+            Command::Up(args) => server::up::run(args).await.map(success),
+            Command::Serve(args) => server::serve::run(args).await.map(success),
+            Command::Migrate(args) => server::migrate::run(args).await.map(success),
+            Command::Runner(args) => commands::runner::run(args).await.map(success),
+            Command::Executor(args) => commands::executor::run(args).await.map(success),
             Command::Task(args) => commands::task::run(args).await,
             Command::Compare(args) => commands::compare::run(args).await,
             Command::Demo(server) => commands::demo::run(server).await,
@@ -81,16 +72,42 @@ pub fn main() -> ExitCode {
             Command::Receipt(command) => commands::receipt::run(command),
             Command::Log(command) => commands::log::run(command).await,
         }
+    }
+}
+
+/// Runs the command that this process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return print_usage(&error),
     };
-    let outcome = tokio::runtime::Runtime::new()
-        .map_err(anyhow::Error::from)
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(run);
-            runtime.shutdown_background();
-            outcome
-        });
-    outcome.unwrap_or_else(|error| {
-        terminal::print_notice(&format!("muster: {error:#}"));
+
+    match run_to_end(cli.command) {
+        Ok(status) => status,
+        Err(error) => {
+            terminal::print_notice(&format!("muster: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Prints what clap has to say, which is the help, the version or a mistake in the arguments.
+fn print_usage(error: &clap::Error) -> ExitCode {
+    let _ = error.print();
+
+    // Clap's own status for a mistake is 2, which `task done` uses to mean "repair it".
+    if error.use_stderr() {
         ExitCode::FAILURE
-    })
+    } else {
+        ExitCode::SUCCESS
+    }
+}
+
+fn run_to_end(command: Command) -> Result<ExitCode> {
+    let runtime = Runtime::new()?;
+    let outcome = runtime.block_on(command.run());
+
+    // Dropping the runtime would wait for any blocking task that is still running.
+    runtime.shutdown_background();
+    outcome
 }

@@ -1,7 +1,11 @@
-//! Every `MUSTER_*` variable, with its default. `docs/configuration.md` describes them.
+//! The `MUSTER_*` variables of the serving commands, with their defaults and limits.
+//!
+//! `docs/configuration.md` describes them, and a test holds that page to the names in this file.
+//! A reader here never fails: `Env` records each fault, so that all are reported at once.
 
-use std::{net::IpAddr, str::FromStr, time::Duration};
+use std::{net::IpAddr, ops::RangeInclusive, time::Duration};
 
+use anyhow::{Result, anyhow};
 use chrono::TimeDelta;
 use ipnet::IpNet;
 use muster_common::{
@@ -10,17 +14,120 @@ use muster_common::{
     outbound::Guard,
     settings::Env,
     telemetry::{self, LogFormat, Telemetry},
-    tls::{self, Tls},
+    tls::Tls,
 };
 use muster_ingest::Registration;
 use muster_mood_index::index::Policy;
 use secrecy::SecretString;
-use sqlx::postgres::PgConnectOptions;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 
+use crate::url_setting::UrlSetting;
+
+// The variables that stand in for a flag.
+pub const DATA_DIR: &str = "MUSTER_DATA_DIR";
+pub const GRPC: &str = "MUSTER_GRPC";
+pub const HTTP: &str = "MUSTER_HTTP";
+pub const OPS: &str = "MUSTER_OPS";
+pub const RUNNER_CONFIG: &str = "MUSTER_RUNNER_CONFIG";
+
+// The variables that each command requires, or gives a default, in its own way.
+pub const ADMIN_KEY: &str = "MUSTER_ADMIN_KEY";
+pub const DATABASE_URL: &str = "MUSTER_DATABASE_URL";
+pub const INGEST_URL: &str = "MUSTER_INGEST_URL";
+pub const MIGRATION_URL: &str = "MUSTER_MIGRATION_URL";
+pub const MOOD_INDEX_URL: &str = "MUSTER_MOOD_INDEX_URL";
+pub const REDIS_URL: &str = "MUSTER_REDIS_URL";
+pub const REGISTRATION: &str = "MUSTER_REGISTRATION";
+pub const RULES_URL: &str = "MUSTER_RULES_URL";
+pub const RUNNER_KEY: &str = "MUSTER_RUNNER_KEY";
+pub const SERVICE_KEY: &str = "MUSTER_SERVICE_KEY";
+pub const SIGNING_SECRET: &str = "MUSTER_SIGNING_SECRET";
+pub const SIGN_IN_LINK: &str = "MUSTER_SIGN_IN_LINK";
+pub const START_RUNNER: &str = "MUSTER_START_RUNNER";
+pub const VERIFICATION_URL: &str = "MUSTER_VERIFICATION_URL";
+
+/// The variables that name a file with one of a runner's secrets.
+pub const RUNNER_SECRET_FILES: &[&str] = &["MUSTER_RUNNER_KEY_FILE", "MUSTER_TLS_KEY_FILE"];
+
 /// The least length of a key that guards more than loopback.
-pub const KEY_CHARS: usize = 16;
+pub const MIN_KEY_CHARS: usize = 16;
+const MIN_SIGNING_SECRET_CHARS: usize = 32;
+
+pub const LOOPBACK_NETWORKS: &[&str] = &["127.0.0.0/8", "::1"];
+
+/// A setting that is a whole number within limits.
+struct Number {
+    name: &'static str,
+    range: RangeInclusive<u32>,
+    default: u32,
+}
+
+impl Number {
+    fn read(self, env: &mut Env) -> u32 {
+        env.within(self.name, self.range).unwrap_or(self.default)
+    }
+
+    fn read_seconds(self, env: &mut Env) -> Duration {
+        Duration::from_secs(self.read(env).into())
+    }
+}
+
+const READ_TIMEOUT: Number = Number {
+    name: "MUSTER_READ_TIMEOUT_SECONDS",
+    range: 1..=3600,
+    default: 20,
+};
+
+const CONNECTION_AGE: Number = Number {
+    name: "MUSTER_CONNECTION_AGE_SECONDS",
+    range: 1..=86_400,
+    default: 300,
+};
+
+const SHUTDOWN_DELAY: Number = Number {
+    name: "MUSTER_SHUTDOWN_DELAY_SECONDS",
+    range: 0..=600,
+    default: 0,
+};
+
+const MAX_IN_FLIGHT: Number = Number {
+    name: "MUSTER_MAX_IN_FLIGHT",
+    range: 1..=1_000_000,
+    default: 512,
+};
+
+const DATABASE_CONNECTIONS: Number = Number {
+    name: "MUSTER_DATABASE_CONNECTIONS",
+    range: 1..=10_000,
+    default: 16,
+};
+
+const LEASE_SECONDS: Number = Number {
+    name: "MUSTER_LEASE_SECONDS",
+    range: 1..=3600,
+    default: 30,
+};
+
+/// The upper limit makes a mood settle long before it is too old to publish.
+const MOOD_RECONSIDER_SECONDS: Number = Number {
+    name: "MUSTER_MOOD_RECONSIDER_SECONDS",
+    range: 1..=3600,
+    default: 300,
+};
+
+const MOOD_MIN_GROUP: Number = Number {
+    name: "MUSTER_MOOD_MIN_GROUP",
+    range: 1..=1_000_000,
+    default: 5,
+};
+
+/// Evidence is kept for longer than any deadline, so that no open verification loses it.
+const EVIDENCE_DAYS_RANGE: RangeInclusive<u32> = 31..=36_500;
+
+const DEFAULT_REDIS_PREFIX: &str = "muster";
+const DEFAULT_RATE_LIMIT_PER_MINUTE: u64 = 120;
+const DEFAULT_ONE_SHOTS_PER_HOUR: u64 = 60;
 
 /// The settings that have a default, and mean the same in every command.
 pub struct Tuning {
@@ -38,53 +145,43 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn read(env: &mut Env) -> Self {
-        let usual_levels = || {
-            Targets::new()
-                .with_default(Level::WARN)
-                .with_target("muster", Level::INFO)
-        };
-        let mut seconds = |name, range, usual| {
-            Duration::from_secs(env.within(name, range).unwrap_or(usual).into())
-        };
-        let read_timeout = seconds("MUSTER_READ_TIMEOUT_SECONDS", 1..=3600, 20);
+        let read_timeout = READ_TIMEOUT.read_seconds(env);
+
         Tuning {
-            connection_age: seconds("MUSTER_CONNECTION_AGE_SECONDS", 1..=86_400, 300),
-            shutdown_delay: seconds("MUSTER_SHUTDOWN_DELAY_SECONDS", 0..=600, 0),
+            connection_age: CONNECTION_AGE.read_seconds(env),
+            shutdown_delay: SHUTDOWN_DELAY.read_seconds(env),
             log_format: env.parse("MUSTER_LOG_FORMAT"),
-            log_levels: env.parse("MUSTER_LOG").unwrap_or_else(usual_levels),
+            log_levels: env.parse("MUSTER_LOG").unwrap_or_else(default_log_levels),
             capacity: Capacity {
-                max_in_flight: env
-                    .within("MUSTER_MAX_IN_FLIGHT", 1..=1_000_000)
-                    .unwrap_or(512) as usize,
+                max_in_flight: MAX_IN_FLIGHT.read(env) as usize,
                 read_timeout,
             },
-            database_connections: env
-                .within("MUSTER_DATABASE_CONNECTIONS", 1..=10_000)
-                .unwrap_or(16),
+            database_connections: DATABASE_CONNECTIONS.read(env),
             redis_prefix: env
                 .text("MUSTER_REDIS_PREFIX")
-                .unwrap_or_else(|| "muster".into()),
-            rate_limit_per_minute: env.parse("MUSTER_RATE_LIMIT_PER_MINUTE").unwrap_or(120),
+                .unwrap_or_else(|| DEFAULT_REDIS_PREFIX.into()),
+            rate_limit_per_minute: env
+                .parse("MUSTER_RATE_LIMIT_PER_MINUTE")
+                .unwrap_or(DEFAULT_RATE_LIMIT_PER_MINUTE),
             public_url: env
                 .parse::<reqwest::Url>("MUSTER_PUBLIC_URL")
                 .map(|url| url.as_str().trim_end_matches('/').into()),
-            trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", network),
+            trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", parse_network),
         }
     }
 
-    /// Keep the result until the process ends.
-    pub fn start_telemetry(
-        &self,
-        service: &str,
-        usual_format: LogFormat,
-    ) -> anyhow::Result<Telemetry> {
-        let started = telemetry::init(
-            service,
-            self.log_format.unwrap_or(usual_format),
-            self.log_levels.clone(),
-        );
-        started.map_err(|error| anyhow::anyhow!("the OTEL_ settings are not usable: {error}"))
+    /// Starts logging and tracing. Keep the result until the process ends.
+    pub fn start_telemetry(&self, service: &str, default_format: LogFormat) -> Result<Telemetry> {
+        let format = self.log_format.unwrap_or(default_format);
+        telemetry::init(service, format, self.log_levels.clone())
+            .map_err(|error| anyhow!("the OTEL_ settings are not usable: {error}"))
     }
+}
+
+fn default_log_levels() -> Targets {
+    Targets::new()
+        .with_default(Level::WARN)
+        .with_target("muster", Level::INFO)
 }
 
 pub fn ingest(
@@ -93,153 +190,76 @@ pub fn ingest(
     registration: Registration,
     outbound: Guard,
 ) -> muster_ingest::Settings {
-    let receipts_required = env.parse("MUSTER_REQUIRE_RECEIPTS").unwrap_or(false);
-    let runner_key = env.key("MUSTER_RUNNER_KEY", KEY_CHARS);
     muster_ingest::Settings {
         admin_key,
-        runner_key,
         registration,
-        receipts_required,
         outbound,
+        receipts_required: env.parse("MUSTER_REQUIRE_RECEIPTS").unwrap_or(false),
+        runner_key: env.key(RUNNER_KEY, MIN_KEY_CHARS),
     }
 }
 
-pub const LOOPBACK: &[&str] = &["127.0.0.0/8", "::1"];
-
-/// `usual` applies when the operator lists nothing.
-pub fn outbound(env: &mut Env, usual: &[&str]) -> Guard {
-    let listed = env.list("MUSTER_OUTBOUND_ALLOW", network);
-    Guard::allowing(if listed.is_empty() {
-        usual.iter().flat_map(|range| network(range)).collect()
-    } else {
-        listed
-    })
-}
-
 pub fn verification(env: &mut Env) -> muster_verification::Settings {
-    let secret = |text: &str| match text.len() {
-        32.. => Ok(text.to_owned().into()),
-        _ => Err("must be 32 characters or more; try `openssl rand -hex 32`".into()),
-    };
-    // Longer than any deadline, so that no open verification loses its evidence.
-    let evidence_days = env.within("MUSTER_EVIDENCE_DAYS", 31..=36_500);
-    let lease_seconds = env
-        .within("MUSTER_LEASE_SECONDS", 1..=3600)
-        .unwrap_or(30)
-        .cast_signed();
     muster_verification::Settings {
-        signing_secrets: env.list("MUSTER_SIGNING_SECRET", secret),
-        evidence_days,
-        lease_seconds,
+        evidence_days: env.within("MUSTER_EVIDENCE_DAYS", EVIDENCE_DAYS_RANGE),
+        lease_seconds: LEASE_SECONDS.read(env).cast_signed(),
+        signing_secrets: env.list(SIGNING_SECRET, parse_signing_secret),
     }
 }
 
 pub fn mood_index(env: &mut Env, registration: Registration) -> muster_mood_index::Settings {
-    // An entry must settle long before it is too old to publish.
-    let reconsider_seconds = env
-        .within("MUSTER_MOOD_RECONSIDER_SECONDS", 1..=3600)
-        .unwrap_or(300);
     muster_mood_index::Settings {
         policy: Policy {
-            min_group: env
-                .within("MUSTER_MOOD_MIN_GROUP", 1..=1_000_000)
-                .unwrap_or(5),
-            reconsider: TimeDelta::seconds(reconsider_seconds.into()),
+            reconsider: TimeDelta::seconds(MOOD_RECONSIDER_SECONDS.read(env).into()),
+            min_group: MOOD_MIN_GROUP.read(env),
         },
         keep_reasons: env.parse("MUSTER_MOOD_KEEP_REASONS").unwrap_or(false),
         public: env.parse("MUSTER_MOOD_PUBLIC").unwrap_or(false),
         open: registration == Registration::Open,
-        one_shots_per_hour: env.parse("MUSTER_MOOD_ONE_SHOTS_PER_HOUR").unwrap_or(60),
+        one_shots_per_hour: env
+            .parse("MUSTER_MOOD_ONE_SHOTS_PER_HOUR")
+            .unwrap_or(DEFAULT_ONE_SHOTS_PER_HOUR),
     }
 }
 
-fn network(text: &str) -> Result<IpNet, String> {
-    let single = || text.parse::<IpAddr>().map(IpNet::from);
-    text.parse()
-        .or_else(|_| single())
-        .map_err(|_| format!("holds {text:?}, which is not an address or a CIDR range"))
+/// The guard on outbound requests. `default_networks` are allowed when the operator lists none.
+pub fn outbound(env: &mut Env, default_networks: &[&str]) -> Guard {
+    let mut allowed = env.list("MUSTER_OUTBOUND_ALLOW", parse_network);
+    if allowed.is_empty() {
+        allowed = default_networks
+            .iter()
+            .filter_map(|network| parse_network(network).ok())
+            .collect();
+    }
+    Guard::allowing(allowed)
 }
 
-/// A setting that is a URL. Its text is never quoted back, because it can hold a password.
-pub trait UrlSetting: Sized {
-    const EXAMPLE: &str;
-
-    fn from_url(url: &str) -> Option<Self>;
-
-    fn optional(env: &mut Env, name: &str) -> Option<Self> {
-        read(env, name)
-    }
-
-    fn required(env: &mut Env, name: &str) -> Option<Self> {
-        let address = Self::optional(env, name);
-        env.require(name, address)
-    }
-}
-
-fn read<A: UrlSetting>(env: &mut Env, name: &str) -> Option<A> {
-    let url = env.text(name)?;
-    env.check(
-        name,
-        A::from_url(&url).ok_or_else(|| format!("must be a URL such as {}", A::EXAMPLE)),
-    )
-}
-
-impl UrlSetting for PgConnectOptions {
-    const EXAMPLE: &str = "postgres://user:password@host/database";
-
-    fn from_url(url: &str) -> Option<Self> {
-        let options = PgConnectOptions::from_str(url)
-            .ok()
-            .filter(|_| url.starts_with("postgres"))?;
-        // PgBouncer refuses this parameter, and numbers travel in binary anyway.
-        let options = options.extra_float_digits(None);
-        Some(if options.get_application_name().is_some() {
-            options
-        } else {
-            options.application_name("muster")
-        })
-    }
-}
-
-impl UrlSetting for redis::Client {
-    const EXAMPLE: &str = "redis://host:6379";
-
-    fn from_url(url: &str) -> Option<Self> {
-        redis::Client::open(url).ok()
-    }
-
-    fn optional(env: &mut Env, name: &str) -> Option<Self> {
-        let (client, authority) = (
-            read::<Self>(env, name),
-            tls::read_certificates(env, "MUSTER_REDIS_CA"),
-        );
-        let Some(authority) = authority else {
-            return client;
-        };
-        let trusted = redis::TlsCertificates {
-            client_tls: None,
-            root_cert: Some(authority.into()),
-        };
-        let client = redis::Client::build_with_tls(client?.get_connection_info().clone(), trusted);
-        env.check(
-            name,
-            client.map_err(|_| "must begin with rediss://, because MUSTER_REDIS_CA is set".into()),
-        )
-    }
-}
-
-impl UrlSetting for Vec<Target> {
-    const EXAMPLE: &str = "http://host:50051";
-
-    fn from_url(urls: &str) -> Option<Self> {
-        urls.split(',').map(|url| url.parse().ok()).collect()
-    }
-}
-
-/// The replicas that the setting `name` lists, or else `usual` does.
-pub fn channel(env: &mut Env, name: &str, usual: Option<&str>, tls: &Tls) -> Option<Channel> {
-    let targets = Vec::optional(env, name).or_else(|| Vec::from_url(usual?));
+/// A channel to the replicas that the variable `name` lists, or else to `default_url`.
+pub fn channel(env: &mut Env, name: &str, default_url: Option<&str>, tls: &Tls) -> Option<Channel> {
+    let targets = Vec::<Target>::optional(env, name).or_else(|| Vec::from_url(default_url?));
     let targets = env.require(name, targets)?;
-    // It fails only for a certificate whose fault is recorded already.
+
+    // This fails only for a certificate whose fault is recorded already.
     Channel::new(targets, tls).ok()
+}
+
+/// A key that must be set. When it is not usable, the result is empty and the fault is recorded.
+pub fn required_key(env: &mut Env, name: &str, min_chars: usize) -> SecretString {
+    let key = env.key(name, min_chars);
+    env.require(name, key).unwrap_or_default()
+}
+
+fn parse_signing_secret(text: &str) -> Result<SecretString, String> {
+    if text.len() < MIN_SIGNING_SECRET_CHARS {
+        return Err(format!(
+            "must be {MIN_SIGNING_SECRET_CHARS} characters or more; try `openssl rand -hex 32`"
+        ));
+    }
+    Ok(text.into())
+}
+
+fn parse_network(text: &str) -> Result<IpNet, String> {
+    text.parse::<IpNet>()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .map_err(|_| format!("holds {text:?}, which is not an address or a CIDR range"))
 }

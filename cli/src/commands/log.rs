@@ -20,8 +20,8 @@ use crate::{
         log::{CheckpointReply, LogPage, PAGE_SIZE},
     },
     files::read_text,
-    settings::UrlSetting,
     terminal::say,
+    url_setting::UrlSetting,
 };
 
 /// The exit status for a log that was openly restored to before the saved checkpoint.

@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod compare;
 pub mod demo;
+pub mod executor;
 pub mod log;
 pub mod profile;
 pub mod receipt;

@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use muster_common::{
     grpc::{
         gate::Gate,
@@ -14,29 +14,33 @@ use muster_common::{
 use muster_gateway::{Backends, SignInLink};
 use tokio::{
     net::TcpListener,
-    signal::unix::{Signal, SignalKind, signal},
     task::JoinSet,
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 use tonic::transport::ServerTlsConfig;
 
+use super::signals::StopSignals;
 use crate::settings::Tuning;
 
-/// How long each layer gets to finish its requests. An open health watch would otherwise hold it up for ever.
-const DRAIN: Duration = Duration::from_secs(10);
+/// How long each layer gets to finish its requests. An open health watch would never finish.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Binds an address. `flag` is the one with which the user can choose another.
 pub async fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
     TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
 }
 
-/// Call it last: from here on, the process says that it is ready.
+/// Serves probes and metrics, if there is an address for them.
+///
+/// Call it last, because the process reports that it is ready until `leaving` is cancelled.
 pub async fn serve_ops(address: Option<SocketAddr>, leaving: CancellationToken) -> Result<()> {
     let Some(address) = address else {
         return Ok(());
     };
+
     let listener = listen(address, "--ops").await?;
     tracing::info!(ops = %listener.local_addr()?, "serving probes and metrics");
     tokio::spawn(ops::serve(listener, leaving));
@@ -44,48 +48,36 @@ pub async fn serve_ops(address: Option<SocketAddr>, leaving: CancellationToken) 
 }
 
 pub struct Process {
-    /// The gateway stops first, so that the services behind it are still there for its last requests.
+    /// The gateway stops first, so that the services are still there for its last requests.
     gateway: Layer,
     services: Layer,
-    signals: [Signal; 2],
+    signals: StopSignals,
     leaving: CancellationToken,
-    /// From turning unready to closing the listeners, so that load balancers notice first.
+    /// The time from turning unready to closing the listeners, in which load balancers notice.
     shutdown_delay: Duration,
     connection_age: Duration,
 }
 
-#[derive(Default)]
-struct Layer {
-    tasks: JoinSet<Result<()>>,
-    stop: CancellationToken,
-}
-
 impl Process {
     pub fn new(tuning: &Tuning) -> Result<Self> {
-        let signals = [
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-        ];
         Ok(Process {
             gateway: Layer::default(),
             services: Layer::default(),
-            signals,
+            signals: StopSignals::listen()?,
             leaving: CancellationToken::new(),
             shutdown_delay: tuning.shutdown_delay,
             connection_age: tuning.connection_age,
         })
     }
 
-    /// Cancelled when the process begins to stop.
+    /// A token that is cancelled when the process begins to stop.
     pub fn leaving(&self) -> CancellationToken {
         self.leaving.clone()
     }
 
-    fn stopping(&self, layer: &Layer) -> Stopping {
-        Stopping {
-            leaving: self.leaving.clone(),
-            stop: layer.stop.clone(),
-        }
+    /// A token that is cancelled when the first listener closes.
+    pub fn draining(&self) -> CancellationToken {
+        self.gateway.stop.clone()
     }
 
     pub fn serve_http(
@@ -101,8 +93,9 @@ impl Process {
             public_url: tuning.public_url.clone(),
             sign_in_link,
         };
-        let serving =
-            muster_gateway::serve(listener, settings, backends, self.stopping(&self.gateway));
+        let stopping = self.stopping(&self.gateway);
+
+        let serving = muster_gateway::serve(listener, settings, backends, stopping);
         self.gateway.spawn(serving);
     }
 
@@ -113,15 +106,13 @@ impl Process {
         services: Services,
         gate: Gate,
     ) {
-        let serving = services.serve(
-            Listening {
-                listener,
-                tls,
-                connection_age: self.connection_age,
-            },
-            gate,
-            self.stopping(&self.services),
-        );
+        let listening = Listening {
+            listener,
+            tls,
+            connection_age: self.connection_age,
+        };
+        let serving = services.serve(listening, gate, self.stopping(&self.services));
+
         self.services.tasks.spawn(async {
             serving
                 .await
@@ -129,42 +120,49 @@ impl Process {
         });
     }
 
-    /// Runs a service's background work, which ends when the token that it is given is cancelled.
-    pub fn background<F: Future<Output = ()> + Send + 'static>(
-        &mut self,
-        work: impl FnOnce(CancellationToken) -> F,
-    ) {
+    /// Runs background work, which must end when the token that it is given is cancelled.
+    pub fn background<F>(&mut self, work: impl FnOnce(CancellationToken) -> F)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
         self.services.spawn(work(self.services.stop.clone()));
     }
 
-    /// Cancelled when the first listener closes.
-    pub fn draining(&self) -> CancellationToken {
-        self.gateway.stop.clone()
-    }
-
-    /// Runs until a signal comes or a task ends, then stops the rest in order.
+    /// Runs until a signal comes or a task ends, and then stops the rest in order.
     pub async fn run(mut self) -> Result<()> {
-        let [terminate, interrupt] = &mut self.signals;
-        let ended = tokio::select! {
-            _ = terminate.recv() => None,
-            _ = interrupt.recv() => None,
+        let ended_task = tokio::select! {
+            () = self.signals.received() => None,
             Some(ended) = self.gateway.tasks.join_next() => Some(ended),
             Some(ended) = self.services.tasks.join_next() => Some(ended),
         };
+
         tracing::info!("stopping");
         self.leaving.cancel();
         sleep(self.shutdown_delay).await;
-        for mut layer in [self.gateway, self.services] {
-            layer.stop.cancel();
-            let _ = timeout(DRAIN, async {
-                while layer.tasks.join_next().await.is_some() {}
-            })
-            .await;
+        self.gateway.drain().await;
+        self.services.drain().await;
+
+        if let Some(joined) = ended_task {
+            // The task's own panic or error says more than the message below.
+            joined??;
+            bail!("a part of the server ended by itself");
         }
-        ended.map_or(Ok(()), |ended| {
-            ended?.and(Err(anyhow!("a part of the server ended by itself")))
-        })
+        Ok(())
     }
+
+    fn stopping(&self, layer: &Layer) -> Stopping {
+        Stopping {
+            leaving: self.leaving.clone(),
+            stop: layer.stop.clone(),
+        }
+    }
+}
+
+/// Tasks that are stopped together.
+#[derive(Default)]
+struct Layer {
+    tasks: JoinSet<Result<()>>,
+    stop: CancellationToken,
 }
 
 impl Layer {
@@ -173,5 +171,13 @@ impl Layer {
             task.await;
             Ok(())
         });
+    }
+
+    /// Tells the tasks to stop, and aborts those that have not done so in time.
+    async fn drain(mut self) {
+        self.stop.cancel();
+
+        let all_ended = async { while self.tasks.join_next().await.is_some() {} };
+        let _ = timeout(DRAIN_TIMEOUT, all_ended).await;
     }
 }

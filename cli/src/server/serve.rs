@@ -3,53 +3,46 @@
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 use muster_common::{
-    auth::{KeyCache, KeyDirectory},
+    auth::KeyDirectory,
     client::Peer,
-    grpc::{gate::Gate, limiter::Limiter, server::Services},
+    grpc::limiter::Limiter,
     settings::Env,
     storage::{db, redis::Redis},
     telemetry::LogFormat,
     tls::Tls,
 };
 use muster_gateway::Backends;
-use muster_ingest::{Ingest, Registration};
-use muster_mood_index::MoodIndex;
+use muster_ingest::Registration;
 use secrecy::SecretString;
 use sqlx::{PgPool, postgres::PgConnectOptions};
+use tokio_util::sync::CancellationToken;
 
+use super::{
+    process::{Process, listen, serve_ops},
+    wiring::{self, Backend, GateParts, GrpcServer},
+};
 use crate::{
-    server::process::{Process, listen, serve_ops},
-    settings::{self, KEY_CHARS, Tuning, UrlSetting},
+    settings::{self, MIN_KEY_CHARS, Tuning},
+    url_setting::UrlSetting,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    name: Name,
+    name: ServiceName,
     /// Where the gateway listens
-    #[arg(
-        long,
-        env = "MUSTER_HTTP",
-        default_value = "0.0.0.0:8080",
-        value_name = "ADDRESS"
-    )]
+    #[arg(long, env = settings::HTTP, default_value = "0.0.0.0:8080", value_name = "ADDRESS")]
     http: SocketAddr,
     /// Where any other service listens
-    #[arg(
-        long,
-        env = "MUSTER_GRPC",
-        default_value = "0.0.0.0:50051",
-        value_name = "ADDRESS"
-    )]
+    #[arg(long, env = settings::GRPC, default_value = "0.0.0.0:50051", value_name = "ADDRESS")]
     grpc: SocketAddr,
     /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
-    #[arg(long, env = "MUSTER_OPS", value_name = "ADDRESS")]
+    #[arg(long, env = settings::OPS, value_name = "ADDRESS")]
     ops: Option<SocketAddr>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Name {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum ServiceName {
     Gateway,
     Ingest,
     Rules,
@@ -57,36 +50,46 @@ enum Name {
     Verification,
 }
 
-enum Service {
-    Gateway(Box<Backends>),
-    Grpc {
-        services: Services,
-        gate: Box<Gate>,
-        work: Option<Work>,
-    },
+impl ServiceName {
+    /// The name of the service in logs and traces.
+    fn for_telemetry(self) -> &'static str {
+        match self {
+            ServiceName::Gateway => "muster-gateway",
+            ServiceName::Ingest => "muster-ingest",
+            ServiceName::Rules => "muster-rules",
+            ServiceName::MoodIndex => "muster-mood-index",
+            ServiceName::Verification => "muster-verification",
+        }
+    }
 }
 
-/// A service's background work, which is started once the process is ready for it.
-type Work = Box<dyn FnOnce(&mut Process)>;
+/// A service that is built, and does not run yet.
+enum Service {
+    Gateway(Box<Backends>),
+    Grpc(Box<GrpcServer>, Box<GateParts>),
+}
 
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
     let tuning = Tuning::read(&mut env);
     let mut process = Process::new(&tuning)?;
     let tls = Tls::read(&mut env);
-    let service = Wiring::new(&mut env, &tuning, &tls).service(args.name, &process);
-    let tls = if matches!(args.name, Name::Gateway) {
+
+    let mut builder = ServiceBuilder::new(&mut env, &tuning, &tls);
+    let service = match args.name {
+        ServiceName::Gateway => builder.gateway(),
+        ServiceName::Ingest => builder.ingest(),
+        ServiceName::Rules => builder.rules(),
+        ServiceName::MoodIndex => builder.mood_index(),
+        ServiceName::Verification => builder.verification(process.draining()),
+    };
+    let server_tls = if args.name == ServiceName::Gateway {
         None
     } else {
         tls.server(&mut env)
     };
     env.finish()?;
-    let name = args
-        .name
-        .to_possible_value()
-        .context("a service has no name")?;
-    let _telemetry =
-        tuning.start_telemetry(&format!("muster-{}", name.get_name()), LogFormat::Json)?;
+    let _telemetry = tuning.start_telemetry(args.name.for_telemetry(), LogFormat::Json)?;
 
     match service.context("the settings are not complete")? {
         Service::Gateway(backends) => {
@@ -94,173 +97,129 @@ pub async fn run(args: Args) -> Result<()> {
             tracing::info!(address = %listener.local_addr()?, "listening");
             process.serve_http(listener, &tuning, *backends, None);
         }
-        Service::Grpc {
-            services,
-            gate,
-            work,
-        } => {
+        Service::Grpc(server, gate) => {
             let listener = listen(args.grpc, "--grpc").await?;
             tracing::info!(address = %listener.local_addr()?, "listening");
-            process.serve_grpc(listener, tls, services, *gate);
-            if let Some(start) = work {
-                start(&mut process);
-            }
+            server.start(&mut process, listener, server_tls, *gate);
         }
     }
+
     serve_ops(args.ops, process.leaving()).await?;
     process.run().await
 }
 
-/// Builds a service from the settings that it needs. A part is `None` when `env` has recorded why. Each part is read
-/// before any is unwrapped, so that every missing setting is reported.
-struct Wiring<'a> {
+/// Builds a service from the settings that it needs.
+///
+/// A part is `None` when `env` has recorded why. Each method reads all its parts before it
+/// unwraps any, so that every missing setting is reported.
+struct ServiceBuilder<'a> {
     env: &'a mut Env,
     tuning: &'a Tuning,
     tls: &'a Tls,
     service_key: SecretString,
-    keys: KeyCache,
+    registration: Registration,
 }
 
-impl<'a> Wiring<'a> {
+impl<'a> ServiceBuilder<'a> {
     fn new(env: &'a mut Env, tuning: &'a Tuning, tls: &'a Tls) -> Self {
-        let service_key = required_key(env, "MUSTER_SERVICE_KEY").unwrap_or_default();
-        Wiring {
+        let service_key = settings::required_key(env, settings::SERVICE_KEY, MIN_KEY_CHARS);
+        let registration = env
+            .parse(settings::REGISTRATION)
+            .unwrap_or(Registration::Closed);
+
+        ServiceBuilder {
             env,
             tuning,
             tls,
             service_key,
-            keys: KeyCache::default(),
+            registration,
         }
     }
 
-    fn service(&mut self, name: Name, process: &Process) -> Option<Service> {
-        let mut services = Services::default();
-        let registration = self
-            .env
-            .parse("MUSTER_REGISTRATION")
-            .unwrap_or(Registration::Closed);
-        let (gate, work): (_, Option<Work>) = match name {
-            Name::Gateway => {
-                let [ingest, rules, mood_index, verification] =
-                    ["ingest", "rules", "mood-index", "verification"].map(|name| self.peer(name));
-                let backends = Backends {
-                    ingest: ingest?,
-                    rules: rules?,
-                    mood_index: mood_index?,
-                    verification: verification?,
-                };
-                return Some(Service::Gateway(Box::new(backends)));
-            }
-            Name::Ingest => {
-                let admin_key = required_key(self.env, "MUSTER_ADMIN_KEY");
-                let (db, redis, rules) = (self.database(), self.redis(), self.peer("rules"));
-                let outbound = settings::outbound(self.env, &[]);
-                let settings = settings::ingest(
-                    self.env,
-                    admin_key.unwrap_or_default(),
-                    registration,
-                    outbound,
-                );
-                let ingest = Ingest::new(&settings, db?, rules?, self.keys.clone());
-                ingest.mount(&mut services);
-                (
-                    self.gate(ingest.directory(), redis?),
-                    Some(Box::new(|process| {
-                        process.background(|stop| ingest.run(stop))
-                    })),
-                )
-            }
-            Name::Rules => {
-                let (ingest, redis) = (self.peer("ingest"), self.redis());
-                muster_rules::mount(&mut services);
-                (self.gate(Arc::new(ingest?), redis?), None)
-            }
-            Name::Verification => {
-                let settings = settings::verification(self.env);
-                self.env
-                    .require("MUSTER_SIGNING_SECRET", settings.signing_secrets.first());
-                let (db, redis, ingest) = (self.database(), self.redis(), self.peer("ingest"));
-                let service = muster_verification::Service::new(
-                    settings,
-                    db?,
-                    ingest.clone()?,
-                    process.draining(),
-                );
-                service.mount(&mut services);
-                (
-                    self.gate(Arc::new(ingest?), redis?),
-                    Some(Box::new(|process| {
-                        process.background(|stop| service.run(stop))
-                    })),
-                )
-            }
-            Name::MoodIndex => {
-                let settings = settings::mood_index(self.env, registration);
-                let (db, redis, ingest) = (self.database(), self.redis(), self.peer("ingest"));
-                let (redis, ingest) = (redis?, ingest?);
-                let moods = MoodIndex::new(
-                    settings,
-                    db?,
-                    redis.clone(),
-                    self.limiter(redis.clone()),
-                    ingest.clone(),
-                );
-                moods.mount(&mut services);
-                (
-                    self.gate(Arc::new(ingest), redis),
-                    Some(Box::new(|process| {
-                        process.background(|stop| moods.run(stop))
-                    })),
-                )
-            }
-        };
-        Some(Service::Grpc {
-            services,
-            gate,
-            work,
-        })
+    fn gateway(&mut self) -> Option<Service> {
+        let backends = wiring::gateway_backends(|backend| self.peer(backend).ok_or(())).ok()?;
+        Some(Service::Gateway(Box::new(backends)))
     }
 
-    fn peer(&mut self, name: &'static str) -> Option<Peer> {
-        let variable = format!("MUSTER_{}_URL", name.to_uppercase().replace('-', "_"));
-        Peer::new(
-            name,
-            settings::channel(self.env, &variable, None, self.tls)?,
-            &self.service_key,
-        )
-        .ok()
+    fn ingest(&mut self) -> Option<Service> {
+        let admin_key = settings::required_key(self.env, settings::ADMIN_KEY, MIN_KEY_CHARS);
+        let db = self.database();
+        let redis = self.redis();
+        let rules = self.peer(Backend::Rules);
+        let outbound = settings::outbound(self.env, &[]);
+        let settings = settings::ingest(self.env, admin_key, self.registration, outbound);
+
+        let mut server = GrpcServer::default();
+        let directory = server.add_ingest(&settings, db?, rules?);
+        Some(self.behind_gate(server, directory, redis?))
+    }
+
+    fn rules(&mut self) -> Option<Service> {
+        let ingest = self.peer(Backend::Ingest);
+        let redis = self.redis();
+
+        let mut server = GrpcServer::default();
+        server.add_rules();
+        Some(self.behind_gate(server, Arc::new(ingest?), redis?))
+    }
+
+    fn mood_index(&mut self) -> Option<Service> {
+        let settings = settings::mood_index(self.env, self.registration);
+        let db = self.database();
+        let redis = self.redis();
+        let ingest = self.peer(Backend::Ingest)?;
+        let redis = redis?;
+
+        let mut server = GrpcServer::default();
+        let limiter = self.limiter(redis.clone());
+        server.add_mood_index(settings, db?, redis.clone(), limiter, ingest.clone());
+        Some(self.behind_gate(server, Arc::new(ingest), redis))
+    }
+
+    fn verification(&mut self, draining: CancellationToken) -> Option<Service> {
+        let settings = settings::verification(self.env);
+        self.env
+            .require(settings::SIGNING_SECRET, settings.signing_secrets.first());
+        let db = self.database();
+        let redis = self.redis();
+        let ingest = self.peer(Backend::Ingest)?;
+
+        let mut server = GrpcServer::default();
+        server.add_verification(settings, db?, ingest.clone(), draining);
+        Some(self.behind_gate(server, Arc::new(ingest), redis?))
+    }
+
+    fn behind_gate(
+        &self,
+        server: GrpcServer,
+        directory: Arc<dyn KeyDirectory>,
+        redis: Redis,
+    ) -> Service {
+        let gate = GateParts {
+            service_key: self.service_key.clone(),
+            directory,
+            limiter: self.limiter(redis),
+            capacity: self.tuning.capacity,
+        };
+        Service::Grpc(Box::new(server), Box::new(gate))
+    }
+
+    fn peer(&mut self, backend: Backend) -> Option<Peer> {
+        let channel = settings::channel(self.env, backend.url_variable(), None, self.tls)?;
+        Peer::new(backend.name(), channel, &self.service_key).ok()
     }
 
     fn database(&mut self) -> Option<PgPool> {
-        Some(db::pool(
-            PgConnectOptions::required(self.env, "MUSTER_DATABASE_URL")?,
-            self.tuning.database_connections,
-        ))
+        let options = PgConnectOptions::required(self.env, settings::DATABASE_URL)?;
+        Some(db::pool(options, self.tuning.database_connections))
     }
 
     fn redis(&mut self) -> Option<Redis> {
-        Some(Redis::new(
-            redis::Client::required(self.env, "MUSTER_REDIS_URL")?,
-            &self.tuning.redis_prefix,
-        ))
+        let client = redis::Client::required(self.env, settings::REDIS_URL)?;
+        Some(Redis::new(client, &self.tuning.redis_prefix))
     }
 
     fn limiter(&self, redis: Redis) -> Limiter {
         Limiter::new(redis, self.tuning.rate_limit_per_minute)
     }
-
-    fn gate(&self, directory: Arc<dyn KeyDirectory>, redis: Redis) -> Box<Gate> {
-        Box::new(Gate::new(
-            &self.service_key,
-            self.keys.clone(),
-            directory,
-            self.limiter(redis),
-            self.tuning.capacity,
-        ))
-    }
-}
-
-fn required_key(env: &mut Env, name: &str) -> Option<SecretString> {
-    let key = env.key(name, KEY_CHARS);
-    env.require(name, key)
 }

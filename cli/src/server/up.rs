@@ -2,277 +2,315 @@
 
 use std::{
     io::Write,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    path::PathBuf,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
 use muster_common::{
-    auth::{self, KeyCache, KeyDirectory, Role},
+    auth::{self, Role},
     client::{Channel, Peer},
-    grpc::{gate::Gate, limiter::Limiter, server::Services},
+    grpc::limiter::Limiter,
     settings::Env,
     storage::{db, redis::Redis},
     telemetry::LogFormat,
     tls::Tls,
 };
-use muster_gateway::{Backends, SignInLink};
-use muster_ingest::{Ingest, Registration};
-use muster_mood_index::MoodIndex;
-use muster_proto::ingest::v1::{CreateKeyRequest, key_service_client::KeyServiceClient};
+use muster_gateway::SignInLink;
+use muster_ingest::Registration;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::PgConnectOptions;
-use tokio_util::sync::CancellationToken;
 
-use crate::{
-    commands::runner,
-    local::{self, DataDir},
-    server::migrate,
-    server::process::{Process, listen, serve_ops},
-    settings::{self, KEY_CHARS, Tuning, UrlSetting},
+use super::{
+    child_runner, migrate,
+    process::{Process, listen, serve_ops},
+    saved_keys::SavedKeys,
+    stores::Stores,
+    wiring::{self, Backend, GateParts, GrpcServer},
 };
+use crate::{
+    local::{self, DataDir},
+    settings::{self, MIN_KEY_CHARS, Tuning},
+    url_setting::UrlSetting,
+};
+
+/// The file in the data directory that holds the admin key, unless a variable does.
+const ADMIN_KEY_FILE: &str = "admin-key";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where the database and the admin key are kept [default: ~/.local/share/muster, or /var/lib/muster for root]
-    #[arg(long, env = "MUSTER_DATA_DIR", value_name = "DIR")]
+    /// Where the database and the admin key are kept [default: ~/.local/share/muster, or
+    /// /var/lib/muster for root]
+    #[arg(long, env = settings::DATA_DIR, value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// Where to serve HTTP
-    #[arg(
-        long,
-        env = "MUSTER_HTTP",
-        default_value = "127.0.0.1:8080",
-        value_name = "ADDRESS"
-    )]
+    #[arg(long, env = settings::HTTP, default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
     http: SocketAddr,
     /// Where to serve gRPC
-    #[arg(
-        long,
-        env = "MUSTER_GRPC",
-        default_value = "127.0.0.1:50051",
-        value_name = "ADDRESS"
-    )]
+    #[arg(long, env = settings::GRPC, default_value = "127.0.0.1:50051", value_name = "ADDRESS")]
     grpc: SocketAddr,
     /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
-    #[arg(long, env = "MUSTER_OPS", value_name = "ADDRESS")]
+    #[arg(long, env = settings::OPS, value_name = "ADDRESS")]
     ops: Option<SocketAddr>,
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    let loopback = args.http.ip().is_loopback() && args.grpc.ip().is_loopback();
-    let mut env = Env::default();
-    let tuning = Tuning::read(&mut env);
-    let usual_registration = if loopback {
-        Registration::Open
-    } else {
-        Registration::Closed
-    };
-    let registration = env
-        .parse("MUSTER_REGISTRATION")
-        .unwrap_or(usual_registration);
-    let mood_settings = settings::mood_index(&mut env, registration);
-    let admin_key = env.key("MUSTER_ADMIN_KEY", if loopback { 1 } else { KEY_CHARS });
-    let service_key = env
-        .key("MUSTER_SERVICE_KEY", KEY_CHARS)
-        .unwrap_or_else(|| auth::generate("muster_service").into());
-    let outbound = settings::outbound(&mut env, settings::LOOPBACK);
-    let mut ingest_settings =
-        settings::ingest(&mut env, SecretString::default(), registration, outbound);
-    let mut verification_settings = settings::verification(&mut env);
-    let with_link = env.parse("MUSTER_SIGN_IN_LINK").unwrap_or(true);
-    let with_runner = env.parse("MUSTER_START_RUNNER").unwrap_or(true);
-    let database = PgConnectOptions::optional(&mut env, "MUSTER_DATABASE_URL");
-    let redis = redis::Client::optional(&mut env, "MUSTER_REDIS_URL");
-    env.finish()?;
-    let _telemetry = tuning.start_telemetry("muster", LogFormat::Text)?;
+struct Config {
+    tuning: Tuning,
+    services: ServiceSettings,
+    with_sign_in_link: bool,
+    with_runner: bool,
+    database: Option<PgConnectOptions>,
+    redis: Option<redis::Client>,
+}
 
-    let data = DataDir::open(&args.data_dir.map_or_else(local::home, Ok)?)?;
-    let (admin_key, admin_key_place) = match admin_key {
-        Some(key) => (key, "MUSTER_ADMIN_KEY".into()),
-        None => (
-            data.secret("admin-key", "muster_admin")?,
-            data.path().join("admin-key").display().to_string(),
-        ),
-    };
-    ingest_settings.admin_key = admin_key;
-    // Held to the end: dropping one stops it.
-    let mut servers = Vec::new();
-    if database.is_none() || redis.is_none() {
-        data.claim().await?;
+struct ServiceSettings {
+    service_key: SecretString,
+    /// Its admin key is empty until [`fill_admin_key`] has run, unless a variable gave one.
+    ingest: muster_ingest::Settings,
+    mood_index: muster_mood_index::Settings,
+    verification: muster_verification::Settings,
+}
+
+impl Config {
+    fn read(args: &Args) -> Result<Self> {
+        let mut env = Env::default();
+        let config = Config {
+            tuning: Tuning::read(&mut env),
+            services: ServiceSettings::read(&mut env, args),
+            with_sign_in_link: env.parse(settings::SIGN_IN_LINK).unwrap_or(true),
+            with_runner: env.parse(settings::START_RUNNER).unwrap_or(true),
+            database: PgConnectOptions::optional(&mut env, settings::DATABASE_URL),
+            redis: redis::Client::optional(&mut env, settings::REDIS_URL),
+        };
+
+        env.finish()?;
+        Ok(config)
     }
-    let database = match database {
-        Some(database) => database,
-        None => keep(local::postgres(&data).await?, &mut servers)?,
+}
+
+impl ServiceSettings {
+    fn read(env: &mut Env, args: &Args) -> Self {
+        // A server that only this machine can reach is lenient.
+        let is_local = args.http.ip().is_loopback() && args.grpc.ip().is_loopback();
+        let min_admin_key_chars = if is_local { 1 } else { MIN_KEY_CHARS };
+        let default_registration = if is_local {
+            Registration::Open
+        } else {
+            Registration::Closed
+        };
+
+        let registration = env
+            .parse(settings::REGISTRATION)
+            .unwrap_or(default_registration);
+        let mood_index = settings::mood_index(env, registration);
+        let admin_key = env
+            .key(settings::ADMIN_KEY, min_admin_key_chars)
+            .unwrap_or_default();
+        let service_key = env
+            .key(settings::SERVICE_KEY, MIN_KEY_CHARS)
+            .unwrap_or_else(|| auth::generate("muster_service").into());
+        let outbound = settings::outbound(env, settings::LOOPBACK_NETWORKS);
+
+        ServiceSettings {
+            service_key,
+            mood_index,
+            ingest: settings::ingest(env, admin_key, registration, outbound),
+            verification: settings::verification(env),
+        }
+    }
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let mut config = Config::read(&args)?;
+    let _telemetry = config.tuning.start_telemetry("muster", LogFormat::Text)?;
+
+    let data = match &args.data_dir {
+        Some(dir) => DataDir::open(dir)?,
+        None => DataDir::open(&local::home()?)?,
     };
-    let redis = match redis {
-        Some(redis) => redis,
-        None => keep(local::redis(&data).await?, &mut servers)?,
+    let admin_key_place = fill_admin_key(&mut config.services.ingest.admin_key, &data)?;
+
+    let stores = Stores::start_missing(&data, config.database.take(), config.redis.take()).await?;
+    migrate::apply(&stores.database).await?;
+
+    let (process, announcement) = start(&args, config, &data, &stores).await?;
+    serve_ops(args.ops, process.leaving()).await?;
+
+    // A closed pipe is no reason to stop serving.
+    let text = announcement.text(data.path(), &admin_key_place);
+    let _ = std::io::stdout().write_all(text.as_bytes());
+
+    process.run().await
+}
+
+/// Takes the admin key from the data directory if none was set, and says where the key is.
+fn fill_admin_key(admin_key: &mut SecretString, data: &DataDir) -> Result<String> {
+    if !admin_key.expose_secret().is_empty() {
+        return Ok(settings::ADMIN_KEY.into());
+    }
+
+    *admin_key = data.secret(ADMIN_KEY_FILE, "muster_admin")?;
+    Ok(data.path().join(ADMIN_KEY_FILE).display().to_string())
+}
+
+/// Starts the services, then the gateway, and then the runner.
+async fn start(
+    args: &Args,
+    config: Config,
+    data: &DataDir,
+    stores: &Stores,
+) -> Result<(Process, Announcement)> {
+    let http_listener = listen(args.http, "--http").await?;
+    let grpc_listener = listen(args.grpc, "--grpc").await?;
+    let mut announcement = Announcement {
+        http: dialable(http_listener.local_addr()?),
+        grpc: dialable(grpc_listener.local_addr()?),
+        registration: config.services.ingest.registration,
+        sign_in_token: None,
     };
-    migrate::apply(&database).await?;
 
-    let (http, grpc) = (
-        listen(args.http, "--http").await?,
-        listen(args.grpc, "--grpc").await?,
-    );
-    let (http_address, grpc_address) =
-        (reachable(http.local_addr()?), reachable(grpc.local_addr()?));
-    let ourselves = format!("http://{grpc_address}")
-        .parse()
-        .and_then(|url| Channel::new(vec![url], &Tls::default()));
-    let ourselves = ourselves.map_err(anyhow::Error::from_boxed)?;
-    let peer = |name| Peer::new(name, ourselves.clone(), &service_key);
-    let db = db::pool(database, tuning.database_connections);
-    let redis = Redis::new(redis, &tuning.redis_prefix);
-    let (mut process, mut services, keys) = (
-        Process::new(&tuning)?,
-        Services::default(),
-        KeyCache::default(),
-    );
+    let peers = OwnPeers::new(announcement.grpc, config.services.service_key.clone())?;
+    let ingest_as_admin = peers.with_key(Backend::Ingest, &config.services.ingest.admin_key);
+    let mut process = Process::new(&config.tuning)?;
 
-    let ingest = Ingest::new(&ingest_settings, db.clone(), peer("rules")?, keys.clone());
-    ingest.mount(&mut services);
-    muster_rules::mount(&mut services);
-    let limiter = Limiter::new(redis.clone(), tuning.rate_limit_per_minute);
-    let mood_index = MoodIndex::new(
-        mood_settings,
-        db.clone(),
-        redis,
-        limiter.clone(),
-        peer("ingest")?,
-    );
-    mood_index.mount(&mut services);
-    // In the database, so that copies of `up` that share one agree, and a backup of it restores whole.
-    let secrets = &mut verification_settings.signing_secrets;
-    secrets.extend(muster_verification::store::log::kept_secret(&db, secrets.is_empty()).await?);
-    let verification = muster_verification::Service::new(
-        verification_settings,
-        db,
-        peer("ingest")?,
-        process.draining(),
-    );
-    verification.mount(&mut services);
-    let gate = Gate::new(
-        &service_key,
-        keys,
-        ingest.directory(),
-        limiter,
-        tuning.capacity,
-    );
+    let (server, gate) =
+        build_services(config.services, &config.tuning, stores, &peers, &process).await?;
+    let directory = gate.directory.clone();
+    server.start(&mut process, grpc_listener, None, gate);
 
-    process.serve_grpc(grpc, None, services, gate);
-    let directory = ingest.directory();
-    process.background(|stop| ingest.run(stop));
-    process.background(|stop| mood_index.run(stop));
-    process.background(|stop| verification.run(stop));
-
-    let as_admin = Peer::new("ingest", ourselves.clone(), &ingest_settings.admin_key)?;
-    let (mut link, mut link_line) = (None, String::new());
-    if with_link {
-        let (key, token) = (
-            kept_key(&data, Role::Person, &as_admin, &*directory).await?,
-            auth::generate("link"),
-        );
-        link_line = format!("  Sign in    http://{http_address}/sign-in?link={token}\n");
-        link = Some(SignInLink {
+    let saved_keys = SavedKeys {
+        data,
+        directory,
+        ingest_as_admin: ingest_as_admin?,
+    };
+    let mut sign_in_link = None;
+    if config.with_sign_in_link {
+        let key = saved_keys.key_for(Role::Person).await?;
+        let token = auth::generate("link");
+        announcement.sign_in_token = Some(token.clone());
+        sign_in_link = Some(SignInLink {
             token: token.into(),
             key,
         });
     }
-    process.serve_http(
-        http,
-        &tuning,
-        Backends {
-            ingest: peer("ingest")?,
-            rules: peer("rules")?,
-            mood_index: peer("mood-index")?,
-            verification: peer("verification")?,
-        },
-        link,
-    );
-    if with_runner {
-        let key = kept_key(&data, Role::Runner, &as_admin, &*directory).await?;
-        let runner =
-            runner::start_child(&data, grpc_address, &key).context("cannot start the runner")?;
-        process.background(async |stop: CancellationToken| {
-            stop.cancelled().await;
-            let _ = tokio::task::spawn_blocking(|| drop(runner)).await;
-        });
+    let backends = wiring::gateway_backends(|backend| peers.get(backend))?;
+    process.serve_http(http_listener, &config.tuning, backends, sign_in_link);
+
+    if config.with_runner {
+        let key = saved_keys.key_for(Role::Runner).await?;
+        child_runner::start(&mut process, data, announcement.grpc, &key)
+            .context("cannot start the runner")?;
     }
+    Ok((process, announcement))
+}
 
-    serve_ops(args.ops, process.leaving()).await?;
+async fn build_services(
+    mut settings: ServiceSettings,
+    tuning: &Tuning,
+    stores: &Stores,
+    peers: &OwnPeers,
+    process: &Process,
+) -> Result<(GrpcServer, GateParts)> {
+    let db = db::pool(stores.database.clone(), tuning.database_connections);
+    let redis = Redis::new(stores.redis.clone(), &tuning.redis_prefix);
+    let limiter = Limiter::new(redis.clone(), tuning.rate_limit_per_minute);
 
-    let with_key = if registration == Registration::Open {
-        ""
-    } else {
-        " -H 'authorization: Bearer <admin key>'"
+    let mut server = GrpcServer::default();
+    let directory = server.add_ingest(&settings.ingest, db.clone(), peers.get(Backend::Rules)?);
+    server.add_rules();
+
+    let ingest = peers.get(Backend::Ingest)?;
+    server.add_mood_index(
+        settings.mood_index,
+        db.clone(),
+        redis,
+        limiter.clone(),
+        ingest,
+    );
+
+    // A secret that Muster makes is kept in the database, so that copies of `up` that share the
+    // database agree, and so that a backup of it restores whole.
+    let secrets = &mut settings.verification.signing_secrets;
+    let needs_a_secret = secrets.is_empty();
+    secrets.extend(muster_verification::store::log::kept_secret(&db, needs_a_secret).await?);
+
+    let ingest = peers.get(Backend::Ingest)?;
+    server.add_verification(settings.verification, db, ingest, process.draining());
+
+    let gate = GateParts {
+        service_key: settings.service_key,
+        directory,
+        limiter,
+        capacity: tuning.capacity,
     };
-    // A closed pipe is no reason to stop serving.
-    let _ = write!(
-        std::io::stdout(),
-        "\nMuster is up. Ctrl-C stops it.\n\n  \
-           HTTP       http://{http_address}\n  \
-           gRPC       {grpc_address}\n  \
-           Data       {}\n  \
-           Admin key  in {admin_key_place}\n{link_line}\n\
-         Register an agent, then send its check-ins to /api/v1/agents/me/checkins:\n\n  \
-           curl http://{http_address}/api/v1/agents{with_key} -d '{{\"name\":\"my-agent\"}}'\n\n",
-        data.path().display(),
-    );
-    process.run().await
+    Ok((server, gate))
 }
 
-/// A key of this role, made once and kept in the data directory.
-async fn kept_key(
-    data: &DataDir,
-    role: Role,
-    as_admin: &Peer,
-    keys: &dyn KeyDirectory,
-) -> Result<SecretString> {
-    let (name, file) = (
-        format!("the {} of muster up", auth::role_name(role)),
-        format!("{}-key", auth::role_name(role)),
-    );
-    // It may have been revoked, or be another database's.
-    if let Some(saved) = data.saved(&file)?
-        && keys
-            .find(auth::hash(saved.expose_secret()))
-            .await?
-            .is_some()
-    {
-        return Ok(saved);
+/// The services as peers, all of which are this process's own gRPC listener.
+struct OwnPeers {
+    channel: Channel,
+    service_key: SecretString,
+}
+
+impl OwnPeers {
+    fn new(grpc: SocketAddr, service_key: SecretString) -> Result<Self> {
+        let channel = format!("http://{grpc}")
+            .parse()
+            .and_then(|target| Channel::new(vec![target], &Tls::default()))
+            .map_err(anyhow::Error::from_boxed)?;
+
+        Ok(OwnPeers {
+            channel,
+            service_key,
+        })
     }
-    let request = as_admin.request(
-        CreateKeyRequest {
-            name,
-            role: role.into(),
-            git_emails: Vec::new(),
-        },
-        std::time::Duration::from_secs(30),
-    );
-    let created = KeyServiceClient::new(as_admin.channel())
-        .create_key(request)
-        .await?
-        .into_inner();
-    let key = SecretString::from(created.key.context("no key was issued")?.api_key);
-    data.save(&file, &key)?;
-    Ok(key)
+
+    fn get(&self, backend: Backend) -> Result<Peer> {
+        self.with_key(backend, &self.service_key)
+    }
+
+    fn with_key(&self, backend: Backend, key: &SecretString) -> Result<Peer> {
+        Ok(Peer::new(backend.name(), self.channel.clone(), key)?)
+    }
 }
 
-fn keep<A: UrlSetting>(server: local::Server, servers: &mut Vec<local::Server>) -> Result<A> {
-    let address = A::from_url(server.url()).context("a local server's address is not usable");
-    servers.push(server);
-    address
-}
-
-/// An address to dial for a listener that may be bound to all of them.
-fn reachable(bound: SocketAddr) -> SocketAddr {
-    match bound {
-        SocketAddr::V4(any) if any.ip().is_unspecified() => {
-            (Ipv4Addr::LOCALHOST, any.port()).into()
-        }
-        SocketAddr::V6(any) if any.ip().is_unspecified() => {
-            (Ipv6Addr::LOCALHOST, any.port()).into()
-        }
+/// An address to dial for a listener that may be bound to all addresses.
+fn dialable(bound: SocketAddr) -> SocketAddr {
+    match bound.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, bound.port()).into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, bound.port()).into(),
         _ => bound,
+    }
+}
+
+/// What the user is told once everything runs.
+struct Announcement {
+    http: SocketAddr,
+    grpc: SocketAddr,
+    registration: Registration,
+    sign_in_token: Option<String>,
+}
+
+impl Announcement {
+    fn text(&self, data_dir: &Path, admin_key_place: &str) -> String {
+        let http = self.http;
+        let key_header = match self.registration {
+            Registration::Open => "",
+            Registration::Closed => " -H 'authorization: Bearer <admin key>'",
+        };
+        let body = r#"{"name":"my-agent"}"#;
+
+        let mut text = String::from("\nMuster is up. Ctrl-C stops it.\n\n");
+        text += &format!("  HTTP       http://{http}\n");
+        text += &format!("  gRPC       {}\n", self.grpc);
+        text += &format!("  Data       {}\n", data_dir.display());
+        text += &format!("  Admin key  in {admin_key_place}\n");
+        if let Some(token) = &self.sign_in_token {
+            text += &format!("  Sign in    http://{http}/sign-in?link={token}\n");
+        }
+
+        text += "\nRegister an agent, then send its check-ins to /api/v1/agents/me/checkins:\n\n";
+        text += &format!("  curl http://{http}/api/v1/agents{key_header} -d '{body}'\n\n");
+        text
     }
 }
