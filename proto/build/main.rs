@@ -20,14 +20,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         .open_files(proto_files(Path::new("muster"))?)?;
 
     // Only this encoding keeps the custom options.
-    fs::write(
-        out.join("descriptors.bin"),
-        compiler.encode_file_descriptor_set(),
-    )?;
-    fs::write(
-        out.join("validators.rs"),
-        validators::generate(&compiler.descriptor_pool())?,
-    )?;
+    let descriptors = compiler.encode_file_descriptor_set();
+    fs::write(out.join("descriptors.bin"), descriptors)?;
+
+    let validators = validators::generate(&compiler.descriptor_pool())?;
+    fs::write(out.join("validators.rs"), validators)?;
+
     // Ordered maps make a message's encoding, and so its hash, repeatable.
     tonic_prost_build::configure()
         .btree_map(".")
@@ -35,6 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// The proto files in a directory and below it, in a repeatable order.
 fn proto_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(dir)? {
@@ -48,6 +47,7 @@ fn proto_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
             files.push(path);
         }
     }
+
     files.sort();
     Ok(files)
 }

@@ -1,137 +1,172 @@
-//! Writes a `Validate` implementation, from the field rules, for every message that a request can hold.
+//! Writes a `Validate` implementation for every message that a request can hold.
+//!
+//! The code is included by `src/validate.rs`, and calls the functions there with each field's
+//! limits as constants.
 
-use std::{collections::BTreeMap, error::Error, fmt::Write};
+use std::{collections::BTreeMap, error::Error};
 
 use heck::ToUpperCamelCase;
-use prost_reflect::{DescriptorPool, DynamicMessage, FieldDescriptor, Kind, MessageDescriptor};
+use prost_reflect::{
+    DescriptorPool, DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, Value,
+};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 pub fn generate(pool: &DescriptorPool) -> Result<String> {
     let mut messages = BTreeMap::new();
     for service in pool.services() {
-        service
-            .methods()
-            .for_each(|method| collect(method.input(), &mut messages));
+        for method in service.methods() {
+            collect_messages(method.input(), &mut messages);
+        }
     }
+
     let mut code = String::new();
-    for message in messages.values().filter(|message| !message.is_map_entry()) {
-        writeln!(
-            code,
-            "impl Validate for {} {{",
-            rust_path(message.full_name())
-        )?;
-        let unused = if message.fields().len() == 0 { "_" } else { "" };
-        writeln!(
-            code,
-            "fn validate(&mut self, _: &Limits, {unused}at: &Path<'_>, {unused}faults: &mut Faults) {{"
-        )?;
-        for field in message.fields() {
-            code += &check_field(&field)?;
+    for message in messages.values() {
+        if !message.is_map_entry() {
+            code += &validate_impl(message)?;
         }
-        if Rules::of(pool, "message", &message.options())?.flag("cross_checked") {
-            code += "CrossCheck::cross_check(self, at, faults);\n";
-        }
-        code += "}\n}\n";
     }
     Ok(code)
 }
 
-fn collect(message: MessageDescriptor, found: &mut BTreeMap<String, MessageDescriptor>) {
-    let name = message.full_name().to_owned();
-    if name.starts_with("muster.") && found.insert(name, message.clone()).is_none() {
-        for field in message.fields() {
-            if let Kind::Message(inner) = field.kind() {
-                collect(inner, found);
-            }
+/// Adds one of Muster's messages, and all that it can hold, under their full names.
+fn collect_messages(message: MessageDescriptor, found: &mut BTreeMap<String, MessageDescriptor>) {
+    let name = message.full_name();
+    if !name.starts_with("muster.") || found.contains_key(name) {
+        return;
+    }
+    found.insert(name.to_owned(), message.clone());
+
+    for field in message.fields() {
+        if let Kind::Message(inner) = field.kind() {
+            collect_messages(inner, found);
         }
     }
 }
 
-fn check_field(field: &FieldDescriptor) -> Result<String> {
-    let rules = Rules::of(field.parent_pool(), "field", &field.options())?;
-    if rules.flag("stored") {
+fn validate_impl(message: &MessageDescriptor) -> Result<String> {
+    let mut body = String::new();
+    for field in message.fields() {
+        body += &field_check(&field)?;
+    }
+
+    let annotation = Annotation::read(message.parent_pool(), "message", &message.options())?;
+    if annotation.is_set("cross_checked") {
+        body += "CrossCheck::cross_check(self, at, faults);\n";
+    }
+
+    let rust_type = rust_path(message.full_name());
+    let unused = if message.fields().len() == 0 { "_" } else { "" };
+    let parameters = format!("_: &Limits, {unused}at: &Path<'_>, {unused}faults: &mut Faults");
+    Ok(format!(
+        "impl Validate for {rust_type} {{\n\
+         fn validate(&mut self, {parameters}) {{\n\
+         {body}\
+         }}\n\
+         }}\n"
+    ))
+}
+
+/// The statement that checks one field.
+fn field_check(field: &FieldDescriptor) -> Result<String> {
+    let annotation = Annotation::read(field.parent_pool(), "field", &field.options())?;
+    if annotation.is_set("stored") {
         return Ok(String::new());
     }
-    if field
-        .containing_oneof()
-        .is_some_and(|oneof| !oneof.is_synthetic())
-    {
-        return Err(format!(
-            "{}: use a cross-checked message instead of a oneof",
-            field.full_name()
-        )
-        .into());
-    }
-    let check = match field.kind() {
-        Kind::Enum(values) => format!("enumeration::<{}>", rust_path(values.full_name())),
-        _ if field.is_map() => "map".into(),
-        _ if field.is_list() => "list".into(),
-        _ if field.supports_presence() => "optional".into(),
-        Kind::String => "Validate::validate".into(),
-        _ if rules.flag("required") => {
-            return Err(format!(
-                "{}: mark it optional, or a missing value reads as 0",
-                field.full_name()
-            )
-            .into());
-        }
-        _ => "Validate::validate".into(),
-    };
+
+    let function = check_function(field, &annotation)?;
     let name = field.name();
-    let at = if rules.flag("inline") {
+    let limits = limits_literal(&annotation);
+    let path = if annotation.is_set("inline") {
         "at".into()
     } else {
         format!("&at.field({name:?})")
     };
-    let limits = format!(
-        "Limits {{ required: {}, id: {}, min: {:?}, max: {:?}, max_chars: {:?}, max_items: {:?} }}",
-        rules.flag("required"),
-        rules.flag("id"),
-        rules.get("min").and_then(|value| value.as_f64()),
-        rules.get("max").and_then(|value| value.as_f64()),
-        rules.get("max_chars").and_then(|value| value.as_u32()),
-        rules.get("max_items").and_then(|value| value.as_u32()),
-    );
+
     Ok(format!(
-        "{check}(&mut self.r#{name}, &{limits}, {at}, faults);\n"
+        "{function}(&mut self.r#{name}, &{limits}, {path}, faults);\n"
     ))
 }
 
-fn rust_path(full_name: &str) -> String {
-    let (package, name) = full_name.rsplit_once('.').unwrap_or_default();
-    format!(
-        "{}::{}",
-        package.replacen("muster", "crate", 1).replace('.', "::"),
-        name.to_upper_camel_case()
-    )
+/// The name of the function that checks a field of this shape.
+fn check_function(field: &FieldDescriptor, annotation: &Annotation) -> Result<String> {
+    let refuse = |advice: &str| Err(format!("{}: {advice}", field.full_name()).into());
+
+    // An `optional` field is in a synthetic oneof of its own.
+    let oneof = field.containing_oneof();
+    if oneof.is_some_and(|oneof| !oneof.is_synthetic()) {
+        return refuse("use a cross-checked message instead of a oneof");
+    }
+
+    if let Kind::Enum(values) = field.kind() {
+        return Ok(format!("enumeration::<{}>", rust_path(values.full_name())));
+    }
+
+    let function = if field.is_map() {
+        "map"
+    } else if field.is_list() {
+        "list"
+    } else if field.supports_presence() {
+        "optional"
+    } else if annotation.is_set("required") && field.kind() != Kind::String {
+        return refuse("mark it optional, or a missing value reads as 0");
+    } else {
+        "Validate::validate"
+    };
+    Ok(function.into())
 }
 
-/// One of the annotations of `options.proto`, read by field name: its Rust type does not exist yet.
-struct Rules(DynamicMessage);
+fn limits_literal(annotation: &Annotation) -> String {
+    let fields = [
+        format!("required: {}", annotation.is_set("required")),
+        format!("id: {}", annotation.is_set("id")),
+        format!("min: {:?}", annotation.number("min")),
+        format!("max: {:?}", annotation.number("max")),
+        format!("max_chars: {:?}", annotation.count("max_chars")),
+        format!("max_items: {:?}", annotation.count("max_items")),
+    ];
+    format!("Limits {{ {} }}", fields.join(", "))
+}
 
-impl Rules {
-    fn of(pool: &DescriptorPool, extension: &str, options: &DynamicMessage) -> Result<Self> {
+/// Turns `muster.rules.v1.CheckIn` into `crate::rules::v1::CheckIn`.
+fn rust_path(full_name: &str) -> String {
+    let (package, name) = full_name.rsplit_once('.').unwrap_or_default();
+    let module = package.replacen("muster", "crate", 1).replace('.', "::");
+    format!("{module}::{}", name.to_upper_camel_case())
+}
+
+/// One of the annotations of `options.proto`.
+///
+/// It is read by field name, because its Rust type is among those that this build generates.
+struct Annotation(DynamicMessage);
+
+impl Annotation {
+    fn read(pool: &DescriptorPool, name: &str, options: &DynamicMessage) -> Result<Self> {
         let extension = pool
-            .get_extension_by_name(&format!("muster.options.v1.{extension}"))
+            .get_extension_by_name(&format!("muster.options.v1.{name}"))
             .ok_or("no options")?;
-        Ok(Self(
-            options
-                .get_extension(&extension)
-                .as_message()
-                .ok_or("an annotation is not a message")?
-                .clone(),
-        ))
+
+        let value = options.get_extension(&extension);
+        let message = value.as_message().ok_or("an annotation is not a message")?;
+        Ok(Self(message.clone()))
     }
 
-    fn get(&self, name: &str) -> Option<prost_reflect::Value> {
-        self.0
-            .get_field_by_name(name)
-            .filter(|_| self.0.has_field_by_name(name))
-            .map(|value| value.into_owned())
+    fn is_set(&self, field: &str) -> bool {
+        self.0.has_field_by_name(field)
     }
 
-    fn flag(&self, name: &str) -> bool {
-        self.get(name).is_some()
+    fn number(&self, field: &str) -> Option<f64> {
+        self.value(field)?.as_f64()
+    }
+
+    fn count(&self, field: &str) -> Option<u32> {
+        self.value(field)?.as_u32()
+    }
+
+    fn value(&self, field: &str) -> Option<Value> {
+        if !self.is_set(field) {
+            return None;
+        }
+        Some(self.0.get_field_by_name(field)?.into_owned())
     }
 }

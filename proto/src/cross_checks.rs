@@ -1,4 +1,4 @@
-//! The rules that span several fields of one message.
+//! The rules that span several fields of one message, or that a field's limits cannot express.
 
 use std::collections::HashSet;
 
@@ -10,34 +10,29 @@ use crate::{
     verification::v1::{Authority, Claim, Evidence, ExternalCheck, Finding, Obligation, Policy},
 };
 
-/// Runs after the message's own fields were cleaned and checked.
+/// How the location of a repository may begin.
+const REPO_PREFIXES: &[&str] = &["https://", "http://", "file:///", "/"];
+/// The characters that would make a ref a refspec, a pattern or an expression.
+const REF_OPERATORS: &[char] = &[':', '^', '~', '*', '?', '[', '\\'];
+
+/// A check that runs after the message's own fields were cleaned and checked.
 pub(crate) trait CrossCheck {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults);
 }
 
 impl CrossCheck for CheckIn {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(
-            self.items.iter().map(|item| &item.item_id),
-            &at.field("items"),
-            "item_id",
-            faults,
-        );
+        let ids = self.items.iter().map(|item| &item.item_id);
+        check_unique(ids, &at.field("items"), "item_id", faults);
     }
 }
 
-/// A history may hold a check-in with no block, since it still counts as one. A live one is surely a mistake.
+/// A live check-in with no block is surely a mistake. A history may hold one, since it still counts
+/// as a check-in, and so this rule is the request's and not the check-in's.
 impl CrossCheck for SubmitCheckInRequest {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        let empty = |sent: &CheckIn| {
-            *sent
-                == CheckIn {
-                    mode: sent.mode,
-                    ..CheckIn::default()
-                }
-        };
         // A block that could not be read has been reported already, and is not also missing.
-        if faults.is_empty() && self.check_in.as_ref().is_some_and(empty) {
+        if faults.is_empty() && self.check_in.as_ref().is_some_and(has_no_block) {
             faults.add(
                 at,
                 "must hold at least one block, such as north_star, kpis, items or notes",
@@ -46,44 +41,45 @@ impl CrossCheck for SubmitCheckInRequest {
     }
 }
 
+fn has_no_block(check_in: &CheckIn) -> bool {
+    let only_its_mode = CheckIn {
+        mode: check_in.mode,
+        ..CheckIn::default()
+    };
+    *check_in == only_its_mode
+}
+
 impl CrossCheck for Goals {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(
-            self.kpis.iter().map(|kpi| &kpi.key),
-            &at.field("kpis"),
-            "key",
-            faults,
-        );
+        let keys = self.kpis.iter().map(|kpi| &kpi.key);
+        check_unique(keys, &at.field("kpis"), "key", faults);
     }
 }
 
 impl CrossCheck for PutCatalogRequest {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(
-            self.items.iter().map(|item| &item.item_id),
-            &at.field("items"),
-            "item_id",
-            faults,
-        );
+        let ids = self.items.iter().map(|item| &item.item_id);
+        check_unique(ids, &at.field("items"), "item_id", faults);
     }
 }
 
 impl CrossCheck for Deliverable {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        let parts = [
-            ("kpi_key", self.kpi_key.is_some()),
-            ("baseline", self.baseline.is_some()),
-            ("target", self.target.is_some()),
-        ];
-        if parts.iter().any(|(_, given)| *given) {
-            for (name, _) in parts.iter().filter(|(_, given)| !given) {
-                faults.add(
-                    at.field(name),
-                    "is required: kpi_key, baseline and target come together",
-                );
-            }
+        const MISSING: &str = "is required: kpi_key, baseline and target come together";
+
+        if self.kpi_key.is_none() && self.baseline.is_none() && self.target.is_none() {
+            return;
         }
-        if self.target.is_some() && self.target == self.baseline {
+
+        if self.kpi_key.is_none() {
+            faults.add(at.field("kpi_key"), MISSING);
+        }
+        if self.baseline.is_none() {
+            faults.add(at.field("baseline"), MISSING);
+        }
+        if self.target.is_none() {
+            faults.add(at.field("target"), MISSING);
+        } else if self.target == self.baseline {
             faults.add(at.field("target"), "must differ from baseline");
         }
     }
@@ -99,10 +95,12 @@ impl CrossCheck for Event {
             self.mismatch.is_some(),
             self.mismatch_cleared.is_some(),
         ];
-        if given(&kinds) != 1 {
+
+        if count_given(&kinds) != 1 {
             faults.add(
                 at,
-                "must hold exactly one of goals, items, check_in, removal_confirmed, mismatch and mismatch_cleared",
+                "must hold exactly one of goals, items, check_in, removal_confirmed, \
+                 mismatch and mismatch_cleared",
             );
         }
     }
@@ -111,9 +109,9 @@ impl CrossCheck for Event {
 impl CrossCheck for RateDayRequest {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
         let code = self.country().trim();
-        if !(code.is_empty()
-            || code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_alphabetic()))
-        {
+        let is_two_letters = code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+
+        if !code.is_empty() && !is_two_letters {
             faults.add(
                 at.field("country"),
                 format_args!(
@@ -127,66 +125,80 @@ impl CrossCheck for RateDayRequest {
 
 impl CrossCheck for Policy {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        unique(
-            self.obligations.iter().map(|obligation| &obligation.id),
-            &at.field("obligations"),
-            "id",
-            faults,
-        );
-        let (repo, reference) = (self.repo(), self.r#ref());
-        let authority = repo
-            .split_once("://")
-            .and_then(|(_, rest)| rest.split('/').next())
-            .unwrap_or_default();
-        if authority
-            .split_once('@')
-            .is_some_and(|(user, _)| user.contains(':') || repo.starts_with("http"))
-        {
-            faults.add(
-                at.field("repo"),
-                "must hold no credentials, which receipts would publish; the runner has its own",
-            );
+        let ids = self.obligations.iter().map(|obligation| &obligation.id);
+        check_unique(ids, &at.field("obligations"), "id", faults);
+
+        if let Some(repo) = &self.repo {
+            check_repo(repo, &at.field("repo"), faults);
         }
-        let remote = ["https://", "http://", "file:///", "/"]
-            .iter()
-            .any(|start| repo.starts_with(start));
-        if self.repo.is_some() && !remote {
-            faults.add(
-                at.field("repo"),
-                "must be an http, https or file URL, or an absolute path",
-            );
-        }
-        if self.r#ref.is_some() && self.repo.is_none() {
-            faults.add(at.field("ref"), "needs a repo");
-        }
-        if reference.starts_with('-')
-            || reference.contains(|c: char| c.is_whitespace() || ":^~*?[\\".contains(c))
-        {
-            faults.add(
-                at.field("ref"),
-                "must be the name of a branch or a tag, or a commit in full",
-            );
+
+        if let Some(reference) = &self.r#ref {
+            if self.repo.is_none() {
+                faults.add(at.field("ref"), "needs a repo");
+            }
+            check_ref(reference, &at.field("ref"), faults);
         }
     }
 }
 
-/// One with no check at all is left to the rail against obligations that cannot fail.
+fn check_repo(repo: &str, at: &Path<'_>, faults: &mut Faults) {
+    if holds_credentials(repo) {
+        faults.add(
+            at,
+            "must hold no credentials, which receipts would publish; the runner has its own",
+        );
+    }
+    if !REPO_PREFIXES.iter().any(|prefix| repo.starts_with(prefix)) {
+        faults.add(
+            at,
+            "must be an http, https or file URL, or an absolute path",
+        );
+    }
+}
+
+/// Whether a URL has a password, or is an HTTP one with a user's name, which may be a token.
+fn holds_credentials(url: &str) -> bool {
+    let Some((_scheme, rest)) = url.split_once("://") else {
+        return false;
+    };
+    let authority = rest.split('/').next().unwrap_or_default();
+    let Some((user, _host)) = authority.split_once('@') else {
+        return false;
+    };
+
+    user.contains(':') || url.starts_with("http")
+}
+
+fn check_ref(reference: &str, at: &Path<'_>, faults: &mut Faults) {
+    let looks_like_an_option = reference.starts_with('-');
+
+    if looks_like_an_option
+        || reference.contains(char::is_whitespace)
+        || reference.contains(REF_OPERATORS)
+    {
+        faults.add(
+            at,
+            "must be the name of a branch or a tag, or a commit in full",
+        );
+    }
+}
+
+/// An obligation with no check at all is left to the rail against obligations that cannot fail.
 impl CrossCheck for Obligation {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        let run = [
+        let kinds = [
             self.tests.is_some(),
             self.command.is_some(),
             self.diff.is_some(),
             self.http.is_some(),
             self.sql.is_some(),
-        ];
-        let rest = [
             self.browser.is_some(),
             self.judgment.is_some(),
             self.review.is_some(),
             self.external.is_some(),
         ];
-        if given(&run) + given(&rest) > 1 {
+
+        if count_given(&kinds) > 1 {
             faults.add(
                 at,
                 "must hold one kind of check; make an obligation for each",
@@ -219,12 +231,10 @@ impl CrossCheck for Claim {
 
 impl CrossCheck for Finding {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        if given(&[
-            self.outcome != 0,
-            self.judgment.is_some(),
-            self.nothing_to_run,
-        ]) != 1
-        {
+        let has_outcome = self.outcome != 0;
+        let results = [has_outcome, self.judgment.is_some(), self.nothing_to_run];
+
+        if count_given(&results) != 1 {
             faults.add(
                 at,
                 "must hold exactly one of outcome, judgment and nothing_to_run",
@@ -235,25 +245,31 @@ impl CrossCheck for Finding {
 
 impl CrossCheck for Evidence {
     fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
-        if given(&[self.content.is_some(), self.data.is_some()]) != 1
-            || self.content().len() + self.data().len() == 0
-        {
+        let is_usable = match (&self.content, &self.data) {
+            (Some(content), None) => !content.is_empty(),
+            (None, Some(data)) => !data.is_empty(),
+            (Some(_), Some(_)) | (None, None) => false,
+        };
+
+        if !is_usable {
             faults.add(at, "must hold either content or data, and not be empty");
         }
     }
 }
 
-fn given(fields: &[bool]) -> usize {
-    fields.iter().filter(|given| **given).count()
+fn count_given(fields: &[bool]) -> usize {
+    fields.iter().filter(|is_given| **is_given).count()
 }
 
-fn unique<'a>(
+/// Adds a fault at `list[index].field` for each id that an earlier entry has too.
+fn check_unique<'a>(
     ids: impl Iterator<Item = &'a String>,
     list: &Path<'_>,
     field: &str,
     faults: &mut Faults,
 ) {
     let mut seen = HashSet::new();
+
     for (index, id) in ids.enumerate() {
         if !seen.insert(id) {
             faults.add(

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 pub use prost_types::Timestamp;
 
+/// A timestamp has no leap second, so one is clamped to the end of the second before it.
 pub fn timestamp(time: DateTime<Utc>) -> Timestamp {
     Timestamp {
         seconds: time.timestamp(),
@@ -10,7 +11,7 @@ pub fn timestamp(time: DateTime<Utc>) -> Timestamp {
     }
 }
 
-/// Validation refuses timestamps that are out of range. One that was never validated reads as the epoch.
+/// A timestamp that is out of range reads as the epoch. Validation refuses those in requests.
 pub fn datetime(time: Timestamp) -> DateTime<Utc> {
     DateTime::from_timestamp(time.seconds, time.nanos.cast_unsigned()).unwrap_or_default()
 }

@@ -1,4 +1,7 @@
 //! Cleans a request's text and checks it against the limits written beside its fields.
+//!
+//! The build script writes a `Validate` implementation for each message, which calls the
+//! implementations and functions here for its fields.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +13,16 @@ use crate::{
 };
 
 include!(concat!(env!("OUT_DIR"), "/validators.rs"));
+
+const REQUIRED: &str = "is required";
+
+/// The limit on a scalar's text when its field sets none, as for the values of a map.
+const DEFAULT_SCALAR_CHARS: u32 = 2000;
+
+/// The first second of the year 9999, counted from the epoch.
+const START_OF_9999: i64 = 253_370_764_800;
+const NANOS_PER_SECOND: i32 = 1_000_000_000;
+const NANOS_PER_MICROSECOND: i32 = 1000;
 
 /// The limits of one field. `options.proto` explains each.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +48,7 @@ impl Limits {
 }
 
 pub trait Validate {
+    /// Cleans the value in place, and adds what is wrong with it to `faults`.
     fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults);
 }
 
@@ -43,46 +57,65 @@ pub fn request(message: &mut impl Validate, faults: &mut Faults) {
     message.validate(&Limits::default(), &Path::Root, faults);
 }
 
-const REQUIRED: &str = "is required";
-
 impl Validate for String {
     fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
         if limits.id {
-            if self.trim().len() != self.len() {
-                *self = self.trim().to_owned();
-            }
-            if self.chars().any(char::is_control) {
-                faults.add(at, "must not hold control characters");
-            }
+            clean_id(self, at, faults);
         } else if self.contains('\0') {
-            // Postgres cannot store it.
+            // Postgres cannot store a NUL.
             *self = self.replace('\0', "\u{fffd}");
         }
+
         if (limits.required || limits.id) && self.trim().is_empty() {
-            faults.add(
-                at,
-                if limits.required {
-                    "is required, and must not be blank"
-                } else {
-                    "must not be blank"
-                },
-            );
+            let problem = if limits.required {
+                "is required, and must not be blank"
+            } else {
+                "must not be blank"
+            };
+            faults.add(at, problem);
         }
-        if let Some(max) = limits.max_chars.filter(|&max| self.len() > max as usize) {
-            let chars = self.chars().count();
-            if chars > max as usize {
-                faults.add(
-                    at,
-                    format_args!("must be at most {max} characters long, not {chars}"),
-                );
-            }
+
+        if let Some(max) = limits.max_chars {
+            check_chars(self, max, at, faults);
         }
+    }
+}
+
+#[inline]
+fn clean_id(id: &mut String, at: &Path<'_>, faults: &mut Faults) {
+    let trimmed = id.trim();
+    if trimmed.len() != id.len() {
+        *id = trimmed.to_owned();
+    }
+
+    if id.chars().any(char::is_control) {
+        faults.add(at, "must not hold control characters");
+    }
+}
+
+#[inline]
+fn check_chars(text: &str, max: u32, at: &Path<'_>, faults: &mut Faults) {
+    // A character takes at least one byte, so most texts need not be counted.
+    if text.len() <= max as usize {
+        return;
+    }
+
+    let chars = text.chars().count();
+    if chars > max as usize {
+        faults.add(
+            at,
+            format_args!("must be at most {max} characters long, not {chars}"),
+        );
     }
 }
 
 impl Validate for f64 {
     fn validate(&mut self, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
-        if !(limits.min.unwrap_or(f64::MIN)..=limits.max.unwrap_or(f64::MAX)).contains(self) {
+        // The range is always finite, so it holds neither an infinity nor NaN.
+        let min = limits.min.unwrap_or(f64::MIN);
+        let max = limits.max.unwrap_or(f64::MAX);
+
+        if !(min..=max).contains(self) {
             faults.add(at, limits.range_problem());
         }
     }
@@ -110,13 +143,14 @@ impl Validate for Vec<u8> {
 
 impl Validate for Timestamp {
     fn validate(&mut self, _: &Limits, at: &Path<'_>, faults: &mut Faults) {
-        const START_OF_9999: i64 = 253_370_764_800;
-        if !(0..START_OF_9999).contains(&self.seconds) || !(0..1_000_000_000).contains(&self.nanos)
-        {
+        let is_in_range = (0..START_OF_9999).contains(&self.seconds)
+            && (0..NANOS_PER_SECOND).contains(&self.nanos);
+        if !is_in_range {
             faults.add(at, "must be a time from 1970 to 9998");
         }
+
         // Postgres keeps microseconds, and a time must read the same wherever it was stored.
-        self.nanos -= self.nanos % 1000;
+        self.nanos -= self.nanos % NANOS_PER_MICROSECOND;
     }
 }
 
@@ -125,16 +159,12 @@ impl Validate for scalar::Value {
         match &mut self.kind {
             Some(scalar::Kind::BoolValue(_)) => {}
             Some(scalar::Kind::NumberValue(number)) => number.validate(limits, at, faults),
-            // As a map's value it has no limits of its own.
             Some(scalar::Kind::StringValue(text)) => {
-                text.validate(
-                    &Limits {
-                        max_chars: limits.max_chars.or(Some(2000)),
-                        ..*limits
-                    },
-                    at,
-                    faults,
-                );
+                let limits = Limits {
+                    max_chars: limits.max_chars.or(Some(DEFAULT_SCALAR_CHARS)),
+                    ..*limits
+                };
+                text.validate(&limits, at, faults);
             }
             _ => faults.add(at, "must be true, false, a number or text"),
         }
@@ -154,6 +184,7 @@ fn optional(
     }
 }
 
+/// Checks the number of a value of the enum `E`. Zero means that the field is absent.
 fn enumeration<E: TryFrom<i32>>(
     value: &mut i32,
     limits: &Limits,
@@ -167,36 +198,46 @@ fn enumeration<E: TryFrom<i32>>(
     }
 }
 
+/// Checks a list. The limits on a single value apply to each entry.
 fn list(values: &mut [impl Validate], limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
     for (index, value) in values.iter_mut().enumerate() {
         value.validate(limits, &at.index(index), faults);
     }
-    length(values.len(), limits, at, faults);
+
+    check_length(values.len(), limits, at, faults);
 }
 
+/// Checks a map. The limits on a single value apply to each key.
 fn map(
     entries: &mut BTreeMap<String, impl Validate>,
     limits: &Limits,
     at: &Path<'_>,
     faults: &mut Faults,
 ) {
+    // Cleaning can change a key, and so make two the same. Faults name a key as it was sent.
     for (mut key, mut value) in std::mem::take(entries) {
         let sent = key.clone();
         let at = at.field(&sent);
+
         key.validate(limits, &at, faults);
         value.validate(&Limits::default(), &at, faults);
+
         if entries.insert(key, value).is_some() {
             faults.add(at, "is given twice");
         }
     }
-    length(entries.len(), limits, at, faults);
+
+    check_length(entries.len(), limits, at, faults);
 }
 
-fn length(len: usize, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
+fn check_length(len: usize, limits: &Limits, at: &Path<'_>, faults: &mut Faults) {
     if limits.required && len == 0 {
         faults.add(at, "is required, with at least one entry");
     }
-    if let Some(max) = limits.max_items.filter(|&max| len > max as usize) {
+
+    if let Some(max) = limits.max_items
+        && len > max as usize
+    {
         faults.add(
             at,
             format_args!("must have at most {max} entries, not {len}"),

@@ -2,7 +2,25 @@
 
 use prost::encoding::decode_varint;
 
-use crate::contract::{Kind, Message, Shape};
+use crate::contract::{Field, Kind, Message, Shape};
+
+// Protobuf's wire types, which are the low bits of a field's key. The rest is its number.
+const WIRE_TYPE_BITS: u32 = 3;
+const WIRE_TYPE_MASK: u64 = 0b111;
+const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
+const LENGTH_DELIMITED: u64 = 2;
+const FIXED_32: u64 = 5;
+
+// Estimates of what decoded values take, in bytes.
+const NUMBER_SIZE: usize = 8;
+/// A string, a list or a map, without its content.
+const COLLECTION_SIZE: usize = 24;
+/// An entry of a map, without its content.
+const MAP_ENTRY_SIZE: usize = 96;
+/// What each encoded byte of a scalar can become. A scalar can hold a list of values, which is
+/// refused only after it was decoded.
+const SCALAR_SIZE_PER_BYTE: usize = 32;
 
 /// One field's value on the wire.
 #[derive(Clone, Copy)]
@@ -15,29 +33,32 @@ pub enum Raw<'a> {
 /// A value of the other form reads as empty or 0, so `Number(0)` is every type's default.
 impl<'a> Raw<'a> {
     pub fn number(self) -> u64 {
-        if let Raw::Number(number) = self {
-            number
-        } else {
-            0
+        match self {
+            Raw::Number(number) => number,
+            Raw::Bytes(_) => 0,
         }
     }
 
     pub fn bytes(self) -> &'a [u8] {
-        if let Raw::Bytes(bytes) = self {
-            bytes
-        } else {
-            &[]
+        match self {
+            Raw::Bytes(bytes) => bytes,
+            Raw::Number(_) => &[],
         }
     }
 }
 
+/// The bytes are not a protobuf message.
 #[derive(Debug)]
 pub struct Malformed;
 
 /// The numbered fields of an encoded message, in order. It ends after the first error.
 pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = Result<(u32, Raw<'_>), Malformed>> {
     std::iter::from_fn(move || {
-        let field = (!bytes.is_empty()).then(|| next_field(&mut bytes).ok_or(Malformed))?;
+        if bytes.is_empty() {
+            return None;
+        }
+
+        let field = next_field(&mut bytes).ok_or(Malformed);
         if field.is_err() {
             bytes = &[];
         }
@@ -45,52 +66,65 @@ pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = Result<(u32, Raw<'_>), M
     })
 }
 
+/// Takes a field's number and its value off the front of `bytes`.
 fn next_field<'a>(bytes: &mut &'a [u8]) -> Option<(u32, Raw<'a>)> {
     let key = decode_varint(bytes).ok()?;
-    let value = match key & 7 {
-        0 => Raw::Number(decode_varint(bytes).ok()?),
-        1 => Raw::Number(u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?)),
-        2 => {
+
+    let value = match key & WIRE_TYPE_MASK {
+        VARINT => Raw::Number(decode_varint(bytes).ok()?),
+        FIXED_64 => Raw::Number(u64::from_le_bytes(take_array(bytes)?)),
+        FIXED_32 => Raw::Number(u32::from_le_bytes(take_array(bytes)?).into()),
+        LENGTH_DELIMITED => {
             let len = usize::try_from(decode_varint(bytes).ok()?).ok()?;
             Raw::Bytes(bytes.split_off(..len)?)
         }
-        5 => Raw::Number(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?).into()),
         _ => return None,
     };
-    Some((u32::try_from(key >> 3).ok()?, value))
+
+    let number = u32::try_from(key >> WIRE_TYPE_BITS).ok()?;
+    Some((number, value))
 }
 
-/// Roughly the memory that a message takes once it is decoded. Two bytes on the wire can become a struct of a
-/// kilobyte, so a limit on the encoded size alone does not bound it.
+fn take_array<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    bytes.split_off(..N)?.try_into().ok()
+}
+
+/// Roughly the memory that a message takes once it is decoded.
+///
+/// Two bytes on the wire can become a struct of a kilobyte, so a limit on the encoded size alone
+/// does not bound it.
 pub fn decoded_size(message: &Message, bytes: &[u8]) -> Result<usize, Malformed> {
     let mut size = 0;
+
     for entry in fields(bytes) {
+        // A number needs no memory beyond its struct's, and decoding skips an unknown field.
         let (number, Raw::Bytes(bytes)) = entry? else {
             continue;
         };
         let Some(field) = message.fields.iter().find(|field| field.number == number) else {
             continue;
         };
+
         size += match (&field.kind, field.shape) {
-            (_, Shape::Map) => 96 + bytes.len(),
-            // It can hold a list of values, which is refused only after it was decoded.
-            (Kind::Scalar, _) => 32 * bytes.len(),
+            (_, Shape::Map) => MAP_ENTRY_SIZE + bytes.len(),
+            (Kind::Scalar, _) => SCALAR_SIZE_PER_BYTE * bytes.len(),
             (Kind::Message(inner), Shape::List) => struct_size(inner) + decoded_size(inner, bytes)?,
             (Kind::Message(inner), _) => decoded_size(inner, bytes)?,
-            _ => 24 + bytes.len(),
+            _ => COLLECTION_SIZE + bytes.len(),
         };
     }
     Ok(size)
 }
 
+/// Roughly the size of a message's struct, which holds its optional messages in place.
 fn struct_size(message: &Message) -> usize {
-    let sizes = message
-        .fields
-        .iter()
-        .map(|field| match (&field.kind, field.shape) {
-            (Kind::Message(inner), Shape::Optional) => struct_size(inner),
-            (Kind::Text | Kind::Bytes, _) | (_, Shape::List | Shape::Map) => 24,
-            _ => 8,
-        });
-    sizes.sum()
+    message.fields.iter().map(size_in_struct).sum()
+}
+
+fn size_in_struct(field: &Field) -> usize {
+    match (&field.kind, field.shape) {
+        (Kind::Message(inner), Shape::Optional) => struct_size(inner),
+        (Kind::Text | Kind::Bytes, _) | (_, Shape::List | Shape::Map) => COLLECTION_SIZE,
+        _ => NUMBER_SIZE,
+    }
 }
