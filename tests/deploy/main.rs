@@ -9,9 +9,16 @@
     reason = "a test fails by panicking"
 )]
 
-mod certificates;
 #[cfg(target_os = "linux")]
-mod kubernetes;
+mod api_server;
+mod certificates;
+mod cluster;
+mod compose;
+mod deploy_dir;
+#[cfg(target_os = "linux")]
+mod image;
 mod manifests;
 mod monitoring;
+mod secrets;
 mod tls;
+mod tls_servers;

@@ -1,4 +1,4 @@
-//! The catalog.
+//! The catalog of items, and what is recommended from it.
 
 use muster_test_support::{
     deployment::{ADMIN_KEY, Muster},
@@ -6,95 +6,89 @@ use muster_test_support::{
     json::pluck,
     process::run_muster,
 };
-use serde_json::json;
+use serde_json::{Value, json};
+
+const UPDATE_ITEMS: &str = "POST /agents/me/items";
 
 #[tokio::test]
 async fn recommendations_follow_gaps_signals_tags_and_the_fleet_and_skip_what_was_turned_down() {
     let muster = Muster::up().await;
-    let item = |id: &str, tag: &str| json!({"item_id": id, "kind": "tool", "tags": [tag], "description": format!("All about {id}.")});
-    let tagged = [
-        ("gap", "Testing"),
-        ("signal", "distribution"),
-        ("tag", "sales"),
-        ("liked", "x"),
-        ("disliked", "x"),
-        ("idle", "x"),
-    ];
-    let items = tagged
-        .into_iter()
-        .chain(["adopted", "declined", "irrelevant"].map(|id| (id, "testing")))
-        .map(|(id, tag)| item(id, tag));
-    let env = [
-        ("MUSTER_URL", &*format!("http://{}", muster.http)),
-        ("MUSTER_API_KEY", ADMIN_KEY),
-    ];
-    assert_eq!(
-        run_muster(
-            &[
-                "catalog",
-                "load",
-                &json_file(&json!({"items": Vec::from_iter(items)}))
-            ],
-            &env
-        )
-        .await
-        .code,
-        0
-    );
 
-    let other = muster.agent().await;
-    other
-        .ok(
-            "POST /agents/me/items",
-            json!({"item_ids": ["liked", "disliked"]}),
-        )
-        .await;
-    let opinion = |id, thumb| json!({"item_id": id, "used": true, "owner_feedback": thumb});
-    other
-        .check_in(json!({"items": [opinion("liked", "up"), opinion("disliked", "down")]}))
-        .await;
+    // Each item is named for the reason why it is or is not recommended.
+    let catalog = [
+        item("gap", "Testing"),
+        item("signal", "distribution"),
+        item("tag", "sales"),
+        item("liked", "x"),
+        item("disliked", "x"),
+        item("idle", "x"),
+        item("adopted", "testing"),
+        item("declined", "testing"),
+        item("irrelevant", "testing"),
+    ];
+    load_catalog(&muster, &catalog).await;
+    have_another_agent_rate_items(&muster).await;
 
-    let agent = muster
-        .agent_with(json!({"name": "n", "gaps": ["better testing"]}))
-        .await;
-    agent
-        .ok(
-            "PUT /agents/me/goals",
-            json!({"kpis": [{"key": "k", "baseline": 0, "tags": ["Sales"]}]}),
-        )
-        .await;
-    let adopted = agent
-        .ok(
-            "POST /agents/me/items",
-            json!({"item_ids": ["adopted", "homemade"]}),
-        )
-        .await;
-    assert_eq!(
-        pluck(&adopted["items"], "tags"),
-        [json!(["testing"]), json!([])]
-    );
+    let profile = json!({"name": "n", "gaps": ["better testing"]});
+    let agent = muster.agent_with(profile).await;
+    let goals = json!({"kpis": [{"key": "k", "baseline": 0, "tags": ["Sales"]}]});
+    agent.ok("PUT /agents/me/goals", goals).await;
+
+    let adoption = json!({"item_ids": ["adopted", "homemade"]});
+    let adopted = agent.ok(UPDATE_ITEMS, adoption).await;
+    let tags = pluck(&adopted["items"], "tags");
+    assert_eq!(tags, [json!(["testing"]), json!([])]);
+
     for (id, action) in [("declined", "decline"), ("irrelevant", "not_relevant")] {
-        agent
-            .ok(
-                "POST /agents/me/items",
-                json!({"item_ids": [id], "action": action}),
-            )
-            .await;
+        let refusal = json!({"item_ids": [id], "action": action});
+        agent.ok(UPDATE_ITEMS, refusal).await;
     }
-    agent
-        .check_in(json!({"work": {"build_actions": 1, "distribution_actions": 0}}))
-        .await;
-    let found = agent.get("/agents/me/recommendations").await["recommendations"].take();
-    assert_eq!(pluck(&found, "item_id"), ["gap", "signal", "tag", "liked"]);
+    let only_building = json!({"work": {"build_actions": 1, "distribution_actions": 0}});
+    agent.check_in(only_building).await;
+
+    let reply = agent.get("/agents/me/recommendations").await;
+    let recommended = &reply["recommendations"];
     assert_eq!(
-        found[1]["reason"],
+        pluck(recommended, "item_id"),
+        ["gap", "signal", "tag", "liked"]
+    );
+    assert_eq!(
+        recommended[1]["reason"],
         "Your distribution_build_ratio signal is bad."
     );
-    assert_eq!(
-        pluck(
-            &agent.get("/catalog?query=TESTING+about+gap").await["items"],
-            "item_id"
-        ),
-        ["gap"]
-    );
+
+    let search = agent.get("/catalog?query=TESTING+about+gap").await;
+    assert_eq!(pluck(&search["items"], "item_id"), ["gap"]);
+}
+
+fn item(id: &str, tag: &str) -> Value {
+    json!({
+        "item_id": id,
+        "kind": "tool",
+        "tags": [tag],
+        "description": format!("All about {id}."),
+    })
+}
+
+async fn load_catalog(muster: &Muster, items: &[Value]) {
+    let file = json_file(&json!({"items": items}));
+    let url = muster.url();
+    let env = [("MUSTER_URL", url.as_str()), ("MUSTER_API_KEY", ADMIN_KEY)];
+
+    let load = run_muster(&["catalog", "load", &file], &env).await;
+    assert_eq!(load.code, 0, "{}", load.printed);
+}
+
+async fn have_another_agent_rate_items(muster: &Muster) {
+    let other = muster.agent().await;
+    let adoption = json!({"item_ids": ["liked", "disliked"]});
+    other.ok(UPDATE_ITEMS, adoption).await;
+
+    let check_in = json!({
+        "items": [
+            {"item_id": "liked", "used": true, "owner_feedback": "up"},
+            {"item_id": "disliked", "used": true, "owner_feedback": "down"},
+        ],
+    });
+    other.check_in(check_in).await;
 }

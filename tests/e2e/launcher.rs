@@ -4,73 +4,58 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use muster_test_support::{
     client::Transport, deployment::Muster, files::temp_path, fixtures::example_check_in,
-    json::pluck, process::Process, time::eventually,
+    json::pluck, process::Process, time::wait_until,
 };
 use nix::sys::signal::Signal;
 use serde_json::json;
-
-fn servers_run_in(dir: &Path) -> [bool; 2] {
-    let redis_socket = fs::read_dir(dir.join("redis")).unwrap().next();
-    [
-        dir.join("postgres/data/postmaster.pid").exists(),
-        redis_socket.is_some(),
-    ]
-}
 
 #[tokio::test]
 async fn the_data_directory_is_private_and_keeps_the_key_and_the_data() {
     let dir = temp_path();
     let env = vec![("MUSTER_DATA_DIR".to_owned(), dir.display().to_string())];
     let first = Muster::up_from(env.clone()).await;
-    let admin = first
-        .client(Transport::Http)
-        .with_key(fs::read_to_string(dir.join("admin-key")).unwrap().trim());
+    let admin_key = fs::read_to_string(dir.join("admin-key")).unwrap();
+    let admin = first.client(Transport::Http).with_key(admin_key.trim());
     admin.ok("POST /agents", json!({"name": "kept"})).await;
+
     let mode = |name| fs::metadata(dir.join(name)).unwrap().permissions().mode() & 0o777;
-    assert_eq!(
-        [".", "admin-key", "postgres", "redis"].map(mode),
-        [0o700, 0o600, 0o700, 0o700]
-    );
+    assert_eq!(mode("."), 0o700);
+    assert_eq!(mode("admin-key"), 0o600);
+    assert_eq!(mode("postgres"), 0o700);
+    assert_eq!(mode("redis"), 0o700);
     assert!(!first.process("up").output().contains(&admin.key));
 
-    let rival = Process::muster(
-        &["up", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"],
-        &env,
-    );
-    assert!(
-        !rival.wait().await.success() && rival.output().contains("another Muster is using"),
-        "{}",
-        rival.output()
-    );
+    let args = ["up", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"];
+    let rival = Process::muster(&args, &env);
+    rival.assert_fails_with("another Muster is using").await;
 
     first.process("up").signal(Signal::SIGTERM);
     assert!(first.process("up").wait().await.success());
-    assert_eq!(servers_run_in(&dir), [false, false]);
-    assert_eq!(
-        pluck(
-            &admin.on(&Muster::up_from(env).await).get("/agents").await["agents"],
-            "name"
-        ),
-        ["kept"]
-    );
+    assert!(!postgres_runs_in(&dir));
+    assert!(!redis_runs_in(&dir));
+
+    let second = Muster::up_from(env).await;
+    let fleet = admin.on(&second).get("/agents").await;
+    assert_eq!(pluck(&fleet["agents"], "name"), ["kept"]);
 }
 
 #[tokio::test]
 async fn two_run_side_by_side_and_a_killed_one_takes_its_servers_along() {
-    let (plain, awkward) = (
-        temp_path(),
-        temp_path().join("a long path, with 'quotes' & spaces ".repeat(3)),
-    );
+    let plain = temp_path();
+    let awkward = temp_path().join("a long path, with 'quotes' & spaces ".repeat(3));
     let (mut killed, other) = tokio::join!(
         Muster::up_from(Muster::env_with_own_servers(&plain)),
-        Muster::up_from(Muster::env_with_own_servers(&awkward))
+        Muster::up_from(Muster::env_with_own_servers(&awkward)),
     );
-    assert_eq!(servers_run_in(&plain), [true, true]);
+    assert!(postgres_runs_in(&plain));
+    assert!(redis_runs_in(&plain));
+
     killed.kill("up");
-    eventually("its servers have stopped", async || {
-        (servers_run_in(&plain) == [false, false]).then_some(())
+    wait_until("its servers have stopped", async || {
+        !postgres_runs_in(&plain) && !redis_runs_in(&plain)
     })
     .await;
+
     other.agent().await.check_in(example_check_in()).await;
     other.process("up").signal(Signal::SIGINT);
     assert!(other.process("up").wait().await.success());
@@ -85,15 +70,19 @@ async fn every_bad_setting_is_reported_at_once_and_no_password_is_shown() {
         ("MUSTER_SERVICE_KEY", "short"),
         ("MUSTER_ADMIN_KEY_FILE", "/nonexistent"),
     ];
+
     let process = Process::muster(&["serve", "ingest", "--grpc", "127.0.0.1:0"], &env);
     assert!(!process.wait().await.success());
+
+    // After the first line, each line begins with the setting that it is about.
     let output = process.output();
-    let mut named: Vec<_> = output
+    let mut named: Vec<&str> = output
         .lines()
         .skip(1)
         .filter_map(|line| line.split_whitespace().next()?.strip_prefix("MUSTER_"))
         .collect();
     named.sort();
+
     let expected = [
         "ADMIN_KEY",
         "DATABASE_URL",
@@ -103,27 +92,16 @@ async fn every_bad_setting_is_reported_at_once_and_no_password_is_shown() {
         "RULES_URL",
         "SERVICE_KEY",
     ];
-    assert!(named == expected && !output.contains("hunter2"), "{output}");
+    assert_eq!(named, expected, "{output}");
+    assert!(!output.contains("hunter2"), "{output}");
 }
 
-#[tokio::test]
-async fn migrating_is_repeatable_concurrent_and_tolerates_a_newer_schema() {
-    let muster = Muster::up().await;
-    let db = muster.database().await;
-    sqlx::raw_sql("DROP SCHEMA ingest CASCADE")
-        .execute(&db)
-        .await
-        .unwrap();
-    let together = [(); 3].map(|()| Process::muster(&["migrate"], &muster.env));
-    for process in &together {
-        assert!(process.wait().await.success(), "{}", process.output());
-    }
-    let later = "INSERT INTO ingest.migrations (version, description, success, checksum, execution_time) VALUES (9999, '', true, '', 0)";
-    sqlx::raw_sql(later).execute(&db).await.unwrap();
-    assert!(
-        Process::muster(&["migrate"], &muster.env)
-            .wait()
-            .await
-            .success()
-    );
+fn postgres_runs_in(data_dir: &Path) -> bool {
+    data_dir.join("postgres/data/postmaster.pid").exists()
+}
+
+/// Redis keeps nothing in its directory but its socket.
+fn redis_runs_in(data_dir: &Path) -> bool {
+    let mut entries = fs::read_dir(data_dir.join("redis")).unwrap();
+    entries.next().is_some()
 }

@@ -32,6 +32,7 @@ mod journey;
 mod keys;
 mod launcher;
 mod limits;
+mod migrations;
 mod mood;
 mod mood_batches;
 mod mood_privacy;

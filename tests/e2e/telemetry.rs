@@ -1,77 +1,74 @@
-//! Traces, metrics, alerts and the Grafana dashboard.
+//! Metrics, and the settings for traces.
+//!
+//! The traces themselves are tested in `tests/interop/otlp.rs`, and what needs promtool is in
+//! `tests/deploy/monitoring.rs`.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs};
 
 use muster_test_support::{
     deployment::{ADMIN_KEY, SERVICE_KEY},
     files::{REPO_ROOT, temp_path},
-    metrics::{ScrapedMetrics, scrape_after_traffic},
+    metrics::scrape_after_traffic,
     process::{Exit, run_muster},
 };
 
 #[tokio::test]
 async fn a_protocol_that_cannot_be_spoken_is_refused_at_the_start() {
+    let data_dir = temp_path();
     let env = [
         ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:9"),
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "smoke"),
     ];
-    let Exit { code, printed } =
-        run_muster(&["up", "--data-dir", temp_path().to_str().unwrap()], &env).await;
+
+    let args = ["up", "--data-dir", data_dir.to_str().unwrap()];
+    let Exit { code, printed } = run_muster(&args, &env).await;
+
+    assert_eq!(code, 1, "{printed}");
     assert!(
-        code == 1 && printed.contains("must be grpc or http/protobuf"),
+        printed.contains("must be grpc or http/protobuf"),
         "{printed}"
     );
 }
 
 #[tokio::test]
 async fn metrics_count_what_happened_and_hold_all_that_the_alerts_and_the_dashboard_ask_for() {
-    let ScrapedMetrics {
-        app,
-        assessment: assessed,
-        pages,
-    } = scrape_after_traffic().await;
-    let all = pages.concat();
+    let scraped = scrape_after_traffic().await;
+    let metrics = scraped.pages.concat();
+
+    let health = &scraped.assessment["health"];
+    let verdict = &scraped.assessment["verdicts"][0]["verdict"];
     for line in [
         r#"muster_requests_total{door="http",method="SubmitCheckIn",outcome="ok"} 2"#,
         r#"muster_requests_total{door="rpc",method="SubmitCheckIn",outcome="refused"} 1"#,
         r#"muster_request_seconds_count{door="http",method="SubmitCheckIn"} 3"#,
         r#"muster_database_connections{state="max"} 4"#,
         r#"muster_check_ins_total{health="not_assessed"} 1"#,
-        &format!("muster_check_ins_total{{health={}}} 1", assessed["health"]),
-        &format!(
-            "muster_item_verdicts_total{{verdict={}}} 1",
-            assessed["verdicts"][0]["verdict"]
-        ),
+        &format!("muster_check_ins_total{{health={health}}} 1"),
+        &format!("muster_item_verdicts_total{{verdict={verdict}}} 1"),
         r#"muster_receipts_total{cause="findings",verdict="PASS"} 1"#,
         r#"muster_unavailable_total{dependency="rules"}"#,
     ] {
-        assert!(all.contains(line), "no {line} in\n{all}");
+        assert!(metrics.contains(line), "no {line} in\n{metrics}");
     }
-    assert!(
-        [
-            &app.agent.key,
-            &app.agent.id,
-            ADMIN_KEY,
-            SERVICE_KEY,
-            "crm-sync"
-        ]
-        .iter()
-        .all(|it| !all.contains(it))
-    );
 
-    let [alerts, dashboard] = ["alerts.yaml", "dashboard.json"].map(|name| {
-        std::fs::read_to_string(format!("{REPO_ROOT}/deploy/monitoring/{name}")).unwrap()
-    });
-    let names = |text: &str| {
-        let words = text.split(|c: char| !c.is_ascii_lowercase() && c != '_');
-        BTreeSet::from_iter(
-            words
-                .filter(|word| word.starts_with("muster_"))
-                .map(String::from),
-        )
-    };
-    assert_eq!(
-        Vec::from_iter(names(&(alerts + &dashboard)).difference(&names(&all))),
-        Vec::<&String>::new()
-    );
+    let agent = &scraped.app.agent;
+    for private in [&agent.key, &agent.id, ADMIN_KEY, SERVICE_KEY, "crm-sync"] {
+        assert!(!metrics.contains(private), "the metrics hold {private}");
+    }
+
+    let served = metric_names(&metrics);
+    for file in ["alerts.yaml", "dashboard.json"] {
+        let queries = fs::read_to_string(format!("{REPO_ROOT}/deploy/monitoring/{file}")).unwrap();
+
+        for name in metric_names(&queries) {
+            assert!(served.contains(name), "only {file} knows of {name}");
+        }
+    }
+}
+
+fn metric_names(content: &str) -> BTreeSet<&str> {
+    content
+        .split(|character: char| !character.is_ascii_lowercase() && character != '_')
+        .filter(|word| word.starts_with("muster_"))
+        .collect()
 }

@@ -1,4 +1,7 @@
-"""Receives OTLP over gRPC and HTTP with OpenTelemetry's own definitions, and prints each span as a line of JSON."""
+"""Receives OTLP over gRPC and HTTP, with OpenTelemetry's own definitions.
+
+It prints the address for each protocol, and then each span as a line of JSON.
+"""
 
 import json
 import sys
@@ -11,37 +14,76 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
+from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span
+
+TRACE_SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
 
 
-def export(request: ExportTraceServiceRequest, _context: object = None) -> ExportTraceServiceResponse:
+def service_name(source: ResourceSpans) -> str:
+    return next(
+        attribute.value.string_value
+        for attribute in source.resource.attributes
+        if attribute.key == "service.name"
+    )
+
+
+def print_span(span: Span, service: str) -> None:
+    fields = MessageToDict(span) | {
+        "traceId": span.trace_id.hex(),
+        "spanId": span.span_id.hex(),
+        "parent": span.parent_span_id.hex(),
+        "service": service,
+    }
+
+    # A single write keeps the lines of different threads apart.
+    sys.stdout.write(json.dumps(fields) + "\n")
+
+
+def export(
+    request: ExportTraceServiceRequest, _context: object = None
+) -> ExportTraceServiceResponse:
     for source in request.resource_spans:
-        service = next(it.value.string_value for it in source.resource.attributes if it.key == "service.name")
-        for span in (span for scope in source.scope_spans for span in scope.spans):
-            ids = {"traceId": span.trace_id.hex(), "spanId": span.span_id.hex(), "parent": span.parent_span_id.hex()}
-            sys.stdout.write(json.dumps(MessageToDict(span) | ids | {"service": service}) + "\n")
+        service = service_name(source)
+        for scope in source.scope_spans:
+            for span in scope.spans:
+                print_span(span, service)
+
     sys.stdout.flush()
     return ExportTraceServiceResponse()
 
 
-class Http(BaseHTTPRequestHandler):
+class HttpHandler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         assert self.path == "/v1/traces"
-        export(ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["content-length"]))))
+
+        body = self.rfile.read(int(self.headers["content-length"]))
+        export(ExportTraceServiceRequest.FromString(body))
+
         self.send_response_only(200)
         self.end_headers()
 
 
-def main() -> None:
-    handler: grpc.RpcMethodHandler[ExportTraceServiceRequest, ExportTraceServiceResponse]
-    handler = grpc.unary_unary_rpc_method_handler(
-        export, ExportTraceServiceRequest.FromString, ExportTraceServiceResponse.SerializeToString
+def make_grpc_server() -> grpc.Server:
+    method: grpc.RpcMethodHandler[ExportTraceServiceRequest, ExportTraceServiceResponse]
+    method = grpc.unary_unary_rpc_method_handler(
+        export,
+        ExportTraceServiceRequest.FromString,
+        ExportTraceServiceResponse.SerializeToString,
     )
-    service = "opentelemetry.proto.collector.trace.v1.TraceService"
-    server = grpc.server(ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler(service, {"Export": handler})])
-    port, http = server.add_insecure_port("127.0.0.1:0"), ThreadingHTTPServer(("127.0.0.1", 0), Http)
-    server.start()
-    print(f"grpc 127.0.0.1:{port}\nhttp/protobuf 127.0.0.1:{http.server_port}", flush=True)
-    http.serve_forever()
+    service = grpc.method_handlers_generic_handler(TRACE_SERVICE, {"Export": method})
+
+    return grpc.server(ThreadPoolExecutor(1), [service])
+
+
+def main() -> None:
+    grpc_server = make_grpc_server()
+    grpc_port = grpc_server.add_insecure_port("127.0.0.1:0")
+    grpc_server.start()
+    http_server = ThreadingHTTPServer(("127.0.0.1", 0), HttpHandler)
+
+    print(f"grpc 127.0.0.1:{grpc_port}")
+    print(f"http/protobuf 127.0.0.1:{http_server.server_port}", flush=True)
+    http_server.serve_forever()
 
 
 if __name__ == "__main__":

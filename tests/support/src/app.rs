@@ -97,7 +97,8 @@ impl TestApp {
         task
     }
 
-    async fn create_task(&self, title: &str, policy: Value) -> String {
+    /// Has the person create a task, and returns its path. A title in `policy` wins.
+    pub async fn create_task(&self, title: &str, policy: Value) -> String {
         let body = with_fields(json!({"title": title}), policy);
         let task = self.person.ok("POST /tasks", body).await;
 
@@ -128,6 +129,21 @@ impl TestApp {
         let path = format!("/verifications/{id}?wait_seconds=120");
 
         self.agent.get(&path).await
+    }
+
+    /// Reads the verification again, as it is now.
+    pub async fn reload(&self, verification: &Value) -> Value {
+        let id = text(&verification["verification_id"]);
+        self.agent.get(&format!("/verifications/{id}")).await
+    }
+
+    /// Waits until a runner has failed to capture the task's baseline, and returns why it failed.
+    pub async fn wait_for_baseline_problem(&self, task: &str) -> String {
+        eventually("the capture has failed", async || {
+            let task = self.person.get(task).await;
+            task["baseline"]["problem"].as_str().map(String::from)
+        })
+        .await
     }
 
     /// Has a runner check one obligation, in a new task with no repository, and returns the check.

@@ -38,6 +38,11 @@ pub async fn wait_for_listener(address: &str) {
     .await;
 }
 
+/// The port of `host:port`.
+pub fn port_of(address: &str) -> &str {
+    address.rsplit(':').next().unwrap()
+}
+
 /// A loopback address on which nothing listens.
 ///
 /// Services must know each other's addresses before they start, and keep them across a restart,

@@ -147,6 +147,15 @@ impl Process {
         eventually("the process has ended", async || self.status()).await
     }
 
+    /// Waits for the process to end, and asserts that it failed and printed these words.
+    pub async fn assert_fails_with(&self, words: &str) {
+        let status = self.wait().await;
+        let output = self.output();
+
+        assert!(!status.success(), "{output}");
+        assert!(output.contains(words), "{output}");
+    }
+
     fn status(&self) -> Option<ExitStatus> {
         self.child.lock().unwrap().try_wait().unwrap()
     }

@@ -1,0 +1,43 @@
+//! Copies of `deploy/`, which a test may fill with secrets and edit.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use muster_test_support::{
+    files::temp_path,
+    tools::{output_of, tool},
+};
+
+/// What `secrets.sh` writes. A developer's checkout may hold these already.
+const SECRET_FILES: [&str; 3] = [".env", "k8s/trial/secrets.env", "k8s/managed/secrets.env"];
+
+/// A copy of `deploy/`, with new secrets for one way of installing.
+pub fn copy_with_secrets(target: &str, env: &[(&str, &str)]) -> PathBuf {
+    let dir = temp_path();
+    output_of(tool("cp").args(["-R", "deploy"]).arg(&dir));
+
+    for file in SECRET_FILES {
+        let _ = fs::remove_file(dir.join(file));
+    }
+    output_of(
+        tool("sh")
+            .arg(dir.join("secrets.sh"))
+            .arg(target)
+            .envs(env.iter().copied()),
+    );
+
+    dir
+}
+
+/// Uncomments the component, as an operator would.
+pub fn enable_mutual_tls(overlay: &Path) {
+    let file = overlay.join("kustomization.yaml");
+    replace_in_file(&file, "# components:", "components:");
+}
+
+pub fn replace_in_file(file: &Path, from: &str, to: &str) {
+    let content = fs::read_to_string(file).unwrap();
+    fs::write(file, content.replace(from, to)).unwrap();
+}

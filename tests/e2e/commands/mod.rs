@@ -1,0 +1,5 @@
+//! The command line, as the manual shows it.
+
+mod compare;
+mod task;
+mod terminal;

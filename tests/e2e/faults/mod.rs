@@ -1,0 +1,5 @@
+//! Two replicas of every service under load, while things break.
+
+mod recovery;
+mod stored;
+mod traffic;

@@ -1,0 +1,4 @@
+//! More than a server can take, in number and in size.
+
+mod contract_limits;
+mod flood;
