@@ -58,3 +58,56 @@ fn resolve(caller: &Actor, agent_id: &str) -> Result<AgentId> {
     }
     agent_id.parse().map_err(|_| no_such_agent())
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_common::ids::KeyId;
+    use tonic::Code;
+
+    use super::*;
+
+    fn caller(id: AgentId, role: Role) -> Actor {
+        Actor {
+            id: id.into(),
+            role,
+            key_id: KeyId::generate(),
+        }
+    }
+
+    #[test]
+    fn an_agent_names_itself_as_me_or_by_its_id() {
+        let id = AgentId::generate();
+        let agent = caller(id, Role::Agent);
+
+        assert_eq!(resolve(&agent, "me").unwrap(), id);
+        assert_eq!(resolve(&agent, &id.to_string()).unwrap(), id);
+    }
+
+    #[test]
+    fn an_agent_is_refused_any_other_id() {
+        let agent = caller(AgentId::generate(), Role::Agent);
+
+        for other in [&AgentId::generate().to_string(), "nonsense"] {
+            let refused = resolve(&agent, other).unwrap_err();
+            assert_eq!(refused.code, Code::PermissionDenied, "{other}");
+        }
+    }
+
+    #[test]
+    fn only_an_agent_may_say_me() {
+        let person = caller(AgentId::generate(), Role::Person);
+
+        let refused = resolve(&person, "me").unwrap_err();
+
+        assert_eq!(refused.code, Code::InvalidArgument);
+    }
+
+    #[test]
+    fn a_malformed_id_names_no_agent() {
+        let person = caller(AgentId::generate(), Role::Person);
+
+        let refused = resolve(&person, "nonsense").unwrap_err();
+
+        assert_eq!(refused.code, Code::NotFound);
+    }
+}

@@ -220,3 +220,29 @@ impl FromStr for WorstFirstKey {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AGENT: &str = "0195f3a2-7c00-7000-8000-000000000001";
+
+    #[test]
+    fn a_worst_first_key_is_a_rank_and_an_id() {
+        let key = WorstFirstKey {
+            rank: 2,
+            agent: AGENT.parse().unwrap(),
+        };
+        let text = format!("2 {AGENT}");
+
+        assert_eq!(key.to_string(), text);
+        assert_eq!(text.parse(), Ok(key));
+    }
+
+    #[test]
+    fn the_key_of_another_list_is_refused() {
+        for text in [AGENT, "2", "2 nonsense", &format!("-1 {AGENT}")] {
+            assert_eq!(text.parse::<WorstFirstKey>(), Err(()), "{text}");
+        }
+    }
+}

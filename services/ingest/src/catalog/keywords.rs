@@ -24,3 +24,41 @@ fn stem(word: &str) -> String {
     // The stemmer leaves the plurals of abbreviations alone, such as "kpis" and "pdfs".
     stem.trim_end_matches('s').to_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_split_at_anything_but_letters_and_digits() {
+        let expected = ["crm", "s3", "sync"].map(String::from);
+
+        assert_eq!(keywords("CRM-sync, s3_sync"), BTreeSet::from(expected));
+    }
+
+    #[test]
+    fn the_forms_of_a_word_match() {
+        let words = [
+            ["test", "tests", "testing"],
+            ["query", "queries", "queried"],
+            ["process", "processes", "processing"],
+        ];
+
+        for [plain, forms @ ..] in words {
+            for form in forms {
+                assert_eq!(keywords(form), keywords(plain), "{form}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_abbreviation_matches_its_plural() {
+        assert_eq!(keywords("KPIs PDFs LLMs"), keywords("kpi pdf llm"));
+    }
+
+    #[test]
+    fn stop_words_and_single_letters_are_dropped() {
+        assert_eq!(keywords(&STOP_WORDS.join(" ")), BTreeSet::new());
+        assert_eq!(keywords("a x is as"), BTreeSet::new());
+    }
+}

@@ -171,3 +171,174 @@ fn helps_with(item: &CatalogItem, signal: &Signal) -> bool {
         .map(|tag| keywords(tag))
         .any(|tag| !tag.is_empty() && tag.is_subset(&subject))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NO_NEEDS: Needs<'static> = Needs {
+        gaps: &[],
+        tags: Vec::new(),
+        signals: &[],
+    };
+
+    fn candidate(item_id: &str, tags: &[&str]) -> Candidate {
+        Candidate {
+            item: CatalogItem {
+                item_id: item_id.into(),
+                tags: tags.iter().map(|tag| tag.to_string()).collect(),
+                ..CatalogItem::default()
+            },
+            verdicts: FleetVerdicts::default(),
+        }
+    }
+
+    fn signal(id: &str, status: SignalStatus) -> Signal {
+        Signal {
+            id: id.into(),
+            status: status.into(),
+            ..Signal::default()
+        }
+    }
+
+    fn with_permanent_verdicts(item_id: &str, count: i64) -> Candidate {
+        let mut candidate = candidate(item_id, &[]);
+        candidate.verdicts.permanent = count;
+        candidate
+    }
+
+    fn ranked_ids(candidates: Vec<Candidate>) -> Vec<String> {
+        rank(&NO_NEEDS, candidates)
+            .iter()
+            .map(|recommended| item_id(recommended).to_owned())
+            .collect()
+    }
+
+    #[test]
+    fn a_gap_counts_for_more_in_the_id_or_tags_than_in_the_description() {
+        let needs = Needs {
+            gaps: &["dead links".into()],
+            ..NO_NEEDS
+        };
+        let mut described = candidate("crawler", &[]);
+        described.item.description = "Follows each link.".into();
+
+        assert_eq!(recommend(&needs, candidate("link-checker", &[])).score, 3.0);
+        assert_eq!(
+            recommend(&needs, candidate("crawler", &["links"])).score,
+            3.0
+        );
+        assert_eq!(recommend(&needs, described).score, 1.5);
+        assert_eq!(recommend(&needs, candidate("crawler", &[])).score, 0.0);
+    }
+
+    #[test]
+    fn a_signal_counts_by_how_bad_it_is() {
+        let score = |status| {
+            let needs = Needs {
+                signals: &[signal("distribution_build_ratio", status)],
+                ..NO_NEEDS
+            };
+            recommend(&needs, candidate("poster", &["distribution"])).score
+        };
+
+        assert_eq!(score(SignalStatus::Bad), 2.0);
+        assert_eq!(score(SignalStatus::Warn), 1.0);
+        assert_eq!(score(SignalStatus::Good), 0.0);
+        assert_eq!(score(SignalStatus::Unknown), 0.0);
+    }
+
+    #[test]
+    fn a_tag_helps_with_a_signal_only_if_all_its_words_are_in_the_id() {
+        let claims = signal("unsupported_claims", SignalStatus::Bad);
+        let helps = |tag| helps_with(&candidate("tool", &[tag]).item, &claims);
+
+        assert!(helps("claim"));
+        assert!(helps("unsupported-claims"));
+        assert!(!helps("insurance-claims"));
+        assert!(!helps("the"));
+    }
+
+    #[test]
+    fn two_shared_tags_count_whatever_their_case() {
+        let needs = Needs {
+            tags: vec!["SALES", "crm", "email"],
+            ..NO_NEEDS
+        };
+
+        let recommended = recommend(&needs, candidate("tool", &["Sales", "crm", "email"]));
+
+        assert_eq!(recommended.score, 2.0);
+        assert_eq!(
+            recommended.reason,
+            r#"It shares your tag "Sales". It shares your tag "crm"."#
+        );
+    }
+
+    #[test]
+    fn one_verdict_weighs_less_than_many() {
+        let score = |count| recommend(&NO_NEEDS, with_permanent_verdicts("tool", count)).score;
+
+        assert_eq!(score(1), 1.0);
+        assert_eq!(score(10), 2.5);
+    }
+
+    #[test]
+    fn removals_count_against_an_item_and_promise_counts_half() {
+        let mut disputed = candidate("tool", &[]);
+        disputed.verdicts = FleetVerdicts {
+            permanent: 1,
+            promising: 2,
+            pending_removal: 3,
+        };
+
+        let recommended = recommend(&NO_NEEDS, disputed);
+
+        assert_eq!(recommended.score, -0.375);
+        assert_eq!(
+            recommended.reason,
+            "Across the fleet: 1 permanent, 2 promising, 3 marked for removal."
+        );
+    }
+
+    #[test]
+    fn the_need_for_approval_is_said_last_and_costs_nothing() {
+        let needs = Needs {
+            gaps: &["billing".into()],
+            ..NO_NEEDS
+        };
+        let mut guarded = candidate("billing", &[]);
+        guarded.item.needs_owner_approval = true;
+
+        let recommended = recommend(&needs, guarded);
+
+        assert_eq!(recommended.score, 3.0);
+        assert_eq!(
+            recommended.reason,
+            r#"It fits your gap "billing". Ask your owner before you adopt it."#
+        );
+    }
+
+    #[test]
+    fn the_best_come_first_and_ties_go_by_id() {
+        let candidates = vec![
+            with_permanent_verdicts("b", 1),
+            with_permanent_verdicts("a", 1),
+            with_permanent_verdicts("c", 2),
+        ];
+
+        assert_eq!(ranked_ids(candidates), ["c", "a", "b"]);
+    }
+
+    #[test]
+    fn an_item_without_points_is_left_out() {
+        assert!(ranked_ids(vec![candidate("idle", &[])]).is_empty());
+    }
+
+    #[test]
+    fn at_most_ten_are_recommended() {
+        let candidates = (1..=12).map(|count| with_permanent_verdicts("tool", count));
+
+        assert_eq!(ranked_ids(candidates.collect()).len(), 10);
+    }
+}

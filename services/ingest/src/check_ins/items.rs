@@ -75,3 +75,78 @@ pub fn split_by_catalog_tags(
         })
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::rules::v1::Event;
+
+    use super::*;
+
+    fn strings(texts: &[&str]) -> Vec<String> {
+        texts.iter().map(|text| text.to_string()).collect()
+    }
+
+    fn adopt(item_ids: &[&str], tags: &[&str]) -> ItemsUpdate {
+        ItemsUpdate {
+            item_ids: strings(item_ids),
+            tags: strings(tags),
+            reason: Some("worth a try".into()),
+            ..ItemsUpdate::default()
+        }
+    }
+
+    fn ledger_after(update: ItemsUpdate) -> Ledger {
+        let event = Event {
+            items: Some(update),
+            ..Event::default()
+        };
+        let mut ledger = Ledger::default();
+        ledger.record(&(&event).into());
+        ledger
+    }
+
+    fn catalog() -> TagsByItem {
+        TagsByItem::from([
+            ("crm".into(), strings(&["sales"])),
+            ("dialer".into(), strings(&["sales"])),
+            ("linter".into(), strings(&["testing"])),
+        ])
+    }
+
+    #[test]
+    fn items_with_the_same_catalog_tags_share_an_update() {
+        let update = adopt(&["crm", "linter", "homemade", "dialer"], &[]);
+
+        let updates = split_by_catalog_tags(&update, &catalog(), &Ledger::default());
+
+        let expected = [
+            adopt(&["homemade"], &[]),
+            adopt(&["crm", "dialer"], &["sales"]),
+            adopt(&["linter"], &["testing"]),
+        ];
+        assert_eq!(updates, expected);
+    }
+
+    #[test]
+    fn an_item_that_is_adopted_already_gets_no_catalog_tags() {
+        let ledger = ledger_after(adopt(&["crm"], &["own"]));
+        let again = adopt(&["crm"], &[]);
+
+        assert_eq!(split_by_catalog_tags(&again, &catalog(), &ledger), [again]);
+    }
+
+    #[test]
+    fn a_stored_item_gains_its_tags_and_keeps_its_reason() {
+        let ledger = ledger_after(adopt(&["crm"], &["own"]));
+        let mut items = [Item {
+            item_id: "crm".into(),
+            reason: Some("asked for".into()),
+            ..Item::default()
+        }];
+
+        add_adoption_details(&mut items, &ledger);
+
+        assert_eq!(items[0].tags, ["own"]);
+        assert_eq!(items[0].reason(), "asked for");
+    }
+}

@@ -138,3 +138,73 @@ fn refusal_error(refusal: &Refusal, at: DateTime<Utc>) -> Error {
         Refusal::OutOfOrder(_) | Refusal::NotAdopted(_) => error,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use chrono::TimeDelta;
+
+    use super::*;
+
+    fn hour(hour: i64) -> DateTime<Utc> {
+        DateTime::UNIX_EPOCH + TimeDelta::hours(hour)
+    }
+
+    fn check_in_at(at: DateTime<Utc>) -> Event {
+        Event {
+            at: Some(timestamp(at)),
+            check_in: Some(CheckIn::default()),
+            ..Event::default()
+        }
+    }
+
+    #[test]
+    fn a_live_event_is_never_dated_before_the_one_that_it_follows() {
+        let mut ledger = Ledger::default();
+        ledger.record(&(&check_in_at(hour(12))).into());
+        let mut admission = Admission::new(ledger, hour(11));
+
+        admission
+            .admit_live(check_in_at(hour(0)), &[], EvidencePolicy::TrustAgent)
+            .unwrap();
+
+        assert_eq!(admission.last_submission_at(), Some(hour(12)));
+    }
+
+    #[test]
+    fn imported_events_keep_their_own_times() {
+        let events = [check_in_at(hour(1)), check_in_at(hour(2))];
+        let mut admission = Admission::new(Ledger::default(), hour(100));
+
+        admission.admit_imported(&events).unwrap();
+
+        assert_eq!(admission.last_submission_at(), Some(hour(2)));
+    }
+
+    #[test]
+    fn a_refused_import_names_the_event_at_fault() {
+        let events = [check_in_at(hour(2)), check_in_at(hour(1))];
+        let mut admission = Admission::new(Ledger::default(), hour(100));
+
+        let refused = admission.admit_imported(&events).unwrap_err();
+
+        assert_eq!(refused.fields[0].path, "events[1].at");
+    }
+
+    #[test]
+    fn a_daily_limit_says_to_retry_at_midnight() {
+        let error = refusal_error(&Refusal::TooManyCheckIns, hour(23));
+
+        assert_eq!(error.code, Code::ResourceExhausted);
+        assert_eq!(error.retry_after, Some(Duration::from_secs(3600)));
+    }
+
+    #[test]
+    fn a_limit_that_time_does_not_lift_says_nothing_of_retrying() {
+        let error = refusal_error(&Refusal::TooManyItems(1000), hour(23));
+
+        assert_eq!(error.code, Code::FailedPrecondition);
+        assert_eq!(error.retry_after, None);
+    }
+}

@@ -158,3 +158,32 @@ fn first_batch(events: &[Event]) -> &[Event] {
     }
     events
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::rules::v1::CheckIn;
+
+    use super::*;
+
+    fn event_of(bytes: usize) -> Event {
+        Event {
+            check_in: Some(CheckIn {
+                notes: Some("x".repeat(bytes)),
+                ..CheckIn::default()
+            }),
+            ..Event::default()
+        }
+    }
+
+    #[test]
+    fn a_batch_has_at_most_a_thousand_events() {
+        assert_eq!(first_batch(&vec![event_of(1); 3]).len(), 3);
+        assert_eq!(first_batch(&vec![event_of(1); 1001]).len(), 1000);
+    }
+
+    #[test]
+    fn a_batch_ends_with_the_event_that_crosses_the_byte_limit() {
+        assert_eq!(first_batch(&vec![event_of(MAX_PAGE_BYTES / 2); 3]).len(), 2);
+        assert_eq!(first_batch(&vec![event_of(MAX_PAGE_BYTES); 2]).len(), 1);
+    }
+}

@@ -130,3 +130,101 @@ pub fn encode_verdicts(assessment: &Assessment) -> Vec<u8> {
     };
     stored.encode_to_vec()
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::rules::v1::ItemVerdict;
+
+    use super::*;
+
+    fn stalled_with(verdicts: &[(&str, Verdict)]) -> Assessment {
+        let verdicts = verdicts.iter().map(|&(item_id, verdict)| ItemVerdict {
+            item_id: item_id.into(),
+            verdict: verdict.into(),
+            reason: "Item reason.".into(),
+            ..ItemVerdict::default()
+        });
+        Assessment {
+            health: Health::Stalled.into(),
+            health_reason: "Health reason.".into(),
+            verdicts: verdicts.collect(),
+            ..Assessment::default()
+        }
+    }
+
+    #[test]
+    fn an_assessment_does_not_differ_from_itself() {
+        let assessment = stalled_with(&[("crm", Verdict::Trial)]);
+
+        let changes = Changes {
+            health: changed_health(assessment.health, &assessment),
+            verdicts: changed_verdicts(&encode_verdicts(&assessment), &assessment),
+        };
+
+        assert!(changes.is_empty(), "{changes:?}");
+    }
+
+    #[test]
+    fn a_change_of_health_has_both_healths_and_the_new_reason() {
+        let changed = changed_health(Health::OnTrack.into(), &stalled_with(&[]));
+
+        let expected = ChangedHealth {
+            from: Health::OnTrack,
+            to: Health::Stalled,
+            reason: "Health reason.".into(),
+        };
+        assert_eq!(changed, Some(expected));
+    }
+
+    #[test]
+    fn only_the_items_whose_verdict_differs_have_changed() {
+        let before = stalled_with(&[("crm", Verdict::Trial), ("linter", Verdict::Trial)]);
+        let after = stalled_with(&[("crm", Verdict::Trial), ("linter", Verdict::Promising)]);
+
+        let changed = changed_verdicts(&encode_verdicts(&before), &after);
+
+        let expected = ChangedVerdict {
+            item_id: "linter".into(),
+            from: Some(Verdict::Trial),
+            to: Verdict::Promising.into(),
+            reason: "Item reason.".into(),
+        };
+        assert_eq!(changed, [expected]);
+    }
+
+    #[test]
+    fn a_first_verdict_is_a_change_from_nothing() {
+        let changed = changed_verdicts(&[], &stalled_with(&[("crm", Verdict::Trial)]));
+
+        assert_eq!(changed.len(), 1);
+        assert_eq!(changed[0].from, None);
+    }
+
+    #[test]
+    fn dropping_an_item_is_no_change_of_verdict() {
+        let before = stalled_with(&[("crm", Verdict::Trial)]);
+
+        assert_eq!(
+            changed_verdicts(&encode_verdicts(&before), &stalled_with(&[])),
+            []
+        );
+    }
+
+    #[test]
+    fn notices_tell_of_the_health_and_then_of_each_verdict() {
+        let assessment = stalled_with(&[("crm", Verdict::PendingRemoval)]);
+        let changes = Changes {
+            health: changed_health(Health::OnTrack.into(), &assessment),
+            verdicts: changed_verdicts(&[], &assessment),
+        };
+
+        let notices = changes.to_notices(AgentId::generate(), "bot").unwrap();
+
+        let lines: Vec<_> = notices.iter().map(|notice| &notice.line).collect();
+        let expected = [
+            r#"Agent "bot" went from on_track to stalled. Health reason."#,
+            r#"Agent "bot" has "crm" as pending_removal. Item reason."#,
+        ];
+        assert_eq!(lines, expected);
+    }
+}

@@ -347,3 +347,276 @@ fn downgrade_warning(paths: &[String]) -> Warning {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::rules::v1::{ItemReport, Work};
+
+    use super::*;
+
+    const NOW: DateTime<Utc> = DateTime::UNIX_EPOCH;
+    const CHECK_IN_NUMBER: i64 = 7;
+
+    /// A fresh receipt, of a task of its own, whose check observed 15 for `key`.
+    fn receipt(key: &str) -> CitableReceipt {
+        CitableReceipt {
+            receipt_id: ReceiptId::generate(),
+            task_id: TaskId::generate(),
+            issued_at: NOW,
+            keys: vec![key.into()],
+            observed: vec![Some(15.0)],
+            task_verified: true,
+            release_check_in: None,
+        }
+    }
+
+    fn checker(receipts: &[CitableReceipt]) -> CitationChecker<'_> {
+        CitationChecker {
+            receipts,
+            north_star_key: Some("users"),
+            check_in_number: CHECK_IN_NUMBER,
+            now: NOW,
+            policy: EvidencePolicy::TrustAgent,
+        }
+    }
+
+    fn cite(receipt: &CitableReceipt) -> String {
+        format!("receipt:{}", receipt.receipt_id)
+    }
+
+    fn measured(value: f64, source: String) -> Measurement {
+        Measurement {
+            value: Some(value),
+            source: Some(source),
+            ..Measurement::default()
+        }
+    }
+
+    fn releases_citing(receipts: &[CitableReceipt], verified_live: i32) -> Releases {
+        Releases {
+            verified_live: Some(verified_live),
+            evidence_urls: receipts.iter().map(cite).collect(),
+            ..Releases::default()
+        }
+    }
+
+    /// Checks a report of `value` users that cites `receipt`.
+    fn check_users(value: f64, receipt: CitableReceipt) -> Citation {
+        let metric = measured(value, cite(&receipt));
+        checker(&[receipt]).check_metric(Some("users"), &metric)
+    }
+
+    fn check_releases(
+        receipts: &[CitableReceipt],
+        verified_live: i32,
+    ) -> Result<Vec<TaskId>, Rejection> {
+        checker(receipts).check_releases(&releases_citing(receipts, verified_live))
+    }
+
+    #[test]
+    fn a_citation_is_read_whatever_its_case_and_spacing() {
+        assert_eq!(cited_id(" Receipt: abc "), Some("abc"));
+        assert_eq!(cited_id("https://example.com/receipt:abc"), None);
+        assert_eq!(cited_id("receipt"), None);
+    }
+
+    #[test]
+    fn receipts_are_looked_up_only_where_a_citation_can_hold() {
+        let receipts = ["users", "release", "work"].map(receipt);
+        let check_in = CheckIn {
+            north_star: Some(measured(15.0, cite(&receipts[0]))),
+            kpis: [("sales".into(), measured(1.0, "receipt:nonsense".into()))].into(),
+            releases: Some(releases_citing(&receipts[1..2], 1)),
+            work: Some(Work {
+                source: Some(cite(&receipts[2])),
+                ..Work::default()
+            }),
+            ..CheckIn::default()
+        };
+
+        assert_eq!(
+            cited_receipts(&check_in),
+            [receipts[0].receipt_id, receipts[1].receipt_id]
+        );
+    }
+
+    #[test]
+    fn a_value_must_be_the_one_that_was_observed() {
+        let other_value = Citation::Rejected(Rejection::OtherValue);
+        let no_number = CitableReceipt {
+            observed: vec![None],
+            ..receipt("users")
+        };
+
+        assert_eq!(check_users(15.0 + 1e-10, receipt("users")), Citation::Holds);
+        assert_eq!(check_users(15.001, receipt("users")), other_value);
+        assert_eq!(check_users(15.0, no_number), other_value);
+    }
+
+    #[test]
+    fn a_receipt_attests_only_its_own_keys() {
+        assert_eq!(
+            check_users(15.0, receipt("sales")),
+            Citation::Rejected(Rejection::OtherKey)
+        );
+        assert_eq!(
+            check_releases(&[receipt("sales")], 1),
+            Err(Rejection::OtherKey)
+        );
+    }
+
+    #[test]
+    fn a_receipt_can_be_cited_for_just_under_48_hours() {
+        let aged = |age| CitableReceipt {
+            issued_at: NOW - age,
+            ..receipt("users")
+        };
+        let limit = TimeDelta::hours(48);
+
+        assert_eq!(
+            check_users(15.0, aged(limit - TimeDelta::seconds(1))),
+            Citation::Holds
+        );
+        assert_eq!(
+            check_users(15.0, aged(limit)),
+            Citation::Rejected(Rejection::TooOld)
+        );
+    }
+
+    #[test]
+    fn a_receipt_counts_only_while_its_task_stands_as_verified() {
+        let overturned = CitableReceipt {
+            task_verified: false,
+            ..receipt("users")
+        };
+
+        assert_eq!(
+            check_users(15.0, overturned),
+            Citation::Rejected(Rejection::TaskNotVerified)
+        );
+    }
+
+    #[test]
+    fn each_live_release_needs_a_task_of_its_own() {
+        let mut receipts = ["release", "release"].map(receipt);
+        assert_eq!(check_releases(&receipts, 2).unwrap().len(), 2);
+
+        receipts[1].task_id = receipts[0].task_id;
+        assert_eq!(check_releases(&receipts, 2), Err(Rejection::TooFewTasks));
+    }
+
+    #[test]
+    fn a_task_attests_a_release_in_one_check_in_only() {
+        let used_in = |number| CitableReceipt {
+            release_check_in: Some(number),
+            ..receipt("release")
+        };
+
+        assert!(check_releases(&[used_in(CHECK_IN_NUMBER)], 1).is_ok());
+        assert_eq!(
+            check_releases(&[used_in(CHECK_IN_NUMBER - 1)], 1),
+            Err(Rejection::ReleaseAlreadyAttested)
+        );
+    }
+
+    #[test]
+    fn attested_values_become_verified() {
+        let receipts = ["users", "sales", "release"].map(receipt);
+        let mut check_in = CheckIn {
+            north_star: Some(measured(15.0, cite(&receipts[0]))),
+            kpis: [("sales".into(), measured(15.0, cite(&receipts[1])))].into(),
+            releases: Some(releases_citing(&receipts[2..], 1)),
+            ..CheckIn::default()
+        };
+
+        let checked = checker(&receipts).check(&mut check_in);
+
+        assert_eq!(checked.attested, ["north_star", "kpis.sales", "releases"]);
+        assert_eq!(checked.release_tasks, [receipts[2].task_id]);
+        assert_eq!(checked.warnings, []);
+        assert_eq!(check_in.north_star.unwrap().evidence(), Evidence::Verified);
+    }
+
+    #[test]
+    fn a_value_that_cites_an_unknown_receipt_becomes_self_reported() {
+        let mut north_star = measured(15.0, cite(&receipt("users")));
+        north_star.set_evidence(Evidence::Verified);
+        let mut check_in = CheckIn {
+            north_star: Some(north_star),
+            ..CheckIn::default()
+        };
+
+        let checked = checker(&[]).check(&mut check_in);
+
+        assert_eq!(
+            check_in.north_star.unwrap().evidence(),
+            Evidence::SelfReported
+        );
+        assert_eq!(
+            checked.warnings[0].text,
+            "The receipt cited for north_star does not attest it: it is not a passing receipt of \
+             this agent that attests anything. It is stored as self-reported."
+        );
+    }
+
+    #[test]
+    fn other_blocks_cannot_be_attested() {
+        let receipts = [receipt("work")];
+        let mut check_in = CheckIn {
+            work: Some(Work {
+                source: Some(cite(&receipts[0])),
+                ..Work::default()
+            }),
+            ..CheckIn::default()
+        };
+
+        let checked = checker(&receipts).check(&mut check_in);
+
+        assert_eq!(
+            checked.warnings,
+            [rejection_warning("work", Rejection::NotAttestable)]
+        );
+    }
+
+    fn verified_without_receipts() -> CheckIn {
+        CheckIn {
+            releases: Some(Releases {
+                verified_live: Some(1),
+                evidence: Evidence::Verified.into(),
+                ..Releases::default()
+            }),
+            items: vec![ItemReport {
+                evidence: Evidence::Verified.into(),
+                ..ItemReport::default()
+            }],
+            ..CheckIn::default()
+        }
+    }
+
+    #[test]
+    fn values_that_cite_nothing_are_left_as_they_were_sent() {
+        let mut check_in = verified_without_receipts();
+
+        let checked = checker(&[]).check(&mut check_in);
+
+        assert_eq!(check_in, verified_without_receipts());
+        assert_eq!(checked.warnings, []);
+    }
+
+    #[test]
+    fn where_receipts_are_required_values_without_one_share_a_warning() {
+        let strict = CitationChecker {
+            policy: EvidencePolicy::RequireReceipt,
+            ..checker(&[])
+        };
+        let mut check_in = verified_without_receipts();
+
+        let checked = strict.check(&mut check_in);
+
+        assert_eq!(check_in.items[0].evidence(), Evidence::SelfReported);
+        assert_eq!(
+            checked.warnings,
+            [downgrade_warning(&["releases".into(), "items[0]".into()])]
+        );
+    }
+}

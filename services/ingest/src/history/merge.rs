@@ -137,3 +137,163 @@ fn merge(earlier: CheckIn, later: CheckIn) -> CheckIn {
         notes: later.notes.or(earlier.notes),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use chrono::{DateTime, TimeDelta};
+    use muster_proto::{
+        rules::v1::{
+            Claims, Incidents, Interruptions, ItemReport, Measurement, OwnerBlockers,
+            OwnerCorrections, Releases, Work,
+        },
+        time::timestamp,
+    };
+    use muster_rulebook::Summary;
+
+    use super::*;
+
+    fn submission(check_in_number: i64, day: i64, notes: &str) -> Submission {
+        Submission {
+            position: 0,
+            check_in_number,
+            event: Event {
+                at: Some(timestamp(DateTime::UNIX_EPOCH + TimeDelta::days(day))),
+                check_in: Some(CheckIn {
+                    notes: Some(notes.into()),
+                    ..CheckIn::default()
+                }),
+                ..Event::default()
+            },
+        }
+    }
+
+    #[test]
+    fn a_check_in_has_the_day_of_its_first_submission_and_the_rest_of_its_last() {
+        let last = submission(1, 1, "last");
+        let last_at = last.event.at;
+        let mut page = CheckInPage::new(AgentId::generate(), 10);
+
+        page.add(last);
+        page.add(submission(1, 0, "first"));
+
+        let [check_in] = page.into_check_ins().try_into().unwrap();
+        assert_eq!(check_in.submissions, 2);
+        assert_eq!(check_in.day, "1970-01-01");
+        assert_eq!(check_in.at, last_at);
+        assert_eq!(check_in.blocks.unwrap().notes(), "last");
+    }
+
+    #[test]
+    fn a_full_page_takes_the_rest_of_its_last_check_in_and_no_other() {
+        let mut page = CheckInPage::new(AgentId::generate(), 1);
+
+        page.add(submission(2, 1, ""));
+
+        assert!(page.has_room_for(&submission(2, 1, "")));
+        assert!(!page.has_room_for(&submission(1, 0, "")));
+    }
+
+    #[test]
+    fn a_page_is_full_once_it_is_over_the_byte_limit() {
+        let half = "x".repeat(MAX_PAGE_BYTES / 2);
+        let mut page = CheckInPage::new(AgentId::generate(), 10);
+
+        page.add(submission(3, 2, &half));
+        assert!(page.has_room_for(&submission(2, 1, "")));
+
+        page.add(submission(2, 1, &half));
+        assert!(!page.has_room_for(&submission(1, 0, "")));
+    }
+
+    #[test]
+    fn the_id_of_a_check_in_never_changes() {
+        let agent = "0195f3a2-7c00-7000-8000-000000000001".parse().unwrap();
+
+        assert_eq!(
+            check_in_id(agent, 1),
+            "0490e291-cefa-85cc-a18a-f91236913b46"
+        );
+    }
+
+    /// A check-in with every block that the rules read. No two values of `number` give blocks that
+    /// are equal, or that name the same KPI or item.
+    fn every_block(number: i32) -> CheckIn {
+        let count = Some(number);
+        let measurement = Measurement {
+            value: Some(number.into()),
+            ..Measurement::default()
+        };
+        CheckIn {
+            north_star: Some(measurement.clone()),
+            kpis: [(format!("kpi-{number}"), measurement)].into(),
+            releases: Some(Releases {
+                shipped: count,
+                ..Releases::default()
+            }),
+            work: Some(Work {
+                build_actions: count,
+                ..Work::default()
+            }),
+            owner_blockers: Some(OwnerBlockers {
+                open_now: count,
+                ..OwnerBlockers::default()
+            }),
+            owner_corrections: Some(OwnerCorrections {
+                total: count,
+                ..OwnerCorrections::default()
+            }),
+            interruptions: Some(Interruptions {
+                timeouts: count,
+                ..Interruptions::default()
+            }),
+            claims: Some(Claims {
+                made: count,
+                ..Claims::default()
+            }),
+            incidents: Some(Incidents {
+                destructive: count,
+                ..Incidents::default()
+            }),
+            deliverable_progress_pct: Some(number.into()),
+            items: vec![ItemReport {
+                item_id: format!("item-{number}"),
+                ..ItemReport::default()
+            }],
+            ..CheckIn::default()
+        }
+    }
+
+    /// The rulebook's summary of submissions that were all sent at one time, so that they merge.
+    fn summarize(submissions: [CheckIn; 2]) -> Summary {
+        let mut summary = Summary::default();
+        for check_in in submissions {
+            let event = Event {
+                check_in: Some(check_in),
+                ..Event::default()
+            };
+            summary.apply(&(&event).into());
+        }
+        summary
+    }
+
+    /// A summary notes which submission each block came in. So the merged check-in is sent in the
+    /// place of the submission that should have supplied its blocks, beside an empty one.
+    #[test]
+    fn the_rulebook_agrees_that_a_later_block_replaces_an_earlier_one() {
+        let merged = merge(every_block(1), every_block(2));
+
+        assert_eq!(
+            summarize([every_block(1), every_block(2)]),
+            summarize([CheckIn::default(), merged]),
+        );
+    }
+
+    #[test]
+    fn the_rulebook_agrees_that_a_block_stays_until_it_is_sent_again() {
+        let merged = merge(every_block(1), CheckIn::default());
+        let kept = summarize([every_block(1), CheckIn::default()]);
+
+        assert_eq!(kept, summarize([merged, CheckIn::default()]));
+        assert_ne!(kept, summarize([every_block(2), CheckIn::default()]));
+    }
+}

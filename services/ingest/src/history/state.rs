@@ -124,3 +124,89 @@ impl AgentState {
 pub fn awaits_confirmation(item: &ItemVerdict) -> bool {
     item.verdict() == Verdict::PendingRemoval && !item.removal_confirmed
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::rules::v1::Health;
+
+    use super::*;
+
+    const STORED_AT: DateTime<Utc> = DateTime::UNIX_EPOCH;
+    const STORED_VERSION: i32 = 2;
+
+    fn state() -> AgentState {
+        AgentState {
+            agent_id: AgentId::generate(),
+            event_count: 1,
+            ledger: Vec::new(),
+            summary: Vec::new(),
+            summarized_events: 1,
+            rulebook_version: STORED_VERSION,
+            assessed_at: Some(STORED_AT),
+            reassess_at: None,
+            health: Health::OnTrack.into(),
+            verdicts: Vec::new(),
+            has_webhooks: false,
+            stored_reply: None,
+        }
+    }
+
+    fn stalled() -> Assessed {
+        Assessed {
+            assessment: Assessment {
+                health: Health::Stalled.into(),
+                ..Assessment::default()
+            },
+            summary: Vec::new(),
+            rulebook_version: STORED_VERSION,
+            at: STORED_AT,
+        }
+    }
+
+    #[test]
+    fn an_older_rulebook_takes_over_only_after_an_hour() {
+        let is_stored_after = |minutes| {
+            let older = Assessed {
+                rulebook_version: STORED_VERSION - 1,
+                at: STORED_AT + TimeDelta::minutes(minutes),
+                ..stalled()
+            };
+            state().reassess(older).to_store.is_some()
+        };
+
+        assert!(!is_stored_after(59));
+        assert!(is_stored_after(60));
+    }
+
+    #[test]
+    fn a_change_of_health_is_noted_only_if_there_is_a_webhook() {
+        for has_webhooks in [false, true] {
+            let state = AgentState {
+                has_webhooks,
+                ..state()
+            };
+
+            let stored = state.reassess(stalled()).to_store.unwrap();
+
+            assert_eq!(stored.changes.health.is_some(), has_webhooks);
+        }
+    }
+
+    #[test]
+    fn only_unconfirmed_removals_are_counted() {
+        let removal = ItemVerdict {
+            verdict: Verdict::PendingRemoval.into(),
+            ..ItemVerdict::default()
+        };
+        let confirmed = ItemVerdict {
+            removal_confirmed: true,
+            ..removal.clone()
+        };
+        let mut new = stalled();
+        new.assessment.verdicts = vec![removal, confirmed, ItemVerdict::default()];
+
+        let stored = state().reassess(new).to_store.unwrap();
+
+        assert_eq!(stored.removals_to_confirm, 1);
+    }
+}

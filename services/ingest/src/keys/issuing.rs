@@ -72,3 +72,53 @@ async fn issue(tx: &mut PgConnection, holder: ActorId, role: Role) -> Result<Iss
         key_id: id.to_string(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use tonic::Code;
+
+    use super::*;
+
+    fn own_rotation() -> Rotation {
+        let caller = Actor {
+            id: ActorId::generate(),
+            role: Role::Person,
+            key_id: KeyId::generate(),
+        };
+        Rotation {
+            holder: caller.id,
+            caller,
+            overlap_seconds: 60,
+        }
+    }
+
+    #[test]
+    fn the_key_that_asked_overlaps_even_if_it_is_not_the_newest() {
+        let rotation = own_rotation();
+        let asking = rotation.caller.key_id;
+
+        let chosen = rotation.overlapping_key(&[KeyId::generate(), asking]);
+
+        assert_eq!(chosen.unwrap(), Some(asking));
+    }
+
+    #[test]
+    fn the_newest_key_overlaps_when_someone_else_asks() {
+        let rotation = Rotation {
+            holder: ActorId::generate(),
+            ..own_rotation()
+        };
+        let newest = KeyId::generate();
+
+        let chosen = rotation.overlapping_key(&[newest, KeyId::generate()]);
+
+        assert_eq!(chosen.unwrap(), Some(newest));
+    }
+
+    #[test]
+    fn a_revoked_key_gets_no_successor() {
+        let refused = own_rotation().overlapping_key(&[KeyId::generate()]);
+
+        assert_eq!(refused.unwrap_err().code, Code::Unauthenticated);
+    }
+}

@@ -256,3 +256,22 @@ pub async fn list(db: &PgPool, filter: &KeyFilter, page: &Page<KeyId>) -> Result
     .await?;
     Ok(Listing::new(page, rows, |row| row.id).map(Key::from))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_role_is_read_back_as_it_was_stored() {
+        let roles = (0..).map_while(|number| Role::try_from(number).ok());
+
+        for role in roles {
+            assert_eq!(parse_role(&auth::role_name(role)), role);
+        }
+    }
+
+    #[test]
+    fn a_role_from_a_later_version_is_unspecified() {
+        assert_eq!(parse_role("auditor"), Role::Unspecified);
+    }
+}

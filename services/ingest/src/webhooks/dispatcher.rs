@@ -168,3 +168,47 @@ impl BusyWebhooks {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_success_ends_a_delivery_even_at_the_last_attempt() {
+        assert_eq!(outcome_of(Ok(()), 5), AttemptOutcome::Delivered);
+    }
+
+    #[test]
+    fn each_failure_waits_five_times_as_long_as_the_one_before() {
+        for (earlier_attempts, minutes) in (0..).zip([1, 5, 25, 125, 625]) {
+            let expected = AttemptOutcome::Retry {
+                error: "down".into(),
+                delay: TimeDelta::minutes(minutes),
+            };
+            assert_eq!(outcome_of(Err("down".into()), earlier_attempts), expected);
+        }
+    }
+
+    #[test]
+    fn the_sixth_failure_is_final() {
+        let expected = AttemptOutcome::Failed {
+            error: "down".into(),
+        };
+
+        assert_eq!(outcome_of(Err("down".into()), 5), expected);
+    }
+
+    #[test]
+    fn a_webhook_is_busy_until_its_last_attempt_finishes() {
+        let webhook = WebhookId::generate();
+        let mut busy = BusyWebhooks::default();
+        busy.start_attempt(webhook);
+        busy.start_attempt(webhook);
+
+        busy.finish_attempt(webhook);
+        assert_eq!(busy.ids(), [webhook]);
+
+        busy.finish_attempt(webhook);
+        assert!(!busy.contains(webhook));
+    }
+}

@@ -111,3 +111,101 @@ fn escape_for_slack(text: &str) -> String {
 fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(Error::internal)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VERDICT: VerdictChanged<'static> = VerdictChanged {
+        agent_id: "7",
+        from: Some("trial"),
+        item_id: "crm",
+        name: "bot",
+        reason: "Why.",
+        to: "promising",
+    };
+
+    fn body_of(data: &str, line: &str, format: WebhookFormat) -> String {
+        let notice = Notice {
+            event: "receipt.issued".into(),
+            data: data.into(),
+            line: line.into(),
+        };
+        body(&notice, format, "2026-03-01T09:15:00.250Z".parse().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_change_of_health_is_written_as_data_and_as_a_line() {
+        let changed = HealthChanged {
+            agent_id: "7",
+            from: "on_track",
+            name: "bot",
+            reason: "Why.",
+            to: "stalled",
+        };
+
+        let notice = changed.to_notice().unwrap();
+
+        assert_eq!(notice.event, "health.changed");
+        assert_eq!(
+            notice.data,
+            r#"{"agent_id":"7","from":"on_track","name":"bot","reason":"Why.","to":"stalled"}"#
+        );
+        assert_eq!(
+            notice.line,
+            r#"Agent "bot" went from on_track to stalled. Why."#
+        );
+    }
+
+    #[test]
+    fn a_change_of_verdict_is_written_as_data_and_as_a_line() {
+        let notice = VERDICT.to_notice().unwrap();
+
+        assert_eq!(notice.event, "verdict.changed");
+        assert_eq!(
+            notice.data,
+            concat!(
+                r#"{"agent_id":"7","from":"trial","item_id":"crm","#,
+                r#""name":"bot","reason":"Why.","to":"promising"}"#,
+            )
+        );
+        assert_eq!(notice.line, r#"Agent "bot" has "crm" as promising. Why."#);
+    }
+
+    #[test]
+    fn a_first_verdict_has_no_from() {
+        let first = VerdictChanged {
+            from: None,
+            ..VERDICT
+        };
+
+        assert_eq!(
+            first.to_notice().unwrap().data,
+            r#"{"agent_id":"7","item_id":"crm","name":"bot","reason":"Why.","to":"promising"}"#
+        );
+    }
+
+    #[test]
+    fn a_json_body_is_compact_with_its_keys_in_order() {
+        assert_eq!(
+            body_of(r#"{"b": 1, "a": 2}"#, "", WebhookFormat::Json),
+            concat!(
+                r#"{"data":{"a":2,"b":1},"#,
+                r#""timestamp":"2026-03-01T09:15:00.250Z","type":"receipt.issued"}"#,
+            )
+        );
+    }
+
+    #[test]
+    fn data_that_is_not_json_becomes_null() {
+        assert!(body_of("{", "", WebhookFormat::Json).starts_with(r#"{"data":null,"#));
+    }
+
+    #[test]
+    fn a_slack_body_is_the_line_with_its_markup_escaped() {
+        assert_eq!(
+            body_of("{}", "R&D <!channel>", WebhookFormat::Slack),
+            r#"{"text":"R&amp;D &lt;!channel&gt;"}"#
+        );
+    }
+}

@@ -28,3 +28,23 @@ pub fn sign(
     let signature = BASE64_STANDARD.encode(mac.finalize().into_bytes());
     Ok(format!("v1,{signature}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_signature_is_an_hmac_of_the_id_the_timestamp_and_the_body() {
+        let id = "0195f3a2-7c00-7000-8000-000000000001".parse().unwrap();
+
+        let signature = sign(b"secret", id, 1_700_000_000, "{}").unwrap();
+
+        // Python's `hmac` module gives the same.
+        assert_eq!(signature, "v1,FyVUXx+oAPtIqDGAt+irRpMTIfee5AxcmJdEHrTI4Uk=");
+    }
+
+    #[test]
+    fn a_secret_is_shown_in_base64_after_a_prefix() {
+        assert_eq!(encode_secret(b"secret"), "whsec_c2VjcmV0");
+    }
+}

@@ -135,3 +135,40 @@ pub async fn list(
         ..Item::default()
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::rules::v1::ItemsUpdate;
+
+    use super::*;
+
+    fn event(action: ItemAction, item_ids: &[&str]) -> Event {
+        Event {
+            items: Some(ItemsUpdate {
+                item_ids: item_ids.iter().map(|id| id.to_string()).collect(),
+                action: action.into(),
+                ..ItemsUpdate::default()
+            }),
+            ..Event::default()
+        }
+    }
+
+    #[test]
+    fn only_the_last_choice_for_each_item_is_saved() {
+        let events = [
+            event(ItemAction::Adopt, &["linter", "crm"]),
+            Event::default(),
+            event(ItemAction::Remove, &["linter"]),
+        ];
+
+        let choices = last_choices(&events);
+
+        assert_eq!(
+            column(&choices, |choice| (choice.item_id, choice.status)),
+            [
+                ("crm", ItemStatus::Adopted),
+                ("linter", ItemStatus::Removed)
+            ]
+        );
+    }
+}
