@@ -205,3 +205,74 @@ fn score(name: &str, score: &Score) -> pb::Score {
         cost_per_pass_usd: score.cost_per_pass,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_verdict::Verification;
+
+    use super::*;
+    use crate::tasks::samples::{self, failed, passed};
+
+    /// A task with one verification, which `candidate` claimed at this second.
+    fn attempt(candidate: &str, second: i64, mut verification: Verification) -> StoredTask {
+        verification.claim.candidate = Some(candidate.into());
+        verification.claim.at = samples::time(second);
+        StoredTask {
+            id: TaskId::generate(),
+            ..samples::task_with(vec![verification])
+        }
+    }
+
+    fn compare(tasks: &[StoredTask]) -> Result<pb::CompareResponse> {
+        let request = pb::CompareRequest {
+            suite: "nightly".into(),
+            baseline: "old".into(),
+            candidate: "new".into(),
+        };
+        let mut suite = Suite::new(&request);
+        for task in tasks {
+            suite.add(task);
+        }
+        suite.compare()
+    }
+
+    #[test]
+    fn an_empty_suite_is_not_found() {
+        assert_eq!(compare(&[]).unwrap_err().reason, "not_found");
+    }
+
+    #[test]
+    fn a_side_that_claimed_nothing_is_named() {
+        let error = compare(&[attempt("old", 0, passed())]).unwrap_err();
+        assert_eq!(error.fields[0].path, "candidate");
+    }
+
+    #[test]
+    fn only_the_earliest_attempt_at_a_title_counts() {
+        let tasks = [
+            attempt("old", 0, passed()),
+            attempt("new", 20, passed()),
+            attempt("new", 10, failed()),
+        ];
+
+        let reply = compare(&tasks).unwrap();
+
+        let regression = pb::Regression {
+            title: tasks[2].title().into(),
+            task_id: tasks[2].id.to_string(),
+            verdict: pb::CheckVerdict::Fail.into(),
+        };
+        assert_eq!(reply.tasks, 1);
+        assert_eq!(reply.regressions, [regression]);
+    }
+
+    #[test]
+    fn a_pass_on_files_that_failed_before_is_unknown() {
+        let mut task = samples::task_with(vec![failed(), passed()]);
+        task.record.verifications[1].claim.candidate = Some("new".into());
+
+        let first = FirstAttempt::of(&task, "new").unwrap();
+
+        assert_eq!(first.result.verdict, Verdict::Unknown);
+    }
+}

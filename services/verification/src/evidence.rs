@@ -160,3 +160,48 @@ pub async fn are_intact(
     .await?;
     Ok(intact as usize == digests.len())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(text: &str) -> Content {
+        Content {
+            sha256: "digest".into(),
+            is_text: true,
+            bytes: text.into(),
+        }
+    }
+
+    fn excerpt(content: &Content) -> Option<String> {
+        let mut excerpts = Excerpts::default();
+        excerpts.add(content);
+        excerpts.get(&content.sha256).map(String::from)
+    }
+
+    #[test]
+    fn a_short_text_is_its_own_excerpt() {
+        assert_eq!(excerpt(&text("3 passed")).as_deref(), Some("3 passed"));
+    }
+
+    #[test]
+    fn a_long_text_shows_its_end() {
+        let end = "z".repeat(EXCERPT_BYTES);
+        assert_eq!(excerpt(&text(&format!("start{end}"))), Some(end));
+    }
+
+    #[test]
+    fn a_character_that_the_cut_splits_is_left_out() {
+        let end = "z".repeat(EXCERPT_BYTES - 1);
+        assert_eq!(excerpt(&text(&format!("é{end}"))), Some(end));
+    }
+
+    #[test]
+    fn binary_evidence_has_no_excerpt() {
+        let binary = Content {
+            is_text: false,
+            ..text("PNG")
+        };
+        assert_eq!(excerpt(&binary), None);
+    }
+}

@@ -108,3 +108,29 @@ async fn evidence_for_judge(
     }
     Ok(shown)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tasks::samples;
+
+    fn task_with_a_judgment(verification: Verification) -> StoredTask {
+        let mut task = samples::task_with(vec![verification]);
+        let judgment = samples::obligation("style", Kind::Judgment);
+        task.policy.obligations.push(judgment);
+        task
+    }
+
+    #[test]
+    fn each_role_is_asked_for_its_own_kinds_of_check() {
+        let task = task_with_a_judgment(samples::claimed());
+        assert_eq!(unanswered_obligations(&task, Role::Runner), ["build"]);
+        assert_eq!(unanswered_obligations(&task, Role::Judge), ["style"]);
+    }
+
+    #[test]
+    fn a_check_with_a_finding_is_not_asked_for_again() {
+        let task = task_with_a_judgment(samples::failed());
+        assert!(unanswered_obligations(&task, Role::Runner).is_empty());
+    }
+}

@@ -248,3 +248,84 @@ fn abandoned_finding(obligation_id: String) -> pb::Finding {
         ..pb::Finding::default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ids::LeaseId, tasks::samples};
+
+    fn broken(role: Role, number: i32) -> JobAttempt {
+        JobAttempt {
+            role,
+            number,
+            broken: true,
+            done: true,
+        }
+    }
+
+    fn retry_in(seconds: i32) -> Option<JobChange> {
+        Some(JobChange::RetryIn { seconds })
+    }
+
+    fn abandoned_by(role: Role) -> pb::ReportJobRequest {
+        let task = samples::task_with(vec![samples::claimed()]);
+        let job = LeasedJob {
+            task_id: task.id,
+            verification_id: task.latest_id().ok(),
+            attempts: max_attempts(role) + 1,
+            lease: LeaseId::generate(),
+        };
+        for_abandoned_job(&task, &job, role)
+    }
+
+    #[test]
+    fn a_broken_attempt_counts_only_if_it_is_the_last() {
+        assert!(!broken(Role::Runner, 2).counts());
+        assert!(broken(Role::Runner, 3).counts());
+        assert!(!broken(Role::Judge, 1).counts());
+        assert!(broken(Role::Judge, 2).counts());
+    }
+
+    #[test]
+    fn a_job_stays_leased_until_its_worker_is_done() {
+        let attempt = JobAttempt {
+            done: false,
+            ..broken(Role::Runner, 1)
+        };
+        assert_eq!(attempt.change_for_unfinished_job(), None);
+    }
+
+    #[test]
+    fn the_pause_before_a_retry_grows() {
+        let after = |number| broken(Role::Runner, number).change_for_unfinished_job();
+        assert_eq!(after(1), retry_in(2));
+        assert_eq!(after(2), retry_in(8));
+    }
+
+    #[test]
+    fn a_runners_last_attempt_hands_the_job_on_at_once() {
+        let change = broken(Role::Runner, 3).change_for_unfinished_job();
+        assert_eq!(change, retry_in(0));
+    }
+
+    #[test]
+    fn a_judges_last_attempt_ends_the_job() {
+        let change = broken(Role::Judge, 2).change_for_unfinished_job();
+        assert_eq!(change, Some(JobChange::Remove));
+    }
+
+    #[test]
+    fn the_checks_that_runners_abandoned_are_inconclusive() {
+        let findings = abandoned_by(Role::Runner).findings;
+        assert_eq!(findings.len(), 1);
+        assert_eq!(findings[0].obligation_id, "build");
+        assert_eq!(findings[0].outcome(), pb::Outcome::Inconclusive);
+    }
+
+    #[test]
+    fn a_job_that_judges_abandoned_ends_without_findings() {
+        let report = abandoned_by(Role::Judge);
+        assert!(report.done);
+        assert_eq!(report.findings, []);
+    }
+}

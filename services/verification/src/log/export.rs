@@ -72,3 +72,31 @@ fn key_history(keys: &[StoredKey]) -> Result<Option<pb::GetLogKeyResponse>> {
         retired_keys,
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::log::keyring::{Keyring, random_origin};
+
+    #[test]
+    fn a_log_with_no_key_has_no_history() {
+        assert_eq!(key_history(&[]).unwrap(), None);
+    }
+
+    #[test]
+    fn each_key_ends_where_the_next_begins() {
+        let keyring = Keyring::new(vec!["secret".into()]);
+        let keys = [
+            keyring.generate(1, 0, random_origin()).unwrap(),
+            keyring.generate(2, 5, random_origin()).unwrap(),
+            keyring.generate(3, 9, random_origin()).unwrap(),
+        ];
+
+        let history = key_history(&keys).unwrap().unwrap();
+
+        let range = |key: &pb::LogKey| (key.first_index, key.end_index);
+        let retired: Vec<_> = history.retired_keys.iter().map(range).collect();
+        assert_eq!(retired, [(0, Some(5)), (5, Some(9))]);
+        assert_eq!(range(&history.current.unwrap()), (9, None));
+    }
+}

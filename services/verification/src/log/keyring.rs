@@ -80,3 +80,40 @@ fn derive(secret: &SecretString, salt: &[u8; 32], origin: &str) -> Option<Signer
     let private_key = mac.finalize().into_bytes().into();
     Some(Signer::new(private_key, origin))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keyring(secrets: &[&str]) -> Keyring {
+        Keyring::new(secrets.iter().map(|&secret| secret.into()).collect())
+    }
+
+    fn key_from(secrets: &[&str]) -> StoredKey {
+        keyring(secrets).generate(1, 0, random_origin()).unwrap()
+    }
+
+    #[test]
+    fn a_key_signs_while_its_secret_is_anywhere_in_the_list() {
+        let key = key_from(&["old"]);
+        let signer = keyring(&["new", "old"]).signer(&key).unwrap();
+        assert_eq!(signer.public_key(), key.public_key);
+    }
+
+    #[test]
+    fn a_new_key_needs_the_first_secret() {
+        let key = key_from(&["new", "old"]);
+        let error = keyring(&["old"]).signer(&key).err().unwrap();
+        assert_eq!(error.reason, "unavailable");
+    }
+
+    #[test]
+    fn keys_from_one_secret_differ() {
+        assert_ne!(key_from(&["one"]).public_key, key_from(&["one"]).public_key);
+    }
+
+    #[test]
+    fn no_key_is_made_without_a_secret() {
+        assert!(keyring(&[]).generate(1, 0, random_origin()).is_err());
+    }
+}

@@ -110,3 +110,26 @@ fn take_oldest_of_each_task(pending: &mut Vec<News>) -> Vec<News> {
         .extract_if(.., |news| seen.insert(news.task_id.clone()))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn news(task_id: &str, sequence: i32) -> News {
+        News {
+            task_id: task_id.into(),
+            sequence,
+            ..News::default()
+        }
+    }
+
+    #[test]
+    fn a_call_carries_only_the_oldest_news_of_each_task() {
+        let mut pending = vec![news("a", 1), news("a", 2), news("a", 3), news("b", 7)];
+
+        let taken = take_oldest_of_each_task(&mut pending);
+
+        assert_eq!(taken, [news("a", 1), news("b", 7)]);
+        assert_eq!(pending, [news("a", 2), news("a", 3)]);
+    }
+}

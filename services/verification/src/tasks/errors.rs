@@ -50,3 +50,22 @@ pub fn refused(refusal: Refusal) -> Error {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rail_denies_permission_under_its_own_name() {
+        let error = refused(Refusal::OwnCode);
+        assert_eq!(error.code, Code::PermissionDenied);
+        assert_eq!(error.reason, "rail_2_own_code");
+    }
+
+    #[test]
+    fn the_wrong_authority_is_denied_at_its_finding() {
+        let error = refused(Refusal::WrongAuthority(2));
+        assert_eq!(error.code, Code::PermissionDenied);
+        assert_eq!(error.fields[0].path, "findings[2].obligation_id");
+    }
+}

@@ -20,6 +20,8 @@ mod news;
 pub mod patches;
 pub mod poller;
 pub mod reader;
+#[cfg(test)]
+pub mod samples;
 mod statement;
 pub mod store;
 pub mod to_proto;

@@ -67,3 +67,63 @@ pub fn parse_evidence_type(name: &str) -> EvidenceType {
         _ => EvidenceType::Unspecified,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::Serialize;
+
+    use super::*;
+
+    fn assert_names_match_json<T: Copy + Serialize>(values: &[T], name: fn(T) -> &'static str) {
+        for &value in values {
+            assert_eq!(serde_json::to_value(value).unwrap(), name(value));
+        }
+    }
+
+    #[test]
+    fn causes_are_named_as_in_receipts() {
+        let causes = [
+            Cause::Claim,
+            Cause::Findings,
+            Cause::Deadline,
+            Cause::Decision,
+        ];
+        assert_names_match_json(&causes, cause);
+    }
+
+    #[test]
+    fn verdicts_are_named_as_in_receipts() {
+        let verdicts = [
+            Verdict::Mismatch,
+            Verdict::Fail,
+            Verdict::Unknown,
+            Verdict::NotRun,
+            Verdict::Pending,
+            Verdict::Pass,
+        ];
+        assert_names_match_json(&verdicts, verdict);
+    }
+
+    #[test]
+    fn standings_are_named_as_in_receipts() {
+        let standings = [
+            Standing::Open,
+            Standing::Verified,
+            Standing::Returned,
+            Standing::NeedsDecision,
+            Standing::NotChecked,
+            Standing::Accepted,
+            Standing::Rejected,
+            Standing::Cancelled,
+        ];
+        assert_names_match_json(&standings, standing);
+    }
+
+    #[test]
+    fn every_evidence_type_is_read_back_from_its_name() {
+        let all = (0..).map_while(|number| EvidenceType::try_from(number).ok());
+        for sent in all {
+            assert_eq!(parse_evidence_type(evidence_type(sent)), sent);
+        }
+    }
+}

@@ -116,3 +116,72 @@ fn attestation(task: &StoredTask, check: &Check<'_>) -> Option<Attestation> {
     let value = observed.map(|observed| observed + baseline.unwrap_or(&0.0));
     Some(Attestation { key, value })
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_verdict::{Kind, Verification};
+
+    use super::*;
+    use crate::tasks::samples;
+
+    fn news(task: &StoredTask, cause: Cause, previous_standing: Standing) -> News {
+        let receipt = samples::next_receipt(task, cause);
+        of_receipt(task, &receipt, previous_standing, None).unwrap()
+    }
+
+    /// The attestations of a check that observed a rise of 3 from a baseline of 10.
+    fn attested_by(mut verification: Verification) -> Vec<Attestation> {
+        verification.findings[0].report.observed = Some(Scalar::Number(3.0));
+        let mut task = samples::task_with(vec![verification]);
+        task.policy.obligations[0].attests = Some("users".into());
+        task.record.baseline.values.insert("build".into(), 10.0);
+        news(&task, Cause::Findings, Standing::NotChecked).attestations
+    }
+
+    #[test]
+    fn an_event_keeps_its_order_of_fields_and_its_nulls() {
+        let news = news(&samples::task(), Cause::Decision, Standing::Open);
+
+        let expected = Notice {
+            event: "receipt.issued".into(),
+            data: concat!(
+                r#"{"agent_id":null,"cause":"decision","receipt_id":"receipt-1","#,
+                r#""standing":"open","task_id":"00000000-0000-0000-0000-000000000001","#,
+                r#""title":"Ship it","verdict":"NOT_RUN","verification_id":null}"#,
+            )
+            .into(),
+            line: r#"Task "Ship it": NOT_RUN after its decision; it stands as open."#.into(),
+        };
+        assert_eq!(news.notices, [expected]);
+    }
+
+    #[test]
+    fn a_decision_is_asked_for_once_for_each_claim() {
+        let mut task = samples::task_with(vec![samples::claimed()]);
+        task.policy.obligations = vec![samples::obligation("review", Kind::Review)];
+        let asks = |cause, previous_standing| {
+            let notices = news(&task, cause, previous_standing).notices;
+            notices
+                .iter()
+                .any(|notice| notice.event == "decision.needed")
+        };
+
+        assert!(asks(Cause::Findings, Standing::NotChecked));
+        assert!(asks(Cause::Claim, Standing::NeedsDecision));
+        assert!(!asks(Cause::Findings, Standing::NeedsDecision));
+    }
+
+    #[test]
+    fn a_pass_attests_the_level_that_a_value_rose_to() {
+        let expected = Attestation {
+            key: "users".into(),
+            value: Some(13.0),
+        };
+        assert_eq!(attested_by(samples::passed()), [expected]);
+    }
+
+    #[test]
+    fn a_failure_attests_nothing() {
+        assert_eq!(attested_by(samples::failed()), []);
+    }
+}

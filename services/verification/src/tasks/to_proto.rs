@@ -276,3 +276,52 @@ fn route(route: Route) -> pb::Route {
         Route::CitedSupportNeedsReview => pb::Route::CitedSupportNeedsReview,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_verdict::Kind;
+
+    use super::*;
+    use crate::tasks::samples;
+
+    fn show_latest(task: &StoredTask) -> pb::Verification {
+        verification(task, task.latest().unwrap(), &Excerpts::default())
+    }
+
+    #[test]
+    fn only_a_task_that_needs_a_baseline_shows_one() {
+        let mut task = samples::task();
+        assert_eq!(summary(&task).baseline, None);
+
+        task.policy.has_repo = true;
+        assert_eq!(summary(&task).baseline, Some(pb::TaskBaseline::default()));
+    }
+
+    #[test]
+    fn checks_are_counted_by_their_state() {
+        let mut task = samples::task_with(vec![samples::failed()]);
+        task.policy.obligations.extend([
+            samples::obligation("review", Kind::Review),
+            samples::obligation("live", Kind::Http),
+            samples::obligation("users", Kind::Sql),
+        ]);
+
+        let expected = pb::StateCounts {
+            verified: 0,
+            returned: 1,
+            needs_decision: 1,
+            not_checked: 2,
+        };
+        assert_eq!(show_latest(&task).counts, Some(expected));
+    }
+
+    #[test]
+    fn evidence_from_a_clock_that_is_ahead_has_no_age() {
+        let mut failed = samples::failed();
+        failed.findings[0].report.evidence[0].observed_at = samples::time(999);
+
+        let shown = show_latest(&samples::task_with(vec![failed]));
+
+        assert_eq!(shown.checks[0].evidence[0].age_seconds, 0);
+    }
+}

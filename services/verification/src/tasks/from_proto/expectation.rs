@@ -101,3 +101,94 @@ fn browser(check: &pb::BrowserCheck) -> String {
         None => format!("{} shows {selector}", check.url),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_suite_lists_what_it_must_fix() {
+        let check = pb::TestsCheck {
+            run: "pytest".into(),
+            must_fix: vec!["a".into(), "b".into()],
+            tolerate_baseline_failures: true,
+            ..pb::TestsCheck::default()
+        };
+        assert_eq!(
+            tests(&check),
+            "no test newly fails in `pytest`, none is removed or newly skipped, and it fixes a, b"
+        );
+    }
+
+    #[test]
+    fn a_diff_names_only_the_lists_that_it_has() {
+        let mut check = pb::DiffCheck {
+            protected: Vec::new(),
+            allowed: vec!["src/**".into()],
+        };
+        assert_eq!(diff(&check), "changes stay within src/**");
+
+        check.protected.push("ci/**".into());
+        assert_eq!(
+            diff(&check),
+            "nothing changes in ci/**, and changes stay within src/**"
+        );
+    }
+
+    #[test]
+    fn a_request_with_no_status_expects_any_success() {
+        let check = pb::HttpCheck {
+            url: "https://example.com".into(),
+            ..pb::HttpCheck::default()
+        };
+        assert_eq!(http(&check), "GET https://example.com answers 2xx");
+    }
+
+    #[test]
+    fn a_request_names_the_value_that_its_conditions_are_about() {
+        let check = pb::HttpCheck {
+            url: "https://example.com".into(),
+            status: Some(200),
+            json_pointer: Some("/version".into()),
+            equals: Some("1.2".into()),
+            contains: Some("1.".into()),
+            at_least: Some(1.0),
+            credential: None,
+        };
+        assert_eq!(
+            http(&check),
+            "GET https://example.com answers 200, and /version is \"1.2\", and contains \"1.\", \
+             and is at least 1"
+        );
+    }
+
+    #[test]
+    fn a_query_lists_all_its_bounds() {
+        let check = pb::SqlCheck {
+            connection: "prod".into(),
+            query: "SELECT n FROM t".into(),
+            at_least: Some(1.0),
+            at_most: Some(9.5),
+            increases_by: Some(2.0),
+            equals: Some(4.0.into()),
+        };
+        assert_eq!(
+            sql(&check),
+            "`SELECT n FROM t` on prod is at least 1, and is at most 9.5, and has risen since the \
+             baseline (the rise is what is observed) by at least 2, and is 4"
+        );
+    }
+
+    #[test]
+    fn a_page_with_no_selector_is_about_its_body() {
+        let check = pb::BrowserCheck {
+            url: "https://example.com".into(),
+            selector: None,
+            contains: Some("Hi".into()),
+        };
+        assert_eq!(
+            browser(&check),
+            r#"https://example.com shows body with "Hi""#
+        );
+    }
+}

@@ -103,3 +103,69 @@ fn outcome(sent: pb::Outcome) -> Outcome {
         pb::Outcome::Inconclusive | pb::Outcome::Unspecified => Outcome::Inconclusive,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHA256_OF_ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
+    fn abc_declared_as(digest: &str) -> Evidence {
+        let sent = pb::Evidence {
+            content: Some("abc".into()),
+            sha256: Some(digest.into()),
+            ..pb::Evidence::default()
+        };
+        evidence(sent, Time::default()).0
+    }
+
+    #[test]
+    fn a_declared_digest_may_have_a_prefix_and_capitals() {
+        let declared = format!("sha256:{}", SHA256_OF_ABC.to_uppercase());
+        assert!(abc_declared_as(&declared).digest_matches);
+    }
+
+    #[test]
+    fn a_wrong_digest_is_noted_and_the_real_one_is_kept() {
+        let piece = abc_declared_as("0000");
+        assert!(!piece.digest_matches);
+        assert_eq!(piece.sha256, SHA256_OF_ABC);
+    }
+
+    #[test]
+    fn data_is_stored_as_binary() {
+        let sent = pb::Evidence {
+            data: Some(b"abc".into()),
+            ..pb::Evidence::default()
+        };
+        let (_, content) = evidence(sent, Time::default());
+        assert!(!content.is_text);
+        assert_eq!(content.sha256, SHA256_OF_ABC);
+    }
+
+    #[test]
+    fn a_judgment_overrides_an_outcome_and_starts_untrusted() {
+        let finding = pb::Finding {
+            outcome: pb::Outcome::Holds.into(),
+            judgment: Some(pb::Judgment {
+                model: "small".into(),
+                stance: pb::Stance::Supports.into(),
+                citations: vec![pb::Citation::default()],
+            }),
+            ..pb::Finding::default()
+        };
+        let expected = Said::Judgment {
+            model: "small".into(),
+            stance: Stance::Supports,
+            calibrated: false,
+            cited: Vec::new(),
+        };
+        assert_eq!(said(&finding), expected);
+    }
+
+    #[test]
+    fn a_finding_with_no_outcome_is_inconclusive() {
+        let said = said(&pb::Finding::default());
+        assert_eq!(said, Said::Outcome(Outcome::Inconclusive));
+    }
+}

@@ -49,3 +49,60 @@ fn floor(sent: &pb::Obligation, kind: Kind) -> Authority {
         Authority::Human
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sql(check: pb::SqlCheck) -> Obligation {
+        obligation(&pb::Obligation {
+            sql: Some(check),
+            ..pb::Obligation::default()
+        })
+    }
+
+    fn external(floor: pb::Authority) -> Obligation {
+        obligation(&pb::Obligation {
+            external: Some(pb::ExternalCheck {
+                expected: "it is live".into(),
+                floor: floor.into(),
+            }),
+            ..pb::Obligation::default()
+        })
+    }
+
+    #[test]
+    fn an_external_check_can_raise_its_floor_but_not_lower_it() {
+        let raised = external(pb::Authority::Deterministic);
+        assert_eq!(raised.floor, Authority::Deterministic);
+        assert_eq!(external(pb::Authority::Semantic).floor, Authority::Human);
+        assert_eq!(external(pb::Authority::Unspecified).floor, Authority::Human);
+    }
+
+    #[test]
+    fn a_rise_is_a_lower_bound_that_needs_a_baseline() {
+        let rise = sql(pb::SqlCheck {
+            increases_by: Some(3.0),
+            ..pb::SqlCheck::default()
+        });
+        assert!(rise.lower_bound);
+        assert!(rise.before_and_after);
+    }
+
+    #[test]
+    fn a_minimum_is_a_lower_bound_that_needs_no_baseline() {
+        let minimum = sql(pb::SqlCheck {
+            at_least: Some(3.0),
+            ..pb::SqlCheck::default()
+        });
+        assert!(minimum.lower_bound);
+        assert!(!minimum.before_and_after);
+    }
+
+    #[test]
+    fn only_a_runner_can_pass_a_kind_from_a_later_version() {
+        let unknown = obligation(&pb::Obligation::default());
+        assert_eq!(unknown.kind, Kind::Command);
+        assert_eq!(unknown.floor, Authority::Deterministic);
+    }
+}

@@ -41,3 +41,32 @@ pub fn decision(sent: pb::Decision) -> Decision {
         pb::Decision::Cancel | pb::Decision::Unspecified => Decision::Cancel,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::scalar::Value;
+    use muster_verdict::Scalar;
+
+    use super::*;
+
+    #[test]
+    fn a_commit_is_kept_in_lower_case() {
+        let sent = pb::Claim {
+            commit: Some("ABC123".into()),
+            ..pb::Claim::default()
+        };
+        let claim = claim(sent, Time::default());
+        assert_eq!(claim.commit.as_deref(), Some("abc123"));
+    }
+
+    #[test]
+    fn an_assertion_with_no_value_is_dropped() {
+        let mut sent = pb::Claim::default();
+        sent.asserts.insert("users".into(), 12.0.into());
+        sent.asserts.insert("empty".into(), Value::default());
+
+        let asserts = claim(sent, Time::default()).asserts;
+
+        assert_eq!(asserts, [("users".into(), Scalar::Number(12.0))].into());
+    }
+}

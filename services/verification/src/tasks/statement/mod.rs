@@ -2,5 +2,7 @@
 
 mod build;
 mod format;
+#[cfg(test)]
+mod tests;
 
 pub use self::build::encode;

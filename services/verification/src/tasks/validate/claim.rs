@@ -70,3 +70,73 @@ fn list_obligations(policy: &Policy) -> String {
         .collect();
     ids.join(", ")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tasks::samples;
+
+    fn policy_with(kind: Kind) -> Policy {
+        Policy {
+            obligations: vec![samples::obligation("check", kind)],
+            ..Policy::default()
+        }
+    }
+
+    fn accepts(kind: Kind, asserted: Scalar) -> bool {
+        assertion_problem(&policy_with(kind), "check", &asserted).is_none()
+    }
+
+    #[test]
+    fn a_task_with_a_repo_needs_a_full_commit() {
+        let policy = Policy {
+            has_repo: true,
+            ..Policy::default()
+        };
+        let accepts_commit = |commit| {
+            let sent = Claim {
+                commit,
+                ..Claim::default()
+            };
+            claim(&sent, &policy).is_ok()
+        };
+
+        assert!(accepts_commit(Some("a".repeat(40))));
+        assert!(accepts_commit(Some("a".repeat(64))));
+        assert!(!accepts_commit(Some("a".repeat(7))));
+        assert!(!accepts_commit(None));
+    }
+
+    #[test]
+    fn an_unknown_obligation_is_refused_with_the_known_ones() {
+        let mut sent = Claim::default();
+        sent.asserts.insert("other".into(), Scalar::Bool(true));
+
+        let error = claim(&sent, &policy_with(Kind::Command)).unwrap_err();
+
+        assert_eq!(error.fields[0].path, "asserts.other");
+        assert_eq!(
+            error.fields[0].problem,
+            r#"is not an obligation of this task, which has "check""#
+        );
+    }
+
+    #[test]
+    fn a_check_that_observes_no_value_takes_only_true_or_false() {
+        assert!(accepts(Kind::Command, Scalar::Text("true".into())));
+        assert!(!accepts(Kind::Command, Scalar::Number(0.0)));
+        assert!(!accepts(Kind::Diff, Scalar::Text("small".into())));
+    }
+
+    #[test]
+    fn a_test_suite_also_takes_a_number() {
+        assert!(accepts(Kind::Tests, Scalar::Bool(false)));
+        assert!(accepts(Kind::Tests, Scalar::Number(12.0)));
+        assert!(!accepts(Kind::Tests, Scalar::Text("most".into())));
+    }
+
+    #[test]
+    fn a_check_that_observes_a_value_takes_any() {
+        assert!(accepts(Kind::Http, Scalar::Text("1.2.0".into())));
+    }
+}

@@ -21,3 +21,35 @@ pub fn findings(findings: &[pb::Finding], now: Time) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::time::timestamp;
+
+    use super::*;
+
+    /// Validates a finding whose second piece of evidence is dated this far ahead.
+    fn validate(ahead: TimeDelta) -> Result<()> {
+        let now = Time::default();
+        let dated = pb::Evidence {
+            observed_at: Some(timestamp(now + ahead)),
+            ..pb::Evidence::default()
+        };
+        let finding = pb::Finding {
+            evidence: vec![pb::Evidence::default(), dated],
+            ..pb::Finding::default()
+        };
+        findings(&[finding], now)
+    }
+
+    #[test]
+    fn a_clock_may_be_a_little_ahead() {
+        assert!(validate(MAX_CLOCK_SKEW).is_ok());
+    }
+
+    #[test]
+    fn evidence_from_further_ahead_is_named() {
+        let error = validate(MAX_CLOCK_SKEW + TimeDelta::seconds(1)).unwrap_err();
+        assert_eq!(error.fields[0].path, "findings[0].evidence[1].observed_at");
+    }
+}

@@ -188,3 +188,166 @@ fn is_web_url(text: &str) -> bool {
 fn is_json_pointer(text: &str) -> bool {
     text.is_empty() || text.starts_with('/')
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn problem(outcome: Result<(), Flaw>) -> Option<&'static str> {
+        outcome.err().map(|flaw| flaw.problem)
+    }
+
+    fn refusal_of(obligations: Vec<pb::Obligation>) -> Error {
+        let sent = pb::Policy {
+            obligations,
+            ..pb::Policy::default()
+        };
+        policy(&sent).unwrap_err()
+    }
+
+    fn command(run: &str) -> pb::Obligation {
+        pb::Obligation {
+            command: Some(pb::CommandCheck {
+                run: run.into(),
+                network: false,
+            }),
+            ..pb::Obligation::default()
+        }
+    }
+
+    fn protect(glob: &str) -> pb::DiffCheck {
+        pb::DiffCheck {
+            protected: vec![glob.into()],
+            allowed: Vec::new(),
+        }
+    }
+
+    fn diff_obligation() -> pb::Obligation {
+        pb::Obligation {
+            diff: Some(protect("tests/**")),
+            ..pb::Obligation::default()
+        }
+    }
+
+    #[test]
+    fn every_obligation_that_cannot_fail_is_named_before_other_faults() {
+        let error = refusal_of(vec![
+            diff_obligation(),
+            command("make || true"),
+            command("make"),
+            pb::Obligation::default(),
+        ]);
+
+        let paths: Vec<_> = error.fields.iter().map(|fault| &fault.path).collect();
+        assert_eq!(error.reason, "rail_6_cannot_fail");
+        assert_eq!(paths, ["obligations[1].command.run", "obligations[3]"]);
+    }
+
+    #[test]
+    fn a_diff_needs_a_repo() {
+        let error = refusal_of(vec![diff_obligation()]);
+        assert_eq!(error.reason, "invalid_argument");
+        assert_eq!(error.fields[0].problem, NO_REPO);
+    }
+
+    #[test]
+    fn a_diff_needs_well_formed_globs() {
+        let policy = pb::Policy {
+            repo: Some("https://example.com/app.git".into()),
+            ..pb::Policy::default()
+        };
+        let with_glob = |glob| problem(can_be_checked(CheckSpec::Diff(&protect(glob)), &policy));
+        assert_eq!(with_glob("tests/**"), None);
+        assert_eq!(with_glob("tests/{a"), Some(BAD_GLOB));
+    }
+
+    #[test]
+    fn a_diff_must_forbid_something() {
+        let allowing = |glob: &str| {
+            problem(diff_can_fail(&pb::DiffCheck {
+                protected: Vec::new(),
+                allowed: vec![glob.into()],
+            }))
+        };
+        assert_eq!(allowing("src/**"), None);
+        assert_eq!(allowing("**"), Some(ALLOWS_EVERYTHING));
+    }
+
+    #[test]
+    fn a_request_must_expect_something() {
+        let containing = |text: Option<&str>| {
+            problem(http_can_fail(&pb::HttpCheck {
+                contains: text.map(String::from),
+                ..pb::HttpCheck::default()
+            }))
+        };
+        assert_eq!(containing(Some("ok")), None);
+        assert_eq!(containing(Some(" ")), Some(CONTAINS_EMPTY_TEXT));
+        assert_eq!(containing(None), Some(EXPECTS_NOTHING));
+    }
+
+    #[test]
+    fn a_page_must_show_something_that_not_every_page_has() {
+        let selecting = |selector: &str| {
+            problem(browser_can_fail(&pb::BrowserCheck {
+                selector: Some(selector.into()),
+                ..pb::BrowserCheck::default()
+            }))
+        };
+        assert_eq!(selecting("#signup"), None);
+        assert_eq!(selecting("body"), Some(EXPECTS_NOTHING));
+    }
+
+    #[test]
+    fn a_query_must_be_able_to_miss_its_minimum() {
+        let at_least = |minimum, query: &str| {
+            problem(sql_can_fail(&pb::SqlCheck {
+                query: query.into(),
+                at_least: Some(minimum),
+                ..pb::SqlCheck::default()
+            }))
+        };
+        let count = "SELECT count(*) FROM users";
+
+        assert_eq!(at_least(1.0, count), None);
+        assert_eq!(at_least(0.0, count), Some(ANY_ANSWER_PASSES));
+        assert_eq!(at_least(0.0, "SELECT sum(balance) FROM users"), None);
+        assert_eq!(at_least(1.0, "SELECT 1"), Some(READS_NO_TABLE));
+    }
+
+    #[test]
+    fn a_question_must_not_be_blank() {
+        let review = pb::Question {
+            question: " ".into(),
+        };
+        let outcome = can_fail(CheckSpec::Review(&review));
+        assert_eq!(problem(outcome), Some(EXPECTS_NOTHING));
+    }
+
+    #[test]
+    fn a_report_must_lie_within_the_checkout() {
+        assert!(is_within_checkout("out/junit..xml"));
+        for path in ["", " ", "/tmp/junit.xml", "out/../../junit.xml"] {
+            assert!(!is_within_checkout(path), "{path:?}");
+        }
+    }
+
+    #[test]
+    fn a_url_must_be_on_the_web_and_hold_no_password() {
+        assert!(is_web_url("https://example.com/health"));
+        for url in [
+            "example.com",
+            "ftp://example.com",
+            "https://a:b@example.com",
+        ] {
+            assert!(!is_web_url(url), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_pointer_is_empty_or_begins_with_a_slash() {
+        assert!(is_json_pointer(""));
+        assert!(is_json_pointer("/version"));
+        assert!(!is_json_pointer("version"));
+    }
+}
