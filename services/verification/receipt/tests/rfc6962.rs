@@ -1,100 +1,151 @@
-//! The tree against the test vectors of transparency-dev/merkle (Apache-2.0), which are not part of this repository.
+//! The tree against the test vectors of transparency-dev/merkle (Apache-2.0), which are not part of
+//! this repository.
 
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    reason = "a test fails by panicking"
+)]
+
+use std::{env, fs, path::Path};
 
 use muster_receipt::{
     Checkpoint,
     tree::{self, EMPTY_ROOT, Hash, Proof, Rows},
 };
-use serde_json::Value;
+use serde::Deserialize;
 
-fn bytes(hex: &Value) -> Vec<u8> {
-    let hex = hex.as_str().unwrap();
-    (0..hex.len())
-        .step_by(2)
-        .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
-        .collect()
+/// The file of test vectors. Every leaf and hash in it is in hex.
+#[derive(Deserialize)]
+struct Vectors {
+    leaves: Vec<String>,
+    leaf_hashes: Vec<String>,
+    roots_by_size: Vec<String>,
+    inclusion: Vec<InclusionVector>,
+    consistency: Vec<ConsistencyVector>,
 }
 
-fn hashes(list: &Value) -> Vec<Hash> {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .map(|hex| Hash(bytes(hex).try_into().unwrap()))
-        .collect()
+#[derive(Deserialize)]
+struct InclusionVector {
+    leaf_index: u64,
+    tree_size: u64,
+    proof: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct ConsistencyVector {
+    old_size: u64,
+    new_size: u64,
+    proof: Vec<String>,
+}
+
+impl Vectors {
+    fn load() -> Self {
+        let directory = env::var_os("TEST_DATA_DIR").expect("TEST_DATA_DIR should be set");
+        let path = Path::new(&directory).join("merkle/rfc6962.json");
+        let json = fs::read(path).expect("TEST_DATA_DIR should hold merkle/rfc6962.json");
+
+        serde_json::from_slice(&json).unwrap()
+    }
+}
+
+/// A stored tree. Like the service, it hands over only the rows that are said to be needed.
+struct StoredTree {
+    rows: Vec<Vec<Hash>>,
+    roots_by_size: Vec<Hash>,
+}
+
+impl StoredTree {
+    fn of(leaves: &[String]) -> Self {
+        let mut stored = StoredTree {
+            rows: Vec::new(),
+            roots_by_size: vec![EMPTY_ROOT],
+        };
+
+        for (size, leaf) in (0..).zip(leaves) {
+            let mut frontier = stored.fetch(Rows::frontier(size));
+            let (row, root) = frontier.append(size, &hex::decode(leaf).unwrap()).unwrap();
+            stored.rows.push(row);
+            stored.roots_by_size.push(root);
+        }
+        stored
+    }
+
+    fn fetch(&self, leaves: Vec<u64>) -> Rows {
+        let rows = leaves
+            .into_iter()
+            .map(|leaf| (leaf, self.rows[leaf as usize].clone()));
+        Rows(rows.collect())
+    }
+
+    fn prove(&self, proof: Proof) -> Vec<Hash> {
+        proof.from_rows(&self.fetch(proof.needs())).unwrap()
+    }
+
+    fn checkpoint(&self, size: u64) -> Checkpoint {
+        Checkpoint {
+            origin: String::new(),
+            size,
+            root: self.roots_by_size[size as usize],
+        }
+    }
+}
+
+fn in_hex(hashes: &[Hash]) -> Vec<String> {
+    hashes.iter().map(|hash| hex::encode(hash.0)).collect()
 }
 
 #[test]
-fn roots_and_proofs_are_those_of_the_public_vectors() {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../../../shared/data/merkle/rfc6962.json"
-    );
-    let Ok(text) = std::fs::read_to_string(path) else {
-        return eprintln!("skipped: {path} is absent");
-    };
-    let vectors: Value = serde_json::from_str(&text).unwrap();
-    let leaves: Vec<_> = vectors["leaves"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(bytes)
-        .collect();
+#[ignore = "needs the public test data; see docs/testing.md"]
+fn leaf_hashes_and_roots_are_those_of_the_public_vectors() {
+    let vectors = Vectors::load();
 
-    // As the service does it: only the rows that are said to be needed are handed over.
-    let (mut table, mut roots) = (Vec::<Vec<Hash>>::new(), vec![EMPTY_ROOT]);
-    let fetch = |table: &[Vec<Hash>], leaves: Vec<u64>| {
-        Rows(
-            leaves
-                .into_iter()
-                .map(|leaf| (leaf, table[leaf as usize].clone()))
-                .collect(),
-        )
-    };
-    for (size, leaf) in (0..).zip(&leaves) {
-        let (stored, root) = fetch(&table, Rows::frontier(size))
-            .append(size, leaf)
-            .unwrap();
-        table.push(stored);
-        roots.push(root);
-    }
-    assert_eq!(
-        Vec::from_iter(table.iter().map(|row| row[0])),
-        hashes(&vectors["leaf_hashes"])
-    );
-    assert_eq!(roots, hashes(&vectors["roots_by_size"]));
+    let stored = StoredTree::of(&vectors.leaves);
+    let leaf_hashes: Vec<_> = stored.rows.iter().map(|row| row[0]).collect();
 
-    let tree_of = |size: u64| Checkpoint {
-        origin: String::new(),
-        size,
-        root: roots[size as usize],
-    };
-    let (inclusions, consistencies) = (
-        vectors["inclusion"].as_array().unwrap(),
-        vectors["consistency"].as_array().unwrap(),
-    );
-    assert_eq!((inclusions.len(), consistencies.len()), (5, 5));
-    for case in inclusions {
-        let (leaf, size) = (
-            case["leaf_index"].as_u64().unwrap(),
-            case["tree_size"].as_u64().unwrap(),
-        );
-        let wanted = Proof::Inclusion { leaf, size };
-        let proof = wanted.from_rows(&fetch(&table, wanted.needs())).unwrap();
-        assert_eq!(proof, hashes(&case["proof"]));
-        assert!(
-            tree::includes(&tree_of(size), leaf, &leaves[leaf as usize], &proof)
-                && !tree::includes(&tree_of(size), leaf, b"x", &proof)
-        );
+    assert_eq!(in_hex(&leaf_hashes), vectors.leaf_hashes);
+    assert_eq!(in_hex(&stored.roots_by_size), vectors.roots_by_size);
+}
+
+#[test]
+#[ignore = "needs the public test data; see docs/testing.md"]
+fn inclusion_proofs_are_those_of_the_public_vectors() {
+    let vectors = Vectors::load();
+    let stored = StoredTree::of(&vectors.leaves);
+    assert_eq!(vectors.inclusion.len(), 5);
+
+    for vector in &vectors.inclusion {
+        let leaf = vector.leaf_index;
+        let size = vector.tree_size;
+        let payload = hex::decode(&vectors.leaves[leaf as usize]).unwrap();
+        let checkpoint = stored.checkpoint(size);
+
+        let proof = stored.prove(Proof::Inclusion { leaf, size });
+
+        assert_eq!(in_hex(&proof), vector.proof);
+        assert!(tree::includes(&checkpoint, leaf, &payload, &proof));
+        assert!(!tree::includes(&checkpoint, leaf, b"x", &proof));
     }
-    for case in consistencies {
-        let (from, to) = (
-            case["old_size"].as_u64().unwrap(),
-            case["new_size"].as_u64().unwrap(),
-        );
-        let wanted = Proof::Consistency { from, to };
-        let proof = wanted.from_rows(&fetch(&table, wanted.needs())).unwrap();
-        assert_eq!(proof, hashes(&case["proof"]));
-        assert!(tree::extends(&tree_of(to), &tree_of(from), &proof));
+}
+
+#[test]
+#[ignore = "needs the public test data; see docs/testing.md"]
+fn consistency_proofs_are_those_of_the_public_vectors() {
+    let vectors = Vectors::load();
+    let stored = StoredTree::of(&vectors.leaves);
+    assert_eq!(vectors.consistency.len(), 5);
+
+    for vector in &vectors.consistency {
+        let from = vector.old_size;
+        let to = vector.new_size;
+
+        let proof = stored.prove(Proof::Consistency { from, to });
+
+        assert_eq!(in_hex(&proof), vector.proof);
+        assert!(tree::extends(
+            &stored.checkpoint(to),
+            &stored.checkpoint(from),
+            &proof
+        ));
     }
 }
