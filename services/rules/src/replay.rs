@@ -56,3 +56,65 @@ pub(crate) fn advance(step: Step) -> StepResult {
         summary: summary.to_bytes(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::{rules::v1 as pb, time::timestamp};
+    use muster_rulebook::event::Time;
+
+    use super::*;
+
+    fn check_in_at(seconds: i64) -> pb::Event {
+        pb::Event {
+            at: Some(timestamp(Time::from_timestamp(seconds, 0).unwrap())),
+            check_in: Some(Default::default()),
+            ..pb::Event::default()
+        }
+    }
+
+    #[test]
+    fn advancing_from_nothing_equals_evaluating() {
+        let events = vec![check_in_at(0), check_in_at(90_000)];
+        let step = Step {
+            events: events.clone(),
+            now: events[1].at,
+            ..Step::default()
+        };
+        let request = EvaluateRequest {
+            events,
+            ..EvaluateRequest::default()
+        };
+
+        let assessment = advance(step).assessment.unwrap();
+
+        assert_eq!(assessment.check_in_count, 2);
+        assert_eq!(evaluate(request).unwrap().assessment, Some(assessment));
+    }
+
+    #[test]
+    fn a_summary_of_another_version_gives_an_empty_result() {
+        let step = Step {
+            summary: vec![0],
+            events: vec![check_in_at(0)],
+            now: check_in_at(0).at,
+        };
+
+        assert_eq!(advance(step), StepResult::default());
+    }
+
+    #[test]
+    fn a_time_before_the_last_event_is_refused() {
+        let request = EvaluateRequest {
+            events: vec![check_in_at(10)],
+            now: check_in_at(9).at,
+            ..EvaluateRequest::default()
+        };
+
+        let error = evaluate(request).unwrap_err();
+
+        assert!(
+            error.message.contains("is before the last event"),
+            "{error:?}"
+        );
+    }
+}

@@ -246,3 +246,15 @@ pub struct Action {
     pub text: String,
     pub item_id: Option<String>,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signal_is_listed_at_the_index_of_its_variant() {
+        for (index, id) in SignalId::ALL.into_iter().enumerate() {
+            assert_eq!(id as usize, index, "{id:?}");
+        }
+    }
+}

@@ -46,3 +46,34 @@ pub trait Cached: Serialize + DeserializeOwned + Default {
 
 impl Cached for Summary {}
 impl Cached for Ledger {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_events::{adopt, at_hour};
+
+    #[test]
+    fn stored_state_is_read_back() {
+        let mut ledger = Ledger::default();
+        ledger.record(&at_hour(1, adopt(&["crm"])));
+
+        assert_eq!(Ledger::from_bytes(&ledger.to_bytes()), Some(ledger));
+    }
+
+    #[test]
+    fn no_bytes_are_an_empty_history() {
+        assert_eq!(Summary::from_bytes(&[]), Some(Summary::default()));
+    }
+
+    #[test]
+    fn the_state_of_another_version_is_not_read() {
+        let bytes = postcard::to_stdvec(&(VERSION + 1, Summary::default())).unwrap();
+
+        assert_eq!(Summary::from_bytes(&bytes), None);
+    }
+
+    #[test]
+    fn the_marker_of_a_failed_write_is_not_read() {
+        assert_eq!(Summary::from_bytes(&UNREADABLE), None);
+    }
+}

@@ -300,3 +300,35 @@ pub enum Thumb {
     Up,
     Down,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_events::hour;
+
+    #[test]
+    fn a_day_runs_from_midnight_to_midnight() {
+        assert_eq!(Day::of(hour(23)).to_string(), "1970-01-01");
+        assert_eq!(Day::of(hour(24)).to_string(), "1970-01-02");
+        assert_eq!(Day::of(hour(-1)).to_string(), "1969-12-31");
+    }
+
+    #[test]
+    fn auto_merges_only_on_the_day_that_the_check_in_was_opened() {
+        let opened = Some(Day::of(hour(1)));
+
+        assert!(Mode::Auto.merges(opened, hour(23)));
+        assert!(!Mode::Auto.merges(opened, hour(24)));
+    }
+
+    #[test]
+    fn merge_needs_only_a_check_in_to_merge_into() {
+        assert!(Mode::Merge.merges(Some(Day::of(hour(0))), hour(500)));
+        assert!(!Mode::Merge.merges(None, hour(0)));
+    }
+
+    #[test]
+    fn new_never_merges() {
+        assert!(!Mode::New.merges(Some(Day::of(hour(0))), hour(0)));
+    }
+}

@@ -368,3 +368,129 @@ fn is_sent_by_agent(what: &What) -> bool {
         What::ConfirmRemoval { .. } | What::Mismatch { .. } | What::MismatchCleared { .. }
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        event::Mode,
+        test_events::{adopt, at_hour, check_in, hour, ids, measure, self_reported},
+    };
+
+    fn ledger_of(events: impl IntoIterator<Item = Event>) -> Ledger {
+        let mut ledger = Ledger::default();
+        for event in events {
+            ledger.admit(&event).unwrap();
+        }
+        ledger
+    }
+
+    fn new_check_in() -> What {
+        check_in(Submission {
+            mode: Mode::New,
+            ..Submission::default()
+        })
+    }
+
+    fn ledger_with_a_full_day() -> Ledger {
+        ledger_of(vec![at_hour(0, adopt(&["crm"])); CAPS.events_a_day])
+    }
+
+    #[test]
+    fn a_second_submission_on_one_day_merges() {
+        let mut ledger = ledger_of([at_hour(1, measure(1.0))]);
+
+        let placement = ledger.admit(&at_hour(2, measure(2.0))).unwrap();
+
+        let expected = Placement {
+            number: 1,
+            day: Day::of(hour(1)),
+            merged: true,
+        };
+        assert_eq!(placement, Some(expected));
+    }
+
+    #[test]
+    fn an_event_before_the_last_is_refused_and_changes_nothing() {
+        let mut ledger = ledger_of([at_hour(2, measure(1.0))]);
+        let before = ledger.clone();
+
+        let result = ledger.admit(&at_hour(1, measure(2.0)));
+
+        assert_eq!(result, Err(Refusal::OutOfOrder(hour(2))));
+        assert_eq!(ledger, before);
+    }
+
+    #[test]
+    fn the_cap_on_check_ins_allows_a_merge_and_ends_with_the_day() {
+        let mut ledger = ledger_of(vec![at_hour(0, new_check_in()); CAPS.check_ins_a_day]);
+
+        assert_eq!(
+            ledger.admit(&at_hour(1, new_check_in())),
+            Err(Refusal::TooManyCheckIns)
+        );
+        assert!(ledger.admit(&at_hour(1, measure(1.0))).is_ok());
+        assert!(ledger.admit(&at_hour(24, new_check_in())).is_ok());
+    }
+
+    #[test]
+    fn the_cap_on_events_stops_the_agent() {
+        let result = ledger_with_a_full_day().admit(&at_hour(1, measure(1.0)));
+
+        assert_eq!(result, Err(Refusal::TooManyEvents));
+    }
+
+    #[test]
+    fn the_cap_on_events_stops_neither_the_owner_nor_a_verifier() {
+        let mut ledger = ledger_with_a_full_day();
+        let confirmation = What::ConfirmRemoval {
+            item_ids: ids(&["crm"]),
+        };
+        let mismatch = What::Mismatch {
+            task_id: "task".into(),
+        };
+
+        assert_eq!(ledger.admit(&at_hour(1, confirmation)), Ok(None));
+        assert_eq!(ledger.admit(&at_hour(1, mismatch)), Ok(None));
+    }
+
+    #[test]
+    fn the_cap_on_items_counts_only_new_ones() {
+        let adoptions = (0..CAPS.adopted_items).map(|id| at_hour(0, adopt(&[&id.to_string()])));
+        let mut ledger = ledger_of(adoptions);
+
+        assert_eq!(ledger.admit(&at_hour(0, adopt(&["0"]))), Ok(None));
+        assert_eq!(
+            ledger.admit(&at_hour(0, adopt(&["0", "new"]))),
+            Err(Refusal::TooManyItems(CAPS.adopted_items + 1))
+        );
+    }
+
+    #[test]
+    fn the_cap_on_kpi_keys_covers_the_whole_history() {
+        let report = |keys: std::ops::Range<usize>| {
+            let kpis = keys.map(|key| (key.to_string(), self_reported(1.0)));
+            check_in(Submission {
+                kpis: kpis.collect(),
+                ..Submission::default()
+            })
+        };
+        let cap = CAPS.kpi_keys;
+        let mut ledger = ledger_of([at_hour(0, report(0..cap))]);
+
+        let result = ledger.admit(&at_hour(24, report(cap - 1..cap + 1)));
+
+        assert_eq!(result, Err(Refusal::TooManyKpis(cap + 1)));
+    }
+
+    #[test]
+    fn a_confirmation_is_refused_with_the_first_few_ids_that_are_not_adopted() {
+        let confirmation = What::ConfirmRemoval {
+            item_ids: ids(&["d", "c", "b", "a"]),
+        };
+
+        let result = Ledger::default().admit(&at_hour(0, confirmation));
+
+        assert_eq!(result, Err(Refusal::NotAdopted(r#""a", "b", "c""#.into())));
+    }
+}

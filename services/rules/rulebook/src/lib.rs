@@ -17,6 +17,8 @@ mod numbers;
 mod rules;
 pub mod series;
 mod summary;
+#[cfg(test)]
+mod test_events;
 mod text;
 mod thresholds;
 pub mod warnings;

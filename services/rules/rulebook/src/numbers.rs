@@ -174,14 +174,106 @@ impl Span {
 mod tests {
     use super::*;
 
+    fn metric(baseline: f64, direction: Direction) -> Metric {
+        Metric {
+            baseline,
+            direction,
+            ..Metric::default()
+        }
+    }
+
+    fn gauge(baseline: f64, target: f64) -> Gauge {
+        Gauge {
+            kpi_key: "users".into(),
+            baseline,
+            target,
+        }
+    }
+
+    #[test]
+    fn a_number_within_the_tolerance_equals_the_threshold() {
+        let fall = 0.9_f64 - 1.0;
+
+        assert!(fall.at_most(-0.1));
+        assert!(fall.at_least(-0.1));
+        assert!(!fall.over(-0.1));
+        assert!(!fall.under(-0.1));
+    }
+
+    #[test]
+    fn a_number_beyond_the_tolerance_differs_from_the_threshold() {
+        assert!(0.500_001_f64.over(0.5));
+        assert!(0.499_999_f64.under(0.5));
+    }
+
+    #[test]
+    fn an_unknown_figure_meets_no_threshold() {
+        let unknown: Option<f64> = None;
+
+        assert!(!unknown.over(0.0));
+        assert!(!unknown.under(0.0));
+        assert!(!unknown.at_least(0.0));
+        assert!(!unknown.at_most(0.0));
+    }
+
+    #[test]
+    fn a_ratio_needs_a_whole() {
+        assert_eq!(ratio(1, 4), Some(0.25));
+        assert_eq!(ratio(1, 0), None);
+    }
+
+    #[test]
+    fn a_mean_needs_a_value() {
+        assert_eq!(mean([1.0, 2.0].into_iter()), Some(1.5));
+        assert_eq!(mean([].into_iter()), None);
+    }
+
+    #[test]
+    fn a_change_is_a_fraction_of_the_size_of_the_baseline() {
+        assert_eq!(metric(10.0, Direction::Up).change(15.0), 0.5);
+        assert_eq!(metric(-10.0, Direction::Up).change(-5.0), 0.5);
+    }
+
+    #[test]
+    fn a_rise_is_a_loss_when_the_metric_should_fall() {
+        assert_eq!(metric(10.0, Direction::Down).change(15.0), -0.5);
+    }
+
+    #[test]
+    fn a_change_from_zero_is_all_or_nothing() {
+        assert_eq!(metric(0.0, Direction::Up).change(7.0), 1.0);
+        assert_eq!(metric(0.0, Direction::Up).change(0.0), 0.0);
+        assert_eq!(metric(-0.0, Direction::Up).change(-3.0), -1.0);
+    }
+
     #[test]
     fn a_change_is_finite_for_any_finite_numbers() {
-        let metric = |baseline| Metric {
-            baseline,
-            ..Metric::default()
-        };
-        assert_eq!(metric(-f64::MAX).change(f64::MAX), 2.0);
-        assert_eq!(metric(f64::MIN_POSITIVE).change(f64::MAX), 1e300);
-        assert_eq!(metric(-0.0).change(-3.0), -1.0);
+        assert_eq!(metric(-f64::MAX, Direction::Up).change(f64::MAX), 2.0);
+        assert_eq!(
+            metric(f64::MIN_POSITIVE, Direction::Up).change(f64::MAX),
+            MAX_CHANGE
+        );
+    }
+
+    #[test]
+    fn progress_is_measured_towards_a_target_on_either_side() {
+        assert_eq!(gauge(10.0, 20.0).progress_pct(12.5), 25.0);
+        assert_eq!(gauge(20.0, 10.0).progress_pct(12.5), 75.0);
+    }
+
+    #[test]
+    fn progress_stays_between_0_and_100() {
+        assert_eq!(gauge(10.0, 20.0).progress_pct(5.0), 0.0);
+        assert_eq!(gauge(10.0, 20.0).progress_pct(25.0), 100.0);
+    }
+
+    #[test]
+    fn standing_still_is_never_negative_zero() {
+        assert!(gauge(20.0, 10.0).progress_pct(20.0).is_sign_positive());
+        assert!(
+            metric(10.0, Direction::Down)
+                .change(10.0)
+                .is_sign_positive()
+        );
     }
 }

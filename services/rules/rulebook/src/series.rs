@@ -173,3 +173,78 @@ impl Builder {
         last.ended.is_none().then_some(earlier.len())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_events::{at_hour, declare_north_star, hour, measure};
+
+    fn series_of(max_points: usize, events: &[Event]) -> Series {
+        let mut builder = Builder::keeping(max_points);
+        for event in events {
+            builder.apply(event);
+        }
+        builder.finish()
+    }
+
+    fn values(points: &Points) -> Vec<f64> {
+        points.kept.iter().map(|(_, sent)| sent.value).collect()
+    }
+
+    #[test]
+    fn a_merge_replaces_the_value_of_its_check_in() {
+        let events = [
+            at_hour(0, declare_north_star("users", 0.0)),
+            at_hour(1, measure(1.0)),
+            at_hour(2, measure(2.0)),
+            at_hour(24, measure(3.0)),
+        ];
+
+        assert_eq!(
+            values(&series_of(10, &events).versions[0].points),
+            [2.0, 3.0]
+        );
+    }
+
+    #[test]
+    fn the_oldest_values_are_counted_but_not_kept() {
+        let events = [
+            at_hour(0, declare_north_star("users", 0.0)),
+            at_hour(0, measure(1.0)),
+            at_hour(24, measure(2.0)),
+            at_hour(48, measure(3.0)),
+        ];
+
+        let points = &series_of(2, &events).versions[0].points;
+
+        assert_eq!(values(points), [2.0, 3.0]);
+        assert_eq!(points.earlier, 1);
+    }
+
+    #[test]
+    fn another_key_ends_the_version() {
+        let events = [
+            at_hour(0, declare_north_star("users", 0.0)),
+            at_hour(5, declare_north_star("leads", 0.0)),
+        ];
+
+        let versions = series_of(10, &events).versions;
+
+        assert_eq!(versions[0].ended, Some(hour(5)));
+        assert_eq!(versions[1].began, hour(5));
+    }
+
+    #[test]
+    fn only_an_edit_of_the_baseline_is_recorded() {
+        let events = [
+            at_hour(0, declare_north_star("users", 1.0)),
+            at_hour(1, declare_north_star("users", 1.0)),
+            at_hour(2, declare_north_star("users", 2.0)),
+        ];
+
+        assert_eq!(
+            series_of(10, &events).versions[0].baselines,
+            [(hour(0), 1.0, Direction::Up), (hour(2), 2.0, Direction::Up)]
+        );
+    }
+}

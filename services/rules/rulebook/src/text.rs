@@ -139,13 +139,50 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_number_has_at_most_two_decimals() {
+        assert_eq!(Number(12.0).to_string(), "12");
+        assert_eq!(Number(0.5).to_string(), "0.5");
+        assert_eq!(Percent(2.0 / 3.0).to_string(), "66.67%");
+    }
+
+    #[test]
     fn a_number_just_short_of_a_threshold_is_not_shown_as_the_threshold() {
         assert_eq!(Percent(0.699_99).to_string(), "69.999%");
-        assert_eq!(Percent(2.0 / 3.0).to_string(), "66.67%");
+    }
+
+    #[test]
+    fn a_rounding_error_is_not_shown() {
         assert_eq!(Change(0.9 - 1.0).to_string(), "-10%");
+        assert_eq!(Change(-1e-12).to_string(), "0%");
+    }
+
+    #[test]
+    fn a_huge_number_has_an_exponent() {
+        assert_eq!(Number(1.5e20).to_string(), "1.50e20");
+    }
+
+    #[test]
+    fn a_gain_has_a_plus_sign() {
+        assert_eq!(Change(0.25).to_string(), "+25%");
+    }
+
+    #[test]
+    fn under_an_hour_is_given_in_minutes() {
+        assert_eq!(Hours(0.5).to_string(), "30 min");
+        assert_eq!(Hours(1.0).to_string(), "1 h");
+    }
+
+    #[test]
+    fn a_span_near_a_whole_hour_says_on_which_side_it_is() {
         assert_eq!(Hours(47.9999).to_string(), "just under 48 h");
         assert_eq!(Hours(48.000_001_6).to_string(), "just over 48 h");
-        assert_eq!(Change(-1e-12).to_string(), "0%");
+    }
+
+    #[test]
+    fn only_one_is_singular() {
+        assert_eq!(Count(0, "day").to_string(), "0 days");
+        assert_eq!(Count(1, "day").to_string(), "1 day");
+        assert_eq!(Count(2, "day").to_string(), "2 days");
     }
 
     #[test]
@@ -154,5 +191,10 @@ mod tests {
             Quoted("é\"'`\\\u{202e}").to_string(),
             r#""é\"\u0027\u0060\\\u202e""#
         );
+    }
+
+    #[test]
+    fn an_invisible_character_beyond_16_bits_is_a_surrogate_pair() {
+        assert_eq!(Quoted("\u{e0001}").to_string(), r#""\udb40\udc01""#);
     }
 }

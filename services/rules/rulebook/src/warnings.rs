@@ -325,3 +325,88 @@ fn removed_but_not_adopted(item_ids: &[String], ledger: &Ledger) -> Check {
 fn kpi_name(key: &str) -> String {
     format!("the KPI {}", Quoted(key))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        event::Releases,
+        test_events::{
+            adopt, at_hour, check_in, declare_north_star, measure, self_reported, use_items,
+        },
+    };
+
+    /// The warnings about `next`, which follows `history` on the same day.
+    fn warnings_after(history: &[What], next: What) -> Vec<Warning> {
+        let mut ledger = Ledger::default();
+        for what in history {
+            ledger.record(&at_hour(0, what.clone()));
+        }
+        about(&at_hour(1, next), &ledger)
+    }
+
+    fn codes_after(history: &[What], next: What) -> Vec<&'static str> {
+        let warnings = warnings_after(history, next);
+        warnings.iter().map(|warning| warning.code).collect()
+    }
+
+    #[test]
+    fn a_merge_without_items_keeps_the_earlier_reports() {
+        let history = [
+            declare_north_star("users", 1.0),
+            adopt(&["crm"]),
+            use_items(&["crm"]),
+        ];
+
+        assert_eq!(warnings_after(&history, measure(2.0)), []);
+    }
+
+    #[test]
+    fn a_merge_with_fewer_items_drops_the_others() {
+        let history = [adopt(&["crm", "mail"]), use_items(&["crm", "mail"])];
+
+        let codes = codes_after(&history, use_items(&["crm"]));
+
+        assert_eq!(codes, ["item_reports_dropped", "item_unreported"]);
+    }
+
+    #[test]
+    fn a_report_on_an_item_that_is_not_adopted_is_pointed_out() {
+        assert_eq!(codes_after(&[], use_items(&["crm"])), ["item_not_adopted"]);
+    }
+
+    #[test]
+    fn a_value_of_an_undeclared_north_star_is_pointed_out() {
+        assert_eq!(codes_after(&[], measure(1.0)), ["north_star_undeclared"]);
+    }
+
+    #[test]
+    fn one_warning_names_every_part_that_exceeds_its_total() {
+        let submission = Submission {
+            releases: Some(self_reported(Releases {
+                shipped: 1,
+                verified_live: 2,
+            })),
+            tasks: Some((3, 4)),
+            ..Submission::default()
+        };
+
+        let warnings = warnings_after(&[], check_in(submission));
+
+        assert_eq!(
+            warnings[0].text,
+            "Parts exceed their total: releases.verified_live (2) over shipped (1), \
+             tasks.succeeded (4) over attempted (3). They count as sent; resend them if wrong."
+        );
+    }
+
+    #[test]
+    fn goals_that_leave_out_the_north_star_drop_it() {
+        let history = [declare_north_star("users", 1.0)];
+
+        assert_eq!(
+            codes_after(&history, What::Goals(Goals::default())),
+            ["goals_dropped"]
+        );
+    }
+}

@@ -193,3 +193,39 @@ fn describe_trend(evidence: &ItemEvidence) -> String {
         None => "no declared metric has a value".into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::summary::item::Tally;
+
+    #[test]
+    fn a_failing_item_is_told_its_rate_and_the_threshold() {
+        let evidence = ItemEvidence {
+            tally: Tally {
+                successes: 1,
+                failures: 3,
+                ..Tally::default()
+            },
+            ..ItemEvidence::default()
+        };
+
+        assert_eq!(
+            explain(Rule::Failing, &evidence),
+            "Only 1 of 4 attempts succeeded (25%), which is under 50%."
+        );
+    }
+
+    #[test]
+    fn a_new_item_lacks_use_a_trend_and_backing() {
+        assert_eq!(
+            missing_for_permanent(&ItemEvidence::default()),
+            [
+                "use in 5 check-ins (has 0)",
+                "use on 3 days (has 0)",
+                "metrics better than their baselines (not yet known)",
+                "a verified value or the owner's thumbs-up",
+            ]
+        );
+    }
+}

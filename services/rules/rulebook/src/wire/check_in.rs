@@ -167,3 +167,25 @@ fn backing<'a>(tag: pb::Evidence, sources: impl IntoIterator<Item = &'a str>) ->
 fn count(validated: i32) -> u64 {
     validated.try_into().unwrap_or(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_verified_tag_needs_a_source_that_is_not_blank() {
+        assert_eq!(
+            backing(pb::Evidence::Verified, ["", "crm"]),
+            Backing::Verified
+        );
+        assert_eq!(backing(pb::Evidence::Verified, [" "]), Backing::Unsourced);
+    }
+
+    #[test]
+    fn a_source_alone_verifies_nothing() {
+        assert_eq!(
+            backing(pb::Evidence::Unspecified, ["crm"]),
+            Backing::SelfReported
+        );
+    }
+}

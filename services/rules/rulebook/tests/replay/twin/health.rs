@@ -50,7 +50,7 @@ fn is_on_track(history: &History, signals: &Signals) -> bool {
 }
 
 pub fn trend(history: &History) -> Trend {
-    let (Some(latest), Some(previous)) = (history.latest(), history.previous()) else {
+    let [.., previous, latest] = &history.check_ins[..] else {
         return Trend::Flat;
     };
 
