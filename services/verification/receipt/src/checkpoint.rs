@@ -57,3 +57,25 @@ fn verify_signature(note: &Note, origin: &str, key: &Key) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_is_the_origin_the_size_and_the_root_on_a_line_each() {
+        assert_eq!(
+            text("muster.test/log", 3, Hash([0; 32])),
+            "muster.test/log\n3\nAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=\n"
+        );
+    }
+
+    #[test]
+    fn a_text_without_a_signature_is_malformed() {
+        let unsigned = text("muster.test/log", 3, Hash([0; 32]));
+
+        let error = Checkpoint::open(&unsigned, &Key::default()).unwrap_err();
+
+        assert_eq!(error.to_string(), "the checkpoint is malformed");
+    }
+}

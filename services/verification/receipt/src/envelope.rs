@@ -75,3 +75,15 @@ pub(crate) fn pre_authentication_encoding(payload_type: &str, payload: &[u8]) ->
     );
     [header.as_bytes(), payload].concat()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_signed_bytes_give_each_length_in_bytes() {
+        let encoded = pre_authentication_encoding("text/plain", "né".as_bytes());
+
+        assert_eq!(encoded, "DSSEv1 10 text/plain 3 né".as_bytes());
+    }
+}

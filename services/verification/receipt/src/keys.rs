@@ -105,3 +105,45 @@ impl Keys {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The base point of Ed25519, which is a valid public key, in base64.
+    const PUBLIC_KEY: &str = "WGZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmY=";
+
+    #[test]
+    fn a_bare_key_signs_every_leaf_under_any_name() {
+        let keys = Keys::parse(&format!(" {PUBLIC_KEY}\n")).unwrap();
+
+        assert!(keys.current.signs(0));
+        assert!(keys.current.signs(u64::MAX));
+        assert!(keys.current.is_for_origin("any"));
+    }
+
+    #[test]
+    fn a_retired_key_signs_from_its_first_index_to_before_its_end() {
+        let key = Key {
+            first_index: 2,
+            end_index: Some(4),
+            ..Key::default()
+        };
+
+        let signed: Vec<_> = (0..6).filter(|leaf| key.signs(*leaf)).collect();
+
+        assert_eq!(signed, [2, 3]);
+    }
+
+    #[test]
+    fn one_malformed_key_spoils_the_list() {
+        let reply = serde_json::json!({
+            "public_key": PUBLIC_KEY,
+            "retired_keys": [{"public_key": "AAAA"}],
+        });
+
+        let error = Keys::parse(&reply.to_string()).unwrap_err();
+
+        assert_eq!(error.to_string(), "the public key is malformed");
+    }
+}

@@ -50,3 +50,20 @@ impl Statement {
         self.0.pointer(pointer)?.as_str()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_statement_with_another_predicate_is_refused() {
+        let payload = json!({
+            "_type": STATEMENT_TYPE,
+            "predicateType": "urn:other",
+        });
+
+        assert!(Statement::parse(payload.to_string().as_bytes()).is_err());
+    }
+}

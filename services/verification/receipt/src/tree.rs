@@ -154,3 +154,48 @@ pub fn extends(later: &Checkpoint, earlier: &Checkpoint, proof: &[Hash]) -> bool
     let proof = proof.to_vec();
     tlog::check_tree(&proof, later.size, later.root, earlier.size, earlier.root).is_ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_frontier_is_the_last_leaf_of_each_complete_subtree() {
+        assert!(Rows::frontier(0).is_empty());
+        assert_eq!(Rows::frontier(7), [6, 5, 3]);
+        assert_eq!(Rows::frontier(8), [7]);
+    }
+
+    #[test]
+    fn appending_keeps_only_the_frontier() {
+        let mut rows = Rows::default();
+        for size in 0..6 {
+            rows.append(size, b"leaf").unwrap();
+        }
+
+        let kept: Vec<_> = rows.0.into_keys().collect();
+
+        assert_eq!(kept, [3, 5]);
+    }
+
+    #[test]
+    fn a_proof_fails_without_its_rows() {
+        let proof = Proof::Inclusion { leaf: 0, size: 2 };
+
+        assert_eq!(proof.needs(), [1]);
+        assert!(proof.from_rows(&Rows::default()).is_err());
+    }
+
+    #[test]
+    fn every_tree_extends_the_empty_one() {
+        let tree = |size, root| Checkpoint {
+            origin: String::new(),
+            size,
+            root,
+        };
+        let later = tree(3, Hash([1; 32]));
+
+        assert!(extends(&later, &tree(0, EMPTY_ROOT), &[]));
+        assert!(!extends(&later, &tree(0, Hash([2; 32])), &[]));
+    }
+}

@@ -74,3 +74,70 @@ fn can_be_overruled(finding: &Finding) -> bool {
         Authority::Semantic | Authority::Imported
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        finding::{Ground, Outcome},
+        policy::Kind,
+        test_records::{obligation, report, verifier},
+        time::Time,
+    };
+
+    fn finding(authority: Authority, ground: Ground) -> Finding {
+        Finding {
+            verifier: verifier(authority),
+            at: Time::default(),
+            report: report(Outcome::Holds),
+            ground,
+        }
+    }
+
+    fn verdict_of(findings: &[Finding]) -> Verdict {
+        Check::fold(&obligation(Kind::External), findings, Verdict::Pending).verdict
+    }
+
+    #[test]
+    fn a_person_overrules_an_earlier_third_party() {
+        let findings = [
+            finding(Authority::Imported, Ground::Violated),
+            finding(Authority::Human, Ground::Holds),
+        ];
+
+        assert_eq!(verdict_of(&findings), Verdict::Pass);
+    }
+
+    #[test]
+    fn a_person_does_not_overrule_a_later_third_party() {
+        let findings = [
+            finding(Authority::Human, Ground::Holds),
+            finding(Authority::Imported, Ground::Violated),
+        ];
+
+        assert_eq!(verdict_of(&findings), Verdict::Fail);
+    }
+
+    #[test]
+    fn a_person_does_not_overrule_a_runner() {
+        let findings = [
+            finding(Authority::Deterministic, Ground::Violated),
+            finding(Authority::Human, Ground::Holds),
+        ];
+
+        assert_eq!(verdict_of(&findings), Verdict::Fail);
+    }
+
+    #[test]
+    fn the_latest_of_equally_strict_findings_decides() {
+        let findings = [
+            finding(Authority::Human, Ground::NoEvidence),
+            finding(Authority::Human, Ground::Inconclusive),
+        ];
+
+        let obligation = obligation(Kind::External);
+        let check = Check::fold(&obligation, &findings, Verdict::Pending);
+
+        assert_eq!(check.deciding.unwrap().ground, Ground::Inconclusive);
+    }
+}

@@ -175,43 +175,102 @@ fn sign_test(wins: usize, losses: usize) -> f64 {
 mod tests {
     use super::*;
 
+    fn attempt(verdict: Verdict) -> Option<Attempt> {
+        Some(Attempt {
+            verdict,
+            cost_usd: None,
+        })
+    }
+
+    fn costing(cost_usd: f64, verdict: Verdict) -> Option<Attempt> {
+        Some(Attempt {
+            verdict,
+            cost_usd: Some(cost_usd),
+        })
+    }
+
+    /// The answer when every one of `tasks` has the same pair of attempts.
+    fn answer(tasks: usize, pair: Pair) -> Answer {
+        compare(&vec![pair; tasks]).answer
+    }
+
+    #[track_caller]
+    fn assert_close(actual: f64, expected: f64) {
+        assert!(
+            (actual - expected).abs() < 1e-8,
+            "{actual} is not {expected}"
+        );
+    }
+
     #[test]
     fn the_sign_test_matches_exact_fractions() {
-        for (wins, losses, exact) in [
-            (0, 0, 1.0),
-            (5, 0, 2.0 / 32.0),
-            (9, 1, 22.0 / 1024.0),
-            (3, 3, 1.0),
-            (1050, 950, 0.026_824_146),
-        ] {
-            assert!(
-                (sign_test(wins, losses) - exact).abs() < 1e-8,
-                "{wins} {losses}: {}",
-                sign_test(wins, losses)
-            );
-        }
+        assert_close(sign_test(0, 0), 1.0);
+        assert_close(sign_test(3, 3), 1.0);
+        assert_close(sign_test(5, 0), 2.0 / 32.0);
+        assert_close(sign_test(9, 1), 22.0 / 1024.0);
+    }
+
+    #[test]
+    fn the_sign_test_does_not_overflow_on_a_large_suite() {
+        assert_close(sign_test(1050, 950), 0.026_824_146);
+    }
+
+    #[test]
+    fn the_interval_of_a_perfect_score_still_allows_for_chance() {
+        let (lower, upper) = wilson_interval(10.0, 10.0);
+
+        assert_close(lower, 10.0 / (10.0 + Z_95 * Z_95));
+        assert_close(upper, 1.0);
+    }
+
+    #[test]
+    fn it_takes_six_straight_wins_to_promote() {
+        let win = [attempt(Verdict::Fail), attempt(Verdict::Pass)];
+
+        assert_eq!(answer(5, win), Answer::NotEnoughEvidence);
+        assert_eq!(answer(6, win), Answer::Promote);
+    }
+
+    #[test]
+    fn a_clearly_worse_challenger_leaves_the_incumbent() {
+        let loss = [attempt(Verdict::Pass), attempt(Verdict::Mismatch)];
+
+        assert_eq!(answer(8, loss), Answer::Keep);
     }
 
     #[test]
     fn beating_a_candidate_that_was_never_checked_promotes_nobody() {
-        let got = |verdict| {
-            Some(Attempt {
-                verdict,
-                cost_usd: None,
-            })
-        };
-        let answer = |old, new| compare(&[[old, new]; 8]).answer;
-        assert_eq!(
-            answer(got(Verdict::Fail), got(Verdict::Pass)),
-            Answer::Promote
-        );
-        assert_eq!(
-            answer(got(Verdict::Pass), got(Verdict::Mismatch)),
-            Answer::Keep
-        );
-        assert_eq!(
-            [None, got(Verdict::Unknown)].map(|old| answer(old, got(Verdict::Pass))),
-            [Answer::NotEnoughEvidence; 2]
-        );
+        for incumbent in [None, attempt(Verdict::Unknown)] {
+            let pair = [incumbent, attempt(Verdict::Pass)];
+            assert_eq!(answer(8, pair), Answer::NotEnoughEvidence);
+        }
+    }
+
+    #[test]
+    fn a_regression_is_any_task_that_only_the_incumbent_passed() {
+        let pass = attempt(Verdict::Pass);
+        let pairs = [[pass, pass], [pass, None], [pass, attempt(Verdict::Fail)]];
+
+        assert_eq!(compare(&pairs).regressions, [1, 2]);
+    }
+
+    #[test]
+    fn failed_attempts_add_to_the_cost_of_a_pass() {
+        let attempts = [
+            costing(1.0, Verdict::Pass),
+            costing(2.0, Verdict::Fail),
+            None,
+        ];
+
+        assert_eq!(score(&attempts).cost_per_pass, Some(3.0));
+    }
+
+    #[test]
+    fn the_cost_of_a_pass_needs_a_pass_and_every_cost() {
+        let no_pass = [costing(1.0, Verdict::Fail)];
+        let missing_cost = [costing(1.0, Verdict::Pass), attempt(Verdict::Fail)];
+
+        assert_eq!(score(&no_pass).cost_per_pass, None);
+        assert_eq!(score(&missing_cost).cost_per_pass, None);
     }
 }

@@ -132,3 +132,131 @@ impl ReportContext<'_> {
         error > self.obligation.tolerance + ROUNDING_ALLOWANCE
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+
+    use super::*;
+    use crate::{
+        policy::Kind,
+        test_records::{OBLIGATION_ID, obligation, report},
+        time::Time,
+    };
+
+    /// A runner's report that an obligation holds, which each test changes in one respect.
+    struct Case {
+        obligation: Obligation,
+        claim: Claim,
+        report: Report,
+        authority: Authority,
+    }
+
+    impl Case {
+        fn new() -> Self {
+            Case {
+                obligation: obligation(Kind::External),
+                claim: Claim::default(),
+                report: report(Outcome::Holds),
+                authority: Authority::Deterministic,
+            }
+        }
+
+        fn asserting(mut self, asserted: Scalar) -> Self {
+            self.claim.asserts.insert(OBLIGATION_ID.into(), asserted);
+            self
+        }
+
+        fn observing(mut self, observed: Scalar) -> Self {
+            self.report.observed = Some(observed);
+            self
+        }
+
+        fn ground(&self) -> Ground {
+            let context = ReportContext {
+                obligation: &self.obligation,
+                claim: &self.claim,
+                has_baseline: false,
+                high_consequence: false,
+            };
+            context.ground(&self.report, self.authority)
+        }
+    }
+
+    #[test]
+    fn a_report_without_evidence_shows_nothing() {
+        let mut case = Case::new();
+        case.report.evidence.clear();
+
+        assert_eq!(case.ground(), Ground::NoEvidence);
+    }
+
+    #[test]
+    fn evidence_must_match_its_digest() {
+        let mut case = Case::new();
+        case.report.evidence[0].digest_matches = false;
+
+        assert_eq!(case.ground(), Ground::DigestMismatch);
+    }
+
+    #[test]
+    fn changeable_evidence_is_stale_before_the_second_of_the_claim() {
+        let mut case = Case::new();
+        case.report.evidence[0].changeable = true;
+
+        case.claim.at = Time::default() + TimeDelta::milliseconds(999);
+        assert_eq!(case.ground(), Ground::Holds);
+
+        case.claim.at = Time::default() + TimeDelta::seconds(1);
+        assert_eq!(case.ground(), Ground::StaleEvidence);
+    }
+
+    #[test]
+    fn a_comparison_with_before_needs_a_baseline() {
+        let mut case = Case::new();
+        case.obligation.before_and_after = true;
+
+        assert_eq!(case.ground(), Ground::NoBaseline);
+    }
+
+    #[test]
+    fn only_a_trusted_verifier_contradicts_the_agent() {
+        let mut case = Case::new().asserting(Scalar::Bool(true));
+        case.report = report(Outcome::Violated);
+        assert_eq!(case.ground(), Ground::Contradiction);
+
+        case.authority = Authority::Imported;
+        assert_eq!(case.ground(), Ground::Violated);
+    }
+
+    #[test]
+    fn a_number_may_be_off_by_the_tolerance() {
+        let mut case = Case::new()
+            .asserting(Scalar::Number(12.0))
+            .observing(Scalar::Number(10.0));
+        assert_eq!(case.ground(), Ground::Contradiction);
+
+        case.obligation.tolerance = 2.0;
+        assert_eq!(case.ground(), Ground::Holds);
+    }
+
+    #[test]
+    fn understating_a_lower_bound_is_no_contradiction() {
+        let mut case = Case::new()
+            .asserting(Scalar::Number(8.0))
+            .observing(Scalar::Number(10.0));
+        assert_eq!(case.ground(), Ground::Contradiction);
+
+        case.obligation.lower_bound = true;
+        assert_eq!(case.ground(), Ground::Holds);
+    }
+
+    #[test]
+    fn two_texts_are_not_compared_as_numbers() {
+        let case = Case::new()
+            .asserting(Scalar::Text("1.10".into()))
+            .observing(Scalar::Text("1.1".into()));
+
+        assert_eq!(case.ground(), Ground::Contradiction);
+    }
+}

@@ -12,6 +12,8 @@ mod ground;
 mod next_action;
 mod policy;
 mod task;
+#[cfg(test)]
+mod test_records;
 mod time;
 mod verdict;
 mod verification;

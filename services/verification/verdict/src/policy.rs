@@ -78,7 +78,7 @@ pub struct Obligation {
     pub lower_bound: bool,
     /// The obligation compares with a value that is captured before the work.
     pub before_and_after: bool,
-    /// The metric whose value a passing check attests.
+    /// What a check-in can cite the task's receipt for: a metric's key, or `release`.
     pub attests: Option<String>,
 }
 
@@ -171,5 +171,29 @@ impl fmt::Display for Scalar {
             Scalar::Number(value) => value.fmt(f),
             Scalar::Text(text) => write!(f, "{text:?}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_records::policy;
+
+    #[test]
+    fn people_get_longer_than_machines() {
+        assert_eq!(policy(Kind::Tests).time_allowed(), TimeDelta::days(1));
+        assert_eq!(policy(Kind::Review).time_allowed(), TimeDelta::days(7));
+    }
+
+    #[test]
+    fn text_can_spell_a_boolean() {
+        assert_eq!(Scalar::Text(" True ".into()).truth(), Some(true));
+        assert_eq!(Scalar::Text("yes".into()).truth(), None);
+    }
+
+    #[test]
+    fn text_can_spell_a_finite_number() {
+        assert_eq!(Scalar::Text(" 12 ".into()).number(), Some(12.0));
+        assert_eq!(Scalar::Text("inf".into()).number(), None);
     }
 }

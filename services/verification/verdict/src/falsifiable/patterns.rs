@@ -26,3 +26,36 @@ fn is_universal(step: &str) -> bool {
         .iter()
         .any(|universal| step.eq_ignore_ascii_case(universal))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glob_of_wildcards_matches_everything() {
+        for glob in ["*", "**", "**/*", "*/**"] {
+            assert!(matches_everything(glob), "{glob}");
+        }
+    }
+
+    #[test]
+    fn a_glob_with_a_name_or_a_fixed_depth_does_not() {
+        for glob in ["src/**", "*.rs", "*/*"] {
+            assert!(!matches_everything(glob), "{glob}");
+        }
+    }
+
+    #[test]
+    fn a_selector_of_elements_that_every_page_has_selects_any_page() {
+        for selector in ["*", "BODY", ":root", "html > body", ".cart, body"] {
+            assert!(selects_any_page(selector), "{selector}");
+        }
+    }
+
+    #[test]
+    fn a_selector_that_names_anything_else_does_not() {
+        for selector in [".cart", "body .cart", "body.ready", "h1, h2"] {
+            assert!(!selects_any_page(selector), "{selector}");
+        }
+    }
+}

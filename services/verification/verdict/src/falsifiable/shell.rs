@@ -237,72 +237,151 @@ fn is_file(arg: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::can_fail;
+    use super::*;
 
-    #[test]
-    fn a_command_whose_status_is_always_0_is_spotted() {
-        let always = [
-            "",
-            "  # nothing",
-            "true",
-            "/bin/true",
-            ":",
-            "echo ok",
-            "exit 0",
-            "FOO=1 true",
-            "pytest || true",
-            "pytest||:",
-            "pytest || echo failed",
-            "pytest; true",
-            "pytest\nexit 0",
-            "exit 0; pytest",
-            "pytest 2>&1 | tee log",
-            "pytest | tail -n 5",
-            "pytest &",
-            "(pytest && ruff check .) || true",
-            "{ pytest || true; } > log",
-            "sh -c 'pytest || true'",
-            "true && echo ok",
-            "[ 1 = 1 ]",
-            "set -e; pytest || true",
-            "pytest || exit 0",
-            "pytest ||\n  true",
-            "echo $(pytest)",
-            "! false",
-        ];
-        assert_eq!(
-            Vec::from_iter(always.into_iter().filter(|script| can_fail(script))),
-            [""; 0]
-        );
+    #[track_caller]
+    fn assert_can_fail(script: &str) {
+        assert!(can_fail(script), "{script:?} was said to always succeed");
+    }
+
+    #[track_caller]
+    fn assert_always_succeeds(script: &str) {
+        assert!(!can_fail(script), "{script:?} was said to be able to fail");
     }
 
     #[test]
-    fn a_real_check_is_left_alone() {
-        let real = [
-            "ruff check .",
-            "pytest && echo ok",
-            "echo start; pytest",
-            "pytest 2>&1",
-            "pytest &> log",
-            "rm -f x || true; pytest",
-            "set -e; pytest; echo done",
-            "set -o pipefail; pytest | tee log",
-            "pytest || exit 1; echo ok",
-            "grep -q '|| true' Makefile",
-            "test -f dist/app",
-            "test -z \"$(gofmt -l .)\"",
-            "cat out.txt | grep ok",
-            "if make; then echo ok; else exit 1; fi",
-            "pytest; code=$?; echo done; exit $code",
-            "sh -c 'make check'",
-            "! grep -r TODO src",
-            "true && make",
-            "./true-north.sh",
-        ];
-        assert_eq!(
-            Vec::from_iter(real.into_iter().filter(|script| !can_fail(script))),
-            [""; 0]
-        );
-        assert!(can_fail(&"(".repeat(4000)));
+    fn an_empty_script_always_succeeds() {
+        assert_always_succeeds("");
+        assert_always_succeeds("  # nothing");
+    }
+
+    #[test]
+    fn a_harmless_program_always_succeeds() {
+        assert_always_succeeds("true");
+        assert_always_succeeds("/bin/true");
+        assert_always_succeeds(":");
+        assert_always_succeeds("echo ok");
+        assert_always_succeeds("echo $(pytest)");
+        assert_always_succeeds("! false");
+        assert_always_succeeds("exec true");
+    }
+
+    #[test]
+    fn any_other_program_can_fail() {
+        assert_can_fail("ruff check .");
+        assert_can_fail("./true-north.sh");
+        assert_can_fail("grep -q '|| true' Makefile");
+        assert_can_fail("! grep -r TODO src");
+    }
+
+    #[test]
+    fn assignments_and_prefixes_are_looked_past() {
+        assert_always_succeeds("FOO=1 true");
+        assert_always_succeeds("env FOO=1 true");
+        assert_can_fail("FOO=1 pytest");
+        assert_can_fail("FOO=$(pytest)");
+    }
+
+    #[test]
+    fn a_redirection_changes_nothing() {
+        assert_can_fail("pytest 2>&1");
+        assert_can_fail("pytest &> log");
+        assert_always_succeeds("ls > log");
+    }
+
+    #[test]
+    fn or_fails_only_if_both_sides_can() {
+        assert_always_succeeds("pytest || true");
+        assert_always_succeeds("pytest||:");
+        assert_always_succeeds("pytest || echo failed");
+        assert_always_succeeds("pytest || exit 0");
+        assert_always_succeeds("pytest ||\n  true");
+        assert_can_fail("pytest || make");
+    }
+
+    #[test]
+    fn and_fails_if_either_side_can() {
+        assert_always_succeeds("true && echo ok");
+        assert_can_fail("pytest && echo ok");
+        assert_can_fail("true && make");
+    }
+
+    #[test]
+    fn a_list_has_the_status_of_its_last_command() {
+        assert_always_succeeds("pytest; true");
+        assert_always_succeeds("pytest\nexit 0");
+        assert_can_fail("echo start; pytest");
+        assert_can_fail("rm -f x || true; pytest");
+    }
+
+    #[test]
+    fn errexit_lets_an_earlier_command_fail_the_list() {
+        assert_can_fail("set -e; pytest; echo done");
+        assert_can_fail("set -o errexit; pytest; echo done");
+        assert_always_succeeds("set -e; pytest || true");
+    }
+
+    #[test]
+    fn an_exit_that_can_fail_counts_wherever_it_is() {
+        assert_can_fail("pytest || exit 1; echo ok");
+        assert_can_fail("if make; then echo ok; else exit 1; fi");
+        assert_can_fail("pytest; code=$?; echo done; exit $code");
+    }
+
+    #[test]
+    fn nothing_counts_after_an_unconditional_exit() {
+        assert_always_succeeds("exit 0; pytest");
+    }
+
+    #[test]
+    fn a_pipeline_has_the_status_of_its_last_command() {
+        assert_always_succeeds("pytest 2>&1 | tee log");
+        assert_can_fail("cat out.txt | grep ok");
+    }
+
+    #[test]
+    fn pipefail_lets_any_command_fail_the_pipeline() {
+        assert_can_fail("set -o pipefail; pytest | tee log");
+        assert_can_fail("set -euo pipefail; pytest | tee log; echo done");
+    }
+
+    #[test]
+    fn a_command_in_the_background_always_succeeds() {
+        assert_always_succeeds("pytest &");
+    }
+
+    #[test]
+    fn a_reader_can_fail_only_on_a_file() {
+        assert_always_succeeds("pytest | tail -n 5");
+        assert_can_fail("tail -n 5 out.txt");
+    }
+
+    #[test]
+    fn a_test_of_constants_is_decided_in_advance() {
+        assert_always_succeeds("[ 1 = 1 ]");
+        assert_can_fail("test -f dist/app");
+        assert_can_fail("test -z \"$(gofmt -l .)\"");
+    }
+
+    #[test]
+    fn a_group_counts_as_one_command() {
+        assert_always_succeeds("(pytest && ruff check .) || true");
+        assert_always_succeeds("{ pytest || true; } > log");
+        assert_can_fail("(true; pytest) > log");
+    }
+
+    #[test]
+    fn the_script_of_an_inner_shell_is_read() {
+        assert_always_succeeds("sh -c 'pytest || true'");
+        assert_can_fail("sh -c 'make check'");
+    }
+
+    #[test]
+    fn whatever_is_nested_too_deeply_gets_the_benefit_of_the_doubt() {
+        let nested = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
+
+        assert_always_succeeds(&nested(MAX_DEPTH));
+        assert_can_fail(&nested(MAX_DEPTH + 1));
+        assert_can_fail(&"(".repeat(4000));
     }
 }

@@ -144,3 +144,70 @@ impl Lexer<'_> {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn word(text: &str) -> Token {
+        Token::Word(text.into())
+    }
+
+    #[test]
+    fn an_operator_needs_no_space_around_it() {
+        let operators = [
+            (";", Operator::Separator),
+            ("\n", Operator::Separator),
+            ("&", Operator::Background),
+            ("|", Operator::Pipe),
+            ("&&", Operator::And),
+            ("||", Operator::Or),
+            ("(", Operator::OpenGroup),
+            (")", Operator::CloseGroup),
+        ];
+
+        for (text, operator) in operators {
+            let expected = [word("a"), Token::Operator(operator), word("b")];
+            assert_eq!(tokenize(&format!("a{text}b")), expected);
+        }
+    }
+
+    #[test]
+    fn quotes_and_backslashes_hide_operators() {
+        assert_eq!(tokenize(r#"'a || b'"; c"\&"#), [word("a || b; c&")]);
+    }
+
+    #[test]
+    fn an_open_quote_runs_to_the_end() {
+        assert_eq!(tokenize("'a; b"), [word("a; b")]);
+    }
+
+    #[test]
+    fn empty_quotes_are_a_word() {
+        assert_eq!(tokenize("''"), [word("")]);
+    }
+
+    #[test]
+    fn a_substitution_is_one_word_with_a_dollar_sign() {
+        assert_eq!(tokenize("$(a | b)"), [word("$a | b")]);
+        assert_eq!(tokenize("`a | b`"), [word("$a | b")]);
+    }
+
+    #[test]
+    fn an_ampersand_in_a_redirection_is_no_operator() {
+        assert_eq!(tokenize("2>&1 &>log"), [word("2>&1"), word("&>log")]);
+    }
+
+    #[test]
+    fn a_comment_begins_only_between_words() {
+        assert_eq!(tokenize("a#b # c"), [word("a#b")]);
+    }
+
+    #[test]
+    fn only_a_brace_that_stands_alone_groups() {
+        assert_eq!(
+            tokenize("{ ${a}"),
+            [Token::Operator(Operator::OpenGroup), word("${a}")]
+        );
+    }
+}

@@ -108,30 +108,83 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_query_of_constants_is_told_from_one_that_reads() {
-        let constant = [
-            "select 10",
-            "SELECT 10 -- from signups",
-            "select 'from signups'",
-            "select /* from t */ 1",
-            "select n from (values (10)) v (n)",
-            "select count(*) from generate_series(1, 10)",
-            "with t as (select 10) select * from t",
-            "select extract(day from current_date)",
-        ];
+    fn a_query_is_split_into_words_and_punctuation() {
         assert_eq!(
-            Vec::from_iter(constant.into_iter().filter(|query| reads_a_table(query))),
-            [""; 0]
+            tokenize("max(größe_1)-1"),
+            ["max", "(", "größe_1", ")", "-", "1"]
         );
-        let reading = [
-            "select count(*) from signups",
-            "SELECT(SELECT max(n) FROM\"T\")",
-            "with t as (select * from a.b) select count(*) from t",
-            "select 1 from generate_series(1, 2) g join t on true",
-        ];
-        assert!(reading.into_iter().all(reads_a_table));
-        assert!(
-            only_counts("SELECT count(*) FROM t") && !only_counts("select count(*) - 5 from t")
-        );
+    }
+
+    #[test]
+    fn a_quoted_name_is_one_token() {
+        assert_eq!(tokenize(r#"from"a b""#), ["from", r#""a b""#]);
+    }
+
+    #[test]
+    fn an_open_quote_or_comment_runs_to_the_end() {
+        assert_eq!(tokenize("a 'b c"), ["a", STRING_LITERAL]);
+        assert_eq!(tokenize("a /* b c"), ["a"]);
+    }
+
+    #[test]
+    fn from_join_and_table_each_read_a_table() {
+        assert!(reads_a_table("select count(*) from signups"));
+        assert!(reads_a_table(
+            "select 1 from generate_series(1, 2) g join t on true"
+        ));
+        assert!(reads_a_table("table signups"));
+    }
+
+    #[test]
+    fn a_table_in_a_subquery_is_read() {
+        assert!(reads_a_table(r#"SELECT(SELECT max(n) FROM"T")"#));
+        assert!(reads_a_table(
+            "with t as (select * from a.b) select count(*) from t"
+        ));
+    }
+
+    #[test]
+    fn constants_are_no_table() {
+        assert!(!reads_a_table("select 10"));
+        assert!(!reads_a_table("select n from (values (10)) v (n)"));
+        assert!(!reads_a_table("with t as (select 10) select * from t"));
+    }
+
+    #[test]
+    fn a_function_is_no_table() {
+        assert!(!reads_a_table(
+            "select count(*) from generate_series(1, 10)"
+        ));
+    }
+
+    #[test]
+    fn comments_and_strings_name_no_table() {
+        assert!(!reads_a_table("SELECT 10 -- from signups"));
+        assert!(!reads_a_table("select /* from t */ 1"));
+        assert!(!reads_a_table("select 'from signups'"));
+    }
+
+    #[test]
+    fn from_among_arguments_names_no_table() {
+        assert!(!reads_a_table("select extract(day from current_date)"));
+    }
+
+    #[test]
+    fn a_broken_query_is_read_as_far_as_it_goes() {
+        assert!(!reads_a_table("select 1 from"));
+        assert!(reads_a_table(")) select 1 from t"));
+    }
+
+    #[test]
+    fn a_bare_count_only_counts() {
+        assert!(only_counts("SELECT count(*) FROM t"));
+        assert!(only_counts("select count(distinct id) from t"));
+    }
+
+    #[test]
+    fn anything_else_may_be_negative() {
+        assert!(!only_counts("select count(*) - 5 from t"));
+        assert!(!only_counts("select sum(n) from t"));
+        assert!(!only_counts("select count("));
     }
 }

@@ -116,7 +116,7 @@ impl Task {
     }
 }
 
-/// The obligation that the report at `index` is about, if this authority may say such a thing of it.
+/// The obligation that the report at `index` is about, if this authority may report so on it.
 fn obligation_for<'a>(
     report: &Report,
     index: usize,
@@ -183,4 +183,142 @@ fn check_finding_limit<'a>(
         return Err(Refusal::TooManyFindings);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        claim::Claim,
+        policy::{Kind, Scalar},
+        test_records::{OBLIGATION_ID, policy, report, verifier},
+    };
+
+    const INTACT: Integrity = Integrity {
+        pieces_rehashed: 1,
+        intact: true,
+    };
+
+    /// A task with one external obligation, which an agent has taken and claimed.
+    struct Claimed {
+        policy: Policy,
+        task: Task,
+    }
+
+    impl Claimed {
+        fn with(claim: Claim) -> Self {
+            let policy = policy(Kind::External);
+            let mut task = Task::default();
+            task.take(&policy, "agent", "platform").unwrap();
+
+            let mut claimed = Claimed { policy, task };
+            claimed.claim(claim);
+            claimed
+        }
+
+        fn claim(&mut self, claim: Claim) {
+            let id = self.task.verifications.len().to_string();
+            self.task
+                .claim(&self.policy, id, "agent", "agent", claim)
+                .unwrap();
+        }
+
+        fn post(&mut self, verifier: &Verifier, reports: Vec<Report>) -> Result<(), Refusal> {
+            self.task
+                .find(&self.policy, verifier, &[], reports, Time::default())
+        }
+
+        /// Posts a person's finding, and concludes.
+        fn review(&mut self, outcome: Outcome) -> Option<Accusation> {
+            self.post(&verifier(Authority::Human), vec![report(outcome)])
+                .unwrap();
+            self.task.conclude(&self.policy, Some(INTACT))
+        }
+    }
+
+    fn asserting_that_it_holds() -> Claim {
+        Claim {
+            asserts: [(OBLIGATION_ID.into(), Scalar::Bool(true))].into(),
+            ..Claim::default()
+        }
+    }
+
+    #[test]
+    fn a_platform_that_took_the_task_cannot_verify_it() {
+        let platform = Verifier {
+            id: "platform".into(),
+            ..verifier(Authority::Imported)
+        };
+
+        let result = Claimed::with(Claim::default()).post(&platform, vec![report(Outcome::Holds)]);
+
+        assert_eq!(result, Err(Refusal::OwnWork));
+    }
+
+    #[test]
+    fn a_runner_within_the_boundary_of_the_claim_can_fail_it_but_not_pass_it() {
+        let runner = verifier(Authority::Deterministic);
+        let mut claimed = Claimed::with(Claim {
+            boundary: runner.boundary.clone(),
+            ..Claim::default()
+        });
+
+        let approval = claimed.post(&runner, vec![report(Outcome::Holds)]);
+        let objection = claimed.post(&runner, vec![report(Outcome::Violated)]);
+
+        assert_eq!(approval, Err(Refusal::SharedBoundary));
+        assert_eq!(objection, Ok(()));
+    }
+
+    #[test]
+    fn one_refused_report_keeps_the_others_out() {
+        let mut claimed = Claimed::with(Claim::default());
+        let stray = Report {
+            obligation_id: "other".into(),
+            ..report(Outcome::Holds)
+        };
+
+        let result = claimed.post(
+            &verifier(Authority::Human),
+            vec![report(Outcome::Holds), stray],
+        );
+
+        assert_eq!(result, Err(Refusal::NoSuchObligation(1)));
+        assert!(claimed.task.latest().unwrap().findings.is_empty());
+    }
+
+    #[test]
+    fn each_authority_has_its_own_limit() {
+        let mut claimed = Claimed::with(Claim::default());
+        let platform = verifier(Authority::Imported);
+        let person = verifier(Authority::Human);
+        let reports = |count| vec![report(Outcome::Inconclusive); count];
+        claimed.post(&platform, reports(MAX_FINDINGS)).unwrap();
+
+        assert_eq!(
+            claimed.post(&platform, reports(1)),
+            Err(Refusal::TooManyFindings)
+        );
+        assert_eq!(claimed.post(&person, reports(1)), Ok(()));
+    }
+
+    #[test]
+    fn a_mismatch_is_reported_once_in_a_verification() {
+        let mut claimed = Claimed::with(asserting_that_it_holds());
+
+        assert_eq!(claimed.review(Outcome::Violated), Some(Accusation::Made));
+        assert_eq!(claimed.review(Outcome::Violated), None);
+    }
+
+    #[test]
+    fn only_a_pass_that_asserts_it_again_clears_a_mismatch() {
+        let mut claimed = Claimed::with(asserting_that_it_holds());
+        claimed.review(Outcome::Violated);
+
+        claimed.claim(Claim::default());
+        assert_eq!(claimed.review(Outcome::Holds), None);
+
+        claimed.claim(asserting_that_it_holds());
+        assert_eq!(claimed.review(Outcome::Holds), Some(Accusation::Cleared));
+    }
 }

@@ -160,3 +160,112 @@ impl Task {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{policy::Kind, test_records::policy};
+
+    fn taken(policy: &Policy) -> Task {
+        let mut task = Task::default();
+        task.take(policy, "agent", "agent").unwrap();
+        task
+    }
+
+    fn claim(task: &mut Task, policy: &Policy) -> Result<(), Refusal> {
+        task.claim(policy, "id".into(), "agent", "agent", Claim::default())
+    }
+
+    fn decision(decision: Decision) -> Decided {
+        Decided {
+            decision,
+            reason: String::new(),
+            person_id: "person".into(),
+            at: Time::default(),
+        }
+    }
+
+    #[test]
+    fn only_its_own_agent_can_take_a_task_again() {
+        let policy = Policy::default();
+        let mut task = taken(&policy);
+
+        assert_eq!(task.take(&policy, "agent", "agent"), Ok(()));
+        assert_eq!(task.take(&policy, "other", "other"), Err(Refusal::Taken));
+    }
+
+    #[test]
+    fn a_held_out_task_must_be_handed_to_its_agent() {
+        let policy = Policy {
+            held_out: true,
+            ..Policy::default()
+        };
+        let mut task = Task::default();
+
+        assert_eq!(
+            task.take(&policy, "agent", "agent"),
+            Err(Refusal::NotAssignee)
+        );
+        assert_eq!(task.take(&policy, "agent", "platform"), Ok(()));
+    }
+
+    #[test]
+    fn a_task_with_a_repo_waits_for_its_commit() {
+        let policy = Policy {
+            has_repo: true,
+            ..Policy::default()
+        };
+        let mut task = Task::default();
+
+        task.pin(&policy, Baseline::default());
+        assert_eq!(
+            task.take(&policy, "agent", "agent"),
+            Err(Refusal::BaselinePending)
+        );
+
+        task.pin(
+            &policy,
+            Baseline {
+                commit: Some("abc".into()),
+                ..Baseline::default()
+            },
+        );
+        assert_eq!(task.take(&policy, "agent", "agent"), Ok(()));
+    }
+
+    #[test]
+    fn a_claim_waits_for_the_runner_of_the_last_one() {
+        let policy = policy(Kind::Tests);
+        let mut task = taken(&policy);
+        claim(&mut task, &policy).unwrap();
+
+        assert_eq!(claim(&mut task, &policy), Err(Refusal::StillRunning));
+    }
+
+    #[test]
+    fn a_task_takes_only_so_many_claims() {
+        let policy = policy(Kind::Review);
+        let mut task = taken(&policy);
+        for _ in 0..MAX_CLAIMS {
+            claim(&mut task, &policy).unwrap();
+        }
+
+        assert_eq!(claim(&mut task, &policy), Err(Refusal::TooManyClaims));
+    }
+
+    #[test]
+    fn a_decided_task_takes_no_claim() {
+        let policy = Policy::default();
+        let mut task = taken(&policy);
+        task.decide(decision(Decision::Cancel)).unwrap();
+
+        assert_eq!(claim(&mut task, &policy), Err(Refusal::Decided));
+    }
+
+    #[test]
+    fn a_dismissal_needs_a_mismatch() {
+        let result = Task::default().decide(decision(Decision::DismissMismatch));
+
+        assert_eq!(result, Err(Refusal::NoMismatch));
+    }
+}

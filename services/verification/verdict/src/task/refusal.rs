@@ -21,11 +21,11 @@ pub enum Refusal {
     #[error("a verifier who wrote part of the change cannot say that it holds")]
     OwnCode,
 
+    /// Rail 3.
     #[error(
         "a runner must give its boundary to say that something holds, \
          and it must differ from the claim's"
     )]
-    /// Rail 3.
     SharedBoundary,
 
     /// Rail 5.
