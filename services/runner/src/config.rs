@@ -101,3 +101,23 @@ pub struct Model {
     pub model: String,
     pub api_key: Option<String>,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_that_are_left_out_keep_their_defaults() {
+        let config = Config::parse("limits = { seconds = 5 }").unwrap();
+
+        assert_eq!(config.limits.timeout(), Duration::from_secs(5));
+        assert_eq!(config.limits.memory_mb, 4096);
+    }
+
+    #[test]
+    fn an_error_gives_the_line_and_not_the_value() {
+        let error = Config::parse("local_repos = true\nsql = \"hunter2\"").err();
+
+        assert_eq!(error.unwrap(), "line 2: invalid type: string ");
+    }
+}

@@ -49,3 +49,29 @@ pub fn first_chars(text: &str, count: usize) -> &str {
         None => text,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_at_the_limit_is_kept_whole() {
+        let detail = "é".repeat(MAX_DETAIL_CHARS);
+
+        assert_eq!(clip(&detail), detail);
+    }
+
+    #[test]
+    fn text_over_the_limit_is_cut_between_characters_and_marked() {
+        let kept = "é".repeat(MAX_DETAIL_CHARS);
+
+        assert_eq!(clip(&format!("{kept}é")), format!("{kept}…"));
+    }
+
+    #[test]
+    fn a_long_origin_is_cut() {
+        let evidence = text("id", EvidenceType::Test, &"é".repeat(600), String::new());
+
+        assert_eq!(evidence.origin, "é".repeat(MAX_ORIGIN_CHARS));
+    }
+}

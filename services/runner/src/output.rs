@@ -80,3 +80,50 @@ impl io::Write for TrimmedOutput {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_that_fits_is_kept_whole() {
+        // One character lies across the end of the head.
+        let text = format!("a{}z", "é".repeat(KEPT_BYTES - 1));
+
+        assert_eq!(trim(&text), text);
+    }
+
+    #[test]
+    fn the_middle_of_longer_output_gives_way_to_its_size_and_the_digest() {
+        let head = "h".repeat(KEPT_BYTES);
+        let tail = "t".repeat(KEPT_BYTES);
+        let whole = format!("{head}middle{tail}");
+        let digest = hex::encode(Sha256::digest(&whole));
+
+        assert_eq!(
+            trim(&whole),
+            format!("{head}\n[6 bytes left out; the SHA-256 of the whole is {digest}]\n{tail}")
+        );
+    }
+
+    #[test]
+    fn the_size_of_the_pieces_makes_no_difference() {
+        let whole: String = (0..100_000).map(|line| format!("{line}\n")).collect();
+
+        let mut output = TrimmedOutput::default();
+        for piece in whole.as_bytes().chunks(777) {
+            output.push(piece);
+        }
+
+        assert_eq!(output.text(), trim(&whole));
+        assert_eq!(output.total_bytes(), whole.len() as u64);
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_are_replaced() {
+        let mut output = TrimmedOutput::default();
+        output.push(b"a\xffb");
+
+        assert_eq!(output.text(), "a\u{fffd}b");
+    }
+}

@@ -133,3 +133,48 @@ fn age(entry: &DirEntry) -> Option<Duration> {
     let modified = entry.metadata().ok()?.modified().ok()?;
     modified.elapsed().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use sha2::{Digest, Sha256};
+
+    use super::*;
+
+    #[test]
+    fn a_download_cache_is_named_after_its_repository() {
+        let dir = tempfile::tempdir().unwrap();
+        let state = StateDir::open(dir.path()).unwrap();
+        let digest = hex::encode(Sha256::digest(r#"Some("/srv/shop.git")"#));
+
+        let path = state.cache_path(Some("/srv/shop.git"));
+
+        assert_eq!(path, state.root.join("caches").join(digest));
+    }
+
+    #[test]
+    fn the_first_runner_removes_only_what_has_expired() {
+        let dir = tempfile::tempdir().unwrap();
+        let baselines = dir.path().join(BASELINES);
+        fs::create_dir(&baselines).unwrap();
+        File::create(baselines.join("recent")).unwrap();
+        let expired = File::create(baselines.join("expired")).unwrap();
+        expired.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+
+        StateDir::open(dir.path()).unwrap();
+
+        assert!(baselines.join("recent").exists());
+        assert!(!baselines.join("expired").exists());
+    }
+
+    #[test]
+    fn a_second_runner_leaves_the_jobs_of_the_first_alone() {
+        let dir = tempfile::tempdir().unwrap();
+        let first = StateDir::open(dir.path()).unwrap();
+
+        StateDir::open(dir.path()).unwrap();
+
+        assert!(first.scratch().exists());
+    }
+}

@@ -18,3 +18,31 @@ pub fn decode<'a>(bytes: &'a [u8], charset: Option<&str>) -> Result<Cow<'a, str>
     let (text, _, _) = encoding.decode(bytes);
     Ok(text)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_declared_charset_is_used() {
+        assert_eq!(decode(b"caf\xe9", Some("ISO-8859-1")).unwrap(), "café");
+    }
+
+    #[test]
+    fn text_that_declares_nothing_is_utf_8() {
+        assert_eq!(decode(b"caf\xc3\xa9 \xe9", None).unwrap(), "café \u{fffd}");
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_removed() {
+        assert_eq!(decode(b"\xef\xbb\xbf{}", None).unwrap(), "{}");
+    }
+
+    #[test]
+    fn an_unknown_charset_is_refused() {
+        assert_eq!(
+            decode(b"text", Some("runes")).unwrap_err(),
+            "it declares an unknown charset, runes"
+        );
+    }
+}

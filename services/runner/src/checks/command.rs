@@ -57,3 +57,35 @@ pub fn output_evidence(finished: &Finished, script: &str) -> Evidence {
     let transcript = finished.transcript(script);
     evidence::text("output", EvidenceType::Test, script, transcript)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn exit_code_of(exit: Result<i32, String>) -> Result<i32> {
+        let finished = Finished {
+            exit,
+            output: String::new(),
+        };
+        exit_code(&finished, "make")
+    }
+
+    #[test]
+    fn an_ordinary_failure_is_a_verdict_on_the_work() {
+        assert_eq!(exit_code_of(Ok(2)).unwrap(), 2);
+    }
+
+    #[test]
+    fn a_missing_program_or_a_cap_is_a_permanent_error_with_the_output() {
+        for exit in [
+            Ok(PROGRAM_NOT_FOUND),
+            Ok(FILE_TOO_LARGE),
+            Err("9 seconds".into()),
+        ] {
+            let error = exit_code_of(exit).unwrap_err();
+
+            assert!(!error.retryable, "{error:?}");
+            assert_eq!(error.evidence[0].id, "output");
+        }
+    }
+}

@@ -65,3 +65,85 @@ fn glob(pattern: &str) -> Result<Glob> {
         .build()
         .map_err(CheckError::permanent)
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::verification::v1::Outcome;
+
+    use super::*;
+
+    const PATHS: [&str; 6] = [
+        "conftest.py",
+        "a/b/conftest.py",
+        "tests/x.py",
+        "a/tests/x.py",
+        "src/a.rs",
+        "src/b/c.rs",
+    ];
+
+    fn matching(pattern: &str) -> Vec<&'static str> {
+        let set = compile(&[pattern.into()]).unwrap();
+        PATHS
+            .into_iter()
+            .filter(|path| set.is_match(path))
+            .collect()
+    }
+
+    #[test]
+    fn a_pattern_with_no_slash_matches_at_any_depth() {
+        let expected = ["conftest.py", "a/b/conftest.py"];
+
+        assert_eq!(matching("conftest.py"), expected);
+        assert_eq!(matching("**/conftest.py"), expected);
+    }
+
+    #[test]
+    fn a_directory_stands_for_all_that_is_in_it() {
+        assert_eq!(matching("tests/"), ["tests/x.py", "a/tests/x.py"]);
+    }
+
+    #[test]
+    fn a_pattern_with_a_slash_starts_at_the_root() {
+        assert_eq!(matching("./tests"), ["tests/x.py"]);
+        assert_eq!(matching("/conftest.py"), ["conftest.py"]);
+    }
+
+    #[test]
+    fn only_a_double_star_crosses_directories() {
+        assert_eq!(matching("src/*.rs"), ["src/a.rs"]);
+        assert_eq!(matching("src/**"), ["src/a.rs", "src/b/c.rs"]);
+    }
+
+    #[test]
+    fn with_no_rules_any_change_holds() {
+        let result = run(&["README.md".into()], &DiffCheck::default()).unwrap();
+
+        assert_eq!(result.outcome, Some(Outcome::Holds));
+        assert_eq!(result.evidence[0].content(), "Files changed: 1.\nREADME.md");
+    }
+
+    #[test]
+    fn a_violation_names_the_files_that_broke_each_rule() {
+        let check = DiffCheck {
+            protected: vec!["conftest.py".into()],
+            allowed: vec!["src/".into()],
+        };
+        let changed = ["README.md", "src/a.py", "src/conftest.py"].map(String::from);
+
+        let result = run(&changed, &check).unwrap();
+
+        assert_eq!(result.outcome, Some(Outcome::Violated));
+        assert_eq!(
+            result.detail,
+            "Protected files were changed: src/conftest.py. \
+             Files outside what is allowed were changed: README.md."
+        );
+    }
+
+    #[test]
+    fn a_malformed_pattern_is_a_permanent_error() {
+        let error = compile(&["src/[".into()]).unwrap_err();
+
+        assert!(!error.retryable);
+    }
+}

@@ -12,3 +12,26 @@ pub fn equals(seen: &str, expected: &Value) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_compared_by_value() {
+        assert!(equals(" 1.50\n", &1.5.into()));
+        assert!(!equals("1.5 kg", &1.5.into()));
+    }
+
+    #[test]
+    fn a_text_is_compared_by_spelling() {
+        assert!(equals("1.5\n", &" 1.5".into()));
+        assert!(!equals("1.50", &"1.5".into()));
+    }
+
+    #[test]
+    fn a_boolean_must_be_spelled_as_in_json() {
+        assert!(equals("true", &true.into()));
+        assert!(!equals("True", &true.into()));
+    }
+}

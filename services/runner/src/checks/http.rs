@@ -219,3 +219,132 @@ fn observed(check: &HttpCheck, value: &Value) -> Option<scalar::Value> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{cell::Cell, future};
+
+    use super::*;
+
+    fn result_of(check: &HttpCheck, status: StatusCode, body: &str) -> CheckResult {
+        let url = "https://example.com/".parse().unwrap();
+        evaluate(check, &url, status, body)
+    }
+
+    fn at_least_5_jobs() -> HttpCheck {
+        HttpCheck {
+            json_pointer: Some("/jobs".into()),
+            at_least: Some(5.0),
+            ..HttpCheck::default()
+        }
+    }
+
+    fn config_with_credential() -> Config {
+        let toml = "[http.ci]\norigin = 'https://ci.example.com'\nvalue = 'Bearer t0ken'";
+        Config::parse(toml).unwrap()
+    }
+
+    #[test]
+    fn any_success_is_expected_unless_a_status_is_named() {
+        let any = HttpCheck::default();
+        let gone = HttpCheck {
+            status: Some(410),
+            ..HttpCheck::default()
+        };
+
+        assert!(is_expected_status(&any, StatusCode::NO_CONTENT));
+        assert!(!is_expected_status(&any, StatusCode::GONE));
+        assert!(is_expected_status(&gone, StatusCode::GONE));
+        assert!(!is_expected_status(&gone, StatusCode::OK));
+    }
+
+    #[test]
+    fn the_value_at_the_pointer_is_compared_and_observed() {
+        let result = result_of(&at_least_5_jobs(), StatusCode::OK, r#"{"jobs": 4}"#);
+
+        assert_eq!(result.detail, "The value is not as expected.");
+        assert_eq!(result.observed, Some(4.0.into()));
+    }
+
+    #[test]
+    fn a_wrong_status_and_a_missing_value_are_both_named() {
+        let result = result_of(&at_least_5_jobs(), StatusCode::NOT_FOUND, "<html>");
+
+        assert_eq!(
+            result.detail,
+            "It answered 404. The answer has no such JSON value."
+        );
+    }
+
+    #[test]
+    fn a_body_that_is_only_searched_is_not_observed() {
+        let check = HttpCheck {
+            contains: Some("Pricing".into()),
+            ..HttpCheck::default()
+        };
+
+        let result = result_of(&check, StatusCode::OK, "<h1>Pricing</h1>");
+
+        assert_eq!(result.outcome, Some(Outcome::Holds));
+        assert_eq!(result.observed, None);
+    }
+
+    #[test]
+    fn a_credential_is_found_only_for_its_own_origin() {
+        let config = config_with_credential();
+        let is_found = |url: &str| find_credential(&config, "ci", &url.parse().unwrap()).is_ok();
+
+        assert!(is_found("https://ci.example.com/builds/7"));
+        assert!(!is_found("http://ci.example.com/builds/7"));
+        assert!(!is_found("https://ci.example.com:8443/builds/7"));
+    }
+
+    #[test]
+    fn a_credential_that_is_echoed_is_hidden() {
+        let config = config_with_credential();
+
+        assert_eq!(redact("got t0ken", &config.http["ci"]), "got [hidden]");
+    }
+
+    #[test]
+    fn the_charset_is_read_from_the_content_type() {
+        let content_type = r#"text/html; level=1; Charset="latin1""#;
+
+        assert_eq!(declared_charset(content_type), Some("latin1"));
+        assert_eq!(declared_charset("application/json"), None);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn polling_makes_no_attempt_after_the_deadline() {
+        let attempts = Cell::new(0);
+        let deadline = Instant::now() + Duration::from_secs(4);
+
+        let result = poll_until_it_holds(deadline, || {
+            attempts.set(attempts.get() + 1);
+            future::ready(Ok(CheckResult::violated("Not yet.")))
+        })
+        .await;
+
+        // They start after 0, 1, 2.2 and 3.64 seconds.
+        assert_eq!(attempts.get(), 4);
+        assert_eq!(result.outcome, Some(Outcome::Violated));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn polling_goes_on_after_an_error_and_ends_when_the_check_holds() {
+        let attempts = Cell::new(0);
+        let deadline = Instant::now() + Duration::from_secs(600);
+
+        let result = poll_until_it_holds(deadline, || {
+            attempts.set(attempts.get() + 1);
+            future::ready(match attempts.get() {
+                1 => Err(CheckError::transient("refused")),
+                _ => Ok(CheckResult::holds("It is up.")),
+            })
+        })
+        .await;
+
+        assert_eq!(attempts.get(), 2);
+        assert_eq!(result.outcome, Some(Outcome::Holds));
+    }
+}

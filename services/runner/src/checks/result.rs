@@ -117,3 +117,45 @@ pub fn list_names<'a>(heading: &str, names: impl IntoIterator<Item = &'a str>) -
         more => Some(format!("{heading}: {listed} and {more} more.")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_inconclusive_and_is_its_own_evidence() {
+        let result = CheckResult::from(CheckError::transient("git took too long"));
+
+        assert_eq!(result.outcome, Some(Outcome::Inconclusive));
+        assert!(result.retryable);
+        assert_eq!(
+            result.evidence[0].content(),
+            "The check could not be made: git took too long"
+        );
+    }
+
+    #[test]
+    fn a_finding_with_nothing_to_run_has_no_outcome() {
+        let finding = CheckResult::nothing_to_run("No tests.").into_finding("unit");
+
+        assert!(finding.nothing_to_run);
+        assert_eq!(finding.outcome(), Outcome::Unspecified);
+    }
+
+    #[test]
+    fn no_names_make_no_sentence() {
+        assert_eq!(list_names("Failing", []), None);
+    }
+
+    #[test]
+    fn names_beyond_the_eighth_are_only_counted() {
+        assert_eq!(
+            list_names("Failing", ["a"; 8]).unwrap(),
+            "Failing: a, a, a, a, a, a, a, a."
+        );
+        assert_eq!(
+            list_names("Failing", ["a"; 10]).unwrap(),
+            "Failing: a, a, a, a, a, a, a, a and 2 more."
+        );
+    }
+}

@@ -169,3 +169,66 @@ async fn select_value(
             other => CheckError::transient(other),
         })
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::verification::v1::Outcome;
+
+    use super::*;
+
+    fn between_1_and_5() -> SqlCheck {
+        SqlCheck {
+            at_least: Some(1.0),
+            at_most: Some(5.0),
+            ..SqlCheck::default()
+        }
+    }
+
+    fn increases_by(rise: f64) -> SqlCheck {
+        SqlCheck {
+            increases_by: Some(rise),
+            ..SqlCheck::default()
+        }
+    }
+
+    #[test]
+    fn bounds_include_their_ends() {
+        let detail = |seen| evaluate(&between_1_and_5(), seen, None).unwrap().detail;
+
+        assert_eq!(detail("0"), "0 is under 1.");
+        assert_eq!(detail("1"), "The query gives 1.");
+        assert_eq!(detail("5"), "The query gives 5.");
+        assert_eq!(detail("6"), "6 is over 5.");
+    }
+
+    #[test]
+    fn a_bound_on_what_is_not_a_number_is_an_error() {
+        for seen in ["many", "NaN", "Infinity"] {
+            let error = evaluate(&between_1_and_5(), seen, None).unwrap_err();
+
+            assert_eq!(error.message, "the query does not give a number");
+        }
+    }
+
+    #[test]
+    fn what_is_observed_of_an_increase_is_the_rise() {
+        let result = evaluate(&increases_by(10.0), "107", Some(100.0)).unwrap();
+
+        assert_eq!(result.detail, "It rose by 7 from 100, which is under 10.");
+        assert_eq!(result.observed, Some(7.0.into()));
+    }
+
+    #[test]
+    fn rounding_does_not_spoil_an_increase() {
+        let result = evaluate(&increases_by(0.2), "0.3", Some(0.1)).unwrap();
+
+        assert_eq!(result.outcome, Some(Outcome::Holds));
+    }
+
+    #[test]
+    fn an_increase_needs_a_baseline() {
+        let error = evaluate(&increases_by(1.0), "3", None).unwrap_err();
+
+        assert_eq!(error.message, "no value was captured before the work");
+    }
+}

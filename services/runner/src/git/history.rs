@@ -167,3 +167,53 @@ fn diff_evidence(diff_file: &Path, baseline: &str, commit: &str) -> Result<Optio
     let evidence = evidence::text("diff", EvidenceType::Git, &origin, diff);
     Ok(Some(evidence))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_names_its_author_its_committer_and_its_co_authors() {
+        let commit = "\
+c0ffee
+author@example.com
+committer@example.com
+Fix the refund that reporter@example.com found
+
+  Co-Authored-By: @helper <Helper@Example.com>
+";
+        let patch_ids = HashMap::from([("c0ffee".into(), "1d".into())]);
+
+        let patch = parse_commit(commit, &patch_ids);
+
+        assert_eq!(patch.patch_id(), "1d");
+        assert_eq!(
+            patch.emails,
+            [
+                "author@example.com",
+                "committer@example.com",
+                "helper@example.com",
+            ]
+        );
+    }
+
+    #[test]
+    fn an_email_that_the_server_would_refuse_is_left_out() {
+        let too_long = "a".repeat(MAX_EMAIL_BYTES + 1);
+        let commit = format!("c0ffee\n{too_long}\ncommitter@example.com\n");
+
+        let patch = parse_commit(&commit, &HashMap::new());
+
+        assert_eq!(patch.emails, ["committer@example.com"]);
+    }
+
+    #[test]
+    fn the_whole_change_names_everyone_once() {
+        let patches = [
+            parse_commit("1\nb@example.com\nb@example.com", &HashMap::new()),
+            parse_commit("2\na@example.com\nb@example.com", &HashMap::new()),
+        ];
+
+        assert_eq!(all_emails(&patches), ["a@example.com", "b@example.com"]);
+    }
+}

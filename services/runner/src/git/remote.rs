@@ -124,3 +124,48 @@ fn credential_for<'a>(credentials: &'a BTreeMap<String, String>, url: &Url) -> O
     let (_, credential) = credentials.iter().rfind(|(prefix, _)| covers_url(prefix))?;
     Some(credential)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn credential(url: &str) -> Option<String> {
+        let credentials = BTreeMap::from([
+            ("https://git.example.com".into(), "host".into()),
+            ("https://git.example.com/team/".into(), "team".into()),
+        ]);
+        credential_for(&credentials, &url.parse().unwrap()).map(String::from)
+    }
+
+    #[test]
+    fn the_credential_with_the_longest_prefix_is_sent() {
+        let found = credential("https://git.example.com/team/shop.git");
+
+        assert_eq!(found.unwrap(), "team");
+    }
+
+    #[test]
+    fn a_prefix_covers_only_whole_segments() {
+        let other_team = credential("https://git.example.com/teammate/shop.git");
+        let other_host = credential("https://git.example.com.example.org/shop.git");
+
+        assert_eq!(other_team.unwrap(), "host");
+        assert_eq!(other_host, None);
+    }
+
+    #[test]
+    fn only_the_canonical_spelling_of_a_url_is_taken() {
+        assert!(parse_canonical("https://Git.Example.com").is_ok());
+        assert!(parse_canonical("https://git.example.com/a/../shop.git").is_err());
+        assert!(parse_canonical("git@example.com:shop.git").is_err());
+    }
+
+    #[test]
+    fn an_ipv4_address_is_preferred() {
+        let ipv6 = "[2001:db8::1]:443".parse().unwrap();
+        let ipv4 = "192.0.2.1:443".parse().unwrap();
+
+        assert_eq!(preferred_address(&[ipv6, ipv4]).unwrap(), "192.0.2.1");
+        assert_eq!(preferred_address(&[ipv6]).unwrap(), "[2001:db8::1]");
+    }
+}

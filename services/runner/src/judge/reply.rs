@@ -112,3 +112,104 @@ fn parse_citation(value: Value) -> Option<Citation> {
         quote: first_chars(&raw.quote, MAX_QUOTE_CHARS).into(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn stance_in(message: &str) -> Option<Stance> {
+        Answer::find_in(message).map(|answer| answer.stance)
+    }
+
+    fn citations_kept_of(citations: Vec<Value>) -> Vec<Citation> {
+        let answer = json!({
+            "stance": "conflicts",
+            "citations": citations,
+        });
+        Answer::find_in(&answer.to_string()).unwrap().citations
+    }
+
+    fn citation(quote: &str) -> Value {
+        json!({
+            "evidence_id": "diff",
+            "quote": quote,
+        })
+    }
+
+    #[test]
+    fn the_message_is_that_of_the_first_choice() {
+        let body = br#"{"choices": [{"message": {"content": "yes"}}, {"message": null}]}"#;
+
+        assert_eq!(message_text(body), "yes");
+    }
+
+    #[test]
+    fn a_body_with_no_message_reads_as_an_empty_one() {
+        for body in [
+            "<html>",
+            r#"{"choices": []}"#,
+            r#"{"choices": [{"message": {"content": null}}]}"#,
+        ] {
+            assert_eq!(message_text(body.as_bytes()), "", "{body}");
+        }
+    }
+
+    #[test]
+    fn words_and_fences_around_the_answer_are_ignored() {
+        let message = "Well {then}:\n```json\n{\"stance\": \" Supports \"}\n```\nThat is all.";
+
+        assert_eq!(stance_in(message), Some(Stance::Supports));
+    }
+
+    #[test]
+    fn the_last_object_with_a_stance_is_the_answer() {
+        let message = r#"{"stance": "supports"} or {"stance": "conflicts"} {"stance": "maybe"}"#;
+
+        assert_eq!(stance_in(message), Some(Stance::Conflicts));
+    }
+
+    #[test]
+    fn a_message_with_no_known_stance_has_no_answer() {
+        for message in [
+            "supports",
+            r#"{"stance": "unspecified"}"#,
+            r#"{"stance": true}"#,
+            r#"{"stance": "supports""#,
+        ] {
+            assert_eq!(stance_in(message), None, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_reason_or_citations_of_the_wrong_type_do_not_cost_the_stance() {
+        let message = r#"{"stance": "unknown", "reason": 7, "citations": "none"}"#;
+
+        let answer = Answer::find_in(message).unwrap();
+
+        assert_eq!(answer.stance, Stance::Unknown);
+        assert_eq!(answer.reason, "");
+        assert_eq!(answer.citations, []);
+    }
+
+    #[test]
+    fn a_malformed_citation_does_not_cost_the_others() {
+        let kept = citations_kept_of(vec![
+            json!({"quote": "no id"}),
+            json!(["diff", "an array"]),
+            citation("+1"),
+        ]);
+
+        assert_eq!(kept.len(), 1);
+        assert_eq!(kept[0].quote, "+1");
+    }
+
+    #[test]
+    fn citations_are_cut_to_the_servers_limits() {
+        let kept = citations_kept_of(vec![citation(&"é".repeat(1500)); 30]);
+
+        assert_eq!(kept.len(), MAX_CITATIONS);
+        assert_eq!(kept[0].quote, "é".repeat(MAX_QUOTE_CHARS));
+    }
+}

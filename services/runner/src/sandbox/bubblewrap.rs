@@ -156,3 +156,72 @@ fn start_as_user(command: &mut Command, user: u32, start_dir: &str) {
         .arg("--");
     command.args(["env", "-C", start_dir]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn command_line(bubblewrap: &Bubblewrap, launch: Launch<'_>) -> String {
+        let command = bubblewrap.command(&launch, Path::new("/scratch"), None);
+        let args = command.as_std().get_args();
+        let args: Vec<_> = args.map(|arg| arg.to_str().unwrap()).collect();
+        args.join(" ")
+    }
+
+    #[test]
+    fn a_check_has_no_network_and_cannot_write_the_cache() {
+        let bubblewrap = Bubblewrap::new(vec!["/opt/tools/jdk".into()], Vec::new());
+        let launch = Launch {
+            checkout: Some(Path::new("/job/work")),
+            cache: Some(Path::new("/job/cache")),
+            ..Launch::default()
+        };
+
+        let expected = [
+            "--die-with-parent --new-session --unshare-pid --unshare-ipc --unshare-uts",
+            "--cap-drop ALL",
+            "--unshare-net",
+            "--proc /proc",
+            "--dev /dev",
+            "--bind /scratch /tmp",
+            "--bind /scratch /dev/shm",
+            "--bind /job/work /checkout",
+            "--ro-bind /job/cache /cache",
+            "--dir /opt --dir /opt/tools --ro-bind /opt/tools/jdk /opt/tools/jdk",
+            "--remount-ro /dev",
+            "--remount-ro /",
+            "--chdir /checkout --",
+        ];
+        assert_eq!(command_line(&bubblewrap, launch), expected.join(" "));
+    }
+
+    #[test]
+    fn a_setup_has_the_network_and_can_write_the_cache() {
+        let launch = Launch {
+            cache: Some(Path::new("/job/cache")),
+            writable_cache: true,
+            network: true,
+            ..Launch::default()
+        };
+
+        let line = command_line(&Bubblewrap::new(Vec::new(), Vec::new()), launch);
+
+        assert!(line.contains(" --bind /job/cache /cache "), "{line}");
+        assert!(!line.contains("--unshare-net"), "{line}");
+    }
+
+    #[test]
+    fn only_hidden_paths_within_a_mount_are_covered() {
+        let mounted = tempfile::tempdir().unwrap();
+        let elsewhere = tempfile::tempdir().unwrap();
+        let secrets = tempfile::tempdir_in(&mounted).unwrap();
+        let bubblewrap = Bubblewrap::new(
+            vec![mounted.path().canonicalize().unwrap()],
+            vec![elsewhere.path().into(), secrets.path().into()],
+        );
+
+        let covered = bubblewrap.paths_to_cover(&Launch::default());
+
+        assert_eq!(covered, [secrets.path().canonicalize().unwrap()]);
+    }
+}

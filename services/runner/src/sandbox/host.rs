@@ -216,3 +216,45 @@ pub fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
     paths
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paths(names: &[&str]) -> Vec<PathBuf> {
+        names.iter().map(PathBuf::from).collect()
+    }
+
+    fn host_with_path(path: &[&str]) -> Host {
+        Host {
+            home: "/nonexistent".into(),
+            rustup_home: "/nonexistent/.rustup".into(),
+            path: paths(path),
+        }
+    }
+
+    #[test]
+    fn a_path_within_another_is_dropped() {
+        let all = paths(&["/usr/lib", "/lib64", "/usr", "/lib", "/usr"]);
+
+        assert_eq!(outermost(all), paths(&["/lib", "/lib64", "/usr"]));
+    }
+
+    #[test]
+    fn a_commands_path_has_only_the_directories_that_it_can_see() {
+        let host = host_with_path(&["/home/jo/bin", "/opt/jdk/bin"]);
+
+        let variables = host.env(&Config::default(), &paths(&["/opt/jdk"]));
+
+        assert_eq!(variables["PATH"], format!("/opt/jdk/bin:{SYSTEM_PATH}"));
+    }
+
+    #[test]
+    fn the_operators_variables_win() {
+        let config = Config::parse("env = { CI = 'false' }").unwrap();
+
+        let variables = host_with_path(&[]).env(&config, &[]);
+
+        assert_eq!(variables["CI"], "false");
+    }
+}

@@ -82,3 +82,26 @@ pub fn shell_quote(path: &Path) -> String {
     let escaped = path.display().to_string().replace('\'', r"'\''");
     format!("'{escaped}'")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transcript_ends_with_the_exit_status() {
+        let finished = Finished {
+            exit: Ok(2),
+            output: "no rule\n\n".into(),
+        };
+
+        assert_eq!(
+            finished.transcript("make"),
+            "$ make\nno rule\n[it exited with 2]"
+        );
+    }
+
+    #[test]
+    fn a_quote_in_a_path_is_escaped() {
+        assert_eq!(shell_quote(Path::new("/jo's dir")), r"'/jo'\''s dir'");
+    }
+}

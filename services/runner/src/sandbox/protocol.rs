@@ -76,3 +76,39 @@ impl Connection {
         Ok(serde_json::from_slice(&line)?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    //! A runner and its executor can be of different releases, so the messages must not change.
+
+    use super::*;
+
+    fn assert_round_trips<T: Serialize + DeserializeOwned>(line: &str) {
+        let message: T = serde_json::from_str(line).unwrap();
+        assert_eq!(serde_json::to_string(&message).unwrap(), line);
+    }
+
+    #[test]
+    fn a_hello_keeps_its_format() {
+        assert_round_trips::<Hello>(r#"{"turn":7,"shared":"/shared","boundary":"process:ab"}"#);
+    }
+
+    #[test]
+    fn a_request_keeps_its_format() {
+        assert_round_trips::<RunRequest>(concat!(
+            r#"{"turn":7,"#,
+            r#""script":"make","#,
+            r#""env":{"CI":"true"},"#,
+            r#""limits":{"seconds":1,"memory_mb":2,"output_mb":3,"file_mb":4,"processes":5},"#,
+            r#""fills_cache":true,"#,
+            r#""timeout":{"secs":9,"nanos":0}}"#,
+        ));
+    }
+
+    #[test]
+    fn a_response_keeps_its_format() {
+        assert_round_trips::<RunResponse>(r#"{"Ok":{"exit":{"Ok":0},"output":"done"}}"#);
+        assert_round_trips::<RunResponse>(r#"{"Ok":{"exit":{"Err":"9 seconds"},"output":""}}"#);
+        assert_round_trips::<RunResponse>(r#"{"Err":"no pipes"}"#);
+    }
+}

@@ -106,3 +106,92 @@ fn process_table() -> Vec<ProcessEntry> {
 fn private_bytes(_pid: Pid) -> Option<u64> {
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const INIT: Pid = Pid::from_raw(1);
+    const ROOT: Pid = Pid::from_raw(10);
+    const CHILD_IN_OWN_GROUP: Pid = Pid::from_raw(11);
+    const GRANDCHILD: Pid = Pid::from_raw(12);
+    const ORPHAN_IN_GROUP: Pid = Pid::from_raw(13);
+    const UNRELATED: Pid = Pid::from_raw(20);
+
+    fn table() -> Vec<ProcessEntry> {
+        vec![
+            ProcessEntry {
+                pid: ROOT,
+                parent: INIT,
+                group: ROOT,
+            },
+            ProcessEntry {
+                pid: CHILD_IN_OWN_GROUP,
+                parent: ROOT,
+                group: CHILD_IN_OWN_GROUP,
+            },
+            ProcessEntry {
+                pid: GRANDCHILD,
+                parent: CHILD_IN_OWN_GROUP,
+                group: CHILD_IN_OWN_GROUP,
+            },
+            ProcessEntry {
+                pid: ORPHAN_IN_GROUP,
+                parent: INIT,
+                group: ROOT,
+            },
+            ProcessEntry {
+                pid: UNRELATED,
+                parent: INIT,
+                group: UNRELATED,
+            },
+        ]
+    }
+
+    #[test]
+    fn descendants_are_found_whatever_their_group() {
+        let found = descendants_in(ROOT, &table());
+
+        assert_eq!(found, [CHILD_IN_OWN_GROUP, GRANDCHILD]);
+    }
+
+    #[test]
+    fn a_tree_also_has_its_root_and_the_orphans_in_its_group() {
+        let mut members = tree_members(ROOT, table());
+        members.sort();
+
+        assert_eq!(
+            members,
+            [ROOT, CHILD_IN_OWN_GROUP, GRANDCHILD, ORPHAN_IN_GROUP]
+        );
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_process_whose_name_is_not_text_is_found_and_its_memory_counted() {
+        use std::{
+            io::Read,
+            process::{Command, Stdio},
+        };
+
+        let mut child = Command::new("/bin/sh")
+            .args([
+                "-c",
+                r"printf 'a) \377' > /proc/$$/comm && echo && read line",
+            ])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let pid = Pid::from_raw(child.id().cast_signed());
+        let renamed = child.stdout.take().unwrap().read_exact(&mut [0]);
+
+        let is_found = descendants(Pid::this()).contains(&pid);
+        let usage = of_tree(pid);
+        child.wait().unwrap();
+
+        renamed.unwrap();
+        assert!(is_found);
+        assert!(usage.private_bytes > 0);
+    }
+}

@@ -230,3 +230,32 @@ impl Command for FailRequest {
     const METHOD: &'static str = "Fetch.failRequest";
     type Reply = IgnoredAny;
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_for_the_browser_itself_names_no_session() {
+        let message = Outgoing {
+            id: 1,
+            method: EnableFetch::METHOD,
+            params: EnableFetch {},
+            session_id: None,
+        };
+
+        assert_eq!(
+            serde_json::to_string(&message).unwrap(),
+            r#"{"id":1,"method":"Fetch.enable","params":{}}"#
+        );
+    }
+
+    #[test]
+    fn an_exception_is_seen_whatever_was_thrown() {
+        let reply = r#"{"result": {"value": {}}, "exceptionDetails": {"text": "Uncaught"}}"#;
+
+        let evaluation: Evaluation = serde_json::from_str(reply).unwrap();
+
+        assert!(evaluation.exception_details.is_some());
+    }
+}

@@ -235,3 +235,6 @@ fn ran_within(case: &TestCase, load_error: &TestCase) -> bool {
     let rest = case.id.strip_prefix(&load_error.id);
     case.was_run() && rest.is_some_and(|rest| rest.starts_with('.'))
 }
+
+#[cfg(test)]
+mod tests;

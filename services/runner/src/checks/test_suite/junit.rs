@@ -193,3 +193,132 @@ fn without_line_number(id: String) -> String {
     let (_line, after) = rest.split_once(')').unwrap_or_default();
     format!("{}{after}", before.trim_end())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(file: impl AsRef<[u8]>) -> Result<Report, String> {
+        let mut report = Report::default();
+        read_into(&mut report, file.as_ref())?;
+        Ok(report)
+    }
+
+    /// The one case in a suite with this content.
+    fn case(content: &str) -> TestCase {
+        let mut report = read(format!("<testsuite>{content}</testsuite>")).unwrap();
+        assert_eq!(report.cases.len(), 1);
+        report.cases.remove(0)
+    }
+
+    #[test]
+    fn an_id_is_the_class_and_the_name() {
+        assert_eq!(case("<testcase classname='m' name='a&lt;'/>").id, "m.a<");
+        assert_eq!(case("<testcase classname='' name='a'/>").id, "a");
+    }
+
+    #[test]
+    fn a_documentation_test_loses_its_line_number() {
+        let case = case("<testcase name='lib.rs - add (line 12) - compile'/>");
+
+        assert_eq!(case.id, "lib.rs - add - compile");
+    }
+
+    #[test]
+    fn a_case_has_the_worst_of_its_statuses() {
+        let case = case("<testcase><failure/><error/><skipped/></testcase>");
+
+        assert_eq!(case.status, Status::Error);
+    }
+
+    #[test]
+    fn an_attribute_can_say_that_a_case_was_skipped() {
+        assert_eq!(case("<testcase status='NotRun'/>").status, Status::Skipped);
+        assert_eq!(case("<testcase status='run'/>").status, Status::Passed);
+    }
+
+    #[test]
+    fn a_file_that_did_not_load_is_marked() {
+        let go = case("<testcase name='[build failed]'><error/></testcase>");
+        let pytest = case("<testcase><error message='collection failure'/></testcase>");
+        let ordinary = case("<testcase><error message='boom'/></testcase>");
+
+        assert!(go.is_load_error);
+        assert!(pytest.is_load_error);
+        assert!(!ordinary.is_load_error);
+    }
+
+    #[test]
+    fn a_failure_outside_any_case_is_the_suites() {
+        let report = read("<testsuite><testcase/><error/><skipped/></testsuite>").unwrap();
+
+        assert_eq!(report.suite_errors, 1);
+        assert_eq!(report.count(Status::Passed), 1);
+    }
+
+    #[test]
+    fn the_totals_in_a_header_are_ignored() {
+        let report = read("<testsuite tests='9' failures='2'/>").unwrap();
+
+        assert!(report.cases.is_empty());
+        assert_eq!(report.suite_errors, 0);
+    }
+
+    #[test]
+    fn a_file_can_hold_several_documents() {
+        let document = "<?xml version='1.0'?><testsuite><testcase/></testsuite>";
+
+        assert_eq!(read(document.repeat(2)).unwrap().cases.len(), 2);
+    }
+
+    #[test]
+    fn a_file_that_ends_early_is_refused() {
+        for file in [
+            "<testsuite><testcase/>",
+            "<testsuite/><testsuite>",
+            "<testsuite/><?xml version='1.0'?>",
+        ] {
+            assert_eq!(read(file).unwrap_err(), "it is cut short", "{file}");
+        }
+    }
+
+    #[test]
+    fn another_kind_of_document_is_refused() {
+        assert_eq!(read("<html/>").unwrap_err(), "it is not a JUnit report");
+    }
+
+    #[test]
+    fn a_file_that_is_nested_too_deeply_is_refused() {
+        let problem = read("<testsuite>".repeat(MAX_DEPTH + 1)).unwrap_err();
+
+        assert_eq!(problem, "it has too many tests, or is nested too deeply");
+    }
+
+    #[test]
+    fn control_characters_and_bytes_that_are_not_utf_8_are_tolerated() {
+        let file = b"<testsuite>\
+            <testcase name='a&#27;\x1b'><failure>\x00\x1b[31m \xff & </failure></testcase>\
+            </testsuite>";
+
+        assert_eq!(read(file).unwrap().count(Status::Failed), 1);
+    }
+
+    #[test]
+    fn utf_16_with_a_byte_order_mark_is_read() {
+        let xml = "\u{feff}<?xml version='1.0' encoding='UTF-16'?>\
+            <testsuite><testcase name='é'/></testsuite>";
+        let little_endian: Vec<_> = xml.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big_endian: Vec<_> = xml.encode_utf16().flat_map(u16::to_be_bytes).collect();
+
+        assert_eq!(read(little_endian).unwrap().cases[0].id, "é");
+        assert_eq!(read(big_endian).unwrap().cases[0].id, "é");
+    }
+
+    #[test]
+    fn the_declared_charset_is_used() {
+        let file = b"<?xml version='1.0' encoding='ISO-8859-1'?>\
+            <testsuite><testcase name='caf\xe9'/></testsuite>";
+
+        assert_eq!(read(file).unwrap().cases[0].id, "café");
+    }
+}

@@ -65,3 +65,21 @@ pub enum Status {
     Failed,
     Error,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_run_keeps_its_format() {
+        let stored = concat!(
+            r#"{"exit":1,"report":{"#,
+            r#""cases":[{"id":"m.a","status":"Failed","is_load_error":false}],"#,
+            r#""suite_errors":0}}"#,
+        );
+
+        let run: SuiteRun = serde_json::from_str(stored).unwrap();
+
+        assert_eq!(serde_json::to_string(&run).unwrap(), stored);
+    }
+}

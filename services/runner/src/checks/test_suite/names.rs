@@ -20,3 +20,31 @@ fn dotted(name: &str) -> String {
         .replace('/', ".");
     format!(".{parts}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_can_be_written_in_any_of_the_usual_ways() {
+        for name in [
+            "test_refund",
+            "test_refund[eur]",
+            "test_shop.test_refund",
+            "tests/test_shop.py::test_refund",
+            "tests::test_shop::test_refund",
+        ] {
+            assert!(
+                refers_to(name, "tests.test_shop.test_refund[eur]"),
+                "{name}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_name_must_be_whole_parts_at_the_end_of_the_id() {
+        for name in ["refund", "test_shop", "test_refund[usd]"] {
+            assert!(!refers_to(name, "test_shop.test_refund[eur]"), "{name}");
+        }
+    }
+}

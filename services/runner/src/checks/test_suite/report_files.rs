@@ -85,3 +85,56 @@ impl<'a> ReportFiles<'a> {
         names
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use tempfile::TempDir;
+
+    use super::*;
+
+    fn checkout() -> TempDir {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path();
+
+        fs::create_dir(root.join("module")).unwrap();
+        fs::write(root.join("module/deep.xml"), "<testsuite/>").unwrap();
+        fs::write(root.join("top.xml"), "<testsuite/>").unwrap();
+        fs::write(root.join("empty.xml"), "").unwrap();
+        symlink("module/deep.xml", root.join("link.xml")).unwrap();
+        dir
+    }
+
+    #[test]
+    fn links_and_empty_files_are_not_reports() {
+        let checkout = checkout();
+
+        let files = ReportFiles::new(checkout.path(), "./*.xml").unwrap();
+
+        assert_eq!(files.written(), [Path::new("top.xml")]);
+    }
+
+    #[test]
+    fn a_double_star_searches_every_directory() {
+        let checkout = checkout();
+
+        let files = ReportFiles::new(checkout.path(), "**/*.xml").unwrap();
+
+        assert_eq!(
+            files.written(),
+            ["module/deep.xml", "top.xml"].map(Path::new)
+        );
+    }
+
+    #[test]
+    fn a_link_is_removed_and_not_what_it_points_to() {
+        let checkout = checkout();
+        let files = ReportFiles::new(checkout.path(), "*.xml").unwrap();
+
+        files.remove_all().unwrap();
+
+        assert!(!checkout.path().join("link.xml").is_symlink());
+        assert!(checkout.path().join("module/deep.xml").exists());
+    }
+}
