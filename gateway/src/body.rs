@@ -111,3 +111,101 @@ fn utf8(bytes: &[u8]) -> Result<&str, String> {
         format!("is not UTF-8 at byte {position}; save or send it as UTF-8")
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use flate2::{Compression, write::GzEncoder};
+    use muster_common::{error::PAYLOAD_TOO_LARGE, load::Capacity};
+
+    use super::*;
+
+    const LIMIT: usize = 1024;
+
+    fn gzip(plain: &[u8]) -> Vec<u8> {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(plain).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    async fn receive(sent: Vec<u8>, encoding: Option<&str>) -> Result<Bytes> {
+        let load = Load::new(Capacity {
+            max_in_flight: 1,
+            read_timeout: Duration::from_secs(60),
+        });
+        let mut headers = HeaderMap::new();
+        if let Some(encoding) = encoding {
+            headers.insert(CONTENT_ENCODING, encoding.parse().unwrap());
+        }
+
+        let (bytes, _budget) = read(&load, &headers, sent.into(), LIMIT).await?;
+        Ok(bytes)
+    }
+
+    #[tokio::test]
+    async fn gzip_is_decompressed_without_a_header() {
+        assert_eq!(receive(gzip(b"{}"), None).await.unwrap(), "{}");
+    }
+
+    #[tokio::test]
+    async fn the_limit_applies_after_decompression() {
+        assert!(receive(gzip(&[b' '; LIMIT]), None).await.is_ok());
+
+        let error = receive(gzip(&[b' '; LIMIT + 1]), None).await.unwrap_err();
+        assert_eq!(error.reason, PAYLOAD_TOO_LARGE);
+    }
+
+    #[tokio::test]
+    async fn gzip_that_is_cut_short_is_refused() {
+        let mut sent = gzip(b"{}");
+        sent.pop();
+
+        let error = receive(sent, None).await.unwrap_err();
+        assert_eq!(
+            error.message,
+            "the request is gzip that is damaged or cut short"
+        );
+    }
+
+    #[tokio::test]
+    async fn a_plain_body_can_declare_no_encoding_but_identity() {
+        assert!(receive(b"{}".into(), Some(" Identity")).await.is_ok());
+
+        for encoding in ["gzip", "br"] {
+            let error = receive(b"{}".into(), Some(encoding)).await.unwrap_err();
+            assert_eq!(error.fields[0].path, "Content-Encoding");
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_chooses_the_encoding_and_is_dropped() {
+        assert_eq!(text(b"\xef\xbb\xbf{}").unwrap(), "{}");
+        assert_eq!(text(b"\xff\xfe{\0}\0").unwrap(), "{}");
+        assert_eq!(text(b"\xfe\xff\0{\0}").unwrap(), "{}");
+    }
+
+    #[test]
+    fn utf16_needs_its_mark_and_whole_units() {
+        assert!(
+            text(b"{\0}\0")
+                .unwrap_err()
+                .starts_with("looks like UTF-16")
+        );
+        assert!(
+            text(b"\0{\0}")
+                .unwrap_err()
+                .starts_with("looks like UTF-16")
+        );
+        assert_eq!(
+            text(b"\xff\xfe{\0}").unwrap_err(),
+            "is UTF-16 that is cut short"
+        );
+    }
+
+    #[test]
+    fn another_encoding_is_refused_at_its_first_bad_byte() {
+        let problem = text(b"caf\xe9!").unwrap_err();
+        assert_eq!(problem, "is not UTF-8 at byte 3; save or send it as UTF-8");
+    }
+}

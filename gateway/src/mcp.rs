@@ -181,3 +181,46 @@ fn take_key(arguments: &mut JsonObject) -> Option<String> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn arguments(object: Value) -> JsonObject {
+        serde_json::from_value(object).unwrap()
+    }
+
+    fn takes(tool: &str, argument: &str) -> bool {
+        let method = tool_methods()
+            .find(|method| method.rules.tool == tool)
+            .unwrap();
+        input_schema(method)["properties"].get(argument).is_some()
+    }
+
+    #[test]
+    fn a_tool_takes_a_key_in_place_of_an_agent_id() {
+        assert!(takes("check_in", "api_key"));
+        assert!(!takes("check_in", "agent_id"));
+    }
+
+    #[test]
+    fn a_tool_that_works_by_token_takes_no_key() {
+        assert!(takes("reconsider_mood", "token"));
+        assert!(!takes("reconsider_mood", "api_key"));
+    }
+
+    #[test]
+    fn both_spellings_of_the_key_leave_the_arguments() {
+        let mut sent = arguments(json!({ "api_key": "a", "apiKey": " b\n", "mood": 4 }));
+
+        assert_eq!(take_key(&mut sent).unwrap(), "b");
+        assert_eq!(sent, arguments(json!({ "mood": 4 })));
+    }
+
+    #[test]
+    fn a_key_that_is_blank_or_not_text_is_none() {
+        for key in [json!(" "), json!(null), json!(7)] {
+            assert_eq!(take_key(&mut arguments(json!({ "api_key": key }))), None);
+        }
+    }
+}

@@ -126,3 +126,71 @@ impl<'a> ErrorBody<'a> {
         json!({ "error": self })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use http_body_util::BodyExt;
+
+    use super::*;
+
+    fn respond(error: Error) -> Response {
+        ApiError::from(error).into_response()
+    }
+
+    #[tokio::test]
+    async fn an_error_is_one_line_of_json_that_lists_the_faulty_fields() {
+        let response = respond(Error::invalid("name", "is required"));
+        assert_eq!(response.status(), StatusCode::BAD_REQUEST);
+
+        let body = response.into_body().collect().await.unwrap().to_bytes();
+        let expected = concat!(
+            r#"{"error":{"code":"invalid_argument","#,
+            r#""fields":[{"path":"name","problem":"is required"}],"#,
+            r#""message":"name is required"}}"#,
+            "\n",
+        );
+        assert_eq!(body, expected);
+    }
+
+    #[test]
+    fn a_reason_with_a_status_of_its_own_overrides_the_code() {
+        assert_eq!(
+            http_status(&Error::too_large(1024)),
+            StatusCode::PAYLOAD_TOO_LARGE
+        );
+        assert_eq!(http_status(&Error::too_slow()), StatusCode::REQUEST_TIMEOUT);
+    }
+
+    #[test]
+    fn retry_after_is_rounded_up_to_at_least_a_second() {
+        let header_for = |millis| {
+            let error = Error::overloaded().retry_in(Duration::from_millis(millis));
+            respond(error).headers()[header::RETRY_AFTER].clone()
+        };
+
+        assert_eq!(header_for(0), "1");
+        assert_eq!(header_for(2000), "2");
+        assert_eq!(header_for(2001), "3");
+    }
+
+    #[test]
+    fn only_a_caller_without_headers_finds_the_delay_in_the_body() {
+        let error = Error::overloaded().retry_in(Duration::from_millis(2500));
+
+        assert_eq!(ErrorBody::new(&error).retry_after_seconds, None);
+        assert_eq!(
+            ErrorBody::with_retry_delay(&error).retry_after_seconds,
+            Some(3)
+        );
+    }
+
+    #[test]
+    fn a_missing_key_is_answered_with_a_challenge() {
+        let response = respond(Error::unauthenticated("no key"));
+
+        assert_eq!(response.status(), StatusCode::UNAUTHORIZED);
+        assert_eq!(response.headers()[header::WWW_AUTHENTICATE], "Bearer");
+    }
+}

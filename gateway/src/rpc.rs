@@ -42,6 +42,15 @@ macro_rules! rpcs {
                 type Reply = $reply;
             }
         )*
+
+        #[test]
+        fn each_rpc_is_declared_with_the_types_that_the_contract_gives_it() {
+            $(
+                let method = <$request>::method().unwrap();
+                assert!(stringify!($request).ends_with(&method.input.name));
+                assert!(stringify!($reply).ends_with(&method.output.name));
+            )*
+        }
     };
 }
 

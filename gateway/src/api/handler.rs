@@ -121,3 +121,44 @@ fn success_status(method: &Method, metadata: &HeaderMap) -> StatusCode {
 
     StatusCode::OK
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::contract;
+
+    use super::*;
+
+    fn method(name: &str) -> &'static Method {
+        let mut methods = contract::methods().iter();
+        methods.find(|method| method.name == name).unwrap()
+    }
+
+    #[test]
+    fn an_empty_body_is_a_fault_where_it_would_replace_something() {
+        let faults = |name, verb| encode(method(name), &verb, &[], b" \n").faults.to_string();
+        let no_body = "the request has no body; send {} if it is meant to be empty";
+
+        assert_eq!(faults("SetGoals", http::Method::PUT), no_body);
+        assert_eq!(faults("ImportHistory", http::Method::POST), no_body);
+        assert_eq!(faults("TakeTask", http::Method::POST), "");
+    }
+
+    #[test]
+    fn the_status_is_the_one_that_the_rpc_declares() {
+        let status = |name| success_status(method(name), &HeaderMap::new());
+
+        assert_eq!(status("RegisterAgent"), StatusCode::CREATED);
+        assert_eq!(status("GetAgent"), StatusCode::OK);
+    }
+
+    #[test]
+    fn a_service_can_choose_another_status() {
+        let mut metadata = HeaderMap::new();
+        metadata.insert(headers::HTTP_STATUS, 200.into());
+
+        assert_eq!(
+            success_status(method("RegisterAgent"), &metadata),
+            StatusCode::OK
+        );
+    }
+}

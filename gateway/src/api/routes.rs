@@ -60,3 +60,19 @@ fn fill_parameters(route: &str, path: &str) -> String {
     }
     filled.join("/")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parameter_matches_whatever_stands_in_its_place() {
+        let nearest = nearest_route("/api/v1/agents/a-long-id-of-some-agent/checkin");
+        assert_eq!(nearest.unwrap(), "/api/v1/agents/{agent_id}/checkins");
+    }
+
+    #[test]
+    fn a_parameter_beyond_the_end_of_the_path_stays() {
+        assert_eq!(fill_parameters("/a/{x}/b/{y}", "/a/1"), "/a/1/b/{y}");
+    }
+}

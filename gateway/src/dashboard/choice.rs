@@ -57,3 +57,46 @@ fn kind_at<'a>(root: &'a Message, at: &Path<'_>) -> Option<&'a Kind> {
         .find(|field| field.name == *name)?;
     Some(&field.kind)
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::{
+        ingest::v1::ListAgentsRequest, rules::v1::Health, verification::v1::PostFindingsRequest,
+    };
+
+    use super::*;
+
+    fn health(text: &str) -> Choice {
+        Choice::read::<ListAgentsRequest>(&Path::Root.field("health"), text).unwrap()
+    }
+
+    #[test]
+    fn a_choice_is_spelled_as_loosely_as_in_the_api() {
+        assert_eq!(health("At Risk").number, i32::from(Health::AtRisk));
+    }
+
+    #[test]
+    fn a_blank_choice_is_no_value_and_no_fault() {
+        let choice = health("");
+
+        assert_eq!(choice.number, 0);
+        assert!(choice.faults.is_empty());
+    }
+
+    #[test]
+    fn an_unknown_choice_is_a_fault_at_its_path() {
+        let findings = Path::Root.field("findings");
+        let first = findings.index(0);
+        let choice = Choice::read::<PostFindingsRequest>(&first.field("outcome"), "ok").unwrap();
+
+        assert_eq!(
+            choice.faults.to_string(),
+            r#"findings[0].outcome must be one of holds, violated, inconclusive, not "ok""#,
+        );
+    }
+
+    #[test]
+    fn a_field_that_is_not_an_enum_is_an_error() {
+        assert!(Choice::read::<ListAgentsRequest>(&Path::Root.field("query"), "").is_err());
+    }
+}

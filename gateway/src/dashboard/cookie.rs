@@ -81,3 +81,108 @@ impl SessionCookies {
         PrivateCookieJar::new(self.key.clone()).add(cookie)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::response::IntoResponse;
+    use http::header::{COOKIE, SET_COOKIE};
+
+    use super::*;
+
+    const NOW: DateTime<Utc> = DateTime::UNIX_EPOCH;
+
+    fn replica(service_key: &str) -> SessionCookies {
+        SessionCookies::new(service_key, None)
+    }
+
+    /// A `Set-Cookie` header, in its two parts.
+    struct SetCookie {
+        name_and_value: String,
+        attributes: String,
+    }
+
+    impl SetCookie {
+        fn of(jar: impl IntoResponse) -> Self {
+            let response = jar.into_response();
+            let header = response.headers()[SET_COOKIE].to_str().unwrap();
+            let (name_and_value, attributes) = header.split_once("; ").unwrap();
+
+            SetCookie {
+                name_and_value: name_and_value.into(),
+                attributes: attributes.into(),
+            }
+        }
+
+        /// The headers with which a browser sends the cookie back.
+        fn sent_back(&self) -> HeaderMap {
+            let cookies = format!("theme=dark; {}", self.name_and_value);
+            HeaderMap::from_iter([(COOKIE, cookies.parse().unwrap())])
+        }
+    }
+
+    fn sign_in() -> SetCookie {
+        SetCookie::of(replica("service key").start("the_persons_key", NOW))
+    }
+
+    #[test]
+    fn the_cookie_hides_the_key_from_scripts_and_other_sites_for_a_week() {
+        let cookie = sign_in();
+
+        assert!(cookie.name_and_value.starts_with("muster_session="));
+        assert!(!cookie.name_and_value.contains("the_persons_key"));
+        assert_eq!(
+            cookie.attributes,
+            "HttpOnly; SameSite=Lax; Path=/; Max-Age=604800"
+        );
+    }
+
+    #[test]
+    fn the_cookie_is_secure_if_the_public_url_is_https() {
+        let is_secure = |url| {
+            let jar = SessionCookies::new("service key", Some(url)).start("key", NOW);
+            SetCookie::of(jar).attributes.contains("Secure")
+        };
+
+        assert!(is_secure("https://muster.test"));
+        assert!(!is_secure("http://muster.test"));
+    }
+
+    #[test]
+    fn only_a_replica_with_the_same_service_key_opens_the_cookie() {
+        let headers = sign_in().sent_back();
+
+        assert_eq!(
+            replica("service key").open(&headers, NOW).unwrap().key,
+            "the_persons_key"
+        );
+        assert!(replica("another key").open(&headers, NOW).is_none());
+    }
+
+    #[test]
+    fn a_session_ends_even_if_the_browser_keeps_the_cookie() {
+        let headers = sign_in().sent_back();
+        let is_open_after = |age| replica("service key").open(&headers, NOW + age).is_some();
+
+        assert!(is_open_after(LIFETIME - Duration::from_secs(1)));
+        assert!(!is_open_after(LIFETIME));
+    }
+
+    #[test]
+    fn each_session_has_a_form_token_of_its_own() {
+        let new_token = || {
+            let session = replica("service key").open(&sign_in().sent_back(), NOW);
+            session.unwrap().form_token
+        };
+
+        assert_ne!(new_token(), new_token());
+    }
+
+    #[test]
+    fn signing_out_leaves_no_session() {
+        let cookies = replica("service key");
+        let cookie = SetCookie::of(cookies.end());
+
+        assert!(cookie.attributes.ends_with("Path=/; Max-Age=0"));
+        assert!(cookies.open(&cookie.sent_back(), NOW).is_none());
+    }
+}

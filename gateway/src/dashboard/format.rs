@@ -35,3 +35,36 @@ pub fn scalar(value: &scalar::Value) -> String {
 pub fn words(text: &str) -> String {
     text.replace('_', " ")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_cut_to_the_minute() {
+        let almost_two_minutes = Timestamp {
+            seconds: 119,
+            nanos: 999_000_000,
+        };
+        assert_eq!(time(Some(almost_two_minutes)), "1970-01-01 00:01 UTC");
+    }
+
+    #[test]
+    fn a_missing_time_is_never() {
+        assert_eq!(time(None), "never");
+    }
+
+    #[test]
+    fn a_number_has_no_more_digits_than_it_needs() {
+        assert_eq!(number(100.0), "100");
+        assert_eq!(number(0.125), "0.125");
+        assert_eq!(number(1e-7), "1e-7");
+    }
+
+    #[test]
+    fn quotes_tell_text_from_a_number_or_a_boolean() {
+        assert_eq!(scalar(&12.0.into()), "12");
+        assert_eq!(scalar(&"12".into()), r#""12""#);
+        assert_eq!(scalar(&true.into()), "true");
+    }
+}

@@ -36,3 +36,24 @@ impl IntoResponse for Problem {
         (reply::http_status(&error), Page::new("Problem", content)).into_response()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use http::{StatusCode, header::LOCATION};
+
+    use super::*;
+
+    #[test]
+    fn a_person_whose_key_is_refused_is_sent_to_sign_in() {
+        let response = Problem(Error::unauthenticated("revoked")).into_response();
+
+        assert_eq!(response.status(), StatusCode::SEE_OTHER);
+        assert_eq!(response.headers()[LOCATION], "/sign-in");
+    }
+
+    #[test]
+    fn any_other_error_has_the_status_that_the_api_gives_it() {
+        let response = Problem(Error::not_found("no such agent")).into_response();
+        assert_eq!(response.status(), StatusCode::NOT_FOUND);
+    }
+}

@@ -123,3 +123,48 @@ impl Spelling for Decision {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::contract::{self, EnumValue, Kind, Message};
+
+    use super::*;
+
+    /// The values of the enum whose names in the proto files are the prefix and a spelling.
+    fn find_enum<'a>(message: &'a Message, prefix: &str) -> Option<&'a [EnumValue]> {
+        let has_prefix = |value: &EnumValue| {
+            value.proto_name == format!("{prefix}_{}", value.spelling.to_uppercase())
+        };
+
+        message.fields.iter().find_map(|field| match &field.kind {
+            Kind::Enum(values) if values.iter().all(has_prefix) => Some(values.as_slice()),
+            Kind::Message(inner) => find_enum(inner, prefix),
+            _ => None,
+        })
+    }
+
+    fn assert_spelled_as_in_the_api<E: Spelling + TryFrom<i32>>(prefix: &str) {
+        let values = contract::methods()
+            .iter()
+            .find_map(|method| find_enum(&method.output, prefix))
+            .unwrap();
+
+        for value in values {
+            let ours = E::try_from(value.number).ok().map(E::spelling);
+            assert_eq!(ours, Some(value.spelling.as_str()));
+        }
+    }
+
+    #[test]
+    fn every_spelling_is_that_of_the_api() {
+        assert_spelled_as_in_the_api::<Health>("HEALTH");
+        assert_spelled_as_in_the_api::<HealthTrend>("HEALTH_TREND");
+        assert_spelled_as_in_the_api::<HealthConfidence>("HEALTH_CONFIDENCE");
+        assert_spelled_as_in_the_api::<SignalStatus>("SIGNAL_STATUS");
+        assert_spelled_as_in_the_api::<Verdict>("VERDICT");
+        assert_spelled_as_in_the_api::<Direction>("DIRECTION");
+        assert_spelled_as_in_the_api::<Standing>("STANDING");
+        assert_spelled_as_in_the_api::<CheckVerdict>("CHECK_VERDICT");
+        assert_spelled_as_in_the_api::<Decision>("DECISION");
+    }
+}

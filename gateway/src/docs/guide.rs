@@ -58,3 +58,25 @@ fn mood_privacy(policy: &GetMoodPolicyResponse) -> String {
          seconds, unseen. A `reason` is {fate_of_reason}."
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_guide_states_the_policy_of_its_server() {
+        let policy = GetMoodPolicyResponse {
+            min_group: 7,
+            reconsider_seconds: 90,
+            reasons_kept: true,
+            open: false,
+        };
+        let guide = render(&policy, "https://muster.test");
+
+        assert!(guide.contains("Registration on this server is closed"));
+        assert!(guide.contains("in batches of at least 7."));
+        assert!(guide.contains("within 90 seconds"));
+        assert!(guide.contains("A `reason` is kept with its batch"));
+        assert!(guide.contains("curl -s https://muster.test/api/v1/agents "));
+    }
+}

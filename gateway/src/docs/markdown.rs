@@ -58,3 +58,30 @@ fn heading_id(source: &str) -> String {
         .replace(' ', "-")
         .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heading_gets_an_id_from_its_words() {
+        let html = to_html("## A task's standing\n");
+        assert!(html.starts_with(r#"<h2 id="a-tasks-standing">"#), "{html}");
+    }
+
+    #[test]
+    fn a_link_to_another_page_leads_to_its_html() {
+        let html = to_html("[keys](api.md#keys)");
+        assert_eq!(html, "<p><a href=\"api#keys\">keys</a></p>\n");
+    }
+
+    #[test]
+    fn a_link_into_the_repository_leads_nowhere() {
+        assert_eq!(to_html("[images](../deploy)"), "<p><a>images</a></p>\n");
+    }
+
+    #[test]
+    fn an_image_becomes_its_description() {
+        assert_eq!(to_html("![A chart](chart.png)"), "<p>A chart</p>\n");
+    }
+}

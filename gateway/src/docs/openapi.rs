@@ -202,3 +202,61 @@ fn error_schema() -> Value {
         "properties": { "error": error },
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn find(verb: &str, path: &str) -> Operation {
+        paths().remove(path).unwrap().remove(verb).unwrap()
+    }
+
+    fn parameters(operation: &Operation) -> Vec<String> {
+        let describe = |parameter: &Value| format!("{} in {}", parameter["name"], parameter["in"]);
+        operation.parameters.iter().map(describe).collect()
+    }
+
+    #[test]
+    fn a_get_takes_its_fields_from_the_path_and_the_query() {
+        let report = find("get", "/api/v1/agents/{agent_id}/report");
+
+        let expected = [r#""agent_id" in "path""#, r#""max_points" in "query""#];
+        assert_eq!(parameters(&report), expected);
+        assert_eq!(report.request_body, None);
+    }
+
+    #[test]
+    fn an_idempotent_post_takes_a_header_and_a_body() {
+        let check_in = find("post", "/api/v1/agents/{agent_id}/checkins");
+
+        let expected = [
+            r#""agent_id" in "path""#,
+            r#""Idempotency-Key" in "header""#,
+        ];
+        assert_eq!(parameters(&check_in), expected);
+        assert!(check_in.request_body.is_some());
+    }
+
+    #[test]
+    fn an_operation_names_its_service_and_its_roles() {
+        let list = find("get", "/api/v1/agents");
+
+        assert_eq!(list.tags, ["AgentService"]);
+        assert!(
+            list.description
+                .ends_with(" Roles: platform, person, admin.")
+        );
+    }
+
+    #[test]
+    fn a_key_is_optional_only_where_the_rpc_says_so() {
+        assert_eq!(
+            find("post", "/api/v1/agents").security,
+            json!([{}, { "key": [] }])
+        );
+        assert_eq!(
+            find("get", "/api/v1/agents").security,
+            json!([{ "key": [] }])
+        );
+    }
+}

@@ -314,3 +314,6 @@ impl fmt::Display for UnknownField<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -17,6 +17,8 @@ mod output;
 mod scalars;
 pub(crate) mod schema;
 mod syntax;
+#[cfg(test)]
+mod testing;
 
 pub use self::{input::to_wire, output::from_wire};
 pub(crate) use self::{output::Number, scalars::enum_from_text};

@@ -52,3 +52,66 @@ fn similarity(sent: &str, name: &str) -> f64 {
     }
     score
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIELDS: [&str; 4] = ["item_id", "used", "successes", "failures"];
+
+    #[test]
+    fn case_and_separators_do_not_matter() {
+        for sent in ["north_star", "northStar", "NORTH-STAR", " North Star "] {
+            assert!(same(sent, "north_star"), "{sent}");
+        }
+    }
+
+    #[test]
+    fn any_other_difference_does() {
+        for sent in ["north_stars", "north.star", "north", ""] {
+            assert!(!same(sent, "north_star"), "{sent}");
+        }
+    }
+
+    #[test]
+    fn a_typo_gets_a_suggestion() {
+        assert_eq!(nearest("sucesses", FIELDS), Some("successes"));
+        assert_eq!(nearest("Faliures", FIELDS), Some("failures"));
+    }
+
+    #[test]
+    fn a_part_of_a_name_suggests_the_whole() {
+        assert_eq!(nearest("id", FIELDS), Some("item_id"));
+        assert_eq!(nearest("was_used_today", FIELDS), Some("used"));
+    }
+
+    #[test]
+    fn a_single_letter_is_too_small_a_part() {
+        assert_eq!(nearest("u", FIELDS), None);
+    }
+
+    #[test]
+    fn an_unrelated_name_gets_no_suggestion() {
+        assert_eq!(nearest("colour", FIELDS), None);
+        assert_eq!(nearest("", FIELDS), None);
+    }
+
+    #[test]
+    fn a_negation_does_not_suggest_its_opposite() {
+        for sent in ["unused", "not_used", "non-used"] {
+            assert_eq!(nearest(sent, FIELDS), None, "{sent}");
+        }
+    }
+
+    #[test]
+    fn the_most_similar_name_wins_wherever_it_stands() {
+        assert_eq!(
+            nearest("evidence_url", ["evidence", "evidence_urls"]),
+            Some("evidence_urls")
+        );
+        assert_eq!(
+            nearest("evidence_url", ["evidence_urls", "evidence"]),
+            Some("evidence_urls")
+        );
+    }
+}

@@ -247,3 +247,6 @@ fn spelling<'a>(values: &'a [EnumValue], value: Raw<'_>) -> Option<&'a str> {
         .find(|known| i64::from(known.number) == number)?;
     Some(&known.spelling)
 }
+
+#[cfg(test)]
+mod tests;

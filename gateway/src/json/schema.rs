@@ -175,3 +175,68 @@ impl Schema {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::json::testing::{field, request};
+
+    /// The schema of a request's field, without the description that the proto file gives it.
+    fn schema(rpc: &str, path: &[&str], usage: Usage) -> Value {
+        json!(Schema {
+            description: None,
+            ..Schema::field(field(rpc, path), usage)
+        })
+    }
+
+    #[test]
+    fn a_number_has_its_range() {
+        let expected = json!({ "type": "integer", "minimum": 1.0, "maximum": 5.0 });
+        assert_eq!(schema("ReportMood", &["mood"], Usage::Request), expected);
+    }
+
+    #[test]
+    fn a_list_has_limits_on_itself_and_on_its_items() {
+        let expected = json!({
+            "type": "array",
+            "maxItems": 20,
+            "items": { "type": "string", "maxLength": 200 },
+        });
+        assert_eq!(schema("RegisterAgent", &["gaps"], Usage::Request), expected);
+    }
+
+    #[test]
+    fn a_wrapper_has_the_schema_of_what_it_wraps() {
+        assert_eq!(
+            schema("UpdateAgent", &["gaps"], Usage::Request),
+            schema("RegisterAgent", &["gaps"], Usage::Request),
+        );
+    }
+
+    #[test]
+    fn an_enum_lists_its_spellings_without_its_zero() {
+        let expected = json!({ "type": "string", "enum": ["auto", "new", "merge"] });
+        assert_eq!(schema("SubmitCheckIn", &["mode"], Usage::Request), expected);
+    }
+
+    #[test]
+    fn a_scalar_has_a_list_of_types_except_in_a_tool() {
+        let observed = |usage| schema("PostFindings", &["findings", "observed"], usage);
+
+        assert_eq!(
+            observed(Usage::Request),
+            json!({ "type": ["boolean", "number", "string"] })
+        );
+        assert_eq!(observed(Usage::Tool), json!({ "type": "string" }));
+    }
+
+    #[test]
+    fn a_reply_requires_no_field() {
+        let required = |usage| Schema::message(request("RegisterAgent"), usage).required;
+
+        assert_eq!(required(Usage::Request), ["name"]);
+        assert!(required(Usage::Reply).is_empty());
+    }
+}

@@ -217,3 +217,161 @@ impl<'de> Visitor<'de> for EntriesVisitor {
         Ok(Entries(entries))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(json: &str) -> String {
+        parse(json, |root| root.describe()).unwrap()
+    }
+
+    fn problem(json: &str) -> String {
+        parse(json, |_root| ()).unwrap_err()
+    }
+
+    fn string(json: &str) -> String {
+        let read = parse(json, |root| match root {
+            Node::Text(text) => text.into_owned(),
+            other => panic!("{} is not a string", other.describe()),
+        });
+        read.unwrap()
+    }
+
+    /// Each entry of an object, as `key=value`.
+    fn entries(json: &str) -> Vec<String> {
+        let show = |entry: &Entry<'_>| format!("{}={}", entry.key, entry.value);
+        let read = parse(json, |root| match root {
+            Node::Object(entries) => entries.iter().map(show).collect(),
+            other => panic!("{} is not an object", other.describe()),
+        });
+        read.unwrap()
+    }
+
+    #[test]
+    fn each_type_of_value_is_recognised() {
+        assert_eq!(describe(" null "), "null");
+        assert_eq!(describe("true"), "true");
+        assert_eq!(describe("false"), "false");
+        assert_eq!(describe(r#""a""#), r#""a""#);
+        assert_eq!(describe("[1]"), "a list");
+        assert_eq!(describe("\n{}"), "an object");
+    }
+
+    #[test]
+    fn a_number_keeps_its_spelling() {
+        assert_eq!(describe("-1.50e3"), "-1.50e3");
+    }
+
+    #[test]
+    fn a_long_number_is_cut_short_in_a_message() {
+        assert_eq!(
+            describe(&"9".repeat(100)),
+            "9".repeat(MAX_QUOTED_NUMBER_CHARS)
+        );
+    }
+
+    #[test]
+    fn an_object_keeps_its_order_and_its_repeated_keys() {
+        assert_eq!(entries(r#"{"b":1,"a":[2],"b":3}"#), ["b=1", "a=[2]", "b=3"]);
+    }
+
+    #[test]
+    fn a_string_without_escapes_is_not_copied() {
+        let borrowed = parse(r#""plain""#, |root| {
+            matches!(root, Node::Text(Cow::Borrowed(_)))
+        });
+        assert_eq!(borrowed, Ok(true));
+    }
+
+    #[test]
+    fn escapes_and_surrogate_pairs_are_decoded() {
+        assert_eq!(string(r#""a\n\"\u00e9\ud83d\ude00""#), "a\n\"é\u{1f600}");
+    }
+
+    #[test]
+    fn each_lone_surrogate_becomes_one_replacement_character() {
+        assert_eq!(string(r#""a\ud83db\ude00""#), "a\u{fffd}b\u{fffd}");
+        assert_eq!(entries(r#"{"\ud83d":1}"#), ["\u{fffd}=1"]);
+    }
+
+    #[test]
+    fn pythons_words_are_read_as_numbers_that_are_not_finite() {
+        for word in NOT_FINITE_WORDS {
+            assert_eq!(describe(word), "NaN or Infinity", "{word}");
+        }
+    }
+
+    #[test]
+    fn only_those_words_are_replaced_and_only_outside_strings() {
+        let patched = prescan(r#"[NaN, -1, "a\"NaN", -Infinity, 2]"#).unwrap();
+        assert_eq!(patched, r#"[1e9999, -1, "a\"NaN", 1e9999, 2]"#);
+    }
+
+    #[test]
+    fn a_document_without_those_words_is_not_copied() {
+        assert!(matches!(prescan(r#"{"NaN":-1}"#), Ok(Cow::Borrowed(_))));
+    }
+
+    #[test]
+    fn nesting_is_limited() {
+        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+
+        assert_eq!(describe(&nested(MAX_DEPTH)), "a list");
+        assert_eq!(
+            problem(&nested(MAX_DEPTH + 1)),
+            "is nested more than 32 levels deep"
+        );
+    }
+
+    #[test]
+    fn neither_siblings_nor_brackets_in_strings_count_as_nesting() {
+        assert_eq!(describe(&format!("[{}0]", "[],".repeat(100))), "a list");
+        assert_eq!(describe(&format!(r#"["{}"]"#, "[".repeat(100))), "a list");
+    }
+
+    #[test]
+    fn a_usual_mistake_is_named() {
+        struct Case {
+            json: &'static str,
+            hint: &'static str,
+        }
+        let cases = [
+            Case {
+                json: r#"{"a":1,}"#,
+                hint: "; remove the trailing comma",
+            },
+            Case {
+                json: "[\n  1,\n]",
+                hint: "; remove the trailing comma",
+            },
+            Case {
+                json: "```json\n{}\n```",
+                hint: "; remove the Markdown fence around it",
+            },
+            Case {
+                json: "{\n// why\n}",
+                hint: "; JSON has no comments",
+            },
+            Case {
+                json: "{'a':1}",
+                hint: "; strings take straight double quotes",
+            },
+            Case {
+                json: "{“a”:1}",
+                hint: "; strings take straight double quotes",
+            },
+        ];
+
+        for Case { json, hint } in cases {
+            let problem = problem(json);
+            assert!(problem.ends_with(hint), "{json}: {problem}");
+        }
+    }
+
+    #[test]
+    fn any_other_mistake_is_only_located() {
+        let expected = "is not valid JSON: trailing characters at line 2 column 1";
+        assert_eq!(problem("{}\n{}"), expected);
+    }
+}

@@ -95,3 +95,14 @@ impl Status for CheckVerdict {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_badge_has_words_as_well_as_a_colour() {
+        let html = badge(Health::AtRisk).into_string();
+        assert_eq!(html, r#"<span class="badge bad">at risk</span>"#);
+    }
+}

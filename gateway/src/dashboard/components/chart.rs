@@ -191,3 +191,58 @@ fn abbreviate(value: f64) -> String {
         to_hundredths.to_string()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The HTML of a chart with one value for each day.
+    fn chart(values: &[f64], baseline: Option<f64>) -> String {
+        let point = |(day, &value): (usize, &f64)| Point {
+            at: day as f64,
+            day: format!("day {day}"),
+            value,
+            filled: day == 0,
+        };
+        let points: Vec<Point> = values.iter().enumerate().map(point).collect();
+
+        let chart = LineChart {
+            label: "users",
+            points: &points,
+            baseline,
+            scale_covers: &[],
+        };
+        chart.render().into_string()
+    }
+
+    #[test]
+    fn a_chart_shows_its_points_against_the_baseline() {
+        insta::assert_snapshot!(chart(&[15.0, 20.0], Some(10.0)).replace("><", ">\n<"));
+    }
+
+    #[test]
+    fn a_lone_point_is_in_the_middle() {
+        assert!(chart(&[7.0], None).contains(r#"<polyline points="252,79">"#));
+    }
+
+    #[test]
+    fn the_largest_values_stay_within_the_plot() {
+        let html = chart(&[f64::MIN, f64::MAX], None);
+        assert!(html.contains(r#"<polyline points="56,140 448,18">"#));
+    }
+
+    #[test]
+    fn a_long_series_has_few_markers_and_a_whole_table() {
+        let html = chart(&[1.0; 100], None);
+
+        assert_eq!(html.matches("<circle").count(), MAX_MARKERS);
+        assert_eq!(html.matches("<td>day").count(), 100);
+    }
+
+    #[test]
+    fn a_figure_has_two_decimals_at_most_or_an_exponent() {
+        assert_eq!(abbreviate(12.0), "12");
+        assert_eq!(abbreviate(0.126), "0.13");
+        assert_eq!(abbreviate(-2_340_000.0), "-2.3e6");
+    }
+}

@@ -132,3 +132,99 @@ fn decision_button(decision: Decision, label: &str) -> Markup {
         button name="decision" value=(decision.spelling()) { (label) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::verification::v1::{CommandCheck, Policy, Question};
+
+    use super::*;
+
+    fn task() -> Task {
+        let review = Obligation {
+            id: "review".into(),
+            review: Some(Question::default()),
+            ..Obligation::default()
+        };
+        let build = Obligation {
+            id: "build".into(),
+            command: Some(CommandCheck::default()),
+            ..Obligation::default()
+        };
+        let policy = Policy {
+            obligations: vec![review, build],
+            ..Policy::default()
+        };
+
+        Task {
+            policy: Some(policy),
+            ..Task::default()
+        }
+    }
+
+    fn check(obligation_id: &str, verdict: CheckVerdict) -> Check {
+        Check {
+            obligation_id: obligation_id.into(),
+            verdict: verdict.into(),
+            ..Check::default()
+        }
+    }
+
+    #[test]
+    fn a_review_awaits_a_person_until_it_passes() {
+        let open = Verification::default();
+
+        assert!(awaits_a_person(
+            &task(),
+            &open,
+            &check("review", CheckVerdict::Pending)
+        ));
+        assert!(awaits_a_person(
+            &task(),
+            &open,
+            &check("review", CheckVerdict::Fail)
+        ));
+        assert!(!awaits_a_person(
+            &task(),
+            &open,
+            &check("review", CheckVerdict::Pass)
+        ));
+    }
+
+    #[test]
+    fn a_runners_check_never_awaits_a_person() {
+        let build = check("build", CheckVerdict::Unknown);
+        assert!(!awaits_a_person(&task(), &Verification::default(), &build));
+    }
+
+    #[test]
+    fn nothing_in_a_closed_verification_awaits_a_person() {
+        let closed = Verification {
+            closed: true,
+            ..Verification::default()
+        };
+        assert!(!awaits_a_person(
+            &task(),
+            &closed,
+            &check("review", CheckVerdict::Pending)
+        ));
+    }
+
+    #[test]
+    fn only_a_task_with_a_mismatch_offers_to_dismiss_it() {
+        let offers_dismissal = |verdict: CheckVerdict| {
+            let verification = Verification {
+                verdict: verdict.into(),
+                ..Verification::default()
+            };
+            let task = Task {
+                verifications: vec![verification],
+                ..task()
+            };
+            let form = decision_form(&FormToken::new("token".into()), &task);
+            form.into_string().contains("dismiss_mismatch")
+        };
+
+        assert!(offers_dismissal(CheckVerdict::Mismatch));
+        assert!(!offers_dismissal(CheckVerdict::Fail));
+    }
+}

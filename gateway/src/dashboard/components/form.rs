@@ -54,3 +54,17 @@ pub fn confirm_removal_form(token: &FormToken, agent_id: &str, item_id: &str) ->
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_token_matches() {
+        let token = FormToken::new("secret".into());
+
+        assert!(token.matches("secret"));
+        assert!(!token.matches("secre"));
+        assert!(!token.matches(""));
+    }
+}

@@ -86,3 +86,36 @@ pub fn task_path(task_id: &str) -> String {
 pub fn task_title(task: &Task) -> &str {
     task.policy.as_ref().map_or("", |policy| &policy.title)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_encoded_and_then_escaped() {
+        let url = PageUrl::new("/")
+            .set("query", "a&b <c>")
+            .set("health", "stalled");
+        assert_eq!(
+            url.render().into_string(),
+            "/?query=a%26b+%3Cc%3E&amp;health=stalled"
+        );
+    }
+
+    #[test]
+    fn an_empty_parameter_can_be_set_but_is_not_kept() {
+        let url = PageUrl::new("/").keep("query", "").set("health", "");
+        assert_eq!(url.render().into_string(), "/?health=");
+    }
+
+    #[test]
+    fn only_a_page_that_is_not_the_last_links_to_the_next() {
+        let link = |token| next_page_link(PageUrl::new("/inbox"), token).into_string();
+
+        assert_eq!(
+            link("t"),
+            r#"<p><a href="/inbox?page_token=t">Next page</a></p>"#
+        );
+        assert_eq!(link(""), "");
+    }
+}

@@ -229,3 +229,57 @@ fn signal_row(signal: &Signal) -> Markup {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::{rules::v1::Direction, time::Timestamp};
+
+    use super::*;
+
+    #[test]
+    fn a_north_star_is_charted_against_its_latest_baseline_and_lists_each_change() {
+        let at = Some(Timestamp::default());
+        let baseline = |baseline| Baseline {
+            at,
+            baseline,
+            direction: Direction::Up.into(),
+        };
+        let series = NorthStarSeries {
+            key: "users".into(),
+            baselines: vec![baseline(10.0), baseline(12.5)],
+            points: vec![Point {
+                at,
+                value: 15.0,
+                verified: true,
+            }],
+            ..NorthStarSeries::default()
+        };
+
+        let html = north_star_card(&series).into_string();
+        assert!(html.contains("users: last 15 against a baseline of 12.5"));
+        assert!(html.contains("Baseline set to 12.5 (up is better) on 1970-01-01 00:00 UTC"));
+        assert!(!html.contains("Baseline set to 10"));
+    }
+
+    #[test]
+    fn a_metric_without_values_has_no_chart() {
+        let html = metric_chart("users", &[], Some(10.0)).into_string();
+        assert_eq!(html, r#"<p class="soft">No value was reported.</p>"#);
+    }
+
+    #[test]
+    fn a_removal_can_be_confirmed_only_once() {
+        let has_form = |removal_confirmed| {
+            let item = ItemVerdict {
+                verdict: Verdict::PendingRemoval.into(),
+                removal_confirmed,
+                ..ItemVerdict::default()
+            };
+            let row = item_row(&FormToken::new("token".into()), &Agent::default(), &item);
+            row.into_string().contains("<form")
+        };
+
+        assert!(has_form(false));
+        assert!(!has_form(true));
+    }
+}

@@ -158,3 +158,46 @@ fn agent_row(agent: &Agent) -> Markup {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::rules::v1::Health;
+
+    use super::*;
+
+    #[test]
+    fn an_empty_fleet_says_how_to_begin() {
+        let html = content(&FleetQuery::default(), &ListAgentsResponse::default()).into_string();
+
+        assert!(html.contains("No agent has registered yet."));
+        assert!(!html.contains("<form"));
+    }
+
+    #[test]
+    fn a_filtered_page_keeps_its_filters_in_its_links() {
+        let query = FleetQuery {
+            health: "at_risk".into(),
+            search: "<b>".into(),
+            page_token: "second".into(),
+        };
+        let agent = Agent {
+            agent_id: "a1".into(),
+            name: "<b>bot".into(),
+            health: Health::AtRisk.into(),
+            health_reason: "Bad: unsupported_claims.".into(),
+            health_stale: true,
+            removals_to_confirm: 2,
+            ..Agent::default()
+        };
+        let fleet = ListAgentsResponse {
+            agents: vec![agent],
+            next_page_token: "third".into(),
+            counts: vec![HealthCount {
+                health: Health::AtRisk.into(),
+                count: 120,
+            }],
+        };
+
+        insta::assert_snapshot!(content(&query, &fleet).into_string().replace("><", ">\n<"));
+    }
+}

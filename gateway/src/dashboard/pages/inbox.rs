@@ -183,3 +183,44 @@ fn ask_row(ask: &OpenAsk) -> Markup {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn agent_with_asks(open_ask_count: i32) -> InboxEntry {
+        InboxEntry {
+            open_ask_count,
+            ..InboxEntry::default()
+        }
+    }
+
+    #[test]
+    fn an_agent_that_waits_for_nothing_has_no_card() {
+        let html = open_asks(&[agent_with_asks(0)]).into_string();
+
+        assert!(html.contains("None."));
+        assert!(!html.contains("<section"));
+    }
+
+    #[test]
+    fn answers_are_counted_in_the_singular_or_the_plural() {
+        let html = open_asks(&[agent_with_asks(1), agent_with_asks(2)]).into_string();
+
+        assert!(html.contains("is waiting for 1 answer<"));
+        assert!(html.contains("is waiting for 2 answers<"));
+    }
+
+    #[test]
+    fn an_ask_without_a_summary_still_shows_its_age() {
+        let html = ask_row(&OpenAsk {
+            age_hours: Some(30.0),
+            summary: None,
+        })
+        .into_string();
+        assert_eq!(
+            html,
+            "<li>No summary<small> (30 h old when reported)</small></li>"
+        );
+    }
+}

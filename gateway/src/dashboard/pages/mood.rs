@@ -147,3 +147,19 @@ fn chart_points(days: &[MoodDay]) -> Vec<Point> {
 fn two_decimals(mean: f64) -> String {
     format!("{mean:.2}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_day_without_a_mean_leaves_a_gap() {
+        let days = [Some(3.0), None, Some(4.0)].map(|mean| MoodDay {
+            mean,
+            ..MoodDay::default()
+        });
+
+        let times: Vec<f64> = chart_points(&days).iter().map(|point| point.at).collect();
+        assert_eq!(times, [0.0, 2.0]);
+    }
+}
