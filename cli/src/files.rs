@@ -47,3 +47,38 @@ pub fn read_request_body(path: &Path) -> Result<String> {
         .with_context(|| format!("{} is neither JSON nor TOML", path.display()))?;
     Ok(body.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn body_of(name: &str, content: &[u8]) -> Result<String> {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join(name);
+        fs::write(&path, content).unwrap();
+        read_request_body(&path)
+    }
+
+    #[test]
+    fn toml_becomes_json() {
+        let body = body_of("task.toml", b"title = 'Fix it'").unwrap();
+        assert_eq!(body, r#"{"title":"Fix it"}"#);
+    }
+
+    #[test]
+    fn json_keeps_its_repeated_keys() {
+        let json = r#" {"title": "a", "title": "b"}"#;
+        assert_eq!(body_of("task", json.as_bytes()).unwrap(), json);
+    }
+
+    #[test]
+    fn utf16_with_a_byte_order_mark_is_decoded() {
+        assert_eq!(body_of("task.json", b"\xff\xfe{\0}\0").unwrap(), "{}");
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        let error = body_of("task.toml", b"title: Fix it").unwrap_err();
+        assert!(error.to_string().ends_with("is neither JSON nor TOML"));
+    }
+}

@@ -263,3 +263,41 @@ fn parse_network(text: &str) -> Result<IpNet, String> {
         .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
         .map_err(|_| format!("holds {text:?}, which is not an address or a CIDR range"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_single_address_is_a_network_of_one() {
+        assert_eq!(
+            parse_network("10.1.2.3").unwrap().to_string(),
+            "10.1.2.3/32"
+        );
+        assert_eq!(
+            parse_network("10.0.0.0/8").unwrap().to_string(),
+            "10.0.0.0/8"
+        );
+    }
+
+    #[test]
+    fn a_host_name_is_not_a_network() {
+        assert_eq!(
+            parse_network("localhost").unwrap_err(),
+            r#"holds "localhost", which is not an address or a CIDR range"#
+        );
+    }
+
+    #[test]
+    fn no_loopback_network_is_silently_dropped() {
+        for network in LOOPBACK_NETWORKS {
+            assert!(parse_network(network).unwrap().addr().is_loopback());
+        }
+    }
+
+    #[test]
+    fn a_signing_secret_needs_32_characters() {
+        assert!(parse_signing_secret(&"a".repeat(31)).is_err());
+        assert!(parse_signing_secret(&"a".repeat(32)).is_ok());
+    }
+}

@@ -26,3 +26,18 @@ fn printable(text: &str) -> String {
     let is_command = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
     text.replace(is_command, "\u{fffd}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_replaced() {
+        assert_eq!(printable("a\x1b[2J\rb"), "a\u{fffd}[2J\u{fffd}b");
+    }
+
+    #[test]
+    fn newlines_and_tabs_are_kept() {
+        assert_eq!(printable("é\n\tb"), "é\n\tb");
+    }
+}

@@ -79,3 +79,27 @@ impl UrlSetting for Vec<Target> {
         urls.split(',').map(|url| url.parse().ok()).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_database_url_must_be_for_postgres() {
+        assert!(PgConnectOptions::from_url("postgresql://host/db").is_some());
+        assert!(PgConnectOptions::from_url("mysql://host/db").is_none());
+    }
+
+    #[test]
+    fn a_database_url_keeps_its_own_application_name() {
+        let options = PgConnectOptions::from_url("postgres://host/db?application_name=blue");
+        assert_eq!(options.unwrap().get_application_name(), Some("blue"));
+    }
+
+    #[test]
+    fn one_bad_replica_spoils_the_list() {
+        let replicas = Vec::<Target>::from_url("http://a:50051,http://b:50051");
+        assert_eq!(replicas.map(|replicas| replicas.len()), Some(2));
+        assert!(Vec::<Target>::from_url("http://a:50051,not a url").is_none());
+    }
+}

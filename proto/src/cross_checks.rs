@@ -279,3 +279,120 @@ fn check_unique<'a>(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::v1::ItemReport;
+
+    fn faulty_paths(message: &impl CrossCheck) -> Vec<String> {
+        let mut faults = Faults::default();
+        message.cross_check(&Path::Root, &mut faults);
+        faults
+            .listed()
+            .iter()
+            .map(|fault| fault.path.clone())
+            .collect()
+    }
+
+    fn policy(repo: Option<&str>, reference: Option<&str>) -> Policy {
+        Policy {
+            repo: repo.map(String::from),
+            r#ref: reference.map(String::from),
+            ..Policy::default()
+        }
+    }
+
+    #[test]
+    fn a_repeated_id_is_faulted_where_it_repeats() {
+        let report = |id: &str| ItemReport {
+            item_id: id.into(),
+            ..ItemReport::default()
+        };
+        let check_in = CheckIn {
+            items: vec![report("a"), report("b"), report("a")],
+            ..CheckIn::default()
+        };
+
+        assert_eq!(faulty_paths(&check_in), ["items[2].item_id"]);
+    }
+
+    #[test]
+    fn a_mode_is_not_a_block() {
+        let mut check_in = CheckIn {
+            mode: 1,
+            ..CheckIn::default()
+        };
+        assert!(has_no_block(&check_in));
+
+        check_in.notes = Some("quiet day".into());
+        assert!(!has_no_block(&check_in));
+    }
+
+    #[test]
+    fn the_measure_of_a_deliverable_is_whole_or_absent() {
+        let mut deliverable = Deliverable::default();
+        assert!(faulty_paths(&deliverable).is_empty());
+
+        deliverable.baseline = Some(1.0);
+        assert_eq!(faulty_paths(&deliverable), ["kpi_key", "target"]);
+    }
+
+    #[test]
+    fn a_target_differs_from_its_baseline() {
+        let deliverable = Deliverable {
+            kpi_key: Some("leads".into()),
+            baseline: Some(1.0),
+            target: Some(1.0),
+            ..Deliverable::default()
+        };
+        assert_eq!(faulty_paths(&deliverable), ["target"]);
+    }
+
+    #[test]
+    fn a_repo_is_a_url_or_an_absolute_path_without_credentials() {
+        for repo in ["https://host.example/a@b", "file:///srv/repo", "/srv/repo"] {
+            assert!(faulty_paths(&policy(Some(repo), None)).is_empty(), "{repo}");
+        }
+        for repo in [
+            "https://token@host.example/a",
+            "ssh://host.example/a",
+            "repo",
+        ] {
+            assert_eq!(faulty_paths(&policy(Some(repo), None)), ["repo"], "{repo}");
+        }
+    }
+
+    #[test]
+    fn a_ref_is_a_plain_name() {
+        let with_ref = |reference| faulty_paths(&policy(Some("/repo"), Some(reference)));
+
+        assert!(with_ref("release/1.0-rc").is_empty());
+        for reference in ["--all", "a:b", "HEAD~1", "a b"] {
+            assert_eq!(with_ref(reference), ["ref"], "{reference}");
+        }
+    }
+
+    #[test]
+    fn a_ref_needs_a_repo() {
+        assert_eq!(faulty_paths(&policy(None, Some("main"))), ["ref"]);
+    }
+
+    #[test]
+    fn evidence_holds_content_or_data() {
+        let is_accepted = |content: Option<&str>, data: Option<&str>| {
+            let evidence = Evidence {
+                content: content.map(String::from),
+                data: data.map(Vec::from),
+                ..Evidence::default()
+            };
+            faulty_paths(&evidence).is_empty()
+        };
+
+        assert!(is_accepted(Some("a"), None));
+        assert!(is_accepted(None, Some("a")));
+        assert!(!is_accepted(Some("a"), Some("a")));
+        assert!(!is_accepted(Some(""), None));
+        assert!(!is_accepted(None, None));
+    }
+}

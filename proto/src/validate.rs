@@ -244,3 +244,59 @@ fn check_length(len: usize, limits: &Limits, at: &Path<'_>, faults: &mut Faults)
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn problems(value: &mut impl Validate, limits: Limits) -> String {
+        let mut faults = Faults::default();
+        value.validate(&limits, &Path::Root.field("x"), &mut faults);
+        faults.to_string()
+    }
+
+    fn id() -> Limits {
+        Limits {
+            id: true,
+            ..Limits::default()
+        }
+    }
+
+    #[test]
+    fn an_id_is_trimmed() {
+        let mut text = String::from(" crm\n");
+        assert_eq!(problems(&mut text, id()), "");
+        assert_eq!(text, "crm");
+    }
+
+    #[test]
+    fn a_length_counts_characters_and_not_bytes() {
+        let limits = Limits {
+            max_chars: Some(2),
+            ..Limits::default()
+        };
+
+        assert_eq!(problems(&mut "éé".to_owned(), limits), "");
+        assert_eq!(
+            problems(&mut "ééé".to_owned(), limits),
+            "x must be at most 2 characters long, not 3"
+        );
+    }
+
+    #[test]
+    fn a_number_without_limits_must_still_be_finite() {
+        for mut number in [f64::NAN, f64::INFINITY] {
+            let problem = problems(&mut number, Limits::default());
+            assert_eq!(problem, "x must be a finite number");
+        }
+    }
+
+    #[test]
+    fn keys_that_are_the_same_once_trimmed_are_refused() {
+        let mut entries = BTreeMap::from([(" a".to_owned(), 1), ("a".to_owned(), 2)]);
+        let mut faults = Faults::default();
+
+        map(&mut entries, &id(), &Path::Root, &mut faults);
+        assert_eq!(faults.to_string(), "a is given twice");
+    }
+}

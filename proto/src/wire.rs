@@ -128,3 +128,72 @@ fn size_in_struct(field: &Field) -> usize {
         _ => NUMBER_SIZE,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use prost::Message as _;
+
+    use super::*;
+    use crate::{
+        contract,
+        verification::v1::{CreateTaskRequest, Obligation, Policy},
+    };
+
+    fn create_task() -> &'static Message {
+        let method = contract::method("/muster.verification.v1.TaskService/CreateTask");
+        &method.unwrap().input
+    }
+
+    #[test]
+    fn each_wire_type_is_read() {
+        let varint = [0x08, 0xac, 0x02];
+        let fixed_64 = [0x11, 7, 0, 0, 0, 0, 0, 0, 0];
+        let text = [0x1a, 2, b'h', b'i'];
+        let fixed_32 = [0x25, 9, 0, 0, 0];
+        let bytes = [&varint[..], &fixed_64, &text, &fixed_32].concat();
+
+        let read: Vec<_> = fields(&bytes).map(Result::unwrap).collect();
+        assert!(matches!(
+            read[..],
+            [
+                (1, Raw::Number(300)),
+                (2, Raw::Number(7)),
+                (3, Raw::Bytes(b"hi")),
+                (4, Raw::Number(9)),
+            ]
+        ));
+    }
+
+    #[test]
+    fn reading_ends_at_a_field_that_is_cut_short() {
+        let read: Vec<_> = fields(&[0x0a, 5, 0x08, 1]).collect();
+        assert!(matches!(read[..], [Err(Malformed)]));
+    }
+
+    #[test]
+    fn an_empty_entry_of_a_list_counts_as_a_whole_struct() {
+        let request = CreateTaskRequest {
+            policy: Some(Policy {
+                obligations: vec![Obligation::default(); 100],
+                ..Policy::default()
+            }),
+        };
+
+        let estimate = decoded_size(create_task(), &request.encode_to_vec()).unwrap();
+        let actual = 100 * size_of::<Obligation>();
+        assert!((actual / 2..actual * 2).contains(&estimate), "{estimate}");
+    }
+
+    #[test]
+    fn an_unknown_field_takes_no_memory() {
+        assert_eq!(
+            decoded_size(create_task(), &[0x7a, 2, b'h', b'i']).unwrap(),
+            0
+        );
+    }
+
+    #[test]
+    fn a_malformed_inner_message_has_no_size() {
+        assert!(decoded_size(create_task(), &[0x0a, 2, 0x0a, 5]).is_err());
+    }
+}

@@ -187,3 +187,38 @@ fn retry_after(response: &Response) -> Option<Duration> {
     let seconds = header.to_str().ok()?.parse().ok()?;
     Some(Duration::from_secs(seconds).min(MAX_RETRY_AFTER))
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::http;
+
+    use super::*;
+
+    fn busy(retry_after: &str) -> TransientFailure {
+        let response = http::Response::builder()
+            .header(RETRY_AFTER, retry_after)
+            .body("")
+            .unwrap();
+        TransientFailure::Busy(Box::new(response.into()))
+    }
+
+    #[test]
+    fn the_prefix_is_added_once() {
+        for url in ["http://host", "http://host/", "http://host/api/v1/"] {
+            assert_eq!(base_url(url), "http://host/api/v1");
+        }
+    }
+
+    #[test]
+    fn the_server_chooses_the_delay_up_to_a_limit() {
+        let planned = Some(RETRY_DELAY_STEP);
+        assert_eq!(busy("3").delay(planned), Some(Duration::from_secs(3)));
+        assert_eq!(busy("3600").delay(planned), Some(MAX_RETRY_AFTER));
+        assert_eq!(busy("soon").delay(planned), planned);
+    }
+
+    #[test]
+    fn the_server_cannot_ask_for_more_attempts() {
+        assert_eq!(busy("3").delay(None), None);
+    }
+}

@@ -129,3 +129,34 @@ fn is_on_this_machine(url: &str) -> bool {
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_loopback_host_is_on_this_machine() {
+        for url in [DEFAULT_URL, "http://localhost", "https://[::1]:8443/"] {
+            assert!(is_on_this_machine(url), "{url}");
+        }
+        for url in ["http://localhost.example", "http://127.0.0.1@host.example"] {
+            assert!(!is_on_this_machine(url), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_profile_is_for_the_server_that_issued_it() {
+        let profile = Profile {
+            url: Some("http://a.example".into()),
+            key: "key".into(),
+        };
+        let naming = |url: Option<&str>| ServerArgs {
+            url: url.map(String::from),
+            profile: None,
+        };
+
+        assert!(naming(Some("http://b.example")).names_another_server_than(&profile));
+        assert!(!naming(Some("http://a.example")).names_another_server_than(&profile));
+        assert!(!naming(None).names_another_server_than(&profile));
+    }
+}

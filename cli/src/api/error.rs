@@ -32,3 +32,27 @@ impl fmt::Display for ApiError {
 }
 
 impl std::error::Error for ApiError {}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_fault_is_shown_once() {
+        let error = ApiError::deserialize(json!({
+            "code": "invalid",
+            "message": "title is required",
+            "fields": [
+                {"path": "title", "problem": "is required"},
+                {"path": "ref", "problem": "needs a repo"},
+            ],
+        }));
+
+        assert_eq!(
+            error.unwrap().to_string(),
+            "title is required (invalid)\nref needs a repo"
+        );
+    }
+}

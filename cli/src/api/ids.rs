@@ -38,3 +38,17 @@ impl FromStr for TaskId {
         Ok(TaskId(id.into()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_id_is_hex_digits_and_hyphens() {
+        assert_eq!("0a-F9".parse::<TaskId>().unwrap().to_string(), "0a-F9");
+
+        for id in ["", "../keys", "0a?x=1", "0a 1b"] {
+            assert!(id.parse::<TaskId>().is_err(), "{id:?}");
+        }
+    }
+}

@@ -51,3 +51,25 @@ macro_rules! open_enum {
     };
 }
 pub(super) use open_enum;
+
+#[cfg(test)]
+mod tests {
+    open_enum! {
+        Colour {
+            DarkRed = "dark_red",
+        }
+    }
+
+    #[test]
+    fn a_known_spelling_is_read_as_its_variant() {
+        let colour: Colour = serde_json::from_str(r#""dark_red""#).unwrap();
+        assert_eq!(colour, Colour::DarkRed);
+    }
+
+    #[test]
+    fn an_unknown_spelling_is_printed_and_sent_as_it_came() {
+        let colour: Colour = serde_json::from_str(r#""Teal""#).unwrap();
+        assert_eq!(format!("{colour:<6}|"), "Teal  |");
+        assert_eq!(serde_json::to_string(&colour).unwrap(), r#""Teal""#);
+    }
+}

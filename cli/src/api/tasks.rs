@@ -216,3 +216,27 @@ impl Client {
         self.get(&path).await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_task_from_a_newer_server_is_read() {
+        let task = Task::deserialize(json!({
+            "title": "Fix it",
+            "standing": "archived",
+            "priority": 3,
+            "verifications": [{
+                "verdict": "FLAKY",
+                "claim": {"asserts": {"users": 12, "pages": ["a"]}},
+            }],
+        }))
+        .unwrap();
+
+        assert_eq!(task.standing, Standing::Other("archived".into()));
+        assert_eq!(task.verifications[0].verdict.to_string(), "FLAKY");
+    }
+}

@@ -80,3 +80,26 @@ fn score_line(score: &Score, tasks: u32) -> String {
 fn percent(rate: f64) -> String {
     format!("{:.0}%", 100.0 * rate)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_score_shows_its_interval_and_its_cost() {
+        let score = Score {
+            name: "v2".into(),
+            passed: 3,
+            not_checked: 1,
+            pass_rate: 0.75,
+            pass_rate_low: 0.301,
+            pass_rate_high: 0.954,
+            cost_per_pass_usd: Some(1.5),
+        };
+
+        assert_eq!(
+            score_line(&score, 4),
+            "  v2: 3 of 4 passed, 75% (30% to 95%), 1 not checked, $1.50 a pass"
+        );
+    }
+}

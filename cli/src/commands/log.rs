@@ -247,3 +247,22 @@ fn as_gateway_reply<T: DeserializeOwned>(rpc: &str, response: &impl prost::Messa
 
     Ok(serde_json::from_slice(&json)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOTE: &str = "origin\n3\nroot\n\n— origin signature\n";
+
+    #[test]
+    fn a_note_is_taken_out_of_a_saved_reply() {
+        let reply = json!({"checkpoint": NOTE});
+        assert_eq!(checkpoint_note(&reply.to_string()), NOTE);
+    }
+
+    #[test]
+    fn a_note_gets_its_line_endings_back() {
+        assert_eq!(checkpoint_note(&NOTE.replace('\n', "\r\n")), NOTE);
+        assert_eq!(checkpoint_note(NOTE.trim_end()), NOTE);
+    }
+}

@@ -145,3 +145,29 @@ fn or_none(field: &Option<String>) -> &str {
 fn quoted(field: &Option<String>) -> String {
     Value::from(field.as_deref()).to_string()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_title_is_quoted_and_what_is_absent_reads_as_none() {
+        let predicate = Predicate::deserialize(json!({
+            "verdict": "PENDING",
+            "issued_at": "noon",
+            "cause": "findings",
+            "task": {"id": "0a", "title": "Fix\nit", "standing": "open"},
+            "checks": [{"obligation_id": "tests", "verdict": "PENDING"}],
+        }));
+
+        let expected = [
+            r#"  verdict   PENDING, issued noon after a finding"#,
+            r#"  task      "Fix\nit" (0a), standing as open"#,
+            r#"  commit    none"#,
+            r#"  PENDING   "tests" (authority: none)"#,
+        ];
+        assert_eq!(describe(&predicate.unwrap()), expected.join("\n"));
+    }
+}

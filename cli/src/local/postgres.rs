@@ -234,3 +234,34 @@ fn create_cluster(account: &Account, postgres: &Path, dir: &Path) -> Result<()> 
     fs::rename(dir.join(unfinished), dir.join("data"))?;
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_major_version_is_the_first_number() {
+        assert_eq!(
+            first_number("postgres (PostgreSQL) 17.2 (Debian 12)"),
+            Some(17)
+        );
+        assert_eq!(first_number("postgres (PostgreSQL) 18beta1"), Some(18));
+        assert_eq!(first_number(""), None);
+    }
+
+    #[test]
+    fn only_a_cluster_that_is_still_held_is_worth_waiting_for() {
+        let exited = |log_tail: &str| {
+            anyhow::Error::from(ExitedEarly {
+                log_tail: log_tail.into(),
+            })
+        };
+
+        assert!(met_a_predecessor(&exited(
+            "FATAL: lock file already exists"
+        )));
+        assert!(!met_a_predecessor(&exited(
+            "FATAL: no space left on device"
+        )));
+    }
+}

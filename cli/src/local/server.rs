@@ -70,3 +70,15 @@ fn fits_in_an_address(path: &str) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte);
     path.len() <= MAX_SOCKET_DIR_BYTES && path.bytes().all(is_plain)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_short_plain_path_fits_in_an_address() {
+        assert!(fits_in_an_address("/home/a_b/.local/muster-1"));
+        assert!(!fits_in_an_address("/home/a b"));
+        assert!(!fits_in_an_address(&"/a".repeat(41)));
+    }
+}

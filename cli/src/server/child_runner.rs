@@ -56,3 +56,22 @@ fn is_for_the_server_only(variable: &str) -> bool {
         .any(|part| variable.contains(part));
     variable.starts_with("MUSTER_") && !is_inherited
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_runner_inherits_none_of_the_servers_secrets() {
+        assert!(is_for_the_server_only(settings::ADMIN_KEY));
+        assert!(is_for_the_server_only(settings::DATABASE_URL));
+        assert!(is_for_the_server_only(settings::SIGNING_SECRET));
+    }
+
+    #[test]
+    fn the_runner_inherits_its_own_settings_and_other_variables() {
+        assert!(!is_for_the_server_only(settings::RUNNER_CONFIG));
+        assert!(!is_for_the_server_only("MUSTER_LOG_FORMAT"));
+        assert!(!is_for_the_server_only("PATH"));
+    }
+}

@@ -314,3 +314,17 @@ impl Announcement {
         text
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listener_on_all_addresses_is_dialled_on_loopback() {
+        let dial = |bound: &str| dialable(bound.parse().unwrap()).to_string();
+
+        assert_eq!(dial("0.0.0.0:80"), "127.0.0.1:80");
+        assert_eq!(dial("[::]:80"), "[::1]:80");
+        assert_eq!(dial("192.0.2.1:80"), "192.0.2.1:80");
+    }
+}

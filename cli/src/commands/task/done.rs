@@ -263,3 +263,67 @@ fn print_verdict(verification: &Reply<Verification>, format: Format) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn claim_of(commit: &str) -> Claim {
+        Claim {
+            commit: Some(commit.into()),
+            ..Claim::default()
+        }
+    }
+
+    fn verification_of(commit: &str, verdict: Verdict) -> Verification {
+        Verification {
+            verdict,
+            claim: claim_of(commit),
+            ..Verification::default()
+        }
+    }
+
+    #[test]
+    fn the_exit_status_follows_the_standing() {
+        let status = |standing: &str| Outcome::from(&Standing::from(standing.to_owned())) as u8;
+
+        assert_eq!(status("verified"), 0);
+        assert_eq!(status("accepted"), 0);
+        assert_eq!(status("returned"), 2);
+        assert_eq!(status("needs_decision"), 3);
+        assert_eq!(status("not_checked"), 4);
+        assert_eq!(status("from_a_newer_server"), 4);
+        assert_eq!(status("rejected"), 5);
+        assert_eq!(status("cancelled"), 5);
+    }
+
+    #[test]
+    fn an_assert_without_a_value_says_that_the_obligation_holds() {
+        assert_eq!(
+            parse_assert("tests"),
+            ("tests".into(), Assertion::Holds(true))
+        );
+    }
+
+    #[test]
+    fn an_assert_is_split_at_its_first_equals_sign() {
+        let value = Assertion::Text("a=b".into());
+        assert_eq!(parse_assert("query=a=b"), ("query".into(), value));
+    }
+
+    #[test]
+    fn a_pass_answers_only_the_same_commit() {
+        let passed = verification_of("abc", Verdict::Pass);
+        assert!(answers(&passed, &claim_of("abc")));
+        assert!(!answers(&passed, &claim_of("def")));
+    }
+
+    #[test]
+    fn a_failure_is_claimed_again_once_its_checks_have_ended() {
+        let mut failed = verification_of("abc", Verdict::Fail);
+        assert!(!answers(&failed, &claim_of("abc")));
+
+        failed.running = true;
+        assert!(answers(&failed, &claim_of("abc")));
+    }
+}

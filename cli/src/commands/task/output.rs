@@ -96,3 +96,96 @@ fn explain(check: &Check) -> Vec<String> {
     lines.push(format!("next: {}", check.next_action));
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::tasks::Evidence;
+
+    #[test]
+    fn an_unclaimed_task_lists_what_is_expected() {
+        let task = Task::deserialize(json!({
+            "task_id": "0a",
+            "title": "Fix it",
+            "standing": "open",
+            "standing_reason": "Nobody has claimed it.",
+            "baseline": {"pinned": true, "commit": "abc"},
+            "expectations": ["the tests pass"],
+        }));
+
+        let expected = [
+            "Fix it (0a)",
+            "It stands as open. Nobody has claimed it.",
+            "Baseline: abc",
+            "  - the tests pass",
+        ];
+        assert_eq!(describe_task(&task.unwrap()), expected.join("\n"));
+    }
+
+    #[test]
+    fn a_claimed_task_lists_its_verdicts_instead() {
+        let task = Task::deserialize(json!({
+            "expectations": ["the tests pass"],
+            "decisions": [{"decision": "accept", "reason": "it works"}],
+            "verifications": [{"verdict": "FAIL"}, {"verdict": "PASS"}],
+        }));
+
+        let text = describe_task(&task.unwrap());
+        assert!(text.ends_with("\nDecision: accept, because it works\nClaims: FAIL, PASS"));
+    }
+
+    #[test]
+    fn only_a_check_that_has_not_passed_is_explained() {
+        let verification = Verification::deserialize(json!({
+            "verdict": "FAIL",
+            "claim": {"commit": "abc"},
+            "checks": [
+                {
+                    "obligation_id": "scope",
+                    "verdict": "PASS",
+                    "detail": "2 files",
+                    "expected": "no protected file changes",
+                },
+                {
+                    "obligation_id": "tests",
+                    "verdict": "FAIL",
+                    "detail": "1 failed",
+                    "expected": "the tests pass",
+                    "observed": "1",
+                    "evidence": [{"excerpt": "assertion failed"}],
+                    "next_action": "Repair it.",
+                },
+            ],
+        }));
+
+        let expected = [
+            "FAIL abc",
+            "  PASS     scope  2 files",
+            "  FAIL     tests  1 failed",
+            "           expected: the tests pass",
+            "           observed: \"1\"",
+            "           | assertion failed",
+            "           next: Repair it.",
+        ];
+        assert_eq!(
+            describe_verification(&verification.unwrap()),
+            expected.join("\n")
+        );
+    }
+
+    #[test]
+    fn long_output_is_cut_to_its_end() {
+        let check = Check {
+            evidence: vec![Evidence {
+                excerpt: format!("early\n{}", "late\n".repeat(OUTPUT_LINES)),
+            }],
+            ..Check::default()
+        };
+
+        let lines = explain(&check);
+        assert_eq!(lines[1..lines.len() - 1], ["| late"; OUTPUT_LINES]);
+    }
+}

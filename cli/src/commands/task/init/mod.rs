@@ -102,3 +102,44 @@ fn exclude_from_git(file: &Path, root: &str) -> Result<()> {
     writeln!(excludes, "\n/{}", path_in_repo.display())?;
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::iter::repeat_n;
+
+    use super::*;
+
+    fn recipe() -> Recipe {
+        Recipe {
+            setup: "make deps".into(),
+            run: "make test",
+            protected: &["Makefile"],
+            is_test: |path| path.starts_with("tests/"),
+            test_globs: &["tests"],
+        }
+    }
+
+    #[test]
+    fn a_few_tests_are_protected_by_name() {
+        let tracked = ["src/main.c", "tests/[id].c"].into_iter();
+        assert_eq!(
+            protected_globs(&recipe(), tracked),
+            ["Makefile", "/tests/?id?.c"]
+        );
+    }
+
+    #[test]
+    fn many_tests_are_protected_by_pattern() {
+        let tracked = repeat_n("tests/a.c", MAX_NAMED_TEST_FILES + 1);
+        assert_eq!(protected_globs(&recipe(), tracked), ["Makefile", "tests"]);
+    }
+
+    #[test]
+    fn the_task_file_is_toml_whatever_the_title() {
+        let title = "Say \"hi\"\n[now]";
+        let text = task_file(title, "/repo", &recipe(), &["Makefile".into()]);
+
+        let task: toml::Table = toml::from_str(&text).unwrap();
+        assert_eq!(task["title"].as_str(), Some(title));
+    }
+}

@@ -202,3 +202,77 @@ fn is_python_test(path: &str) -> bool {
 fn read_or_empty(path: &Path) -> String {
     fs::read_to_string(path).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// A directory with these files, each given as its name and its content.
+    fn dir_with(files: &[(&str, &str)]) -> TempDir {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, content) in files {
+            fs::write(dir.path().join(name), content).unwrap();
+        }
+        dir
+    }
+
+    fn detect(files: &[(&str, &str)]) -> Recipe {
+        Recipe::detect(dir_with(files).path()).unwrap()
+    }
+
+    #[test]
+    fn cargo_is_preferred_to_npm() {
+        let recipe = detect(&[("Cargo.toml", ""), ("package.json", "{}")]);
+        assert_eq!(recipe.run, CARGO_TEST);
+    }
+
+    #[test]
+    fn node_without_a_framework_uses_its_own_test_runner() {
+        let recipe = detect(&[("package.json", r#"{"name": "jester"}"#)]);
+        assert_eq!(recipe.setup, "npm install");
+        assert_eq!(recipe.run, NODE_BUILT_IN_TEST);
+    }
+
+    #[test]
+    fn jest_gets_its_reporter_after_the_locked_dependencies() {
+        let recipe = detect(&[
+            ("package.json", r#"{"devDependencies": {"jest": "29"}}"#),
+            ("package-lock.json", "{}"),
+        ]);
+        assert_eq!(recipe.setup, "npm ci && npm install --no-save jest-junit");
+    }
+
+    #[test]
+    fn python_installs_its_requirements_and_itself() {
+        let dir = dir_with(&[
+            ("requirements-dev.txt", ""),
+            ("pyproject.toml", "[project]"),
+        ]);
+        assert_eq!(
+            python(dir.path()).setup,
+            format!("{PYTHON_SETUP} -r requirements-dev.txt -e '.[test,dev]'")
+        );
+    }
+
+    #[test]
+    fn a_pyproject_with_only_tool_settings_is_no_package() {
+        let dir = dir_with(&[("pyproject.toml", "[tool.ruff]")]);
+        assert_eq!(python(dir.path()).setup, PYTHON_SETUP);
+    }
+
+    #[test]
+    fn a_python_test_is_known_by_its_file_name() {
+        assert!(is_python_test("shop/test_cart.py"));
+        assert!(is_python_test("cart_test.py"));
+        assert!(!is_python_test("test_data/cart.py"));
+    }
+
+    #[test]
+    fn a_node_test_is_known_by_its_suffix_or_its_directory() {
+        assert!(is_node_test("src/cart.spec.ts"));
+        assert!(is_node_test("src/__tests__/cart.js"));
+        assert!(!is_node_test("src/latest/cart.js"));
+    }
+}
