@@ -12,7 +12,7 @@ use super::{
     keys::NewAgent,
     profiles::{self, Profile},
 };
-use crate::local;
+use crate::{local, settings};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 
@@ -51,7 +51,7 @@ impl ServerArgs {
             return self.client(&profile);
         }
 
-        let key = variable("MUSTER_ADMIN_KEY")
+        let key = variable(settings::ADMIN_KEY)
             .or_else(|| self.local_admin_key())
             .context("there is no key: set MUSTER_API_KEY, or add a profile named owner")?;
         self.client(&Profile { url: None, key })
@@ -107,11 +107,11 @@ impl ServerArgs {
             return None;
         }
 
-        let data_dir = match variable("MUSTER_DATA_DIR") {
+        let data_dir = match variable(settings::DATA_DIR) {
             Some(dir) => PathBuf::from(dir),
             None => local::home().ok()?,
         };
-        fs::read_to_string(data_dir.join("admin-key")).ok()
+        fs::read_to_string(data_dir.join(local::ADMIN_KEY_FILE)).ok()
     }
 
     fn client(&self, profile: &Profile) -> Result<Client> {

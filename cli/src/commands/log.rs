@@ -20,6 +20,7 @@ use crate::{
         log::{CheckpointReply, LogPage, PAGE_SIZE},
     },
     files::read_text,
+    settings,
     terminal::say,
     url_setting::UrlSetting,
 };
@@ -188,7 +189,7 @@ enum LogSource {
 impl LogSource {
     async fn open(server: &ServerArgs) -> Result<Self> {
         let mut env = Env::default();
-        let database = PgConnectOptions::optional(&mut env, "MUSTER_DATABASE_URL");
+        let database = PgConnectOptions::optional(&mut env, settings::DATABASE_URL);
         env.finish()?;
 
         if let Some(database) = database

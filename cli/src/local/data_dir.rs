@@ -17,6 +17,9 @@ use nix::unistd::Uid;
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::NamedTempFile;
 
+/// The file in the data directory that holds the admin key, unless a variable does.
+pub const ADMIN_KEY_FILE: &str = "admin-key";
+
 /// Root's data directory. Under /root, the user that Postgres runs as could start no program.
 const ROOT_HOME: &str = "/var/lib/muster";
 const OWNER_ONLY: u32 = 0o700;

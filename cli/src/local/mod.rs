@@ -11,7 +11,7 @@ mod server;
 
 pub use self::{
     child::{Child, watched},
-    data_dir::{DataDir, home},
+    data_dir::{ADMIN_KEY_FILE, DataDir, home},
     postgres::start as postgres,
     redis::start as redis,
     server::Server,

@@ -29,13 +29,10 @@ use super::{
     wiring::{self, Backend, GateParts, GrpcServer},
 };
 use crate::{
-    local::{self, DataDir},
+    local::{self, ADMIN_KEY_FILE, DataDir},
     settings::{self, MIN_KEY_CHARS, Tuning},
     url_setting::UrlSetting,
 };
-
-/// The file in the data directory that holds the admin key, unless a variable does.
-const ADMIN_KEY_FILE: &str = "admin-key";
 
 #[derive(clap::Args)]
 pub struct Args {

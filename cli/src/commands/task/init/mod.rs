@@ -20,7 +20,7 @@ use crate::terminal::say;
 
 const DEFAULT_TITLE: &str = "Make the tests pass";
 
-/// Up to this many test files are protected by name. More would not fit in a task.
+/// Up to this many test files are protected by name. A diff check takes at most 100 globs.
 const MAX_NAMED_TEST_FILES: usize = 70;
 
 pub fn run(file: &Path, title: Option<&str>, format: Format) -> Result<()> {
