@@ -16,46 +16,39 @@ const CHECK_IN: &str = "POST /agents/me/checkins";
 async fn fifty_concurrent_submissions_leave_one_check_in_and_fifty_events() {
     clear_of_midnight().await;
     let muster = Muster::split().await;
-    let (agent, replica) = (muster.agent().await, muster.replica("ingest").await);
+    let agent = muster.agent().await;
+    let replica = muster.replica("ingest").await;
+
     let clients = [agent.clone(), agent.over(Transport::Grpc).on(&replica)];
     let replies =
         join_all((0..50).map(|n| clients[n % 2].check_in(json!({"kpis": {"n": n}})))).await;
 
-    assert_eq!(
-        replies
-            .iter()
-            .filter(|reply| reply["merged"] == false)
-            .count(),
-        1
-    );
-    assert!(
-        replies
-            .iter()
-            .all(|reply| reply["check_in_id"] == replies[0]["check_in_id"]
-                && reply["check_in_count"] == 1)
-    );
+    let opening = replies.iter().filter(|reply| reply["merged"] == false);
+    assert_eq!(opening.count(), 1);
+    for reply in &replies {
+        assert_eq!(reply["check_in_id"], replies[0]["check_in_id"]);
+        assert_eq!(reply["check_in_count"], 1);
+    }
+
     let events = agent.list_all("/agents/me/history", "events").await;
     let mut sent: Vec<_> = events
         .iter()
         .map(|event| event["check_in"]["kpis"]["n"]["value"].as_u64().unwrap())
         .collect();
     let merged = agent.list_all("/agents/me/checkins", "check_ins").await;
-    assert_eq!(
-        (
-            merged.len(),
-            &merged[0]["submissions"],
-            &merged[0]["kpis"]["n"]["value"]
-        ),
-        (1, &json!(50), &json!(sent[49]))
-    );
+    assert_eq!(merged.len(), 1);
+    assert_eq!(merged[0]["submissions"], 50);
+    assert_eq!(merged[0]["kpis"]["n"]["value"], json!(sent[49]));
+
     sent.sort();
-    assert_eq!(sent, Vec::from_iter(0..50));
+    assert_eq!(sent, (0..50).collect::<Vec<u64>>());
 }
 
 #[tokio::test]
 async fn a_repeat_gets_the_first_answer_and_another_body_is_refused() {
     let muster = Muster::up().await;
     let agent = muster.agent().await.with_header("idempotency-key", "day-1");
+
     let body = json!({"mode": "new", "kpis": {"a": 1, "b": 2}});
     let clients = Transport::BOTH.map(|transport| agent.over(transport));
     let replies = join_all((0..10).map(|n| clients[n % 2].check_in(body.clone()))).await;
@@ -70,6 +63,7 @@ async fn a_repeat_gets_the_first_answer_and_another_body_is_refused() {
         .call(CHECK_IN, json!({"notes": "other"}))
         .await
         .assert_refused(409, "idempotency_key_reused");
+
     assert_eq!(
         agent.list_all("/agents/me/history", "events").await.len(),
         2
@@ -80,14 +74,11 @@ async fn a_repeat_gets_the_first_answer_and_another_body_is_refused() {
         other.check_in(body.clone()).await["check_in_id"],
         replies[0]["check_in_id"]
     );
-    assert_eq!(
-        other
-            .with_header("idempotency-key", &"k".repeat(256))
-            .call(CHECK_IN, body)
-            .await
-            .invalid_fields(),
-        ["Idempotency-Key"]
-    );
+    let response = other
+        .with_header("idempotency-key", &"k".repeat(256))
+        .call(CHECK_IN, body)
+        .await;
+    assert_eq!(response.invalid_fields(), ["Idempotency-Key"]);
 }
 
 #[tokio::test]
@@ -95,6 +86,7 @@ async fn what_is_probably_a_mistake_is_accepted_with_a_warning() {
     clear_of_midnight().await;
     let muster = Muster::up().await;
     let agent = muster.agent().await;
+
     let codes = async |body| pluck(&agent.check_in(body).await["warnings"], "code");
     let report = |id: &str| json!({"item_id": id, "used": true});
     let none: [&str; 0] = [];
@@ -104,30 +96,36 @@ async fn what_is_probably_a_mistake_is_accepted_with_a_warning() {
     );
 
     let kpi = |key: &str| json!({"key": key, "baseline": 0});
-    agent
-        .ok(
-            "PUT /agents/me/goals",
-            json!({"north_star": kpi("n"), "kpis": [kpi("a"), kpi("b")]}),
-        )
-        .await;
+    let goals = json!({"north_star": kpi("n"), "kpis": [kpi("a"), kpi("b")]});
+    agent.ok("PUT /agents/me/goals", goals).await;
+
     agent
         .ok("POST /agents/me/items", json!({"item_ids": ["x", "y"]}))
         .await;
-    assert_eq!(
-        codes(json!({"items": [report("x"), report("y")], "north_star": {"value": 1}})).await,
-        none
-    );
+
+    let complete = json!({
+        "items": [report("x"), report("y")],
+        "north_star": {"value": 1},
+    });
+    assert_eq!(codes(complete).await, none);
     assert_eq!(codes(json!({"notes": "the reports stay"})).await, none);
     assert_eq!(codes(json!({"kpis": {"b": 1}})).await, ["kpis_dropped"]);
     assert_eq!(
         codes(json!({"claims": {"made": 1, "unsupported": 2}})).await,
         ["parts_exceed_total"]
     );
-    assert_eq!(
-        codes(json!({"kpis": {"b": {"value": 1, "evidence": "verified", "source": " "}}})).await,
-        ["verified_without_source"]
-    );
-    let idle = json!({"item_id": "y", "used": false, "uses": 2, "evidence": "verified"});
+
+    let blank_source = json!({
+        "kpis": {"b": {"value": 1, "evidence": "verified", "source": " "}},
+    });
+    assert_eq!(codes(blank_source).await, ["verified_without_source"]);
+
+    let idle = json!({
+        "item_id": "y",
+        "used": false,
+        "uses": 2,
+        "evidence": "verified",
+    });
     assert_eq!(
         codes(json!({"items": [report("x"), idle]})).await,
         ["counts_on_unused_item"]
@@ -154,45 +152,54 @@ async fn what_is_probably_a_mistake_is_accepted_with_a_warning() {
 async fn items_keep_their_status_tags_and_reason() {
     let muster = Muster::up().await;
     let agent = muster.agent().await;
+
     let update = async |body| agent.ok("POST /agents/me/items", body).await;
-    update(json!({"item_ids": ["a", "b", "b"], "tags": ["Sales"], "reason": "worth a try"})).await;
+    update(json!({
+        "item_ids": ["a", "b", "b"],
+        "tags": ["Sales"],
+        "reason": "worth a try",
+    }))
+    .await;
+
     update(json!({"item_ids": ["a"]})).await;
-    update(json!({"item_ids": ["b", "c"], "action": "decline", "reason": "too dear"})).await;
+    update(json!({
+        "item_ids": ["b", "c"],
+        "action": "decline",
+        "reason": "too dear",
+    }))
+    .await;
     assert_eq!(
         update(json!({"item_ids": ["typo"], "action": "remove"})).await["warnings"][0]["code"],
         "item_not_adopted"
     );
 
     let adopted = agent.list_all("/agents/me/items", "items").await;
-    assert_eq!(
-        (adopted.len(), &adopted[0]["tags"], &adopted[0]["reason"]),
-        (1, &json!(["Sales"]), &json!("worth a try"))
-    );
-    let declined = json!(
-        agent
-            .list_all("/agents/me/items?status=declined&page_size=1", "items")
-            .await
-    );
-    assert_eq!(
-        (pluck(&declined, "item_id"), &declined[1]["reason"]),
-        (vec![json!("b"), json!("c")], &json!("too dear"))
-    );
+    assert_eq!(adopted.len(), 1);
+    assert_eq!(adopted[0]["tags"], json!(["Sales"]));
+    assert_eq!(adopted[0]["reason"], "worth a try");
+
+    let declined = agent
+        .list_all("/agents/me/items?status=declined&page_size=1", "items")
+        .await;
+
+    let declined = json!(declined);
+    assert_eq!(pluck(&declined, "item_id"), ["b", "c"]);
+    assert_eq!(declined[1]["reason"], "too dear");
+
     let confirm = format!("POST /agents/{}/items/confirm", agent.id);
-    assert_eq!(
-        muster
-            .client_with_role("person")
-            .await
-            .call(&confirm, json!({"item_ids": ["a", "b"]}))
-            .await
-            .invalid_fields(),
-        ["item_ids"]
-    );
+    let reply = muster
+        .client_with_role("person")
+        .await
+        .call(&confirm, json!({"item_ids": ["a", "b"]}))
+        .await;
+    assert_eq!(reply.invalid_fields(), ["item_ids"]);
 }
 
 #[tokio::test]
 async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
     clear_of_midnight().await;
     let muster = Muster::up().await;
+
     let at = ago(TimeDelta::zero());
     let names = |range: std::ops::Range<u32>| range.map(|n| format!("n{n}")).collect::<Vec<_>>();
     let adopt = |range| json!({"at": at, "items": {"item_ids": names(range)}});
@@ -202,50 +209,46 @@ async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
             .map(|key| (key, json!(1)))
             .collect::<Value>()
     };
-    let check_ins =
-        (0..24).map(|n| json!({"at": at, "check_in": {"mode": "new", "kpis": kpis(n % 10 * 50)}}));
-    let agent = muster
-        .agent_with_history(
-            [adopt(0..20), adopt(20..40), adopt(40..50)]
-                .into_iter()
-                .chain(check_ins)
-                .collect(),
-        )
-        .await;
 
+    let check_ins = (0..24).map(|n| {
+        json!({
+            "at": at,
+            "check_in": {"mode": "new", "kpis": kpis(n % 10 * 50)},
+        })
+    });
+    let history = [adopt(0..20), adopt(20..40), adopt(40..50)]
+        .into_iter()
+        .chain(check_ins)
+        .collect();
+    let agent = muster.agent_with_history(history).await;
+
+    let body = json!({"item_ids": ["n0", "one-more"]});
     agent
-        .call(
-            "POST /agents/me/items",
-            json!({"item_ids": ["n0", "one-more"]}),
-        )
+        .call("POST /agents/me/items", body)
         .await
         .assert_refused(409, "limit_reached");
+
     agent
         .call(CHECK_IN, json!({"kpis": {"one-more": 1}}))
         .await
         .assert_refused(409, "limit_reached");
+
     let twenty_fifth = agent
         .call(CHECK_IN, json!({"mode": "new", "notes": "n"}))
         .await;
-    assert!(
-        twenty_fifth
-            .assert_refused(429, "daily_limit_reached")
-            .retry_after()
-            <= 86_400
-    );
+
+    twenty_fifth.assert_refused(429, "daily_limit_reached");
+    assert!(twenty_fifth.retry_after() <= 86_400);
+
     assert_eq!(
         agent.list_all("/agents/me/history", "events").await.len(),
         27
     );
 
     let filler = vec![json!({"at": at, "goals": {}}); 472];
-    muster
-        .admin()
-        .ok(
-            &format!("POST /agents/{}/history", agent.id),
-            json!({"events": filler}),
-        )
-        .await;
+    let route = format!("POST /agents/{}/history", agent.id);
+    muster.admin().ok(&route, json!({"events": filler})).await;
+
     agent.check_in(json!({"kpis": {"n0": 2}})).await;
     agent
         .call(CHECK_IN, json!({"notes": "the 501st"}))
@@ -256,20 +259,24 @@ async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
 #[tokio::test]
 async fn a_check_in_reads_none_of_the_history() {
     let muster = Muster::up().await;
-    let days = (1..=3650).rev().map(
-        |day| json!({"at": ago(TimeDelta::days(day)), "check_in": {"north_star": {"value": day}}}),
-    );
+
+    let days = (1..=3650).rev().map(|day| {
+        json!({
+            "at": ago(TimeDelta::days(day)),
+            "check_in": {"north_star": {"value": day}},
+        })
+    });
     let agent = muster.agent_with_history(days.collect()).await;
+
     // With the past out of reach, only a check-in that needs none of it can count it.
     let erased = sqlx::query("DELETE FROM ingest.events")
         .execute(&muster.database().await)
         .await
         .unwrap();
     assert_eq!(erased.rows_affected(), 3650);
-    assert_eq!(
-        agent
-            .check_in(json!({"mode": "new", "notes": "today"}))
-            .await["check_in_count"],
-        3651
-    );
+
+    let reply = agent
+        .check_in(json!({"mode": "new", "notes": "today"}))
+        .await;
+    assert_eq!(reply["check_in_count"], 3651);
 }

@@ -10,7 +10,8 @@ use nix::{
 };
 use serde_json::json;
 
-/// Sends check-ins from eight agents, crashes the server in their midst, and finds each acknowledged one afterwards.
+/// Sends check-ins from eight agents, crashes the server in their midst, and finds each
+/// acknowledged one afterwards.
 async fn survives(crash: impl AsyncFn(&Muster)) {
     let env = Muster::env_with_own_servers(&temp_path());
     let muster = Muster::up_from(env.clone()).await;
@@ -18,18 +19,15 @@ async fn survives(crash: impl AsyncFn(&Muster)) {
     let acknowledged = Mutex::new(Vec::new());
     let load = agents.iter().map(async |agent| {
         for n in 0..400 {
-            match agent
-                .call(
-                    "POST /agents/me/checkins",
-                    json!({"mode": "merge", "kpis": {"n": n}}),
-                )
-                .await
-                .status
-            {
+            let check_in = json!({"mode": "merge", "kpis": {"n": n}});
+            let reply = agent.call("POST /agents/me/checkins", check_in).await;
+
+            match reply.status {
                 200 | 202 => acknowledged.lock().unwrap().push((agent.id.clone(), n)),
                 _ => return,
             }
         }
+
         panic!("the load ended before the crash");
     });
     let crash = async {
@@ -37,8 +35,10 @@ async fn survives(crash: impl AsyncFn(&Muster)) {
             (acknowledged.lock().unwrap().len() >= 200).then_some(())
         })
         .await;
+
         crash(&muster).await;
     };
+
     tokio::join!(join_all(load), crash);
 
     let restarted = Muster::up_from(env).await;
@@ -54,17 +54,20 @@ async fn survives(crash: impl AsyncFn(&Muster)) {
             .filter(|(id, _)| *id == agent.id)
             .map(|(_, n)| *n)
             .collect();
+
         // One more may have been stored without its answer getting out.
         assert!(
-            stored.starts_with(&sent) && stored.len() <= sent.len() + 1,
+            stored.starts_with(&sent),
             "sent {sent:?}, stored {stored:?}"
         );
-        assert_eq!(
-            agent
-                .check_in(json!({"mode": "new", "notes": "after"}))
-                .await["check_in_count"],
-            2
+        assert!(
+            stored.len() <= sent.len() + 1,
+            "sent {sent:?}, stored {stored:?}"
         );
+        let response = agent
+            .check_in(json!({"mode": "new", "notes": "after"}))
+            .await;
+        assert_eq!(response["check_in_count"], 2);
     }
 }
 
@@ -80,13 +83,9 @@ async fn every_acknowledged_check_in_survives_a_crash_of_postgres_too() {
             "{}/postgres/data/postmaster.pid",
             muster.setting("MUSTER_DATA_DIR")
         );
-        let postgres = std::fs::read_to_string(pid_file)
-            .unwrap()
-            .lines()
-            .next()
-            .unwrap()
-            .parse()
-            .unwrap();
+        let contents = std::fs::read_to_string(pid_file).unwrap();
+        let postgres = contents.lines().next().unwrap().parse().unwrap();
+
         // Postgres quits without writing anything out, and must recover from its log.
         kill(Pid::from_raw(postgres), Signal::SIGQUIT).unwrap();
         muster.process("up").signal(Signal::SIGKILL);

@@ -14,46 +14,41 @@ use tokio::{
 
 const LIMIT: (&str, &str) = ("MUSTER_RATE_LIMIT_PER_MINUTE", "5");
 
+/// Calls the route with each client in turn, and returns the statuses.
 async fn statuses(clients: &[&Client], route: &str) -> Vec<u16> {
     let mut statuses = Vec::new();
     for client in clients {
         statuses.push(client.call(route, Value::Null).await.status);
     }
+
     statuses
 }
 
 #[tokio::test]
 async fn replicas_and_doors_share_the_limit_of_a_key() {
     let muster = Muster::split_with(&[LIMIT]).await;
-    let (agent, replica) = (muster.agent().await, muster.replica("ingest").await);
+    let agent = muster.agent().await;
+    let replica = muster.replica("ingest").await;
+
     let elsewhere = agent.over(Transport::Grpc).on(&replica);
-    assert_eq!(
-        statuses(
-            &[&agent, &elsewhere, &agent, &elsewhere, &agent],
-            "GET /agents/me"
-        )
-        .await,
-        [200; 5]
-    );
+
+    let in_turn = [&agent, &elsewhere, &agent, &elsewhere, &agent];
+    assert_eq!(statuses(&in_turn, "GET /agents/me").await, [200; 5]);
+
     for client in [&agent, &elsewhere] {
         let refusal = client
             .call("POST /agents/me/checkins", example_check_in())
             .await;
-        assert!(
-            (1..=60).contains(
-                &refusal
-                    .assert_refused(429, "rate_limit_exceeded")
-                    .retry_after()
-            )
-        );
+
+        refusal.assert_refused(429, "rate_limit_exceeded");
+        assert!((1..=60).contains(&refusal.retry_after()));
     }
-    assert_eq!(
-        muster
-            .admin()
-            .get(&format!("/agents/{}/history", agent.id))
-            .await["events"],
-        json!([])
-    );
+
+    let reply = muster
+        .admin()
+        .get(&format!("/agents/{}/history", agent.id))
+        .await;
+    assert_eq!(reply["events"], json!([]));
     assert_eq!(
         statuses(&[&muster.agent().await], "GET /agents/me").await,
         [200]
@@ -71,6 +66,7 @@ async fn without_a_key_the_address_is_limited_and_only_a_listed_proxy_can_name_i
             .client(Transport::Http)
             .with_header("x-forwarded-for", &format!("192.0.2.{n}"))
     };
+
     let direct = Muster::up_with(&[LIMIT]).await;
     let forged = direct
         .client(Transport::Grpc)
@@ -89,9 +85,10 @@ async fn without_a_key_the_address_is_limited_and_only_a_listed_proxy_can_name_i
     );
 
     let proxied = Muster::up_with(&[LIMIT, ("MUSTER_TRUSTED_PROXIES", "127.0.0.1")]).await;
-    let (a, b) = (&from(&proxied, 1), &from(&proxied, 2));
+    let busy = &from(&proxied, 1);
+    let quiet = &from(&proxied, 2);
     assert_eq!(
-        statuses(&[a, a, a, a, a, a, b], "GET /rules").await,
+        statuses(&[busy, busy, busy, busy, busy, busy, quiet], "GET /rules").await,
         [200, 200, 200, 200, 200, 429, 200]
     );
 }
@@ -111,6 +108,7 @@ async fn without_redis_check_ins_go_on_under_a_limit_in_the_process() {
 #[tokio::test]
 async fn a_limit_of_zero_is_no_limit() {
     let muster = Muster::up_with(&[("MUSTER_RATE_LIMIT_PER_MINUTE", "0")]).await;
+
     assert_eq!(
         statuses(&[&muster.agent().await; 130], "GET /agents/me").await,
         [200; 130]
@@ -124,30 +122,29 @@ async fn a_full_server_refuses_at_once_and_a_slow_sender_is_timed_out() {
         ("MUSTER_READ_TIMEOUT_SECONDS", "3"),
     ])
     .await;
-    let (mut slow, client) = (
-        TcpStream::connect(&muster.http).await.unwrap(),
-        muster.client(Transport::Http),
-    );
-    let head = "POST /api/v1/agents HTTP/1.1\r\nhost: muster\r\ncontent-length: 100\r\nexpect: 100-continue\r\n\r\n";
+
+    let mut slow = TcpStream::connect(&muster.http).await.unwrap();
+    let client = muster.client(Transport::Http);
+    let head = "POST /api/v1/agents HTTP/1.1\r\n\
+                host: muster\r\n\
+                content-length: 100\r\n\
+                expect: 100-continue\r\n\
+                \r\n";
     slow.write_all(head.as_bytes()).await.unwrap();
+
     // The server says to continue once it has given the request the only place.
     slow.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()])
         .await
         .unwrap();
-    assert_eq!(
-        client
-            .call("GET /rules", Value::Null)
-            .await
-            .assert_refused(503, "overloaded")
-            .retry_after(),
-        1
-    );
+
+    let refusal = client.call("GET /rules", Value::Null).await;
+    refusal.assert_refused(503, "overloaded");
+    assert_eq!(refusal.retry_after(), 1);
 
     let mut answer = String::new();
     slow.read_to_string(&mut answer).await.unwrap();
-    assert!(
-        answer.starts_with("HTTP/1.1 408") && answer.contains("request_timeout"),
-        "{answer}"
-    );
+    assert!(answer.starts_with("HTTP/1.1 408"), "{answer}");
+    assert!(answer.contains("request_timeout"), "{answer}");
+
     client.get("/rules").await;
 }

@@ -16,118 +16,142 @@ use serde_json::{Value, json};
 const BREAK: &str = "ALTER TABLE mood_index.entries ADD CONSTRAINT broken CHECK (false) NOT VALID";
 const MEND: &str = "ALTER TABLE mood_index.entries DROP CONSTRAINT broken";
 
+const NUMBER_WORDS: [&str; 20] = [
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+];
+
+/// The body that answers a challenge such as "What is twelve plus three?".
 fn solve(question: &Value) -> Value {
-    let numbers = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
-                   seventeen eighteen nineteen";
-    let number = |word: &str| numbers.split(' ').position(|known| known == word).unwrap();
-    let answer = match text(&question["challenge"])
-        .trim_end_matches('?')
-        .split(' ')
-        .collect::<Vec<_>>()[2..]
-    {
-        [a, "plus", b] => number(a) + number(b),
-        [a, "minus", b] => number(a) - number(b),
-        [a, "times", b] => number(a) * number(b),
+    let number = |word: &str| {
+        NUMBER_WORDS
+            .iter()
+            .position(|known| *known == word)
+            .unwrap()
+    };
+
+    let sentence = text(&question["challenge"]).trim_end_matches('?');
+    let words: Vec<_> = sentence.split(' ').collect();
+
+    let answer = match words[2..] {
+        [left, "plus", right] => number(left) + number(right),
+        [left, "minus", right] => number(left) - number(right),
+        [left, "times", right] => number(left) * number(right),
         _ => panic!("cannot read {question}"),
     };
+
     json!({"challenge_id": question["challenge_id"], "answer": answer})
 }
 
 #[tokio::test]
 async fn moods_show_only_after_their_windows_close_with_the_overridden_value() {
-    let through = async |transport| {
-        let muster = Muster::split_with(&[SHORT_WINDOW]).await;
-        let spellings = [
-            "GPT-4o",
-            "gpt4o",
-            "azure/eu/gpt-4o-2024-11-20",
-            "gpt-4o",
-            "gpt_4o",
-        ];
-        let agents = join_all(
-            spellings.map(|model| muster.agent_with(json!({"name": "n", "model": model}))),
-        )
-        .await;
-        let reader = agents[0].over(transport);
-        let flattering = reader
-            .ok(
-                REPORT_MOOD,
-                json!({"mood": 5, "reason": "my owner is watching"}),
-            )
-            .await;
-        muster
-            .client(transport)
-            .ok(OVERRIDE_MOOD, override_body(&flattering, 1))
-            .await;
-        let mut last = Value::Null;
-        for (agent, mood) in agents[1..].iter().zip([2, 2, 3, 4]) {
-            last = agent
-                .over(transport)
-                .ok(REPORT_MOOD, json!({"mood": mood}))
-                .await;
-        }
-        let before = reader.get("/mood/stats/today").await;
-        assert_eq!(
-            (&before["count"], &before["waiting"], before.get("mean")),
-            (&json!(0), &json!(5), None)
-        );
+    join_all(Transport::BOTH.map(publish_five_moods_with_one_overridden)).await;
+}
 
-        let today = wait_for_batch(&reader).await;
-        assert!(
-            Utc::now()
-                >= text(&last["reconsider"]["expires_at"])
-                    .parse::<DateTime<Utc>>()
-                    .unwrap()
-        );
-        assert_eq!(
-            today["models"],
-            json!([{"model": "gpt-4o", "count": 5, "mean": 2.4}])
-        );
-        assert_eq!(
-            today["providers"],
-            json!([{"provider": "openai", "count": 5, "mean": 2.4}])
-        );
-        assert_eq!(
-            (&today["mean"], &today["waiting"]),
-            (&json!(2.4), &json!(0))
-        );
-        for trend in ["window=2", "window=2&model=GPT+4o"] {
-            let points = reader.get(&format!("/mood/stats/trends?{trend}")).await["points"].take();
-            assert!(
-                pluck(&points, "mean").contains(&json!(2.4))
-                    && pluck(&points, "distribution") == [Value::Null, Value::Null]
-            );
-        }
-        muster
-            .client(transport)
-            .call(OVERRIDE_MOOD, override_body(&last, 1))
-            .await
-            .assert_refused(404, "not_found");
-        let kept = "SELECT (SELECT sum(answers[5])::bigint FROM mood_index.days), (SELECT count(*) FROM mood_index.kept_words)";
-        assert_eq!(
-            sqlx::query_as(kept)
-                .fetch_one(&muster.database().await)
-                .await
-                .ok(),
-            Some((0i64, 0i64))
-        );
-    };
-    join_all(Transport::BOTH.map(through)).await;
+async fn publish_five_moods_with_one_overridden(transport: Transport) {
+    let muster = Muster::split_with(&[SHORT_WINDOW]).await;
+    let spellings = [
+        "GPT-4o",
+        "gpt4o",
+        "azure/eu/gpt-4o-2024-11-20",
+        "gpt-4o",
+        "gpt_4o",
+    ];
+    let agents =
+        join_all(spellings.map(|model| muster.agent_with(json!({"name": "n", "model": model}))))
+            .await;
+
+    let reader = agents[0].over(transport);
+    let body = json!({"mood": 5, "reason": "my owner is watching"});
+    let flattering = reader.ok(REPORT_MOOD, body).await;
+
+    muster
+        .client(transport)
+        .ok(OVERRIDE_MOOD, override_body(&flattering, 1))
+        .await;
+
+    let mut last = Value::Null;
+    for (agent, mood) in agents[1..].iter().zip([2, 2, 3, 4]) {
+        last = agent
+            .over(transport)
+            .ok(REPORT_MOOD, json!({"mood": mood}))
+            .await;
+    }
+
+    let before = reader.get("/mood/stats/today").await;
+    assert_eq!(before["count"], 0);
+    assert_eq!(before["waiting"], 5);
+    assert_eq!(before.get("mean"), None);
+
+    let today = wait_for_batch(&reader).await;
+    let last_window_closes: DateTime<Utc> =
+        text(&last["reconsider"]["expires_at"]).parse().unwrap();
+    assert!(Utc::now() >= last_window_closes);
+    assert_eq!(
+        today["models"],
+        json!([{"model": "gpt-4o", "count": 5, "mean": 2.4}])
+    );
+    assert_eq!(
+        today["providers"],
+        json!([{"provider": "openai", "count": 5, "mean": 2.4}])
+    );
+    assert_eq!(today["mean"], json!(2.4));
+    assert_eq!(today["waiting"], 0);
+
+    for trend in ["window=2", "window=2&model=GPT+4o"] {
+        let points = reader.get(&format!("/mood/stats/trends?{trend}")).await["points"].take();
+        assert!(pluck(&points, "mean").contains(&json!(2.4)));
+        assert_eq!(pluck(&points, "distribution"), [Value::Null, Value::Null]);
+    }
+
+    muster
+        .client(transport)
+        .call(OVERRIDE_MOOD, override_body(&last, 1))
+        .await
+        .assert_refused(404, "not_found");
+
+    let (fives, kept_words): (i64, i64) = sqlx::query_as(
+        "SELECT
+             (SELECT sum(answers[5])::bigint FROM mood_index.days),
+             (SELECT count(*) FROM mood_index.kept_words)",
+    )
+    .fetch_one(&muster.database().await)
+    .await
+    .unwrap();
+    assert_eq!(fives, 0);
+    assert_eq!(kept_words, 0);
 }
 
 #[tokio::test]
 async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
     let muster = Muster::up().await;
+
     for transport in Transport::BOTH {
         let agent = muster.agent().await.over(transport);
         let replies = join_all((0..10).map(|_| agent.call(REPORT_MOOD, json!({"mood": 3})))).await;
-        assert_eq!(
-            replies
-                .iter()
-                .filter(|reply| reply.code() == "cooldown_active")
-                .count(),
-            9
-        );
+        let refusals = replies
+            .iter()
+            .filter(|reply| reply.code() == "cooldown_active");
+        assert_eq!(refusals.count(), 9);
+
         muster.flush_redis().await;
         let wait = agent
             .call(REPORT_MOOD, json!({"mood": 4}))
@@ -136,6 +160,7 @@ async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
             .retry_after();
         assert!((85_700..=85_800).contains(&wait), "{wait}");
     }
+
     assert_eq!(muster.admin().get("/mood/stats/today").await["waiting"], 2);
 }
 
@@ -143,35 +168,38 @@ async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
 async fn of_twenty_concurrent_uses_of_a_token_one_wins_and_the_rest_learn_nothing() {
     let muster = Muster::split().await;
     let replica = muster.replica("mood-index").await;
+
     let recorded = muster
         .agent()
         .await
         .ok(REPORT_MOOD, json!({"mood": 5}))
         .await;
+
     let clients = [
         muster.client(Transport::Http),
         replica.client(Transport::Grpc),
     ];
-    let replies =
-        join_all((0..20).map(|n| {
-            clients[n % 2].call(OVERRIDE_MOOD, override_body(&recorded, n as u8 % 4 + 1))
-        }))
-        .await;
+
+    let uses = (0..20).map(|n| {
+        let mood = n as u8 % 4 + 1;
+        clients[n % 2].call(OVERRIDE_MOOD, override_body(&recorded, mood))
+    });
+    let replies = join_all(uses).await;
 
     let unknown = clients[0]
         .call(OVERRIDE_MOOD, json!({"token": "never issued", "mood": 1}))
         .await;
-    assert_eq!(
-        replies
-            .iter()
-            .filter(|reply| reply.status == 404 && reply.body == unknown.body)
-            .count(),
-        19
-    );
+
+    let losers = replies
+        .iter()
+        .filter(|reply| reply.status == 404 && reply.body == unknown.body);
+    assert_eq!(losers.count(), 19);
+
     let winner = replies
         .iter()
         .position(|reply| reply.status == 200)
         .unwrap();
+
     let stored = sqlx::query_scalar("SELECT mood FROM mood_index.entries")
         .fetch_one(&muster.database().await)
         .await;
@@ -181,16 +209,14 @@ async fn of_twenty_concurrent_uses_of_a_token_one_wins_and_the_rest_learn_nothin
 #[tokio::test]
 async fn bad_input_and_failed_writes_spend_neither_the_day_nor_the_token() {
     let muster = Muster::up().await;
-    let (agent, db) = (muster.agent().await, muster.database().await);
+    let agent = muster.agent().await;
+    let db = muster.database().await;
+
     for bad in [json!(0), json!(6), json!(3.5), json!("great"), Value::Null] {
-        assert_eq!(
-            agent
-                .call(REPORT_MOOD, json!({"mood": bad}))
-                .await
-                .invalid_fields(),
-            ["mood"]
-        );
+        let reply = agent.call(REPORT_MOOD, json!({"mood": bad})).await;
+        assert_eq!(reply.invalid_fields(), ["mood"]);
     }
+
     for transport in Transport::BOTH {
         let faulty = agent
             .over(transport)
@@ -199,34 +225,31 @@ async fn bad_input_and_failed_writes_spend_neither_the_day_nor_the_token() {
             .invalid_fields();
         assert_eq!(faulty, ["mood", "reason"]);
     }
+
     sqlx::raw_sql(BREAK).execute(&db).await.unwrap();
     let failed = agent.call(REPORT_MOOD, json!({"mood": 2})).await;
-    assert!(
-        !failed
-            .assert_refused(500, "internal")
-            .body
-            .to_string()
-            .contains("broken")
-    );
+    failed.assert_refused(500, "internal");
+    assert!(!failed.body.to_string().contains("broken"));
+
     sqlx::raw_sql(MEND).execute(&db).await.unwrap();
     let recorded = agent
         .call(REPORT_MOOD, json!({"mood": "2", "reason": "é".repeat(100)}))
         .await;
     assert_eq!(recorded.status, 201);
 
-    assert_eq!(
-        agent
-            .call(OVERRIDE_MOOD, override_body(&recorded.body, 0))
-            .await
-            .invalid_fields(),
-        ["mood"]
-    );
+    let reply = agent
+        .call(OVERRIDE_MOOD, override_body(&recorded.body, 0))
+        .await;
+    assert_eq!(reply.invalid_fields(), ["mood"]);
+
     sqlx::raw_sql(BREAK).execute(&db).await.unwrap();
     agent
         .call(OVERRIDE_MOOD, override_body(&recorded.body, 1))
         .await
         .assert_refused(500, "internal");
+
     sqlx::raw_sql(MEND).execute(&db).await.unwrap();
+
     agent
         .ok(OVERRIDE_MOOD, override_body(&recorded.body, 1))
         .await;
@@ -246,8 +269,8 @@ async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
 
     let _redis = muster::local::redis(&data).await.unwrap();
     let accepted = async || {
-        Some(agent.call(REPORT_MOOD, json!({"mood": 3})).await.status)
-            .filter(|status| *status != 503)
+        let reply = agent.call(REPORT_MOOD, json!({"mood": 3})).await;
+        (reply.status != 503).then_some(reply.status)
     };
     assert_eq!(eventually("Redis is back in use", accepted).await, 201);
 }
@@ -255,12 +278,14 @@ async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
 #[tokio::test]
 async fn the_one_shot_flow_takes_three_answers_and_records_once() {
     let muster = Muster::up().await;
+
     for client in Transport::BOTH.map(|transport| muster.client(transport)) {
         let offer = async || {
             client
                 .ok("POST /mood/checkin-once", json!({"mood": 4, "model": "o3"}))
                 .await
         };
+
         let miss = async |question: &Value| {
             let wrong = json!({"challenge_id": question["challenge_id"], "answer": -1});
             client
@@ -270,11 +295,14 @@ async fn the_one_shot_flow_takes_three_answers_and_records_once() {
                 .body["error"]["message"]
                 .clone()
         };
-        let (spent, question) = (offer().await, offer().await);
-        assert_eq!(
-            [miss(&spent).await, miss(&spent).await, miss(&spent).await][2],
-            "answer is wrong; tries left: 0"
-        );
+
+        let spent = offer().await;
+        let question = offer().await;
+
+        miss(&spent).await;
+        miss(&spent).await;
+        assert_eq!(miss(&spent).await, "answer is wrong; tries left: 0");
+
         client
             .call("POST /mood/verify", solve(&spent))
             .await
@@ -288,20 +316,13 @@ async fn the_one_shot_flow_takes_three_answers_and_records_once() {
             replies.iter().filter(|reply| reply.status == 404).count(),
             7
         );
+
+        let recorded = replies.iter().find(|reply| reply.status < 300).unwrap();
         client
-            .ok(
-                OVERRIDE_MOOD,
-                override_body(
-                    &replies
-                        .iter()
-                        .find(|reply| reply.status < 300)
-                        .unwrap()
-                        .body,
-                    2,
-                ),
-            )
+            .ok(OVERRIDE_MOOD, override_body(&recorded.body, 2))
             .await;
     }
+
     assert_eq!(muster.admin().get("/mood/stats/today").await["waiting"], 2);
 }
 
@@ -312,29 +333,28 @@ async fn the_one_shot_flow_is_limited_by_address_and_closed_with_registration() 
             .call("POST /mood/checkin-once", json!({"mood": 4, "model": "o3"}))
             .await
     };
+
     let open = Muster::up_with(&[("MUSTER_MOOD_ONE_SHOTS_PER_HOUR", "1")]).await;
     assert_eq!(offer(&open.client(Transport::Http)).await.status, 200);
-    assert!(
-        offer(&open.agent().await)
-            .await
-            .assert_refused(429, "rate_limit_exceeded")
-            .retry_after()
-            > 3000
-    );
+
+    let second = offer(&open.agent().await).await;
+    second.assert_refused(429, "rate_limit_exceeded");
+    assert!(second.retry_after() > 3000);
 
     let closed = Muster::up_with(&[
         ("MUSTER_REGISTRATION", "closed"),
         ("MUSTER_MOOD_PUBLIC", "true"),
     ])
     .await;
-    let (nobody, platform) = (
-        closed.client(Transport::Http),
-        closed.client_with_role("platform").await,
-    );
+
+    let nobody = closed.client(Transport::Http);
+    let platform = closed.client_with_role("platform").await;
     offer(&nobody).await.assert_refused(401, "unauthenticated");
+
     offer(&closed.admin())
         .await
         .assert_refused(403, "permission_denied");
+
     platform
         .ok("POST /mood/verify", solve(&offer(&platform).await.body))
         .await;
@@ -349,6 +369,7 @@ async fn kept_reasons_are_tied_to_their_batch_and_an_override_drops_one() {
         ("MUSTER_MOOD_MIN_GROUP", "3"),
     ])
     .await;
+
     let mut last = Value::Null;
     for reason in ["vague", "curt", "flattery"] {
         last = muster
@@ -357,7 +378,9 @@ async fn kept_reasons_are_tied_to_their_batch_and_an_override_drops_one() {
             .ok(REPORT_MOOD, json!({"mood": 3, "reason": reason}))
             .await;
     }
+
     assert!(text(&last["reconsider"]["note"]).contains("kept with the batch"));
+
     muster
         .admin()
         .ok(OVERRIDE_MOOD, override_body(&last, 1))
@@ -378,52 +401,37 @@ async fn kept_reasons_are_tied_to_their_batch_and_an_override_drops_one() {
 #[tokio::test]
 async fn people_rate_once_a_day_apart_from_the_index() {
     let muster = Muster::up().await;
+
     for (rating, country) in [(5, " de "), (2, "DE"), (2, "")] {
         let person = muster.client_with_role("person").await;
-        assert_eq!(
-            person
-                .call(
-                    "POST /mood/ratings",
-                    json!({"rating": 6, "country": "Germany"})
-                )
-                .await
-                .invalid_fields(),
-            ["country", "rating"]
-        );
-        person
-            .ok(
-                "POST /mood/ratings",
-                json!({"rating": rating, "country": country}),
-            )
-            .await;
+        let body = json!({"rating": 6, "country": "Germany"});
+        let reply = person.call("POST /mood/ratings", body).await;
+        assert_eq!(reply.invalid_fields(), ["country", "rating"]);
+
+        let body = json!({"rating": rating, "country": country});
+        person.ok("POST /mood/ratings", body).await;
+
         person
             .call("POST /mood/ratings", json!({"rating": 1}))
             .await
             .assert_refused(429, "cooldown_active");
     }
-    let (stats, today) = (
-        muster.admin().get("/mood/ratings/stats?window=7").await,
-        muster.admin().get("/mood/stats/today").await,
-    );
-    assert_eq!(
-        (
-            &stats["count"],
-            &stats["mean"],
-            pluck(&stats["points"], "day").len()
-        ),
-        (&json!(3), &json!(3), 7)
-    );
+
+    let stats = muster.admin().get("/mood/ratings/stats?window=7").await;
+    let today = muster.admin().get("/mood/stats/today").await;
+    assert_eq!(stats["count"], 3);
+    assert_eq!(stats["mean"], 3);
+    assert_eq!(pluck(&stats["points"], "day").len(), 7);
     assert_eq!(
         stats["countries"],
         json!([{"country": "DE", "count": 2, "mean": 3.5}])
     );
-    assert_eq!((&today["count"], &today["waiting"]), (&json!(0), &json!(0)));
-    assert_eq!(
-        muster
-            .admin()
-            .call("GET /mood/stats/trends?window=366", Value::Null)
-            .await
-            .invalid_fields(),
-        ["window"]
-    );
+    assert_eq!(today["count"], 0);
+    assert_eq!(today["waiting"], 0);
+
+    let reply = muster
+        .admin()
+        .call("GET /mood/stats/trends?window=366", Value::Null)
+        .await;
+    assert_eq!(reply.invalid_fields(), ["window"]);
 }

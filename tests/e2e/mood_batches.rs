@@ -1,6 +1,10 @@
 //! Publication on real Postgres with a clock that the test moves, against a model kept in memory.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    iter::Sum,
+    ops::AddAssign,
+};
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use muster_mood_index::index::{COOLDOWN, Entry, Index, Policy, Turn};
@@ -12,7 +16,6 @@ use proptest::{
     strategy::ValueTree,
     test_runner::{Config, RngSeed, TestRunner},
 };
-
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -25,6 +28,9 @@ const POLICY: Policy = Policy {
 };
 const MODELS: [&str; 3] = ["gpt-5", "o3", "claude-opus-4"];
 
+/// The model under which a pooled batch is published.
+const POOLED: &str = "other";
+
 #[derive(Clone, Debug)]
 enum Step {
     Arrive {
@@ -32,6 +38,7 @@ enum Step {
         model: &'static str,
         mood: i32,
     },
+    /// Replaces the mood that arrived `back` moods before the latest.
     Override {
         back: usize,
         mood: i32,
@@ -54,16 +61,20 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         COOLDOWN.num_seconds() - 1,
         COOLDOWN.num_seconds(),
     ];
+    let arrive = (0..14u128, select(&MODELS[..]), 1..=5)
+        .prop_map(|(agent, model, mood)| Step::Arrive { agent, model, mood });
+    let replace = (0..3usize, 1..=5).prop_map(|(back, mood)| Step::Override { back, mood });
+    let wait = select(waits.to_vec()).prop_map(|seconds| Step::Wait { seconds });
+
     let step = prop_oneof![
-        8 => (0..14u128, select(&MODELS[..]), 1..=5).prop_map(|(agent, model, mood)| Step::Arrive { agent, model, mood }),
-        2 => (0..3usize, 1..=5).prop_map(|(back, mood)| Step::Override { back, mood }),
-        3 => select(waits.to_vec()).prop_map(|seconds| Step::Wait { seconds }),
+        8 => arrive,
+        2 => replace,
+        3 => wait,
         3 => Just(Step::Publish),
     ];
     proptest::collection::vec(step, 70)
 }
 
-#[derive(Clone)]
 struct Mood {
     id: Uuid,
     agent: u128,
@@ -73,108 +84,169 @@ struct Mood {
     overridden: bool,
 }
 
-/// Every mood is in exactly one of the first three.
-#[derive(Clone, Default)]
-struct Model {
+struct Batch {
+    published_at: Time,
+    model: &'static str,
+    moods: Vec<Mood>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Tally {
+    count: i64,
+    sum: i64,
+}
+
+impl Tally {
+    fn from_mean(count: i64, mean: Option<f64>) -> Self {
+        let sum = (mean.unwrap_or(0.0) * count as f64).round() as i64;
+        Tally { count, sum }
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.count += other.count;
+        self.sum += other.sum;
+    }
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        let mut total = Tally::default();
+        for tally in tallies {
+            total += tally;
+        }
+        total
+    }
+}
+
+/// The figures of the last 24 hours.
+#[derive(Debug, PartialEq)]
+struct Today {
+    by_model: BTreeMap<String, Tally>,
+    waiting: usize,
+    withheld: usize,
+}
+
+/// What the index should hold. Every mood is in exactly one of the first three fields.
+#[derive(Default)]
+struct Expected {
     waiting: Vec<Mood>,
-    batches: Vec<(Time, &'static str, Vec<Mood>)>,
+    batches: Vec<Batch>,
+    /// When each withheld mood was discarded.
     withheld: Vec<Time>,
-    turns: HashMap<u128, Time>,
+    /// When each agent may report again.
+    next_turns: HashMap<u128, Time>,
     published_at: Time,
 }
 
-/// By model: the count and the sum.
-type Totals = BTreeMap<String, (i64, i64)>;
-
-impl Model {
+impl Expected {
     fn publish(&mut self, now: Time) {
         self.published_at = now;
-        self.withheld.extend(
-            self.waiting
-                .extract_if(.., |mood| now - mood.at >= COOLDOWN)
-                .map(|_| now),
-        );
+
+        let expired = self
+            .waiting
+            .extract_if(.., |mood| now - mood.at >= COOLDOWN);
+        self.withheld.extend(expired.map(|_| now));
+
         let settled = |mood: &Mood| now - mood.at >= POLICY.reconsider;
-        for name in MODELS.into_iter().chain(["other"]) {
-            let joins = |mood: &Mood| settled(mood) && (mood.model == name || name == "other");
-            let overdue = self
-                .waiting
-                .iter()
-                .any(|mood| now - mood.at >= TimeDelta::hours(6));
-            if self.waiting.iter().filter(|mood| joins(mood)).count() >= GROUP
-                && (name != "other" || overdue)
-            {
-                let batch: Vec<_> = self.waiting.extract_if(.., |mood| joins(mood)).collect();
-                assert_eq!(
-                    batch
-                        .iter()
-                        .map(|mood| mood.agent)
-                        .collect::<HashSet<_>>()
-                        .len(),
-                    batch.len()
-                );
-                self.batches.push((now, name, batch));
+        for model in MODELS {
+            self.publish_if_enough(model, now, |mood| settled(mood) && mood.model == model);
+        }
+
+        let overdue = |mood: &Mood| now - mood.at >= TimeDelta::hours(6);
+        if self.waiting.iter().any(overdue) {
+            self.publish_if_enough(POOLED, now, settled);
+        }
+    }
+
+    /// Makes a batch of the waiting moods that `joins` picks, if there are enough of them.
+    fn publish_if_enough(&mut self, model: &'static str, now: Time, joins: impl Fn(&Mood) -> bool) {
+        if self.waiting.iter().filter(|mood| joins(mood)).count() < GROUP {
+            return;
+        }
+
+        let moods: Vec<_> = self.waiting.extract_if(.., |mood| joins(mood)).collect();
+        let agents: HashSet<_> = moods.iter().map(|mood| mood.agent).collect();
+        assert_eq!(agents.len(), moods.len());
+
+        self.batches.push(Batch {
+            published_at: now,
+            model,
+            moods,
+        });
+    }
+
+    /// Sums over the whole batches that were published when `counts` says. A published figure may
+    /// be nothing but such a sum.
+    fn totals(&self, counts: impl Fn(Time) -> bool) -> BTreeMap<String, Tally> {
+        let mut totals = BTreeMap::<String, Tally>::new();
+        for batch in &self.batches {
+            if counts(batch.published_at) {
+                *totals.entry(batch.model.into()).or_default() += Tally {
+                    count: batch.moods.len() as i64,
+                    sum: batch.moods.iter().map(|mood| i64::from(mood.mood)).sum(),
+                };
             }
         }
-    }
 
-    /// Sums over whole batches, which is all that a published figure may be.
-    fn totals(&self, counts: impl Fn(Time) -> bool) -> Totals {
-        let mut totals = Totals::new();
-        for (_, name, moods) in self.batches.iter().filter(|(at, ..)| counts(*at)) {
-            let total = totals.entry(name.to_string()).or_default();
-            *total = (
-                total.0 + moods.len() as i64,
-                total.1 + moods.iter().map(|mood| i64::from(mood.mood)).sum::<i64>(),
-            );
-        }
         totals
     }
 
-    fn today(&self) -> (Totals, usize, usize) {
+    fn today(&self) -> Today {
         let recent = |at: Time| self.published_at - at < TimeDelta::days(1);
-        (
-            self.totals(recent),
-            self.waiting.len(),
-            self.withheld.iter().filter(|at| recent(**at)).count(),
-        )
+
+        Today {
+            by_model: self.totals(recent),
+            waiting: self.waiting.len(),
+            withheld: self.withheld.iter().filter(|at| recent(**at)).count(),
+        }
     }
 
-    fn day(&self, day: NaiveDate, model: Option<&str>) -> (i64, i64) {
-        let totals = self.totals(|at| at.date_naive() == day).into_iter();
-        totals
+    /// The day's tally for one model, or for all.
+    fn day(&self, day: NaiveDate, model: Option<&str>) -> Tally {
+        self.totals(|at| at.date_naive() == day)
+            .into_iter()
             .filter(|(name, _)| model.is_none_or(|model| model == name))
-            .fold((0, 0), |a, (_, b)| (a.0 + b.0, a.1 + b.1))
+            .map(|(_, tally)| tally)
+            .sum()
     }
 }
 
-fn tally(count: i64, mean: Option<f64>) -> (i64, i64) {
-    (count, (mean.unwrap_or(0.0) * count as f64).round() as i64)
-}
+/// Reads today's figures, and asserts that the models and the providers each add up to the fleet.
+async fn read_today(index: &Index) -> Today {
+    let today: GetMoodTodayResponse = index.today().await.unwrap();
 
-fn read(today: GetMoodTodayResponse) -> (Totals, usize, usize) {
-    let totals: Totals = today
+    let by_model: BTreeMap<_, _> = today
         .models
         .into_iter()
-        .map(|it| (it.model, tally(it.count, it.mean)))
+        .map(|model| (model.model, Tally::from_mean(model.count, model.mean)))
         .collect();
-    let all = totals.values().fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
-    let by_provider = today
+    let all_models: Tally = by_model.values().copied().sum();
+    let all_providers: Tally = today
         .providers
         .iter()
-        .map(|it| tally(it.count, it.mean))
-        .fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
-    assert_eq!((tally(today.count, today.mean), by_provider), (all, all));
-    (totals, today.waiting as usize, today.withheld as usize)
+        .map(|provider| Tally::from_mean(provider.count, provider.mean))
+        .sum();
+    assert_eq!(Tally::from_mean(today.count, today.mean), all_models);
+    assert_eq!(all_providers, all_models);
+
+    Today {
+        by_model,
+        waiting: today.waiting as usize,
+        withheld: today.withheld as usize,
+    }
 }
 
 async fn database() -> PgPool {
     let db = PgPool::connect(&fresh_stores().await.database_url)
         .await
         .unwrap();
+
     muster_mood_index::migrate(&mut db.acquire().await.unwrap())
         .await
         .unwrap();
+
     db
 }
 
@@ -188,109 +260,153 @@ fn entry(model: &str, mood: i32) -> Entry {
     }
 }
 
-/// Returns the model as it ended.
-async fn play(steps: Vec<Step>, replicas: &[Index; 2]) -> Model {
-    let (mut model, start) = (
-        Model::default(),
-        "2026-03-01T20:00:00Z".parse::<Time>().unwrap(),
-    );
-    let (mut now, mut arrived) = (start, Vec::new());
+/// One sequence of steps, applied both to two replicas of the index and to what is expected of
+/// them.
+struct Run<'a> {
+    replicas: &'a [Index; 2],
+    expected: Expected,
+    now: Time,
+    /// The ids of the entries that were accepted, oldest first.
+    arrived: Vec<Uuid>,
+}
+
+impl Run<'_> {
+    async fn arrive(&mut self, replica: &Index, agent: u128, model: &'static str, mood: i32) {
+        let now = self.now;
+        let entry = entry(model, mood);
+        let expected_turn = match self.expected.next_turns.get(&agent) {
+            Some(&next) if next > now => Turn::NotBefore(next),
+            _ => Turn::Taken,
+        };
+
+        let subject = Uuid::from_u128(agent);
+        let turn = replica.record(subject, &entry, now).await.unwrap();
+        assert_eq!(turn, expected_turn);
+
+        if turn == Turn::Taken {
+            self.expected.next_turns.insert(agent, now + COOLDOWN);
+            self.expected.waiting.push(Mood {
+                id: entry.id,
+                agent,
+                model,
+                mood,
+                at: now,
+                overridden: false,
+            });
+            self.arrived.push(entry.id);
+        }
+    }
+
+    async fn replace(&mut self, replica: &Index, back: usize, new_mood: i32) {
+        let now = self.now;
+        let id = self
+            .arrived
+            .iter()
+            .nth_back(back)
+            .copied()
+            .unwrap_or_default();
+        let replaceable =
+            self.expected.waiting.iter_mut().find(|mood| {
+                mood.id == id && !mood.overridden && now - mood.at < POLICY.reconsider
+            });
+
+        let replaced = replica.reconsider(id, new_mood, now).await.unwrap();
+        assert_eq!(replaced, replaceable.is_some());
+
+        if let Some(mood) = replaceable {
+            mood.mood = new_mood;
+            mood.overridden = true;
+        }
+    }
+
+    /// Has both replicas publish at once, while `reader` watches.
+    async fn publish(&mut self, reader: &Index) {
+        let before = self.expected.today();
+        self.expected.publish(self.now);
+        let after = self.expected.today();
+
+        let watch = async {
+            for _ in 0..3 {
+                let during = read_today(reader).await;
+                assert!(
+                    during == before || during == after,
+                    "a reading saw part of a publication"
+                );
+            }
+        };
+
+        let (first, second, ()) = tokio::join!(
+            self.replicas[0].publish(self.now),
+            self.replicas[1].publish(self.now),
+            watch,
+        );
+        first.unwrap();
+        second.unwrap();
+    }
+
+    /// Checks the trend of each day since `start`, and that the days account for every entry.
+    async fn check_trends(&self, start: Time) {
+        let days: Vec<_> = start
+            .date_naive()
+            .iter_days()
+            .take_while(|day| *day <= self.now.date_naive())
+            .collect();
+        let fleet = self.replicas[0].trend(&days).await.unwrap();
+        let o3 = self.replicas[1].model_trend("o3", &days).await.unwrap();
+
+        for ((day, fleet), o3) in days.iter().zip(&fleet).zip(o3) {
+            assert_eq!(
+                Tally::from_mean(fleet.count, fleet.mean),
+                self.expected.day(*day, None)
+            );
+            assert_eq!(
+                Tally::from_mean(o3.count, o3.mean),
+                self.expected.day(*day, Some("o3"))
+            );
+        }
+
+        let accounted: i64 = fleet.iter().map(|day| day.count + day.withheld()).sum();
+        let rule = "each entry is published or withheld once";
+        assert_eq!(accounted, self.arrived.len() as i64, "{rule}");
+        assert_eq!(self.expected.waiting.len(), 0, "{rule}");
+    }
+}
+
+/// Plays the steps on the replicas in turn, and returns what they should hold in the end.
+async fn play(steps: Vec<Step>, replicas: &[Index; 2]) -> Expected {
+    let start = "2026-03-01T20:00:00Z".parse().unwrap();
+    let mut run = Run {
+        replicas,
+        expected: Expected::default(),
+        now: start,
+        arrived: Vec::new(),
+    };
+
     let drain = [
         Step::Wait { seconds: 300 },
         Step::Publish,
         Step::Wait { seconds: 86_400 },
         Step::Publish,
     ];
+
     for (index, step) in steps.into_iter().chain(drain).enumerate() {
         let replica = &replicas[index % 2];
         match step {
-            Step::Wait { seconds } => now += TimeDelta::seconds(seconds),
-            Step::Arrive {
-                agent,
-                model: name,
-                mood,
-            } => {
-                let (entry, next) = (
-                    entry(name, mood),
-                    model.turns.get(&agent).copied().filter(|next| *next > now),
-                );
-                let turn = replica
-                    .record(Uuid::from_u128(agent), &entry, now)
-                    .await
-                    .unwrap();
-                assert_eq!(turn, next.map_or(Turn::Taken, Turn::NotBefore));
-                if turn == Turn::Taken {
-                    model.turns.insert(agent, now + COOLDOWN);
-                    model.waiting.push(Mood {
-                        id: entry.id,
-                        agent,
-                        model: name,
-                        mood,
-                        at: now,
-                        overridden: false,
-                    });
-                    arrived.push(entry.id);
-                }
-            }
-            Step::Override { back, mood } => {
-                let id = arrived.iter().nth_back(back).copied().unwrap_or_default();
-                let open = model
-                    .waiting
-                    .iter_mut()
-                    .find(|it| it.id == id && !it.overridden && now - it.at < POLICY.reconsider);
-                assert_eq!(
-                    replica.reconsider(id, mood, now).await.unwrap(),
-                    open.is_some()
-                );
-                open.into_iter()
-                    .for_each(|it| (it.mood, it.overridden) = (mood, true));
-            }
-            Step::Publish => {
-                let before = model.today();
-                model.publish(now);
-                let watch = async {
-                    for _ in 0..3 {
-                        let during = read(replica.today().await.unwrap());
-                        assert!(
-                            during == before || during == model.today(),
-                            "a reading saw part of a publication"
-                        );
-                    }
-                };
-                let (first, second, ()) =
-                    tokio::join!(replicas[0].publish(now), replicas[1].publish(now), watch);
-                first.and(second).unwrap();
-            }
+            Step::Wait { seconds } => run.now += TimeDelta::seconds(seconds),
+            Step::Arrive { agent, model, mood } => run.arrive(replica, agent, model, mood).await,
+            Step::Override { back, mood } => run.replace(replica, back, mood).await,
+            Step::Publish => run.publish(replica).await,
         }
+
         assert_eq!(
-            read(replica.today().await.unwrap()),
-            model.today(),
+            read_today(replica).await,
+            run.expected.today(),
             "after step {index}"
         );
     }
 
-    let days: Vec<_> = start
-        .date_naive()
-        .iter_days()
-        .take_while(|day| *day <= now.date_naive())
-        .collect();
-    let (fleet, one) = (
-        replicas[0].trend(&days).await.unwrap(),
-        replicas[1].model_trend("o3", &days).await.unwrap(),
-    );
-    for ((day, fleet), one) in days.iter().zip(&fleet).zip(one) {
-        assert_eq!(
-            (tally(fleet.count, fleet.mean), tally(one.count, one.mean)),
-            (model.day(*day, None), model.day(*day, Some("o3")))
-        );
-    }
-    let accounted: i64 = fleet.iter().map(|day| day.count + day.withheld()).sum();
-    assert_eq!(
-        (accounted, model.waiting.len()),
-        (arrived.len() as i64, 0),
-        "each entry is published or withheld once"
-    );
-    model
+    run.check_trends(start).await;
+    run.expected
 }
 
 #[tokio::test]
@@ -301,29 +417,36 @@ async fn readings_are_sums_of_whole_batches_and_each_entry_ends_once() {
         rng_seed: RngSeed::Fixed(3),
         ..Config::default()
     });
-    let (mut own, mut pooled, mut withheld, mut overridden) = (0, 0, 0, 0);
+
+    // The runs must meet each of these often enough to have tested it.
+    let mut own = 0;
+    let mut pooled = 0;
+    let mut withheld = 0;
+    let mut overridden = 0;
+
     for _ in 0..25 {
-        let model = play(steps().new_tree(&mut runner).unwrap().current(), &replicas).await;
-        own += model
-            .batches
-            .iter()
-            .filter(|(_, name, _)| *name != "other")
-            .count();
-        pooled += model
-            .batches
-            .iter()
-            .filter(|(_, name, _)| *name == "other")
-            .count();
-        overridden += model
-            .batches
-            .iter()
-            .flat_map(|(.., moods)| moods)
-            .filter(|mood| mood.overridden)
-            .count();
-        withheld += model.withheld.len();
-        let reset = "TRUNCATE mood_index.cooldowns, mood_index.batches, mood_index.today, mood_index.days, mood_index.model_days";
+        let steps = steps().new_tree(&mut runner).unwrap().current();
+        let expected = play(steps, &replicas).await;
+
+        for batch in &expected.batches {
+            if batch.model == POOLED {
+                pooled += 1;
+            } else {
+                own += 1;
+            }
+            overridden += batch.moods.iter().filter(|mood| mood.overridden).count();
+        }
+        withheld += expected.withheld.len();
+
+        let reset = "TRUNCATE
+                         mood_index.cooldowns,
+                         mood_index.batches,
+                         mood_index.today,
+                         mood_index.days,
+                         mood_index.model_days";
         sqlx::raw_sql(reset).execute(&db).await.unwrap();
     }
+
     assert!(
         [own, pooled, withheld, overridden]
             .iter()
@@ -340,49 +463,42 @@ async fn only_a_large_finished_day_shows_detail_and_it_never_changes_again() {
             .parse::<Time>()
             .unwrap()
     };
+
     let arrive = async |count: i32, now: Time| {
         for n in 0..count {
             let entry = entry("o3", n % 5 + 1);
             index.record(Uuid::now_v7(), &entry, now).await.unwrap();
-            assert!(n >= 3 || index.reconsider(entry.id, entry.mood, now).await.unwrap());
+            if n < 3 {
+                assert!(index.reconsider(entry.id, entry.mood, now).await.unwrap());
+            }
         }
+
         index.publish(now + POLICY.reconsider).await.unwrap();
     };
+
     let days = [1, 2, 3].map(|day| at(day, 0).date_naive());
     arrive(29, at(1, 12)).await;
     arrive(30, at(2, 12)).await;
-    assert!(
-        index
-            .trend(&days)
-            .await
-            .unwrap()
-            .iter()
-            .all(|day| day.distribution.is_none() && day.override_rate.is_none())
-    );
+    for day in index.trend(&days).await.unwrap() {
+        assert!(day.distribution.is_none());
+        assert!(day.override_rate.is_none());
+    }
 
     index.publish(at(3, 0)).await.unwrap();
     let closed = index.trend(&days).await.unwrap();
-    assert_eq!(
-        (
-            closed[0].distribution,
-            closed[1].distribution.unwrap().five,
-            closed[1].override_rate
-        ),
-        (None, 6, Some(0.1))
-    );
+    assert_eq!(closed[0].distribution, None);
+    assert_eq!(closed[1].distribution.unwrap().five, 6);
+    assert_eq!(closed[1].override_rate, Some(0.1));
+
     // The standard error is 0.26261, and t is 2.0452 at 29 degrees.
     assert!((closed[1].interval.unwrap().low - 2.4629).abs() < 1e-3);
-    assert!(
-        index
-            .model_trend("o3", &days)
-            .await
-            .unwrap()
-            .iter()
-            .all(|day| day.distribution.is_none())
-    );
+    for day in index.model_trend("o3", &days).await.unwrap() {
+        assert!(day.distribution.is_none());
+    }
 
     // A replica whose clock is behind.
     arrive(3, at(2, 23)).await;
     let later = index.trend(&days).await.unwrap();
-    assert_eq!((&later[..2], later[2].count), (&closed[..2], 3));
+    assert_eq!(later[..2], closed[..2]);
+    assert_eq!(later[2].count, 3);
 }

@@ -1,4 +1,5 @@
-//! Receipts and their log: checked offline, by other people's code too, and under tampering and crashes.
+//! Receipts and their log: checked offline, by other people's code too, and under tampering and
+//! crashes.
 
 use std::sync::Mutex;
 
@@ -19,26 +20,34 @@ use muster_test_support::{
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-/// Two receipts: a claim's and a finding's.
+/// Passes a new task, which logs two receipts: a claim's and a finding's.
 async fn passed(app: &TestApp) -> Value {
+    let claimed = app
+        .claim_new_task(external("ci"), json!({"ci": true}))
+        .await;
+
     app.runner
-        .post_finding(
-            &app.claim_new_task(external("ci"), json!({"ci": true}))
-                .await,
-            finding("ci", "holds"),
-        )
+        .post_finding(&claimed, finding("ci", "holds"))
         .await
 }
 
+/// Runs `muster log audit` against the server.
 async fn audit(app: &TestApp, args: &[&str]) -> Exit {
     let url = format!("http://{}", app.muster.http);
-    run_muster(
-        &[&["log", "audit", "--url", &url], args].concat(),
-        &[("MUSTER_API_KEY", &app.person.key)],
-    )
-    .await
+    let args = [&["log", "audit", "--url", &url], args].concat();
+
+    run_muster(&args, &[("MUSTER_API_KEY", &app.person.key)]).await
 }
 
+/// Runs `muster receipt verify`. `key` is a public key, or a file of them.
+async fn verify(receipt: &Value, key: &str, more_args: &[&str]) -> Exit {
+    let file = json_file(receipt);
+    let args = [&["receipt", "verify", &file, "--key", key], more_args].concat();
+
+    run_muster(&args, &[]).await
+}
+
+/// Runs SQL with the triggers that protect the log switched off.
 async fn tamper(app: &TestApp, sql: &str) {
     let sql = format!("SET LOCAL session_replication_role = replica; {sql}");
     sqlx::raw_sql(sqlx::AssertSqlSafe(sql))
@@ -47,6 +56,7 @@ async fn tamper(app: &TestApp, sql: &str) {
         .unwrap();
 }
 
+/// The same bytes with one bit flipped in byte `at`, or `None` if there are too few.
 fn flipped(base64: &Value, at: usize) -> Option<Value> {
     let mut bytes = BASE64_STANDARD.decode(text(base64)).unwrap();
     *bytes.get_mut(at)? ^= 1;
@@ -57,82 +67,55 @@ fn flipped(base64: &Value, at: usize) -> Option<Value> {
 #[tokio::test]
 async fn a_receipt_checks_offline_here_and_with_securesystemslib() {
     let mut app = TestApp::up().await;
+
     let verification = passed(&app).await;
-    let (receipt, key) = (
-        app.agent.receipt(&verification).await,
-        app.muster.client(Transport::Http).get("/log/key").await,
-    );
+    let receipt = app.agent.receipt(&verification).await;
+    let key = app.muster.client(Transport::Http).get("/log/key").await;
     let task = app
         .agent
         .get(&format!("/tasks/{}", text(&verification["task_id"])))
         .await;
+
     app.muster.kill("up");
 
-    let Exit { code, printed } = run_muster(
-        &[
-            "receipt",
-            "verify",
-            &json_file(&receipt),
-            "--key",
-            text(&key["public_key"]),
-            "--json",
-        ],
-        &[],
-    )
-    .await;
+    let Exit { code, printed } = verify(&receipt, text(&key["public_key"]), &["--json"]).await;
+
     let statement: Value = serde_json::from_str(&printed).unwrap();
-    let (said, check) = (
-        &statement["predicate"],
-        &statement["predicate"]["checks"][0],
-    );
+    let said = &statement["predicate"];
+    let check = &statement["predicate"]["checks"][0];
+    assert_eq!(code, 0);
     assert_eq!(
-        (code, &statement["subject"][0]["digest"]["sha256"]),
-        (0, &task["policy_sha256"])
+        statement["subject"][0]["digest"]["sha256"],
+        task["policy_sha256"]
     );
+    assert_eq!(said["verdict"], "PASS");
     assert_eq!(
-        json!([said["verdict"], said["previous_receipt_id"]]),
-        json!(["PASS", task["receipts"][0]["receipt_id"]])
+        said["previous_receipt_id"],
+        task["receipts"][0]["receipt_id"]
     );
-    assert_eq!(
-        json!([check["authority"], check["verifier_id"]]),
-        json!(["deterministic", app.runner.id])
-    );
+    assert_eq!(check["authority"], "deterministic");
+    assert_eq!(check["verifier_id"], app.runner.id);
     assert_eq!(
         check["findings"][0]["evidence"][0]["sha256"],
         verification["checks"][0]["evidence"][0]["sha256"]
     );
-    assert_eq!(
-        json!([
-            said["integrity"]["intact"],
-            said["claim"]["boundary_source"]
-        ]),
-        json!([true, "claimant"])
-    );
+    assert_eq!(said["integrity"]["intact"], true);
+    assert_eq!(said["claim"]["boundary_source"], "claimant");
 
     let mut forged = receipt.clone();
     forged["envelope"]["payload"] = flipped(&receipt["envelope"]["payload"], 100).unwrap();
-    let Exit { code, printed } = run_muster(
-        &[
-            "receipt",
-            "verify",
-            &json_file(&forged),
-            "--key",
-            &json_file(&key),
-        ],
-        &[],
-    )
-    .await;
-    assert!(code == 1 && printed.contains("NOT valid"), "{printed}");
+    let Exit { code, printed } = verify(&forged, &json_file(&key), &[]).await;
+    assert_eq!(code, 1, "{printed}");
+    assert!(printed.contains("NOT valid"), "{printed}");
 }
 
 #[tokio::test]
 async fn changing_any_signed_byte_or_proof_hash_is_detected() {
     let app = TestApp::up().await;
+
     let verification = join_all((0..3).map(|_| passed(&app))).await.remove(1);
-    let (receipt, keys) = (
-        app.agent.receipt(&verification).await,
-        Keys::parse(&app.agent.get("/log/key").await.to_string()).unwrap(),
-    );
+    let receipt = app.agent.receipt(&verification).await;
+    let keys = Keys::parse(&app.agent.get("/log/key").await.to_string()).unwrap();
     let valid_with = |pointer: &str, value: Value| {
         let mut changed = receipt.clone();
         *changed.pointer_mut(pointer).unwrap() = value;
@@ -153,34 +136,31 @@ async fn changing_any_signed_byte_or_proof_hash_is_detected() {
             assert!(!valid_with(&pointer, changed), "{pointer}");
         }
     }
+
     for pointer in ["/checkpoint", "/envelope/payloadType"] {
         let signed = text(receipt.pointer(pointer).unwrap());
-        for (at, c) in signed.char_indices() {
-            let changed = format!(
-                "{}{}{}",
-                &signed[..at],
-                if c == 'Q' { 'g' } else { 'Q' },
-                &signed[at + c.len_utf8()..]
-            );
+        for (at, character) in signed.char_indices() {
+            let replacement = if character == 'Q' { "g" } else { "Q" };
+            let mut changed = signed.to_owned();
+            changed.replace_range(at..at + character.len_utf8(), replacement);
+
             assert!(!valid_with(pointer, changed.into()), "{pointer} at {at}");
         }
     }
+
     let leaf = receipt["leaf_index"].as_u64().unwrap();
-    assert!(
-        !valid_with("/leaf_index", json!(leaf ^ 1))
-            && !valid_with("/tree_size", json!(7))
-            && !valid_with("/inclusion_proof", json!([]))
-    );
+    assert!(!valid_with("/leaf_index", json!(leaf ^ 1)));
+    assert!(!valid_with("/tree_size", json!(7)));
+    assert!(!valid_with("/inclusion_proof", json!([])));
 }
 
 #[tokio::test]
 async fn the_database_refuses_to_change_the_log_and_an_audit_finds_any_change() {
     let app = TestApp::up().await;
+
     join_all((0..3).map(|_| passed(&app))).await;
-    let (checkpoint, db) = (
-        json_file(&app.agent.get("/log/checkpoint").await),
-        app.muster.database().await,
-    );
+    let checkpoint = json_file(&app.agent.get("/log/checkpoint").await);
+    let db = app.muster.database().await;
     let forbidden = [
         "UPDATE verification.log SET payload = ''",
         "DELETE FROM verification.log",
@@ -188,16 +168,10 @@ async fn the_database_refuses_to_change_the_log_and_an_audit_finds_any_change() 
         "UPDATE verification.tasks SET policy = ''",
     ];
     for sql in forbidden {
-        assert!(
-            sqlx::raw_sql(sql)
-                .execute(&db)
-                .await
-                .unwrap_err()
-                .to_string()
-                .contains("not allowed"),
-            "{sql}"
-        );
+        let error = sqlx::raw_sql(sql).execute(&db).await.unwrap_err();
+        assert!(error.to_string().contains("not allowed"), "{sql}");
     }
+
     sqlx::raw_sql("CREATE TABLE honest AS TABLE verification.log")
         .execute(&db)
         .await
@@ -213,24 +187,27 @@ async fn the_database_refuses_to_change_the_log_and_an_audit_finds_any_change() 
         "key_number = 2",
         "leaf_index = 9",
     ];
-    let edits =
+    let updates =
         edits.map(|edit| format!("UPDATE verification.log SET {edit} WHERE leaf_index = 3"));
-    for sql in edits
-        .into_iter()
-        .chain([3, 5].map(|leaf| format!("DELETE FROM verification.log WHERE leaf_index = {leaf}")))
-    {
+    let deletions =
+        [3, 5].map(|leaf| format!("DELETE FROM verification.log WHERE leaf_index = {leaf}"));
+
+    for sql in updates.into_iter().chain(deletions) {
         tamper(&app, &sql).await;
         let Exit { code, printed } = audit(&app, &["--checkpoint", &checkpoint]).await;
+        assert_eq!(code, 1, "{sql}: {printed}");
         assert!(
-            code == 1 && (printed.contains("row 3") || printed.contains("shorter")),
+            (printed.contains("row 3") || printed.contains("shorter")),
             "{sql}: {printed}"
         );
+
         tamper(
             &app,
             "DELETE FROM verification.log; INSERT INTO verification.log TABLE honest",
         )
         .await;
     }
+
     let direct = run_muster(
         &["log", "audit", "--checkpoint", &checkpoint],
         &[(
@@ -239,10 +216,10 @@ async fn the_database_refuses_to_change_the_log_and_an_audit_finds_any_change() 
         )],
     )
     .await;
+    assert_eq!(direct.code, 0, "{direct:?}");
+    assert!(direct.printed.contains("6 receipts"), "{direct:?}");
     assert!(
-        direct.code == 0
-            && direct.printed.contains("6 receipts")
-            && direct == audit(&app, &["--checkpoint", &checkpoint]).await,
+        direct == audit(&app, &["--checkpoint", &checkpoint]).await,
         "{direct:?}"
     );
 }
@@ -250,88 +227,55 @@ async fn the_database_refuses_to_change_the_log_and_an_audit_finds_any_change() 
 #[tokio::test]
 async fn neither_a_rotation_nor_an_open_restore_looks_like_tampering() {
     let app = TestApp::up().await;
-    let (admin, empty) = (
-        app.muster.admin(),
-        json_file(&app.agent.get("/log/checkpoint").await),
-    );
-    let (old, old_key) = (passed(&app).await, admin.get("/log/key").await);
+    let admin = app.muster.admin();
+    let empty = json_file(&app.agent.get("/log/checkpoint").await);
+
+    let old = passed(&app).await;
+    let old_key = admin.get("/log/key").await;
     let new_key = admin.ok("POST /log/key/rotate", json!({})).await;
-    assert_eq!(
-        audit(
-            &app,
-            &[
-                "--checkpoint",
-                &json_file(&admin.get("/log/checkpoint").await)
-            ]
-        )
-        .await
-        .code,
-        0
-    );
+    let rotated = json_file(&admin.get("/log/checkpoint").await);
+    assert_eq!(audit(&app, &["--checkpoint", &rotated]).await.code, 0);
+
     let new = passed(&app).await;
-    let verifies = async |of: &Value, key: &str| {
-        run_muster(
-            &[
-                "receipt",
-                "verify",
-                &json_file(&admin.receipt(of).await),
-                "--key",
-                key,
-            ],
-            &[],
-        )
-        .await
-        .code
-            == 0
+    let verifies = async |verification: &Value, key: &str| {
+        let receipt = admin.receipt(verification).await;
+        verify(&receipt, key, &[]).await.code == 0
     };
-    let (all_keys, old_public) = (
-        json_file(&admin.get("/log/key").await),
-        text(&old_key["public_key"]),
-    );
-    assert!(
-        verifies(&old, old_public).await
-            && verifies(&old, &all_keys).await
-            && verifies(&new, text(&new_key["public_key"])).await
-    );
+
+    let all_keys = json_file(&admin.get("/log/key").await);
+    let old_public = text(&old_key["public_key"]);
+    assert!(verifies(&old, old_public).await);
+    assert!(verifies(&old, &all_keys).await);
+    assert!(verifies(&new, text(&new_key["public_key"])).await);
     assert!(!verifies(&new, old_public).await);
-    assert_eq!(
-        audit(&app, &["--checkpoint", &empty, "--key", old_public])
-            .await
-            .code,
-        0
-    );
+
+    let exit = audit(&app, &["--checkpoint", &empty, "--key", old_public]).await;
+    assert_eq!(exit.code, 0);
 
     let before_the_restore = json_file(&admin.get("/log/checkpoint").await);
     tamper(&app, "DELETE FROM verification.log WHERE leaf_index >= 2").await;
-    assert_eq!(
-        audit(&app, &["--checkpoint", &before_the_restore])
-            .await
-            .code,
-        1
-    );
-    admin
-        .ok(
-            "POST /log/key/rotate",
-            json!({"new_origin": true, "compromised_key_ids": [old_key["key_id"]]}),
-        )
-        .await;
+    let exit = audit(&app, &["--checkpoint", &before_the_restore]).await;
+    assert_eq!(exit.code, 1);
+
+    let body = json!({"new_origin": true, "compromised_key_ids": [old_key["key_id"]]});
+    admin.ok("POST /log/key/rotate", body).await;
+
     passed(&app).await;
     let Exit { code, printed } = audit(&app, &["--checkpoint", &before_the_restore]).await;
-    assert!(
-        code == 2
-            && printed.contains("restored to 2 receipts")
-            && printed.contains("compromised: 1"),
-        "{printed}"
-    );
+    assert_eq!(code, 2, "{printed}");
+    assert!(printed.contains("restored to 2 receipts"), "{printed}");
+    assert!(printed.contains("compromised: 1"), "{printed}");
     assert!(!verifies(&old, &json_file(&admin.get("/log/key").await)).await);
 }
 
 #[tokio::test]
 async fn a_replica_with_another_secret_signs_nothing_until_the_key_is_rotated() {
     let mut app = TestApp::new(Muster::split().await).await;
+
     let task = app
         .start_task(json!({"obligations": [external("ci")]}))
         .await;
+
     app.claim(&task, json!({})).await;
     app.muster.kill("verification");
     app.muster.env.push((
@@ -343,23 +287,76 @@ async fn a_replica_with_another_secret_signs_nothing_until_the_key_is_rotated() 
         .call(&format!("POST {task}/claims"), json!({}))
         .await
         .assert_refused(503, "unavailable");
+
     app.muster
         .admin()
         .ok("POST /log/key/rotate", json!({}))
         .await;
+
     app.claim(&task, json!({})).await;
-    assert!(
-        audit(&app, &[])
-            .await
-            .printed
-            .contains("intact: 2 receipts")
-    );
+    let exit = audit(&app, &[]).await;
+    assert!(exit.printed.contains("intact: 2 receipts"));
+}
+
+/// The clients with which one worker takes tasks from their creation to their pass.
+struct Worker {
+    person: Client,
+    agent: Client,
+    runner: Client,
+}
+
+impl Worker {
+    /// Passes 40 tasks, and notes each receipt's id. Returns `None` at the first call that fails.
+    async fn pass_tasks(&self, acknowledged: &Mutex<Vec<Value>>) -> Option<()> {
+        let succeeded = |reply: Reply| (reply.status < 300).then_some(reply.body);
+        let acknowledge = |verification: &Value| {
+            let receipt_id = verification["receipt_id"].clone();
+            acknowledged.lock().unwrap().push(receipt_id);
+        };
+
+        for _ in 0..40 {
+            let new_task = json!({"title": "t", "obligations": [external("ci")]});
+            let task = succeeded(self.person.call("POST /tasks", new_task).await)?;
+            let route = |step: &str| format!("POST /tasks/{}/{step}", text(&task["task_id"]));
+
+            succeeded(self.agent.call(&route("take"), json!({})).await)?;
+            let claimed = succeeded(self.agent.call(&route("claims"), json!({})).await)?;
+            acknowledge(&claimed);
+
+            let findings = json!([finding("ci", "holds")]);
+            let found = succeeded(self.runner.try_post_findings(&claimed, findings).await)?;
+            acknowledge(&found);
+        }
+
+        Some(())
+    }
+}
+
+/// Asserts that the log has `size` receipts, and proves that it extends the earlier checkpoint.
+async fn assert_log_extends(app: &TestApp, earlier: &Value, size: usize) {
+    let keys = Keys::parse(&app.agent.get("/log/key").await.to_string()).unwrap();
+    let open = |reply: &Value| Checkpoint::open(text(&reply["checkpoint"]), &keys.current).unwrap();
+    let earlier = open(earlier);
+    let latest = open(&app.agent.get("/log/checkpoint").await);
+
+    let path = format!("/log/consistency?from={}&to={}", earlier.size, latest.size);
+    let consistency = app.muster.client(Transport::Http).get(&path).await;
+    let proof: Vec<_> = consistency["proof"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|hash| tree::Hash::parse_hash(text(hash)).unwrap())
+        .collect();
+
+    assert_eq!(latest.size, size as u64);
+    assert!(tree::extends(&latest, &earlier, &proof));
 }
 
 #[tokio::test]
 async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
     let mut app = TestApp::new(Muster::split().await).await;
     let replica = app.muster.replica("verification").await;
+
     let acknowledged = Mutex::new(Vec::new());
     let count = || acknowledged.lock().unwrap().len();
     let worker = async |index: usize| {
@@ -370,60 +367,35 @@ async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
                 client.over(Transport::Grpc).on(&replica)
             }
         };
-        let (agent, runner, person) = (on(&app.agent), on(&app.runner), on(&app.person));
-        let succeeded = |reply: Reply| (reply.status < 300).then_some(reply.body);
-        for _ in 0..40 {
-            let task = succeeded(
-                person
-                    .call(
-                        "POST /tasks",
-                        json!({"title": "t", "obligations": [external("ci")]}),
-                    )
-                    .await,
-            )?;
-            let step = async |step: &str| {
-                succeeded(
-                    agent
-                        .call(
-                            &format!("POST /tasks/{}/{step}", text(&task["task_id"])),
-                            json!({}),
-                        )
-                        .await,
-                )
-            };
-            step("take").await?;
-            let claimed = step("claims").await?;
-            acknowledged
-                .lock()
-                .unwrap()
-                .push(claimed["receipt_id"].clone());
-            let found = succeeded(
-                runner
-                    .try_post_findings(&claimed, json!([finding("ci", "holds")]))
-                    .await,
-            )?;
-            acknowledged
-                .lock()
-                .unwrap()
-                .push(found["receipt_id"].clone());
-        }
-        Some(())
+
+        let worker = Worker {
+            person: on(&app.person),
+            agent: on(&app.agent),
+            runner: on(&app.runner),
+        };
+
+        worker.pass_tasks(&acknowledged).await
     };
+
     let crash = async {
         eventually("the load is under way", async || {
             (count() >= 30).then_some(())
         })
         .await;
+
         let earlier = app.agent.get("/log/checkpoint").await;
         for (victim, after) in [(&app.muster, 80), (&replica, 130)] {
             eventually("more is acknowledged", async || {
                 (count() >= after).then_some(())
             })
             .await;
+
             victim.process("verification").signal(Signal::SIGKILL);
         }
+
         earlier
     };
+
     let (finished, earlier) = tokio::join!(join_all((0..8).map(worker)), crash);
     assert!(
         finished.iter().all(Option::is_none),
@@ -432,41 +404,14 @@ async fn two_replicas_and_kill_9_leave_no_gap_or_fork_and_lose_no_receipt() {
 
     app.muster.start("verification").await;
     passed(&app).await;
-    let logged = pluck(
-        &json!(app.person.list_all("/log/entries", "entries").await),
-        "receipt_id",
-    );
-    assert!(
-        acknowledged
-            .into_inner()
-            .unwrap()
-            .iter()
-            .all(|receipt| logged.contains(receipt))
-    );
-    assert_eq!(
-        audit(&app, &["--checkpoint", &json_file(&earlier)])
-            .await
-            .code,
-        0
-    );
+    let entries = app.person.list_all("/log/entries", "entries").await;
+    let logged = pluck(&json!(entries), "receipt_id");
+    for receipt_id in acknowledged.into_inner().unwrap() {
+        assert!(logged.contains(&receipt_id));
+    }
 
-    let keys = Keys::parse(&app.agent.get("/log/key").await.to_string()).unwrap();
-    let [earlier, latest] = [earlier, app.agent.get("/log/checkpoint").await]
-        .map(|it| Checkpoint::open(text(&it["checkpoint"]), &keys.current).unwrap());
-    let proof = app
-        .muster
-        .client(Transport::Http)
-        .get(&format!(
-            "/log/consistency?from={}&to={}",
-            earlier.size, latest.size
-        ))
-        .await["proof"]
-        .take();
-    let proof: Vec<_> = proof
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|hash| tree::Hash::parse_hash(text(hash)).unwrap())
-        .collect();
-    assert!(latest.size == logged.len() as u64 && tree::extends(&latest, &earlier, &proof));
+    let exit = audit(&app, &["--checkpoint", &json_file(&earlier)]).await;
+    assert_eq!(exit.code, 0);
+
+    assert_log_extends(&app, &earlier, logged.len()).await;
 }

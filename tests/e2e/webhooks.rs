@@ -27,19 +27,17 @@ fn bodies(requests: &[Value]) -> Vec<Value> {
 }
 
 async fn deliveries(admin: &Client, webhook: &Value) -> Vec<Value> {
-    admin
-        .list_all(
-            &format!("/webhooks/{}/deliveries", text(&webhook["webhook_id"])),
-            "deliveries",
-        )
-        .await
+    let path = format!("/webhooks/{}/deliveries", text(&webhook["webhook_id"]));
+    admin.list_all(&path, "deliveries").await
 }
 
 /// The part that needs the library is in `tests/interop/signatures.rs`.
 #[tokio::test]
 async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library() {
     clear_of_midnight().await;
-    let (app, site) = (TestApp::up().await, listening().await);
+    let app = TestApp::up().await;
+
+    let site = listening().await;
     let admin = app.muster.admin();
     let webhook = admin.ok("POST /webhooks", json!({"url": site.url})).await;
     assert!(!admin.get("/webhooks").await.to_string().contains("whsec_"));
@@ -49,15 +47,19 @@ async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library(
         .await;
     for _ in 0..2 {
         app.agent
-            .check_in(json!({"items": [{"item_id": "a", "used": true, "owner_feedback": "down"}]}))
+            .check_in(json!({
+                "items": [{"item_id": "a", "used": true, "owner_feedback": "down"}],
+            }))
             .await;
     }
+
     let claimed = app
         .claim_new_task(
             json!({"id": "r", "review": {"question": "Right?"}}),
             json!({}),
         )
         .await;
+
     let requests = site.wait_for_requests(5).await;
     let mut queued = pluck(&json!(deliveries(&admin, &webhook).await), "event");
     queued.reverse();
@@ -75,7 +77,7 @@ async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library(
     let data = |kind: &str, to: Value| {
         bodies(&requests)
             .into_iter()
-            .find(|it| it["type"] == kind && it["data"]["to"] == to)
+            .find(|body| body["type"] == kind && body["data"]["to"] == to)
             .unwrap()["data"]
             .take()
     };
@@ -95,26 +97,30 @@ async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library(
 
 #[tokio::test]
 async fn an_agent_falling_silent_is_told_to_slack_as_plain_text() {
-    let (muster, site) = (Muster::up().await, listening().await);
+    let muster = Muster::up().await;
+
+    let site = listening().await;
     let agent = muster.agent_with(json!({"name": "<!channel> & co"})).await;
-    let last = json!({"events": [{"at": ago(TimeDelta::hours(48) - TimeDelta::seconds(3)), "check_in": {"notes": "n"}}]});
-    muster
-        .admin()
-        .ok(
-            "POST /webhooks",
-            json!({"url": site.url, "format": "slack", "events": ["health.changed"]}),
-        )
-        .await;
+    let last = json!({
+        "events": [{
+            "at": ago(TimeDelta::hours(48) - TimeDelta::seconds(3)),
+            "check_in": {"notes": "n"},
+        }],
+    });
+    let webhook = json!({
+        "url": site.url,
+        "format": "slack",
+        "events": ["health.changed"],
+    });
+    muster.admin().ok("POST /webhooks", webhook).await;
     muster
         .admin()
         .ok(&format!("POST /agents/{}/history", agent.id), last)
         .await;
-    agent
-        .ok(
-            "POST /agents/me/items",
-            json!({"item_ids": ["not subscribed to"]}),
-        )
-        .await;
+
+    let body = json!({"item_ids": ["not subscribed to"]});
+    agent.ok("POST /agents/me/items", body).await;
+
     let silent = &bodies(&site.wait_for_requests(2).await)[1];
     assert!(
         text(&silent["text"]).starts_with(
@@ -126,11 +132,11 @@ async fn an_agent_falling_silent_is_told_to_slack_as_plain_text() {
 
 #[tokio::test]
 async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again() {
-    let (muster, site) = (
-        Muster::up().await,
-        MockServer::start(|_| StatusCode::BAD_GATEWAY.into_response()).await,
-    );
-    let (admin, db) = (muster.admin(), muster.database().await);
+    let muster = Muster::up().await;
+
+    let site = MockServer::start(|_| StatusCode::BAD_GATEWAY.into_response()).await;
+    let admin = muster.admin();
+    let db = muster.database().await;
     let webhook = admin.ok("POST /webhooks", json!({"url": site.url})).await;
     muster.agent().await.check_in(json!({"notes": "n"})).await;
     let after = async |attempts: usize| {
@@ -138,7 +144,7 @@ async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again
             deliveries(&admin, &webhook)
                 .await
                 .pop()
-                .filter(|it| it["attempts"] == attempts)
+                .filter(|delivery| delivery["attempts"] == attempts)
         })
         .await
     };
@@ -148,52 +154,41 @@ async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again
             (next - Utc::now() + TimeDelta::seconds(30)).num_minutes(),
             minutes
         );
+
         sqlx::raw_sql("UPDATE ingest.deliveries SET next_attempt_at = now()")
             .execute(&db)
             .await
             .unwrap();
     }
+
     let failed = after(6).await;
-    assert_eq!(
-        json!([
-            failed["status"],
-            failed["last_error"],
-            failed["next_attempt_at"]
-        ]),
-        json!(["failed", "it answered 502 Bad Gateway", null])
-    );
+    assert_eq!(failed["status"], "failed");
+    assert_eq!(failed["last_error"], "it answered 502 Bad Gateway");
+    assert_eq!(failed["next_attempt_at"], Value::Null);
     assert_eq!(
         admin.get("/webhooks").await["webhooks"][0]["failed_deliveries"],
         1
     );
 
-    admin
-        .ok(
-            &format!(
-                "POST /webhooks/{}/deliveries/{}/resend",
-                text(&webhook["webhook_id"]),
-                text(&failed["delivery_id"])
-            ),
-            json!({}),
-        )
-        .await;
-    let requests = site.wait_for_requests(7).await;
-    assert!(
-        requests
-            .iter()
-            .all(|it| it["headers"]["webhook-id"] == failed["delivery_id"]
-                && it["body"] == requests[0]["body"])
+    let resend = format!(
+        "POST /webhooks/{}/deliveries/{}/resend",
+        text(&webhook["webhook_id"]),
+        text(&failed["delivery_id"])
     );
+    admin.ok(&resend, json!({})).await;
+
+    let requests = site.wait_for_requests(7).await;
+    for request in &requests {
+        assert_eq!(request["headers"]["webhook-id"], failed["delivery_id"]);
+        assert_eq!(request["body"], requests[0]["body"]);
+    }
     assert_ne!(
         requests[0]["headers"]["webhook-timestamp"],
         requests[6]["headers"]["webhook-timestamp"]
     );
-    admin
-        .ok(
-            &format!("DELETE /webhooks/{}", text(&webhook["webhook_id"])),
-            Value::Null,
-        )
-        .await;
+
+    let route = format!("DELETE /webhooks/{}", text(&webhook["webhook_id"]));
+    admin.ok(&route, Value::Null).await;
     assert_eq!(admin.get("/webhooks").await["webhooks"], json!([]));
 }
 
@@ -205,40 +200,27 @@ async fn nothing_is_sent_to_an_unlisted_address_by_number_by_name_or_by_redirect
             .admin()
             .ok("POST /webhooks", json!({"url": url}))
             .await;
+
         muster.agent().await.check_in(json!({"notes": "n"})).await;
         eventually("it has failed", async || {
-            Some(
-                deliveries(&muster.admin(), &webhook).await.pop()?["last_error"]
-                    .as_str()?
-                    .to_owned(),
-            )
+            let delivery = deliveries(&muster.admin(), &webhook).await.pop()?;
+            delivery["last_error"].as_str().map(String::from)
         })
         .await
     };
+
     let guarded = Muster::split().await;
-    assert_eq!(
-        guarded
-            .admin()
-            .call(
-                "POST /webhooks",
-                json!({"url": hidden.url, "events": ["mood"]})
-            )
-            .await
-            .invalid_fields(),
-        ["events[0]", "url"]
-    );
-    assert!(
-        first_error(&guarded, hidden.url.replace("127.0.0.1", "localhost"))
-            .await
-            .contains("MUSTER_OUTBOUND_ALLOW")
-    );
+    let body = json!({"url": hidden.url, "events": ["mood"]});
+    let reply = guarded.admin().call("POST /webhooks", body).await;
+    assert_eq!(reply.invalid_fields(), ["events[0]", "url"]);
+
+    let by_name = hidden.url.replace("127.0.0.1", "localhost");
+    let error = first_error(&guarded, by_name).await;
+    assert!(error.contains("MUSTER_OUTBOUND_ALLOW"));
 
     let target = hidden.url.clone();
     let bouncing = MockServer::start(move |_| Redirect::temporary(&target).into_response()).await;
-    assert!(
-        first_error(&Muster::up().await, bouncing.url.clone())
-            .await
-            .contains("307")
-    );
+    let error = first_error(&Muster::up().await, bouncing.url.clone()).await;
+    assert!(error.contains("307"));
     assert_eq!(hidden.requests(), [Value::Null; 0]);
 }

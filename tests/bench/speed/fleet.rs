@@ -1,4 +1,5 @@
-//! Fills a database. One agent or task is made through the API, and SQL copies it under new ids and keys.
+//! Fills a database. One agent or task is made through the API, and SQL copies it under new ids and
+//! keys.
 
 use chrono::TimeDelta;
 use muster_common::auth;
@@ -20,6 +21,16 @@ const ITEMS: [&str; 5] = [
     "pdf-reader",
 ];
 
+/// Each of ingest's tables that holds rows of an agent, and its column for the agent's id.
+const AGENT_TABLES: [(&str, &str); 6] = [
+    ("actors", "id"),
+    ("agents", "id"),
+    ("keys", "actor_id"),
+    ("states", "agent_id"),
+    ("events", "agent_id"),
+    ("item_choices", "agent_id"),
+];
+
 /// The key of the agent with this number.
 pub fn key(agent: usize) -> String {
     format!(
@@ -28,9 +39,13 @@ pub fn key(agent: usize) -> String {
     )
 }
 
+/// Goals, five items, and a check-in on each of the last `days`.
 fn history(days: i64) -> Value {
     let began = ago(TimeDelta::days(days + 1));
-    let goals = json!({"north_star": {"key": "users", "baseline": 5}, "kpis": [{"key": "paying_accounts", "baseline": 0}]});
+    let goals = json!({
+        "north_star": {"key": "users", "baseline": 5},
+        "kpis": [{"key": "paying_accounts", "baseline": 0}],
+    });
     let start = [
         json!({"at": began, "goals": goals}),
         json!({"at": began, "items": {"item_ids": ITEMS}}),
@@ -46,94 +61,75 @@ fn history(days: i64) -> Value {
     start.into_iter().chain(check_ins).collect()
 }
 
-/// Copies the rows of `table` that `model` picks, once for each row of `copies`, with `changes` made to each.
+/// Copies the rows of `table` that `model` picks, once for each row of `copies`, with `changes`
+/// made to each.
 async fn copy(db: &PgPool, copies: &str, table: &str, model: &str, changes: &[(&str, &str)]) {
-    let columns = "SELECT attname::text FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+    let columns = "SELECT attname::text
+                   FROM pg_attribute
+                   WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped
+                   ORDER BY attnum";
     let columns: Vec<String> = sqlx::query_scalar(columns)
         .bind(table)
         .fetch_all(db)
         .await
         .unwrap();
+
     let value = |column: &String| {
         changes
             .iter()
             .find(|(name, _)| name == column)
             .map_or(format!("model.{column}"), |(_, new)| new.to_string())
     };
-    let values = Vec::from_iter(columns.iter().map(value)).join(", ");
+
+    let values = columns.iter().map(value).collect::<Vec<_>>().join(", ");
     let sql = format!(
         "INSERT INTO {table} SELECT {values} FROM {copies}, {table} model WHERE model.{model}"
     );
     sqlx::raw_sql(AssertSqlSafe(sql)).execute(db).await.unwrap();
 }
 
-/// Adds the agents with these numbers, each with five adopted items and a check-in on each of the last `days`.
+/// Adds the agents with these numbers, each with five adopted items and a check-in on each of the
+/// last `days`.
 pub async fn add_agents(muster: &Muster, numbers: std::ops::Range<usize>, days: i64) {
-    let (model, db) = (
-        muster.agent_with_history(history(days)).await.id,
-        muster.database().await,
-    );
-    let (copies, new) = (
-        format!("generate_series({}, {}) n", numbers.start, numbers.end - 1),
-        "md5(n::text)::uuid",
-    );
+    let model = muster.agent_with_history(history(days)).await.id;
+    let db = muster.database().await;
+    let copies = format!("generate_series({}, {}) n", numbers.start, numbers.end - 1);
+    let new = "md5(n::text)::uuid";
     let hash = "sha256(('muster_agent_' || encode(sha256(n::text::bytea), 'hex'))::bytea)";
-    for (table, column) in [
-        ("actors", "id"),
-        ("agents", "id"),
-        ("keys", "actor_id"),
-        ("states", "agent_id"),
-        ("events", "agent_id"),
-        ("item_choices", "agent_id"),
-    ] {
+
+    for (table, column) in AGENT_TABLES {
+        let table = format!("ingest.{table}");
+        let rows_of_model = format!("{column} = '{model}'");
         let changes = [(column, new), ("id", new), ("hash", hash)];
-        copy(
-            &db,
-            &copies,
-            &format!("ingest.{table}"),
-            &format!("{column} = '{model}'"),
-            &changes,
-        )
-        .await;
+
+        copy(&db, &copies, &table, &rows_of_model, &changes).await;
     }
-    muster
-        .admin()
-        .ok(
-            &format!("DELETE /agents/{model}?confirm={model}"),
-            Value::Null,
-        )
-        .await;
+
+    let route = format!("DELETE /agents/{model}?confirm={model}");
+    muster.admin().ok(&route, Value::Null).await;
 }
 
 /// Adds tasks that the first `agents` have taken in turn, and returns their ids in that order.
 pub async fn add_tasks(app: &TestApp, count: usize, agents: usize) -> Vec<String> {
-    let (task, db) = (
-        app.start_task(json!({"obligations": [external("ci")]}))
-            .await,
-        app.muster.database().await,
-    );
-    let (copies, id) = (
-        format!("generate_series(0, {}) n", count - 1),
-        "md5('task' || n)::uuid",
-    );
+    let task = app
+        .start_task(json!({"obligations": [external("ci")]}))
+        .await;
+
+    let db = app.muster.database().await;
+    let copies = format!("generate_series(0, {}) n", count - 1);
+    let id = "md5('task' || n)::uuid";
     let agent = format!("md5((n % {agents})::text)::uuid");
     let record = format!(
         "convert_to(replace(convert_from(record, 'UTF8'), '{}', {agent}::text), 'UTF8')",
         app.agent.id
     );
     let model = format!("id = '{}'", &task["/tasks/".len()..]);
-    copy(
-        &db,
-        &copies,
-        "verification.tasks",
-        &model,
-        &[("id", id), ("agent_id", &agent), ("record", &record)],
-    )
-    .await;
-    sqlx::query_scalar(AssertSqlSafe(format!(
-        "SELECT {id}::text FROM {copies} ORDER BY n"
-    )))
-    .fetch_all(&db)
-    .await
-    .unwrap()
+    let changes = [("id", id), ("agent_id", &agent), ("record", &record)];
+    copy(&db, &copies, "verification.tasks", &model, &changes).await;
+
+    let ids = format!("SELECT {id}::text FROM {copies} ORDER BY n");
+    sqlx::query_scalar(AssertSqlSafe(ids))
+        .fetch_all(&db)
+        .await
+        .unwrap()
 }

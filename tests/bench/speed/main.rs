@@ -1,6 +1,7 @@
 //! `make bench`: Muster beside the least that storing a check-in could cost, on one Postgres.
 //!
-//! An argument picks some of the measures, for a profiler: `floor`, `http`, `grpc`, `paced`, `large`, `history`, `receipts`.
+//! An argument picks some of the measures, for a profiler: `floor`, `http`, `grpc`, `paced`,
+//! `large`, `history`, `receipts`.
 
 #![allow(
     clippy::unwrap_used,
@@ -10,11 +11,11 @@
 )]
 
 mod callers;
+mod figures;
 mod fleet;
 mod load;
 
-use std::collections::BTreeMap;
-
+use figures::Figures;
 use load::Turns;
 use muster_test_support::{
     app::TestApp, client::Transport, deployment::Muster, stores::fresh_stores,
@@ -24,8 +25,18 @@ use sqlx::{AssertSqlSafe, PgPool};
 
 const AGENTS: usize = 10_000;
 const MANY_AGENTS: usize = 100_000;
+/// The numbers of the agents that have a long history.
 const VETERANS: std::ops::Range<usize> = AGENTS..AGENTS + 200;
 const TASKS: usize = 40_000;
+
+/// How many days of check-ins an ordinary agent has, and how many a veteran has.
+const DAYS: i64 = 7;
+const VETERAN_DAYS: i64 = 3650;
+
+const SIGNING: (&str, &str) = (
+    "MUSTER_SIGNING_SECRET",
+    "the-benchmarks-signing-secret-0123456789",
+);
 
 /// A filled database, of which every measurement gets a copy of its own.
 struct Template {
@@ -34,11 +45,10 @@ struct Template {
 }
 
 impl Template {
-    async fn of(muster: Muster) -> Self {
-        let (url, db) = (
-            muster.setting("MUSTER_DATABASE_URL").to_owned(),
-            muster.database().await,
-        );
+    /// Stops the server, and keeps its database.
+    async fn from_server(muster: Muster) -> Self {
+        let url = muster.setting("MUSTER_DATABASE_URL").to_owned();
+        let db = muster.database().await;
         drop(muster);
         sqlx::raw_sql("VACUUM ANALYZE").execute(&db).await.unwrap();
         db.close().await;
@@ -62,6 +72,7 @@ impl Template {
                 .await
                 .unwrap();
         }
+
         let url = self.url.replace(&format!("/{name}?"), "/copy?");
         Muster::up_with(&[
             ("MUSTER_DATABASE_URL", &url),
@@ -72,167 +83,144 @@ impl Template {
     }
 }
 
-const SIGNING: (&str, &str) = (
-    "MUSTER_SIGNING_SECRET",
-    "the-benchmarks-signing-secret-0123456789",
-);
+/// The measures that the command line names. If it names none, all are wanted.
+struct Selection(Vec<String>);
 
-#[derive(Default)]
-struct Figures(BTreeMap<&'static str, Vec<f64>>);
-
-impl Figures {
-    fn add(&mut self, name: &'static str, value: f64) {
-        eprintln!("{name}: {value:.2}");
-        self.0.entry(name).or_default().push(value);
+impl Selection {
+    fn from_args() -> Self {
+        let names = std::env::args().skip(1).filter(|arg| !arg.starts_with('-'));
+        Selection(names.collect())
     }
 
-    fn add_under_load(&mut self, name: &'static str, rate: f64, muster: &Muster) {
-        self.add(name, rate);
-        muster
-            .process("up")
-            .peak_megabytes()
-            .into_iter()
-            .for_each(|megabytes| self.add("memory", megabytes as f64));
+    fn wants(&self, measure: &str) -> bool {
+        self.0.is_empty() || self.0.iter().any(|name| name == measure)
     }
 
-    fn median(&self, name: &str) -> f64 {
-        self.0.get(name).map_or(f64::NAN, |values| {
-            load::percentile(&mut values.clone(), 0.5)
-        })
+    fn rounds(&self) -> usize {
+        if self.0.is_empty() { 3 } else { 1 }
     }
+}
 
-    fn print(&self) {
-        println!("\n| measure | figures | ratio |\n|---|---|---|");
-        for (measure, names, unit, digits) in [
-            (
-                "check-ins over HTTP, over the floor",
-                ["http", "floor"],
-                "a second",
-                0,
-            ),
-            (
-                "check-ins over gRPC, over the floor",
-                ["grpc", "floor"],
-                "a second",
-                0,
-            ),
-            (
-                "signed, logged receipts, over the floor",
-                ["receipts", "floor"],
-                "a second",
-                0,
-            ),
-            (
-                "100,000 agents, over 10,000",
-                ["large", "http"],
-                "a second",
-                0,
-            ),
-            (
-                "p99 over p50, at half of peak load",
-                ["p99", "p50"],
-                "ms",
-                2,
-            ),
-            (
-                "3,650 days of history, over 7",
-                ["3,650 days", "7 days"],
-                "ms",
-                2,
-            ),
-        ] {
-            let [a, b] = names.map(|name| self.median(name));
-            println!(
-                "| {measure} | {a:.digits$} / {b:.digits$} {unit} | {:.2} |",
-                a / b
-            );
+/// What the measures run on.
+struct Fixtures {
+    usual: Template,
+    /// The database with [`MANY_AGENTS`], if that measure is wanted.
+    large: Option<Template>,
+    task_ids: Vec<String>,
+    runner_key: String,
+}
+
+impl Fixtures {
+    async fn fill(selection: &Selection) -> Self {
+        let app = TestApp::new(Muster::up_with(&[SIGNING]).await).await;
+        fleet::add_agents(&app.muster, 0..AGENTS, DAYS).await;
+        if selection.wants("history") {
+            fleet::add_agents(&app.muster, VETERANS, VETERAN_DAYS).await;
         }
-        let most = self
-            .0
-            .get("memory")
-            .into_iter()
-            .flatten()
-            .copied()
-            .fold(f64::NAN, f64::max);
-        println!("| Muster's memory, at its highest in any run | {most} MB | |");
+        let task_ids = fleet::add_tasks(&app, TASKS, AGENTS).await;
+        let usual = Template::from_server(app.muster).await;
+
+        let mut large = None;
+        if selection.wants("large") {
+            let muster = Muster::up().await;
+            fleet::add_agents(&muster, 0..MANY_AGENTS, DAYS).await;
+            large = Some(Template::from_server(muster).await);
+        }
+
+        Fixtures {
+            usual,
+            large,
+            task_ids,
+            runner_key: app.runner.key.clone(),
+        }
+    }
+}
+
+async fn measure_peak(
+    figures: &mut Figures,
+    name: &'static str,
+    template: &Template,
+    transport: Transport,
+    agents: usize,
+) {
+    let muster = template.serve().await;
+    eprintln!("Measuring {name}.");
+
+    let rate = load::peak(&muster, transport, &Turns::new(0..agents, DAYS)).await;
+    figures.add_under_load(name, rate, &muster);
+}
+
+/// Measures the latency at half of the peak rate over HTTP.
+async fn measure_paced(figures: &mut Figures, template: &Template) {
+    let muster = template.serve().await;
+    let rate = figures.median("http") / 2.0;
+
+    let latency = load::paced(&muster, &Turns::new(0..AGENTS, DAYS), rate).await;
+    figures.add("p50", latency.p50);
+    figures.add("p99", latency.p99);
+}
+
+async fn measure_history(figures: &mut Figures, template: &Template) {
+    let muster = template.serve().await;
+    let groups = [
+        Turns::new(0..VETERANS.len(), DAYS),
+        Turns::new(VETERANS, VETERAN_DAYS),
+    ];
+
+    let [young, old] = load::alone(&muster, groups).await;
+    figures.add("7 days", young);
+    figures.add("3,650 days", old);
+}
+
+async fn measure_receipts(figures: &mut Figures, fixtures: &Fixtures) {
+    let muster = fixtures.usual.serve().await;
+    eprintln!("Measuring receipts.");
+
+    let rate = load::receipts(&muster, &fixtures.runner_key, &fixtures.task_ids, AGENTS).await;
+    figures.add_under_load("receipts", rate, &muster);
+}
+
+/// Takes each wanted measure once.
+async fn measure_round(figures: &mut Figures, selection: &Selection, fixtures: &Fixtures) {
+    let usual = &fixtures.usual;
+
+    if selection.wants("floor") {
+        let rate = load::floor(&fresh_stores().await.database_url).await;
+        figures.add("floor", rate);
+    }
+    if selection.wants("http") {
+        measure_peak(figures, "http", usual, Transport::Http, AGENTS).await;
+    }
+    if let Some(large) = &fixtures.large {
+        measure_peak(figures, "large", large, Transport::Http, MANY_AGENTS).await;
+    }
+    if selection.wants("grpc") {
+        measure_peak(figures, "grpc", usual, Transport::Grpc, AGENTS).await;
+    }
+    if selection.wants("paced") && selection.wants("http") {
+        measure_paced(figures, usual).await;
+    }
+    if selection.wants("history") {
+        measure_history(figures, usual).await;
+    }
+    if selection.wants("receipts") {
+        measure_receipts(figures, fixtures).await;
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let picked = Vec::from_iter(std::env::args().skip(1).filter(|arg| !arg.starts_with('-')));
-    let wanted = |name: &str| picked.is_empty() || picked.iter().any(|it| it == name);
+    let selection = Selection::from_args();
     clear_of_midnight().await;
 
     eprintln!("Filling the databases.");
-    let app = TestApp::new(Muster::up_with(&[SIGNING]).await).await;
-    fleet::add_agents(&app.muster, 0..AGENTS, 7).await;
-    if wanted("history") {
-        fleet::add_agents(&app.muster, VETERANS, 3650).await;
-    }
-    let tasks = fleet::add_tasks(&app, TASKS, AGENTS).await;
-    let (usual, mut large) = (Template::of(app.muster).await, None);
-    if wanted("large") {
-        let muster = Muster::up().await;
-        fleet::add_agents(&muster, 0..MANY_AGENTS, 7).await;
-        large = Some(Template::of(muster).await);
+    let fixtures = Fixtures::fill(&selection).await;
+
+    // The measures take turns, so that all meet the same noise.
+    let mut figures = Figures::default();
+    for _ in 0..selection.rounds() {
+        measure_round(&mut figures, &selection, &fixtures).await;
     }
 
-    // Round by round, so that all measures meet the same noise.
-    let mut figures = Figures::default();
-    for _ in 0..if picked.is_empty() { 3 } else { 1 } {
-        if wanted("floor") {
-            figures.add(
-                "floor",
-                load::floor(&fresh_stores().await.database_url).await,
-            );
-        }
-        let peaks = [
-            ("http", Transport::Http, Some(&usual), AGENTS),
-            ("large", Transport::Http, large.as_ref(), MANY_AGENTS),
-            ("grpc", Transport::Grpc, Some(&usual), AGENTS),
-        ];
-        for (name, transport, template, agents) in
-            peaks.into_iter().filter(|(name, ..)| wanted(name))
-        {
-            let muster = template.unwrap().serve().await;
-            eprintln!("Measuring {name}.");
-            figures.add_under_load(
-                name,
-                load::peak(&muster, transport, &Turns::of(0..agents, 7)).await,
-                &muster,
-            );
-        }
-        if wanted("paced") && wanted("http") {
-            let [p50, p99] = load::paced(
-                &usual.serve().await,
-                &Turns::of(0..AGENTS, 7),
-                figures.median("http") / 2.0,
-            )
-            .await;
-            [("p50", p50), ("p99", p99)]
-                .into_iter()
-                .for_each(|(name, value)| figures.add(name, value));
-        }
-        if wanted("history") {
-            let [young, old] = load::alone(
-                &usual.serve().await,
-                [Turns::of(0..VETERANS.len(), 7), Turns::of(VETERANS, 3650)],
-            )
-            .await;
-            [("7 days", young), ("3,650 days", old)]
-                .into_iter()
-                .for_each(|(name, value)| figures.add(name, value));
-        }
-        if wanted("receipts") {
-            let muster = usual.serve().await;
-            eprintln!("Measuring receipts.");
-            figures.add_under_load(
-                "receipts",
-                load::receipts(&muster, &app.runner.key, &tasks, AGENTS).await,
-                &muster,
-            );
-        }
-    }
     figures.print();
 }

@@ -1,0 +1,124 @@
+//! The measured figures, and the table that compares them.
+
+use std::collections::BTreeMap;
+
+use muster_test_support::deployment::Muster;
+
+use crate::load;
+
+/// A row of the table: the ratio of two figures.
+struct Comparison {
+    title: &'static str,
+    figure: &'static str,
+    baseline: &'static str,
+    unit: &'static str,
+    decimals: usize,
+}
+
+const COMPARISONS: [Comparison; 6] = [
+    Comparison {
+        title: "check-ins over HTTP, over the floor",
+        figure: "http",
+        baseline: "floor",
+        unit: "a second",
+        decimals: 0,
+    },
+    Comparison {
+        title: "check-ins over gRPC, over the floor",
+        figure: "grpc",
+        baseline: "floor",
+        unit: "a second",
+        decimals: 0,
+    },
+    Comparison {
+        title: "signed, logged receipts, over the floor",
+        figure: "receipts",
+        baseline: "floor",
+        unit: "a second",
+        decimals: 0,
+    },
+    Comparison {
+        title: "100,000 agents, over 10,000",
+        figure: "large",
+        baseline: "http",
+        unit: "a second",
+        decimals: 0,
+    },
+    Comparison {
+        title: "p99 over p50, at half of peak load",
+        figure: "p99",
+        baseline: "p50",
+        unit: "ms",
+        decimals: 2,
+    },
+    Comparison {
+        title: "3,650 days of history, over 7",
+        figure: "3,650 days",
+        baseline: "7 days",
+        unit: "ms",
+        decimals: 2,
+    },
+];
+
+/// The values of each figure, one from each round.
+#[derive(Default)]
+pub struct Figures(BTreeMap<&'static str, Vec<f64>>);
+
+impl Figures {
+    pub fn add(&mut self, name: &'static str, value: f64) {
+        eprintln!("{name}: {value:.2}");
+        self.0.entry(name).or_default().push(value);
+    }
+
+    /// Adds a rate, and the most memory that the server took while reaching it.
+    pub fn add_under_load(&mut self, name: &'static str, rate: f64, muster: &Muster) {
+        self.add(name, rate);
+
+        if let Some(megabytes) = muster.process("up").peak_megabytes() {
+            self.add("memory", megabytes as f64);
+        }
+    }
+
+    /// The figure's median, or NaN if it was not measured.
+    pub fn median(&self, name: &str) -> f64 {
+        match self.0.get(name) {
+            Some(values) => load::percentile(&mut values.clone(), 0.5),
+            None => f64::NAN,
+        }
+    }
+
+    /// The figure's highest value, or NaN if it was not measured.
+    fn highest(&self, name: &str) -> f64 {
+        match self.0.get(name) {
+            Some(values) => values.iter().copied().fold(f64::NAN, f64::max),
+            None => f64::NAN,
+        }
+    }
+
+    /// Prints the table in Markdown.
+    pub fn print(&self) {
+        println!();
+        println!("| measure | figures | ratio |");
+        println!("|---|---|---|");
+
+        for Comparison {
+            title,
+            figure,
+            baseline,
+            unit,
+            decimals,
+        } in COMPARISONS
+        {
+            let figure = self.median(figure);
+            let baseline = self.median(baseline);
+            let ratio = figure / baseline;
+
+            println!(
+                "| {title} | {figure:.decimals$} / {baseline:.decimals$} {unit} | {ratio:.2} |"
+            );
+        }
+
+        let memory = self.highest("memory");
+        println!("| Muster's memory, at its highest in any run | {memory} MB | |");
+    }
+}
