@@ -1,13 +1,10 @@
 //! Serves concurrent callers together, with one round trip and one commit.
 //!
-//! Nobody waits for a batch to fill. A caller that comes alone is served at once, and those who come meanwhile go
-//! together next.
+//! Nobody waits for a batch to fill. A caller that comes alone is served at once, and those who
+//! come meanwhile go together next. That, and keeping one caller's fault from the others, is why
+//! this is no general batching library: those wait for a size or a timer, and fail as a whole.
 
-use std::{
-    iter::{from_fn, once},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::{BoxFuture, join_all};
 use opentelemetry::{Context, context::FutureExt};
@@ -18,155 +15,245 @@ use tokio::{
 };
 use tonic::Code;
 
-use crate::{Error, Result, telemetry::BatchTraces};
+use crate::{
+    error::{Error, Result},
+    telemetry::BatchTraces,
+};
 
 const MAX_BATCH_SIZE: usize = 128;
-/// A batch that takes longer has met a lock or a dead link, and the next does not wait for it.
+
+/// A batch that takes longer has met a lock or a dead connection, and the next starts beside it.
 const SLOW_BATCH: Duration = Duration::from_millis(20);
 
-/// Gives one output for each input, in order. When it fails, it has changed nothing that doing it again would double.
+/// Serves one batch, and gives one output for each input, in order.
+///
+/// It may be called again after it fails, so it must then have changed nothing that would double.
 pub type Work<C, In, Out> = for<'a> fn(&'a C, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
 
-pub struct Batcher<In, Out>(mpsc::UnboundedSender<(In, Waiter<Out>)>);
+pub struct Batcher<In, Out> {
+    queue: mpsc::UnboundedSender<Queued<In, Out>>,
+}
+
+struct Queued<In, Out> {
+    input: In,
+    waiter: Waiter<Out>,
+}
 
 struct Waiter<Out> {
-    answer: oneshot::Sender<Result<Out>>,
+    reply: oneshot::Sender<Result<Out>>,
     trace: Context,
+}
+
+/// The inputs of one batch, and their callers in the same order.
+struct Batch<In, Out> {
+    inputs: Vec<In>,
+    waiters: Vec<Waiter<Out>>,
 }
 
 impl<In, Out> Clone for Batcher<In, Out> {
     fn clone(&self) -> Self {
-        Batcher(self.0.clone())
+        Batcher {
+            queue: self.queue.clone(),
+        }
     }
 }
 
 impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
+    /// Starts a task that gives batches to `work`, until the last clone of the batcher is dropped.
     pub fn new<C: Send + Sync + 'static>(context: C, work: Work<C, In, Out>) -> Self {
-        let ((sender, mut queue), context) = (
-            mpsc::unbounded_channel::<(In, Waiter<Out>)>(),
-            Arc::new(context),
-        );
+        let (sender, mut queue) = mpsc::unbounded_channel();
+        let context = Arc::new(context);
+
         tokio::spawn(async move {
             while let Some(first) = queue.recv().await {
-                // Callers that are already running may join.
+                // Lets callers that are already running join this batch.
                 yield_now().await;
-                let waiting = once(first)
-                    .chain(from_fn(|| queue.try_recv().ok()))
-                    .take(MAX_BATCH_SIZE);
-                let (inputs, waiters) = waiting
-                    .filter(|(_, waiter)| !waiter.answer.is_closed())
-                    .unzip();
-                let mut batch = Box::pin(serve(context.clone(), work, inputs, waiters));
-                if timeout(SLOW_BATCH, &mut batch).await.is_err() {
-                    tokio::spawn(batch);
+
+                let batch = Batch::collect(first, &mut queue);
+                let mut serving = Box::pin(batch.serve(context.clone(), work));
+                if timeout(SLOW_BATCH, &mut serving).await.is_err() {
+                    tokio::spawn(serving);
                 }
             }
         });
-        Batcher(sender)
+        Batcher { queue: sender }
     }
 
     pub async fn call(&self, input: In) -> Result<Out> {
-        let (answer, answered) = oneshot::channel();
-        let _ = self.0.send((
-            input,
-            Waiter {
-                answer,
-                trace: Context::current(),
-            },
-        ));
-        answered
+        let (reply, replied) = oneshot::channel();
+        let waiter = Waiter {
+            reply,
+            trace: Context::current(),
+        };
+        // If the task has ended, this drops `reply`, which is reported below.
+        let _ = self.queue.send(Queued { input, waiter });
+
+        replied
             .await
             .map_err(|_| Error::internal("a batch gave no answer"))?
     }
 }
 
-async fn serve<C, In, Out>(
-    context: Arc<C>,
-    work: Work<C, In, Out>,
-    inputs: Vec<In>,
-    mut waiters: Vec<Waiter<Out>>,
-) {
-    let traces = BatchTraces::among(waiters.iter().map(|waiter| &waiter.trace));
-    let outcomes = async {
-        match work(&context, &inputs).await {
-            Ok(outputs) => outputs.into_iter().map(Ok).collect(),
-            Err(error) if inputs.len() == 1 || error.code == Code::Unavailable => {
-                inputs.iter().map(|_| Err(error.clone())).collect()
-            }
-            // One caller's trouble must not be the others'.
-            Err(_) => {
-                let alone = join_all(inputs.chunks(1).map(|input| work(&context, input))).await;
-                Vec::from_iter(
-                    alone
-                        .into_iter()
-                        .map(|outcome| outcome?.pop().ok_or_else(|| Error::internal("no output"))),
-                )
-            }
+impl<In, Out> Batch<In, Out> {
+    /// Takes `first` and those that are queued behind it.
+    fn collect(
+        first: Queued<In, Out>,
+        queue: &mut mpsc::UnboundedReceiver<Queued<In, Out>>,
+    ) -> Self {
+        let mut batch = Batch {
+            inputs: Vec::new(),
+            waiters: Vec::new(),
+        };
+        batch.add(first);
+        for _ in 1..MAX_BATCH_SIZE {
+            let Ok(next) = queue.try_recv() else { break };
+            batch.add(next);
         }
-    };
-    // The callers' deadlines are the batch's.
-    let abandoned = async {
-        for waiter in &mut waiters {
-            waiter.answer.closed().await;
-        }
-    };
-    let outcomes = tokio::select! {
-        biased;
-        () = abandoned => return,
-        outcomes = outcomes.with_context(traces) => outcomes,
-    };
-    for (waiter, outcome) in waiters.into_iter().zip(outcomes) {
-        let _ = waiter.answer.send(outcome);
+        batch
     }
+
+    fn add(&mut self, queued: Queued<In, Out>) {
+        let has_given_up = queued.waiter.reply.is_closed();
+        if !has_given_up {
+            self.inputs.push(queued.input);
+            self.waiters.push(queued.waiter);
+        }
+    }
+
+    async fn serve<C>(mut self, context: Arc<C>, work: Work<C, In, Out>) {
+        let traces = BatchTraces::context(self.waiters.iter().map(|waiter| &waiter.trace));
+        let working = run(&*context, work, &self.inputs).with_context(traces);
+
+        // A batch has no deadline of its own. It ends when every caller has given up.
+        let abandoned = async {
+            for waiter in &mut self.waiters {
+                waiter.reply.closed().await;
+            }
+        };
+        let results = tokio::select! {
+            biased;
+            () = abandoned => return,
+            results = working => results,
+        };
+
+        for (waiter, result) in self.waiters.into_iter().zip(results) {
+            let _ = waiter.reply.send(result);
+        }
+    }
+}
+
+/// Gives each input its own result.
+async fn run<C, In, Out>(context: &C, work: Work<C, In, Out>, inputs: &[In]) -> Vec<Result<Out>> {
+    let error = match work(context, inputs).await {
+        Ok(outputs) => return outputs.into_iter().map(Ok).collect(),
+        Err(error) => error,
+    };
+    if inputs.len() == 1 || error.code == Code::Unavailable {
+        return inputs.iter().map(|_| Err(error.clone())).collect();
+    }
+
+    // One of the inputs may be at fault, so each is tried alone.
+    let alone = inputs.chunks(1).map(async |input| {
+        let mut outputs = work(context, input).await?;
+        outputs.pop().ok_or_else(|| Error::internal("no output"))
+    });
+    join_all(alone).await
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use tokio::time::sleep;
+
     use super::*;
 
-    /// Answers with the input and the size of its batch. It refuses 13, and hangs on 99.
-    fn batcher() -> Batcher<u32, (u32, usize)> {
-        Batcher::new((), |(), inputs| {
+    const REFUSED: u32 = 1001;
+    const MEETS_AN_OUTAGE: u32 = 1002;
+    const HANGS: u32 = 1003;
+
+    #[derive(Debug, PartialEq)]
+    struct Served {
+        input: u32,
+        batch_size: usize,
+    }
+
+    fn served(input: u32, batch_size: usize) -> Option<Served> {
+        Some(Served { input, batch_size })
+    }
+
+    /// A batcher that counts its batches in `batches`.
+    fn batcher(batches: Arc<AtomicUsize>) -> Batcher<u32, Served> {
+        Batcher::new(batches, |batches, inputs| {
             Box::pin(async move {
-                if inputs.contains(&99) {
+                batches.fetch_add(1, Ordering::Relaxed);
+                if inputs.contains(&HANGS) {
                     std::future::pending::<()>().await;
                 }
-                if inputs.contains(&13) {
-                    return Err(Error::invalid("", "is unlucky"));
+                if inputs.contains(&REFUSED) {
+                    return Err(Error::invalid("", "is refused"));
                 }
-                Ok(inputs.iter().map(|input| (*input, inputs.len())).collect())
+                if inputs.contains(&MEETS_AN_OUTAGE) {
+                    return Err(Error::still_unavailable("the database"));
+                }
+                let batch_size = inputs.len();
+                Ok(inputs
+                    .iter()
+                    .map(|&input| Served { input, batch_size })
+                    .collect())
             })
         })
     }
 
-    #[tokio::test]
-    async fn concurrent_callers_share_a_batch_and_not_each_others_faults() {
-        let batcher = batcher();
-        let all = async |inputs: [u32; 3]| {
-            Vec::from_iter(
-                join_all(inputs.map(|it| batcher.call(it)))
-                    .await
-                    .into_iter()
-                    .map(Result::ok),
-            )
-        };
-        assert_eq!(
-            all([1, 2, 3]).await,
-            [Some((1, 3)), Some((2, 3)), Some((3, 3))]
-        );
-        assert_eq!(all([1, 13, 3]).await, [Some((1, 1)), None, Some((3, 1))]);
+    async fn call_together(batcher: &Batcher<u32, Served>, inputs: &[u32]) -> Vec<Option<Served>> {
+        join_all(
+            inputs
+                .iter()
+                .map(async |&input| batcher.call(input).await.ok()),
+        )
+        .await
     }
 
     #[tokio::test]
+    async fn concurrent_callers_share_a_batch() {
+        let results = call_together(&batcher(Arc::default()), &[1, 2, 3]).await;
+        assert_eq!(results, [served(1, 3), served(2, 3), served(3, 3)]);
+    }
+
+    #[tokio::test]
+    async fn one_callers_fault_is_not_the_others() {
+        let results = call_together(&batcher(Arc::default()), &[1, REFUSED, 3]).await;
+        assert_eq!(results, [served(1, 1), None, served(3, 1)]);
+    }
+
+    #[tokio::test]
+    async fn an_outage_fails_the_whole_batch_with_no_second_try() {
+        let batches = Arc::new(AtomicUsize::new(0));
+        let results = call_together(&batcher(batches.clone()), &[1, MEETS_AN_OUTAGE]).await;
+
+        assert_eq!(results, [None, None]);
+        assert_eq!(batches.load(Ordering::Relaxed), 1);
+    }
+
+    #[tokio::test]
+    async fn a_batch_stops_at_its_greatest_size() {
+        let inputs: Vec<u32> = (0..130).collect();
+        let results = call_together(&batcher(Arc::default()), &inputs).await;
+
+        assert_eq!(results[127], served(127, 128));
+        assert_eq!(results[128], served(128, 2));
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_batch_that_hangs_holds_up_no_later_one() {
-        let batcher = batcher();
+        let batcher = batcher(Arc::default());
         let later = async {
-            tokio::time::sleep(SLOW_BATCH / 2).await;
-            batcher.call(1).await
+            sleep(SLOW_BATCH / 2).await;
+            timeout(SLOW_BATCH, batcher.call(1)).await
         };
         tokio::select! {
-            _ = batcher.call(99) => unreachable!(),
-            answer = timeout(Duration::from_secs(10), later) => assert_eq!(answer.unwrap().unwrap(), (1, 1)),
+            _ = batcher.call(HANGS) => panic!("the batch that hangs gave an answer"),
+            result = later => assert_eq!(result.unwrap().ok(), served(1, 1)),
         }
     }
 }

@@ -6,15 +6,21 @@ use muster_proto::faults::{Fault, Faults};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use crate::telemetry::{self, metrics};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 pub const PAYLOAD_TOO_LARGE: &str = "payload_too_large";
 pub const REQUEST_TIMEOUT: &str = "request_timeout";
 
-#[derive(Clone, Debug)]
+/// How long a caller is asked to wait when the server is busy or a dependency is away.
+const RETRY_SOON: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}: {message}")]
 pub struct Error {
     pub code: Code,
-    /// Stable. It is `code` in JSON, and the `ErrorInfo` reason over gRPC.
+    /// A stable name, which is `code` in JSON and the `ErrorInfo` reason over gRPC.
     pub reason: Cow<'static, str>,
     pub message: String,
     pub fields: Vec<Fault>,
@@ -52,7 +58,7 @@ impl Error {
         Error::new(
             Code::ResourceExhausted,
             PAYLOAD_TOO_LARGE,
-            format!("the request is over {} KiB", limit >> 10),
+            format!("the request is over {} KiB", limit / 1024),
         )
     }
 
@@ -70,27 +76,27 @@ impl Error {
             "overloaded",
             "the server is busy; try again shortly",
         )
-        .retry_in(Duration::from_secs(1))
+        .retry_in(RETRY_SOON)
     }
 
-    /// Logs the cause, which callers never see.
+    /// A dependency cannot be reached. This logs the cause, which callers never see.
     pub fn unavailable(what: &str, cause: impl fmt::Display) -> Self {
-        tracing::warn!(%cause, trace_id = crate::telemetry::trace_id(), "{what} is unavailable");
-        crate::telemetry::metrics::UNAVAILABLE
+        tracing::warn!(%cause, trace_id = telemetry::trace_id(), "{what} is unavailable");
+        metrics::UNAVAILABLE
             .with_label_values(&[what.trim_start_matches("the ")])
             .inc();
         Error::still_unavailable(what)
     }
 
-    /// The same, for an outage that was logged a moment ago.
+    /// A dependency cannot be reached, and that was logged a moment ago.
     pub fn still_unavailable(what: &str) -> Self {
         let message = format!("{what} is unavailable; try again shortly");
-        Error::new(Code::Unavailable, "unavailable", message).retry_in(Duration::from_secs(1))
+        Error::new(Code::Unavailable, "unavailable", message).retry_in(RETRY_SOON)
     }
 
-    /// Logs the cause, which callers never see.
+    /// A fault of the server's own. This logs the cause, which callers never see.
     pub fn internal(cause: impl fmt::Display) -> Self {
-        tracing::error!(%cause, trace_id = crate::telemetry::trace_id(), "internal error");
+        tracing::error!(%cause, trace_id = telemetry::trace_id(), "internal error");
         Error::new(
             Code::Internal,
             "internal",
@@ -114,38 +120,32 @@ impl Error {
         }
     }
 
-    /// Reads another service's answer. A status that is not one of ours means that the call did not get through.
+    /// Reads another service's refusal. A status with no reason of ours means that the call did
+    /// not get through.
     pub fn from_status(service: &str, status: &Status) -> Self {
         let details = status.get_error_details();
         let Some(info) = details.error_info() else {
             return Error::unavailable(service, status);
         };
-        let violations = details
-            .bad_request()
-            .into_iter()
-            .flat_map(|bad| &bad.field_violations);
+
+        let mut fields = Vec::new();
+        if let Some(bad_request) = details.bad_request() {
+            for violation in &bad_request.field_violations {
+                fields.push(Fault {
+                    path: violation.field.clone(),
+                    problem: violation.description.clone(),
+                });
+            }
+        }
         Error {
             code: status.code(),
             reason: info.reason.clone().into(),
             message: status.message().into(),
-            fields: violations
-                .map(|bad| Fault {
-                    path: bad.field.clone(),
-                    problem: bad.description.clone(),
-                })
-                .collect(),
+            fields,
             retry_after: details.retry_info().and_then(|retry| retry.retry_delay),
         }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.reason, self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl From<Faults> for Error {
     fn from(faults: Faults) -> Self {
@@ -176,5 +176,31 @@ impl From<Error> for Status {
             details.set_retry_info(error.retry_after);
         }
         Status::with_error_details(error.code, error.message, details)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_crosses_grpc_whole() {
+        let sent = Error::invalid("name", "is too long").retry_in(Duration::from_secs(7));
+        let received = Error::from_status("ingest", &sent.clone().into());
+
+        assert_eq!(received.code, Code::InvalidArgument);
+        assert_eq!(received.reason, "invalid_argument");
+        assert_eq!(received.message, sent.message);
+        assert_eq!(received.fields[0].path, "name");
+        assert_eq!(received.fields[0].problem, "is too long");
+        assert_eq!(received.retry_after, Some(Duration::from_secs(7)));
+    }
+
+    #[test]
+    fn a_status_that_is_not_ours_is_an_outage_and_its_words_stay_private() {
+        let received = Error::from_status("ingest", &Status::not_found("a proxy's page"));
+
+        assert_eq!(received.code, Code::Unavailable);
+        assert_eq!(received.message, "ingest is unavailable; try again shortly");
     }
 }

@@ -4,8 +4,9 @@ use prost::Message;
 use sha2::{Digest, Sha256};
 use tonic::Code;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
+/// A request's `Idempotency-Key`, with a hash that tells a retry from a different request.
 #[derive(Clone)]
 pub struct Idempotency {
     pub key: String,
@@ -29,6 +30,7 @@ impl Idempotency {
     }
 }
 
+/// The refusal of a key that an earlier, different request has used.
 pub fn reused() -> Error {
     let message = "this Idempotency-Key was used for a different request; use a new key for each";
     Error::new(Code::AlreadyExists, "idempotency_key_reused", message)

@@ -1,9 +1,11 @@
-//! Plumbing shared by Muster's services: serving, authentication, rate limits, errors, telemetry and pools.
+//! Plumbing that Muster's services share: serving, calling, keys, errors, storage and telemetry.
 
 pub mod auth;
 pub mod background;
 pub mod batch;
+mod box_error;
 pub mod client;
+mod clock;
 pub mod error;
 pub mod grpc;
 pub mod idempotency;
@@ -17,13 +19,8 @@ pub mod storage;
 pub mod telemetry;
 pub mod tls;
 
-use chrono::{DateTime, SubsecRound, Utc};
-
-pub use self::error::{Error, Result};
-
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
-
-/// The present, cut to the microseconds that Postgres keeps.
-pub fn now() -> DateTime<Utc> {
-    Utc::now().trunc_subsecs(6)
-}
+pub use self::{
+    box_error::BoxError,
+    clock::now,
+    error::{Error, Result},
+};

@@ -1,10 +1,14 @@
-//! The one guard on requests to addresses that users chose, so that none of them reaches into the operator's network.
+//! The guard on requests to addresses that users chose, such as webhooks and HTTP checks.
+//!
+//! It keeps such a request out of the operator's own network. It is written here because it must
+//! judge the very address that is dialled, after every lookup and redirect, and must admit the
+//! ranges that the operator lists.
 
 use std::{
     error::Error,
-    fmt,
-    net::{IpAddr, Ipv4Addr, SocketAddr},
-    sync::{Arc, LazyLock},
+    fmt::Display,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
 };
 
 use ipnet::IpNet;
@@ -15,40 +19,59 @@ use reqwest::{
 };
 use url::{Host, Url};
 
-/// The IPv4 ranges that the internet does not route, and those within IPv6's global unicast range.
-static RESERVED: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
-    let ranges = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 \
-                  192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3 2001::/23 2001:db8::/32";
-    ranges
-        .split_whitespace()
-        .filter_map(|range| range.parse().ok())
-        .collect()
-});
+const MAX_REDIRECTS: usize = 5;
+
+/// The only part of IPv6 that holds public addresses.
+const GLOBAL_UNICAST: IpNet = v6(0x2000, 0, 3);
+
+/// The ranges of IPv4, and of [`GLOBAL_UNICAST`], that the internet does not route.
+const RESERVED: [IpNet; 15] = [
+    v4([0, 0, 0, 0], 8),       // this network
+    v4([10, 0, 0, 0], 8),      // private
+    v4([100, 64, 0, 0], 10),   // carrier-grade NAT
+    v4([127, 0, 0, 0], 8),     // loopback
+    v4([169, 254, 0, 0], 16),  // link-local, where clouds serve their metadata
+    v4([172, 16, 0, 0], 12),   // private
+    v4([192, 0, 0, 0], 24),    // protocol assignments
+    v4([192, 0, 2, 0], 24),    // documentation
+    v4([192, 168, 0, 0], 16),  // private
+    v4([198, 18, 0, 0], 15),   // benchmarking
+    v4([198, 51, 100, 0], 24), // documentation
+    v4([203, 0, 113, 0], 24),  // documentation
+    v4([224, 0, 0, 0], 3),     // multicast, future use and broadcast
+    v6(0x2001, 0, 23),         // protocol assignments
+    v6(0x2001, 0xdb8, 32),     // documentation
+];
+
+const fn v4([a, b, c, d]: [u8; 4], prefix_length: u8) -> IpNet {
+    IpNet::new_assert(IpAddr::V4(Ipv4Addr::new(a, b, c, d)), prefix_length)
+}
+
+/// An IPv6 range, from the first two groups of its address.
+const fn v6(first: u16, second: u16, prefix_length: u8) -> IpNet {
+    let address = Ipv6Addr::new(first, second, 0, 0, 0, 0, 0, 0);
+    IpNet::new_assert(IpAddr::V6(address), prefix_length)
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Guard {
     allowed: Arc<[IpNet]>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Refused(String);
 
-impl fmt::Display for Refused {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+impl Refused {
+    fn not_public(host: impl Display) -> Self {
+        Refused(format!(
+            "{host} is not a public address, and is not listed in MUSTER_OUTBOUND_ALLOW"
+        ))
     }
 }
 
-impl Error for Refused {}
-
-fn not_public(what: impl fmt::Display) -> Refused {
-    Refused(format!(
-        "{what} is not a public address, and is not listed in MUSTER_OUTBOUND_ALLOW"
-    ))
-}
-
 impl Guard {
-    /// Public addresses are always allowed.
+    /// A guard that permits these ranges, as well as all public addresses.
     pub fn allowing(ranges: Vec<IpNet>) -> Self {
         Guard {
             allowed: ranges.into(),
@@ -56,58 +79,56 @@ impl Guard {
     }
 
     pub fn permits(&self, address: IpAddr) -> bool {
-        let address = unwrapped(address);
-        let global_unicast = match address {
-            IpAddr::V4(_) => true,
-            IpAddr::V6(address) => address.segments()[0] >> 13 == 0b001,
-        };
-        let within = |ranges: &[IpNet]| ranges.iter().any(|range| range.contains(&address));
-        within(&self.allowed) || (global_unicast && !within(&RESERVED))
+        let address = destination(address);
+        let is_listed = self.allowed.iter().any(|range| range.contains(&address));
+        is_listed || is_public(address)
     }
 
     /// Checks what can be told without a lookup. A name is checked when it is resolved.
     pub fn check(&self, url: &Url) -> Result<(), Refused> {
-        let address: IpAddr = match url.host() {
-            _ if !matches!(url.scheme(), "http" | "https") => {
-                return Err(Refused("only http and https are allowed".into()));
-            }
-            Some(Host::Ipv4(address)) => address.into(),
-            Some(Host::Ipv6(address)) => address.into(),
-            _ => return Ok(()),
-        };
-        if self.permits(address) {
-            Ok(())
-        } else {
-            Err(not_public(address))
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(Refused("only http and https are allowed".into()));
         }
+        let address = match url.host() {
+            Some(Host::Ipv4(address)) => IpAddr::V4(address),
+            Some(Host::Ipv6(address)) => IpAddr::V6(address),
+            Some(Host::Domain(_)) | None => return Ok(()),
+        };
+        if !self.permits(address) {
+            return Err(Refused::not_public(address));
+        }
+        Ok(())
     }
 
     /// The permitted addresses of a host. Dial these, and never look the name up again.
     pub async fn lookup(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>, Refused> {
-        let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
-        let found =
-            found.map_err(|cause| Refused(format!("{host} cannot be resolved: {cause}")))?;
-        let permitted: Vec<_> = found.filter(|address| self.permits(address.ip())).collect();
+        let without_brackets = host.trim_matches(['[', ']']);
+        let permitted: Vec<_> = tokio::net::lookup_host((without_brackets, port))
+            .await
+            .map_err(|cause| Refused(format!("{host} cannot be resolved: {cause}")))?
+            .filter(|address| self.permits(address.ip()))
+            .collect();
+
         if permitted.is_empty() {
-            Err(not_public(host))
-        } else {
-            Ok(permitted)
+            return Err(Refused::not_public(host));
         }
+        Ok(permitted)
     }
 
-    /// A client that dials only permitted addresses, after each redirect too. [`Guard::check`] the first URL yourself.
+    /// A client that dials only permitted addresses, also after a redirect.
+    ///
+    /// An address that is written in a URL is never resolved, so [`Guard::check`] the first URL.
     pub fn client(&self) -> ClientBuilder {
         let guard = self.clone();
         let redirects = Policy::custom(move |hop| match guard.check(hop.url()) {
             Err(refused) => hop.error(refused),
-            Ok(()) if hop.previous().len() > 5 => hop.error("too many redirects"),
+            Ok(()) if hop.previous().len() > MAX_REDIRECTS => hop.error("too many redirects"),
             Ok(()) => hop.follow(),
         });
-        // A proxy would resolve names out of our sight.
-        let client = ClientBuilder::new()
+        ClientBuilder::new()
+            // A proxy would resolve names where the guard cannot see them.
             .no_proxy()
-            .user_agent(concat!("muster/", env!("CARGO_PKG_VERSION")));
-        client
+            .user_agent(concat!("muster/", env!("CARGO_PKG_VERSION")))
             .dns_resolver(Arc::new(self.clone()))
             .redirect(redirects)
     }
@@ -116,21 +137,28 @@ impl Guard {
 impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = self.clone();
-        Box::pin(
-            async move { Ok(Box::new(guard.lookup(name.as_str(), 0).await?.into_iter()) as Addrs) },
-        )
+        Box::pin(async move {
+            let permitted = guard.lookup(name.as_str(), 0).await?;
+            Ok(Box::new(permitted.into_iter()) as Addrs)
+        })
     }
 }
 
-/// The IPv4 address inside a mapped, NAT64 or 6to4 address, which is where its packets end up.
-fn unwrapped(address: IpAddr) -> IpAddr {
-    let IpAddr::V6(v6) = address.to_canonical() else {
-        return address.to_canonical();
+fn is_public(address: IpAddr) -> bool {
+    let is_unicast = address.is_ipv4() || GLOBAL_UNICAST.contains(&address);
+    is_unicast && !RESERVED.iter().any(|range| range.contains(&address))
+}
+
+/// Where packets end up. For a mapped, NAT64 or 6to4 address, that is the IPv4 address inside it.
+fn destination(address: IpAddr) -> IpAddr {
+    let address = address.to_canonical();
+    let IpAddr::V6(outer) = address else {
+        return address;
     };
-    let v4 =
-        |high: u16, low: u16| Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)).into();
-    match v6.segments() {
-        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => v4(high, low),
+    match outer.segments() {
+        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)).into()
+        }
         _ => address,
     }
 }
@@ -138,58 +166,80 @@ fn unwrapped(address: IpAddr) -> IpAddr {
 /// Why a request failed, without its URL, which can hold a secret.
 pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    let mut cause: &dyn Error = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause.to_string()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const NOT_PUBLIC: [&str; 18] = [
+        "0.0.0.0",
+        "10.1.2.3",
+        "100.64.0.1",
+        "127.0.0.1",
+        "169.254.1.1",
+        "172.31.255.255",
+        "192.168.0.1",
+        "224.0.0.1",
+        "255.255.255.255",
+        "::",
+        "::1",
+        "fc00::1",
+        "fe80::1",
+        "ff02::1",
+        "::ffff:127.0.0.1",
+        "::10.0.0.1",
+        "64:ff9b::a00:1",
+        "2002:7f00:1::",
+    ];
+
+    fn permitted<'a>(guard: &Guard, addresses: &[&'a str]) -> Vec<&'a str> {
+        addresses
+            .iter()
+            .copied()
+            .filter(|address| guard.permits(address.parse().unwrap()))
+            .collect()
+    }
+
     #[test]
-    fn only_public_and_listed_addresses_are_permitted() {
-        let permitted = |guard: &Guard, list: &'static str| {
-            Vec::from_iter(
-                list.split(' ')
-                    .filter(|it| guard.permits(it.parse().unwrap())),
-            )
-        };
-        let closed = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.31.255.255 192.168.0.1 224.0.0.1 255.255.255.255 \
-                      :: ::1 fc00::1 fe80::1 ff02::1 ::ffff:127.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:7f00:1::";
-        assert_eq!(permitted(&Guard::default(), closed), [""; 0]);
-        let listed = Guard::allowing(vec!["127.0.0.0/8".parse().unwrap()]);
+    fn an_address_that_is_not_public_is_refused() {
+        assert_eq!(permitted(&Guard::default(), &NOT_PUBLIC), [""; 0]);
+    }
+
+    #[test]
+    fn a_public_address_is_permitted() {
+        let public = ["172.32.0.1", "100.128.0.1", "2a00::1", "64:ff9b::ac20:1"];
+        assert_eq!(permitted(&Guard::default(), &public), public);
+    }
+
+    #[test]
+    fn a_listed_range_is_permitted_in_each_of_its_forms() {
+        let guard = Guard::allowing(vec!["127.0.0.0/8".parse().unwrap()]);
         assert_eq!(
-            permitted(&listed, closed),
+            permitted(&guard, &NOT_PUBLIC),
             ["127.0.0.1", "::ffff:127.0.0.1", "2002:7f00:1::"]
-        );
-        assert_eq!(
-            permitted(
-                &Guard::default(),
-                "172.32.0.1 100.128.0.1 2a00::1 64:ff9b::ac20:1"
-            )
-            .len(),
-            4
         );
     }
 
     #[test]
     fn every_spelling_of_an_address_in_a_url_is_checked() {
-        for url in [
+        let refused = [
             "http://127.1/",
             "http://2130706433/",
             "http://0x7f.0.0.1/",
             "http://[::ffff:7f00:1]/",
             "ftp://example.com/",
-        ] {
-            assert!(
-                Guard::default().check(&url.parse().unwrap()).is_err(),
-                "{url}"
-            );
+        ];
+        let check = |url: &str| Guard::default().check(&url.parse().unwrap());
+
+        for url in refused {
+            assert!(check(url).is_err(), "{url}");
         }
-        assert!(
-            Guard::default()
-                .check(&"https://example.com/".parse().unwrap())
-                .is_ok()
-        );
+        assert!(check("https://example.com/").is_ok());
     }
 }

@@ -5,8 +5,8 @@ use tokio_util::sync::CancellationToken;
 /// The two steps of a server's end.
 #[derive(Clone, Default)]
 pub struct Stopping {
-    /// It still serves, and tells whoever asks to go elsewhere.
+    /// First, the server still serves, but tells whoever asks to go elsewhere.
     pub leaving: CancellationToken,
-    /// It stops listening, and finishes what is in flight.
+    /// Then it stops listening, and finishes what is in flight.
     pub stop: CancellationToken,
 }

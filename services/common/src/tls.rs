@@ -1,6 +1,6 @@
 //! Certificates for gRPC between services.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use secrecy::{ExposeSecret, SecretString};
 use tokio_rustls::{
@@ -11,76 +11,96 @@ use tokio_rustls::{
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     },
 };
-use tonic::transport::{Certificate, Identity, ServerTlsConfig};
+use tonic::transport::{self, Certificate, ServerTlsConfig};
 
-use crate::settings::Env;
+use crate::{box_error::BoxError, settings::Env};
 
-/// PEM text. With none, servers speak plainly, and clients trust the system's authorities.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The TLS settings. With none, servers speak plainly, and clients trust the system's authorities.
 #[derive(Clone, Default)]
 pub struct Tls {
-    /// The chain and the key that this process shows, as a server and as a client.
-    identity: Option<(String, SecretString)>,
-    /// Who must have signed the other side's certificate. A server then turns away a caller that has none.
+    identity: Option<Identity>,
+    /// Who must have signed the other side's certificate, as PEM. With one, a server turns away a
+    /// caller that shows no certificate.
     authority: Option<String>,
+}
+
+/// What this process shows, as a server and as a client. Both parts are PEM.
+#[derive(Clone)]
+struct Identity {
+    chain: String,
+    key: SecretString,
+}
+
+impl Identity {
+    fn read(env: &mut Env) -> Option<Self> {
+        let chain = read_certificates(env, "MUSTER_TLS_CERT");
+        let key = env.text("MUSTER_TLS_KEY");
+        if chain.is_none() && key.is_none() {
+            return None;
+        }
+
+        let chain = env.require("MUSTER_TLS_CERT", chain);
+        let key = env.require("MUSTER_TLS_KEY", key);
+        Some(Identity {
+            chain: chain?,
+            key: key?.into(),
+        })
+    }
 }
 
 impl Tls {
     pub fn read(env: &mut Env) -> Self {
-        let authority = read_certificates(env, "MUSTER_TLS_CA");
-        let identity = match (
-            read_certificates(env, "MUSTER_TLS_CERT"),
-            env.text("MUSTER_TLS_KEY"),
-        ) {
-            (None, None) => None,
-            (chain, key) => env
-                .require("MUSTER_TLS_CERT", chain)
-                .zip(env.require("MUSTER_TLS_KEY", key.map(SecretString::from))),
-        };
         let tls = Tls {
-            identity,
-            authority,
+            authority: read_certificates(env, "MUSTER_TLS_CA"),
+            identity: Identity::read(env),
         };
-        if tls.identity.is_some() {
-            env.check(
+        if tls.identity.is_some()
+            && let Err(cause) = tls.connector()
+        {
+            env.refuse(
                 "MUSTER_TLS_KEY",
-                tls.connector()
-                    .map_err(|cause| format!("is not the certificate's key: {cause}")),
+                format!("is not the certificate's key: {cause}"),
             );
         }
         tls
     }
 
-    /// For a process that serves gRPC. An authority alone would leave it speaking plainly, which is never what was meant.
+    /// The configuration of a process that serves gRPC, or `None` if it speaks plainly.
     pub fn server(&self, env: &mut Env) -> Option<ServerTlsConfig> {
-        let identity = self.identity.as_ref();
-        let (chain, key) = if self.authority.is_some() {
-            env.require("MUSTER_TLS_CERT", identity)
-        } else {
-            identity
-        }?;
-        let config =
-            ServerTlsConfig::new().identity(Identity::from_pem(chain, key.expose_secret()));
-        let config = config.timeout(std::time::Duration::from_secs(10));
-        Some(self.authority.iter().fold(config, |config, pem| {
-            config.client_ca_root(Certificate::from_pem(pem))
-        }))
+        // An authority alone would leave the server speaking plainly, which is never meant.
+        if self.authority.is_some() {
+            env.require("MUSTER_TLS_CERT", self.identity.as_ref());
+        }
+        let Identity { chain, key } = self.identity.as_ref()?;
+
+        let mut config = ServerTlsConfig::new()
+            .identity(transport::Identity::from_pem(chain, key.expose_secret()))
+            .timeout(HANDSHAKE_TIMEOUT);
+        if let Some(authority) = &self.authority {
+            config = config.client_ca_root(Certificate::from_pem(authority));
+        }
+        Some(config)
     }
 
-    pub(crate) fn connector(&self) -> Result<TlsConnector, crate::BoxError> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match &self.authority {
-            Some(pem) => certificates(pem),
+    pub(crate) fn connector(&self) -> Result<TlsConnector, BoxError> {
+        let trusted = match &self.authority {
+            Some(authority) => parse_certificates(authority),
             None => rustls_native_certs::load_native_certs().certs,
-        });
+        };
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(trusted);
+
         let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots);
         let mut config = match &self.identity {
-            Some((chain, key)) => {
-                // The parser's own words can quote the key.
+            Some(Identity { chain, key }) => {
+                // The parser's error can quote the key, so it is dropped.
                 let key = PrivateKeyDer::from_pem_slice(key.expose_secret().as_bytes())
                     .map_err(|_| "it is not PEM")?;
-                builder.with_client_auth_cert(certificates(chain), key)?
+                builder.with_client_auth_cert(parse_certificates(chain), key)?
             }
             None => builder.with_no_client_auth(),
         };
@@ -89,16 +109,20 @@ impl Tls {
     }
 }
 
-/// A setting that holds at least one certificate.
+/// Reads a setting that must hold at least one PEM certificate.
 pub fn read_certificates(env: &mut Env, name: &str) -> Option<String> {
-    let pem = Some(env.text(name)?).filter(|pem| !certificates(pem).is_empty());
-    env.check(
-        name,
-        pem.ok_or_else(|| format!("must hold PEM certificates; to name a file, set {name}_FILE")),
-    )
+    let pem = env.text(name)?;
+    if parse_certificates(&pem).is_empty() {
+        env.refuse(
+            name,
+            format!("must hold PEM certificates; to name a file, set {name}_FILE"),
+        );
+        return None;
+    }
+    Some(pem)
 }
 
-fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
+fn parse_certificates(pem: &str) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem.as_bytes())
         .flatten()
         .collect()

@@ -1,9 +1,10 @@
-//! Spreads unary calls over a service's replicas.
+//! The balancer, which spreads unary calls over a service's replicas.
 //!
-//! Tonic's balancer fails a call that meets a replica on its way out. This one gives such a call to another, which is
-//! what lets a rollout fail no request.
+//! Tonic's own balancer fails a call that meets a replica on its way out. This one gives such a
+//! call to another replica, which is what lets a rollout fail no request.
 
 use std::{
+    net::SocketAddr,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     task::{Context, Poll},
     time::{Duration, Instant},
@@ -17,172 +18,206 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tonic::body::Body;
 
-use super::replica::{Answer, Replica, Target, was_not_taken};
-use crate::{BoxError, tls::Tls};
+use super::{
+    replica::{Replica, Response, was_not_taken},
+    target::Target,
+};
+use crate::{box_error::BoxError, tls::Tls};
 
-/// While there are calls, names are resolved this often, and new replicas dialled.
+/// While there are calls, names are resolved this often, and new replicas are dialled.
 const REFRESH_EVERY: Duration = Duration::from_secs(2);
 const DIAL_TIMEOUT: Duration = Duration::from_secs(3);
-const ATTEMPTS: usize = 8;
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
+const MAX_ATTEMPTS: usize = 8;
 
-/// Bounds a whole call: dialling, every attempt, and the reply's last byte.
+/// A request's extension that bounds the whole call: dialling, every attempt, and the reply.
 #[derive(Clone, Copy)]
 pub(super) struct Deadline(pub Duration);
 
 #[derive(Clone)]
-pub struct Channel(Arc<Replicas>);
+pub struct Channel(Arc<Shared>);
 
-struct Replicas {
+struct Shared {
     targets: Vec<Target>,
     tls: Option<TlsConnector>,
-    known: Mutex<Known>,
-    /// Held during a refresh. When the last one began, and what went wrong in it.
-    refresh: tokio::sync::Mutex<(Instant, String)>,
+    replicas: Mutex<Replicas>,
+    /// Locked for the whole of a refresh, so that only one runs at a time.
+    last_refresh: tokio::sync::Mutex<Refresh>,
 }
 
-struct Known {
+struct Replicas {
+    /// Each call in flight holds a clone of its replica's `Arc`, so the count is the load.
     connected: Vec<Arc<Replica>>,
     refresh_due: Instant,
 }
 
+struct Refresh {
+    began: Instant,
+    errors: Vec<String>,
+}
+
+/// What came of resolving one target and dialling its addresses.
+struct Dialled {
+    /// Empty if the name could not be resolved.
+    addresses: Vec<SocketAddr>,
+    errors: Vec<String>,
+}
+
 impl Channel {
     pub fn new(targets: Vec<Target>, tls: &Tls) -> Result<Self, BoxError> {
-        let (tls, now) = (
-            targets
-                .iter()
-                .any(Target::is_tls)
-                .then(|| tls.connector())
-                .transpose()?,
-            Instant::now(),
-        );
-        let known = Mutex::new(Known {
-            connected: Vec::new(),
-            refresh_due: now + REFRESH_EVERY,
-        });
-        Ok(Channel(Arc::new(Replicas {
+        let tls = if targets.iter().any(Target::is_tls) {
+            Some(tls.connector()?)
+        } else {
+            None
+        };
+        let now = Instant::now();
+        Ok(Channel(Arc::new(Shared {
             targets,
             tls,
-            known,
-            refresh: (now, String::new()).into(),
+            replicas: Mutex::new(Replicas {
+                connected: Vec::new(),
+                refresh_due: now + REFRESH_EVERY,
+            }),
+            last_refresh: tokio::sync::Mutex::new(Refresh {
+                began: now,
+                errors: Vec::new(),
+            }),
         })))
     }
 
-    async fn send(self, request: Request<Body>) -> Result<Answer, BoxError> {
-        let (parts, body) = request.into_parts();
-        let path = parts.uri.into_parts().path_and_query.ok_or("no path")?;
-        self.deliver(path, parts.headers, body.collect().await?.to_bytes())
-            .await
-    }
-
-    pub(super) async fn deliver(
+    /// Sends a call to one replica after another, until one takes it.
+    pub(super) async fn send(
         &self,
         path: PathAndQuery,
         headers: HeaderMap,
         body: Bytes,
-    ) -> Result<Answer, BoxError> {
+    ) -> Result<Response, BoxError> {
         let mut last_error = None;
-        for _ in 0..ATTEMPTS {
-            let replica = match self.least_busy() {
-                Some(replica) => replica,
-                None => {
-                    // In a task of its own, because others may be waiting for it when our caller gives up.
-                    let why = tokio::spawn(self.clone().refresh_replicas()).await?;
-                    match self.least_busy() {
-                        Some(replica) => replica,
-                        None if why.is_empty() => continue,
-                        None => return Err(why.into()),
-                    }
-                }
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(replica) = self.pick_or_dial().await? else {
+                continue;
             };
             match replica
                 .send(path.clone(), headers.clone(), body.clone())
                 .await
             {
                 Err(error) if was_not_taken(&error) => last_error = Some(error),
-                outcome => return outcome,
+                result => return result,
             }
-            self.known()
+            self.replicas()
                 .connected
                 .retain(|other| !Arc::ptr_eq(other, &replica));
         }
         Err(last_error.unwrap_or_else(|| "no replica took the call".into()))
     }
 
-    /// A slow or frozen replica keeps its calls, and so is given no more.
+    /// Gives `None` when dialling went well, but every replica has left again since.
+    async fn pick_or_dial(&self) -> Result<Option<Arc<Replica>>, BoxError> {
+        if let Some(replica) = self.least_busy() {
+            return Ok(Some(replica));
+        }
+
+        // A task of its own, because other calls may be waiting for it when our caller gives up.
+        let errors = tokio::spawn(self.clone().refresh_replicas()).await?;
+        let replica = self.least_busy();
+        if replica.is_none() && !errors.is_empty() {
+            return Err(errors.join("; ").into());
+        }
+        Ok(replica)
+    }
+
+    /// The replica with the fewest calls. A slow or frozen one keeps its calls, so it gets no more.
     fn least_busy(&self) -> Option<Arc<Replica>> {
-        let (mut known, now) = (self.known(), Instant::now());
-        if known.refresh_due <= now {
-            known.refresh_due = now + REFRESH_EVERY;
+        let mut replicas = self.replicas();
+        let now = Instant::now();
+        if replicas.refresh_due <= now {
+            replicas.refresh_due = now + REFRESH_EVERY;
             tokio::spawn(self.clone().refresh_replicas());
         }
-        known.connected.retain(|replica| replica.is_open());
-        // Equals take turns.
-        let turn = known.connected.len().min(1);
-        known.connected.rotate_left(turn);
-        known
-            .connected
+
+        let connected = &mut replicas.connected;
+        connected.retain(|replica| replica.is_open());
+        if connected.is_empty() {
+            return None;
+        }
+        // Replicas that are equally busy take turns.
+        connected.rotate_left(1);
+        connected
             .iter()
             .min_by_key(|replica| Arc::strong_count(replica))
             .cloned()
     }
 
-    /// Dials the replicas that are new, and forgets those that are no longer named. Returns what went wrong, if anything.
-    async fn refresh_replicas(self) -> String {
+    /// Dials new replicas, forgets those that no name stands for, and returns what went wrong.
+    async fn refresh_replicas(self) -> Vec<String> {
         let asked = Instant::now();
-        let mut last = self.0.refresh.lock().await;
-        if last.0 <= asked {
-            let began = Instant::now();
-            let outcomes =
-                join_all(self.0.targets.iter().map(|target| self.dial_all(target))).await;
-            // Connections outlive an outage of DNS.
-            if outcomes.iter().all(|(named, _)| !named.is_empty()) {
-                let is_named = |replica: &Arc<Replica>| {
-                    outcomes
-                        .iter()
-                        .any(|(named, _)| named.contains(&replica.address))
-                };
-                self.known().connected.retain(is_named);
-            }
-            *last = (
-                began,
-                Vec::from_iter(outcomes.into_iter().flat_map(|(_, errors)| errors)).join("; "),
-            );
+        let mut last = self.0.last_refresh.lock().await;
+        // One that began while we waited for the lock is as good as our own.
+        if last.began > asked {
+            return last.errors.clone();
         }
-        last.1.clone()
-    }
 
-    /// Returns the addresses that the target stands for, and what went wrong.
-    async fn dial_all(&self, target: &Target) -> (Vec<std::net::SocketAddr>, Vec<String>) {
-        let named = match with_dial_timeout(target.resolve()).await {
-            Ok(named) => named,
-            Err(cause) => return (Vec::new(), vec![cause]),
-        };
-        let dial = async |address| {
-            if !self
-                .known()
-                .connected
-                .iter()
-                .any(|replica| replica.address == address && replica.is_open())
-            {
-                let connecting =
-                    with_dial_timeout(Replica::connect(target, address, self.0.tls.as_ref()));
-                let replica = connecting
-                    .await
-                    .map_err(|cause| format!("{address}: {cause}"))?;
-                self.known().connected.push(replica);
-            }
-            Ok(())
-        };
-        let errors = join_all(named.iter().copied().map(dial))
-            .await
+        let began = Instant::now();
+        let dialled = join_all(self.0.targets.iter().map(|target| self.dial_all(target))).await;
+
+        // Connections outlive an outage of DNS.
+        let all_resolved = dialled.iter().all(|target| !target.addresses.is_empty());
+        if all_resolved {
+            self.replicas().connected.retain(|replica| {
+                dialled
+                    .iter()
+                    .any(|target| target.addresses.contains(&replica.address))
+            });
+        }
+
+        let errors = dialled
             .into_iter()
-            .filter_map(Result::err)
+            .flat_map(|target| target.errors)
             .collect();
-        (named, errors)
+        *last = Refresh { began, errors };
+        last.errors.clone()
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.0.known.lock().unwrap_or_else(PoisonError::into_inner)
+    async fn dial_all(&self, target: &Target) -> Dialled {
+        let addresses = match with_dial_timeout(target.resolve()).await {
+            Ok(addresses) => addresses,
+            Err(cause) => {
+                return Dialled {
+                    addresses: Vec::new(),
+                    errors: vec![cause],
+                };
+            }
+        };
+        let results = join_all(addresses.iter().map(|&address| self.dial(target, address))).await;
+        Dialled {
+            addresses,
+            errors: results.into_iter().filter_map(Result::err).collect(),
+        }
+    }
+
+    async fn dial(&self, target: &Target, address: SocketAddr) -> Result<(), String> {
+        if self.is_connected(address) {
+            return Ok(());
+        }
+        let replica = with_dial_timeout(Replica::connect(target, address, self.0.tls.as_ref()))
+            .await
+            .map_err(|cause| format!("{address}: {cause}"))?;
+        self.replicas().connected.push(Arc::new(replica));
+        Ok(())
+    }
+
+    fn is_connected(&self, address: SocketAddr) -> bool {
+        self.replicas()
+            .connected
+            .iter()
+            .any(|replica| replica.address == address && replica.is_open())
+    }
+
+    fn replicas(&self) -> MutexGuard<'_, Replicas> {
+        self.0
+            .replicas
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -195,21 +230,31 @@ async fn with_dial_timeout<T>(
         .map_err(|cause| cause.to_string())
 }
 
+/// Lets tonic's generated clients use the channel.
 impl tower::Service<Request<Body>> for Channel {
-    type Response = Answer;
+    type Response = Response;
     type Error = BoxError;
-    type Future = BoxFuture<'static, Result<Answer, BoxError>>;
+    type Future = BoxFuture<'static, Result<Response, BoxError>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let deadline = request
-            .extensions()
-            .get()
-            .map_or(Duration::from_secs(30), |Deadline(deadline)| *deadline);
-        let sending = self.clone().send(request);
+        let deadline = match request.extensions().get() {
+            Some(Deadline(deadline)) => *deadline,
+            None => DEFAULT_DEADLINE,
+        };
+        let channel = self.clone();
+        let sending = async move {
+            let (parts, body) = request.into_parts();
+            let path = parts.uri.into_parts().path_and_query.ok_or("no path")?;
+            let body = body.collect().await?.to_bytes();
+            channel.send(path, parts.headers, body).await
+        };
         Box::pin(async move { timeout(deadline, sending).await? })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,14 +7,16 @@ use muster_proto::{
     validate::{self, Validate},
 };
 use prost::Message;
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response, Status, metadata::MetadataMap};
 
 use crate::{
-    Error, Result,
     auth::{Actor, Role},
+    error::{Error, Result},
     grpc::headers,
     idempotency::Idempotency,
 };
+
+const MAX_IDEMPOTENCY_KEY_LENGTH: usize = 255;
 
 /// What the gate learned about a caller that it let in.
 #[derive(Clone, Copy, Debug)]
@@ -52,51 +54,53 @@ impl<T> Call<T> {
 }
 
 impl<T: Message> Call<T> {
-    /// For a request that came with an `Idempotency-Key`.
+    /// Gives `None` unless the request came with an `Idempotency-Key`.
     pub fn idempotency(&self) -> Option<Idempotency> {
-        self.idempotency_key
-            .clone()
-            .map(|key| Idempotency::new(key, &self.message))
+        let key = self.idempotency_key.clone()?;
+        Some(Idempotency::new(key, &self.message))
     }
 }
 
 pub type Reply<T> = std::result::Result<Response<T>, Status>;
 
+/// Validates a request that has passed the gate, and refuses it with all its faults at once.
 pub fn accept<T: Validate>(request: Request<T>) -> Result<Call<T>> {
-    const MAX_IDEMPOTENCY_KEY: usize = 255;
     let (metadata, extensions, mut message) = request.into_parts();
     let caller = *extensions
         .get::<Caller>()
         .ok_or_else(|| Error::internal("a service was mounted without the gate"))?;
 
-    let mut faults = match metadata.get_bin(headers::FAULTS) {
-        Some(found) => found
-            .to_bytes()
-            .ok()
-            .and_then(|bytes| Faults::decode(bytes).ok())
-            .unwrap_or_default(),
-        None => Faults::default(),
-    };
+    let mut faults = faults_from_gateway(&metadata).unwrap_or_default();
     validate::request(&mut message, &mut faults);
-
-    let sent = metadata.get(headers::IDEMPOTENCY_KEY);
-    let key = sent
-        .and_then(|key| key.to_str().ok())
-        .filter(|key| (1..=MAX_IDEMPOTENCY_KEY).contains(&key.len()));
-    if sent.is_some() && key.is_none() {
-        faults.add(
-            "Idempotency-Key",
-            format_args!("must be 1 to {MAX_IDEMPOTENCY_KEY} printable ASCII characters"),
-        );
-    }
+    let idempotency_key = idempotency_key(&metadata, &mut faults);
     if !faults.is_empty() {
         return Err(faults.into());
     }
+
     Ok(Call {
         caller,
-        idempotency_key: key.map(String::from),
+        idempotency_key,
         message,
     })
+}
+
+fn faults_from_gateway(metadata: &MetadataMap) -> Option<Faults> {
+    let bytes = metadata.get_bin(headers::FAULTS)?.to_bytes().ok()?;
+    Faults::decode(bytes).ok()
+}
+
+fn idempotency_key(metadata: &MetadataMap, faults: &mut Faults) -> Option<String> {
+    let sent = metadata.get(headers::IDEMPOTENCY_KEY)?;
+    if let Ok(key) = sent.to_str()
+        && (1..=MAX_IDEMPOTENCY_KEY_LENGTH).contains(&key.len())
+    {
+        return Some(key.to_owned());
+    }
+    faults.add(
+        "Idempotency-Key",
+        format_args!("must be 1 to {MAX_IDEMPOTENCY_KEY_LENGTH} printable ASCII characters"),
+    );
+    None
 }
 
 /// A reply that the gateway sends with another HTTP status than the route's usual one.

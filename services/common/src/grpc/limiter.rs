@@ -1,4 +1,4 @@
-//! Rate limits that all replicas share through Redis, with a count in this process to fall back on.
+//! Rate limits. Replicas share their counts through Redis, and count alone while it is away.
 
 use std::{
     net::{IpAddr, Ipv6Addr},
@@ -10,112 +10,198 @@ use moka::{Entry, sync::Cache};
 use redis::Script;
 use tonic::Code;
 
-use crate::{Error, Result, auth::Role, batch::Batcher, grpc::call::Caller, storage::redis::Redis};
+use super::call::Caller;
+use crate::{
+    auth::Role,
+    batch::Batcher,
+    error::{Error, Result},
+    storage::redis::Redis,
+};
 
 const MINUTE: Duration = Duration::from_secs(60);
+const HOUR: Duration = Duration::from_secs(3600);
 
-static COUNT: LazyLock<Script> = LazyLock::new(|| {
+/// A key that acts for a whole fleet gets this many times the usual limit.
+const FLEET_MULTIPLIER: u64 = 100;
+
+/// The most buckets that are counted in this process while Redis is away.
+const MAX_LOCAL_BUCKETS: u64 = 100_000;
+
+/// Counts one use of each key, whose window is the argument in the same place, in milliseconds.
+/// Returns each key's count, and the milliseconds left of its window.
+static COUNT_USES: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
-        "local counts = {}
+        "local usages = {}
          for n, key in ipairs(KEYS) do
              local count = redis.call('INCR', key)
-             if count == 1 then redis.call('PEXPIRE', key, ARGV[n]) end
-             counts[n] = {count, count == 1 and tonumber(ARGV[n]) or redis.call('PTTL', key)}
+             local left
+             if count == 1 then
+                 redis.call('PEXPIRE', key, ARGV[n])
+                 left = tonumber(ARGV[n])
+             else
+                 left = redis.call('PTTL', key)
+             end
+             usages[n] = {count, left}
          end
-         return counts",
+         return usages",
     )
 });
 
 #[derive(Clone)]
 pub struct Limiter {
-    /// From a bucket and its window, to its count and the milliseconds left.
-    shared: Batcher<(String, Duration), (u64, u64)>,
     per_minute: u64,
-    fallback: Cache<String, (u64, Instant)>,
+    shared: Batcher<Bucket, Usage>,
+    local: Cache<String, LocalWindow>,
+}
+
+/// Something whose uses are counted in fixed windows of time.
+#[derive(Clone)]
+struct Bucket {
+    name: String,
+    window: Duration,
+}
+
+/// A bucket's present window, with the latest use counted.
+struct Usage {
+    count: u64,
+    time_left: Duration,
+}
+
+#[derive(Clone, Copy)]
+struct LocalWindow {
+    count: u64,
+    ends: Instant,
 }
 
 impl Limiter {
     /// A limit of 0 turns all rate limits off.
     pub fn new(redis: Redis, per_minute: u64) -> Self {
-        let shared = Batcher::new(redis, |redis, buckets| Box::pin(count_all(redis, buckets)));
         Limiter {
-            shared,
             per_minute,
-            fallback: Cache::new(100_000),
+            shared: Batcher::new(redis, |redis, buckets| {
+                Box::pin(count_in_redis(redis, buckets))
+            }),
+            local: Cache::new(MAX_LOCAL_BUCKETS),
         }
     }
 
-    /// Counts one request against its key, or against its address when it has no valid key.
-    pub(crate) async fn count(&self, caller: &Caller) -> Result<()> {
-        let bucket = match caller.actor {
+    /// Counts one request against its key's holder, or against its address if it has no valid key.
+    pub(super) async fn count(&self, caller: &Caller) -> Result<()> {
+        let name = match caller.actor {
             // By holder, so that rotating a key does not start its count again.
             Some(actor) => format!("rate:actor:{}", actor.id),
             None => format!("rate:address:{}", subscriber(caller.address)),
         };
-        self.spend(bucket, allowance(caller, self.per_minute), MINUTE)
+        let bucket = Bucket {
+            name,
+            window: MINUTE,
+        };
+        self.count_use(bucket, limit_for(caller, self.per_minute))
             .await
     }
 
     /// Counts one use of something scarcer than requests, against the caller's address.
     pub async fn count_hourly(&self, what: &str, caller: &Caller, limit: u64) -> Result<()> {
-        self.spend(
-            format!("rate:{what}:{}", subscriber(caller.address)),
-            allowance(caller, limit),
-            60 * MINUTE,
-        )
-        .await
+        let bucket = Bucket {
+            name: format!("rate:{what}:{}", subscriber(caller.address)),
+            window: HOUR,
+        };
+        self.count_use(bucket, limit_for(caller, limit)).await
     }
 
-    async fn spend(&self, bucket: String, limit: u64, window: Duration) -> Result<()> {
+    async fn count_use(&self, bucket: Bucket, limit: u64) -> Result<()> {
         if self.per_minute == 0 {
             return Ok(());
         }
-        let (count, left) = match self.shared.call((bucket.clone(), window)).await {
-            Ok((count, millis)) => (count, Duration::from_millis(millis)),
-            Err(_) => {
-                let now = Instant::now();
-                let counted = self.fallback.entry(bucket).and_upsert_with(|entry| {
-                    match entry.map(Entry::into_value) {
-                        Some((count, ends)) if now < ends => (count + 1, ends),
-                        _ => (1, now + window),
-                    }
-                });
-                (counted.value().0, counted.value().1 - now)
-            }
+
+        let seconds = bucket.window.as_secs();
+        let usage = match self.shared.call(bucket.clone()).await {
+            Ok(usage) => usage,
+            Err(_) => self.count_locally(bucket),
         };
-        if count <= limit {
+        if usage.count <= limit {
             return Ok(());
         }
-        let message = format!(
-            "more than {limit} such requests in {} seconds; wait before the next",
-            window.as_secs()
-        );
-        Err(Error::new(Code::ResourceExhausted, "rate_limit_exceeded", message).retry_in(left))
-    }
-}
 
-async fn count_all(redis: &Redis, buckets: &[(String, Duration)]) -> Result<Vec<(u64, u64)>> {
-    let mut script = COUNT.prepare_invoke();
-    for (bucket, window) in buckets {
-        script.key(redis.key(bucket)).arg(window.as_millis() as u64);
+        let message =
+            format!("more than {limit} such requests in {seconds} seconds; wait before the next");
+        let error = Error::new(Code::ResourceExhausted, "rate_limit_exceeded", message);
+        Err(error.retry_in(usage.time_left))
     }
-    redis.run(&script).await
-}
 
-fn allowance(caller: &Caller, limit: u64) -> u64 {
-    match caller.actor.map(|actor| actor.role) {
-        // These keys act for a whole fleet.
-        Some(Role::Platform | Role::Runner | Role::Judge | Role::Admin) => {
-            limit.saturating_mul(100)
+    fn count_locally(&self, bucket: Bucket) -> Usage {
+        let now = Instant::now();
+        let add_one = |entry: Option<Entry<_, LocalWindow>>| match entry.map(Entry::into_value) {
+            Some(window) if now < window.ends => LocalWindow {
+                count: window.count + 1,
+                ends: window.ends,
+            },
+            _ => LocalWindow {
+                count: 1,
+                ends: now + bucket.window,
+            },
+        };
+        let window = self
+            .local
+            .entry(bucket.name)
+            .and_upsert_with(add_one)
+            .into_value();
+        Usage {
+            count: window.count,
+            time_left: window.ends - now,
         }
-        _ => limit,
     }
 }
 
-/// One IPv6 subscriber holds a whole /64.
+async fn count_in_redis(redis: &Redis, buckets: &[Bucket]) -> Result<Vec<Usage>> {
+    let mut script = COUNT_USES.prepare_invoke();
+    for bucket in buckets {
+        script.key(redis.key(&bucket.name));
+        script.arg(bucket.window.as_millis() as u64);
+    }
+
+    let replies: Vec<(u64, u64)> = redis.run(&script).await?;
+    let usages = replies.into_iter().map(|(count, millis_left)| Usage {
+        count,
+        time_left: Duration::from_millis(millis_left),
+    });
+    Ok(usages.collect())
+}
+
+fn limit_for(caller: &Caller, usual_limit: u64) -> u64 {
+    match caller.actor.map(|actor| actor.role) {
+        Some(Role::Platform | Role::Runner | Role::Judge | Role::Admin) => {
+            usual_limit.saturating_mul(FLEET_MULTIPLIER)
+        }
+        Some(Role::Agent | Role::Person | Role::Unspecified) | None => usual_limit,
+    }
+}
+
+/// The address that stands for a subscriber, who in IPv6 holds a whole /64.
 fn subscriber(address: IpAddr) -> IpAddr {
+    const NETWORK_BITS: u128 = u128::MAX << 64;
+
     match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        v4 => v4,
+        IpAddr::V4(address) => address.into(),
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & NETWORK_BITS).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn subscriber_of(address: &str) -> String {
+        subscriber(address.parse().unwrap()).to_string()
+    }
+
+    #[test]
+    fn an_ipv6_subscriber_is_counted_by_its_network() {
+        assert_eq!(subscriber_of("2001:db8:1:2:3:4:5:6"), "2001:db8:1:2::");
+    }
+
+    #[test]
+    fn a_mapped_ipv4_address_is_counted_as_itself() {
+        assert_eq!(subscriber_of("::ffff:192.0.2.7"), "192.0.2.7");
     }
 }

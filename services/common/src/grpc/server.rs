@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use http::{Request, Response};
 use tokio::net::TcpListener;
 use tonic::{
     body::Body,
@@ -9,15 +10,25 @@ use tonic::{
     service::RoutesBuilder,
     transport::{Server, ServerTlsConfig, server::TcpIncoming},
 };
-use tonic_health::ServingStatus;
+use tonic_health::{ServingStatus, server::HealthReporter};
 use tower::Service;
 
-use crate::{BoxError, grpc::gate::Gate, shutdown::Stopping};
+use super::gate::Gate;
+use crate::{box_error::BoxError, shutdown::Stopping};
+
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(60);
+
+/// A gateway's callers share one connection, which must outlast many of them giving up at once.
+const MAX_PENDING_RESETS: usize = 4096;
+
+/// The name by which the health protocol asks about a server as a whole.
+const WHOLE_SERVER: &str = "";
 
 pub struct Listening {
     pub listener: TcpListener,
     pub tls: Option<ServerTlsConfig>,
-    /// A client is asked to reconnect after this long, which is how one that does not balance finds new replicas.
+    /// A client is asked to reconnect after this long. That is how one that does not balance its
+    /// calls finds new replicas.
     pub connection_age: Duration,
 }
 
@@ -39,62 +50,66 @@ macro_rules! mount {
 impl Services {
     pub fn add<S>(&mut self, service: S)
     where
-        S: Service<
-                http::Request<Body>,
-                Response = http::Response<Body>,
-                Error = Infallible,
-                Future: Send,
-            >,
+        S: Service<Request<Body>, Response = Response<Body>, Error = Infallible, Future: Send>,
         S: NamedService + Clone + Send + Sync + 'static,
     {
         self.names.push(S::NAME);
         self.routes.add_service(service);
     }
 
+    /// Serves until `stopping` says to stop, and the calls in flight have ended.
     pub async fn serve(
         mut self,
-        on: Listening,
+        listening: Listening,
         gate: Gate,
         stopping: Stopping,
     ) -> Result<(), BoxError> {
         let (health, health_service) = tonic_health::server::health_reporter();
         self.add(health_service);
-        let reflection = || {
-            let builder = tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(muster_proto::DESCRIPTORS)
-                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET);
-            self.names
-                .iter()
-                .fold(builder, |builder, name| builder.with_service_name(*name))
-        };
+        self.routes.add_service(reflection(&self.names).build_v1()?);
         self.routes
-            .add_service(reflection().build_v1()?)
-            .add_service(reflection().build_v1alpha()?);
+            .add_service(reflection(&self.names).build_v1alpha()?);
 
-        let report = async |status| {
-            for name in self.names.iter().chain(&[""]) {
-                health.set_service_status(name, status).await;
-            }
-        };
-        report(ServingStatus::Serving).await;
+        report_health(&health, &self.names, ServingStatus::Serving).await;
         let stopped = async {
             stopping.leaving.cancelled().await;
-            report(ServingStatus::NotServing).await;
+            report_health(&health, &self.names, ServingStatus::NotServing).await;
             stopping.stop.cancelled().await;
         };
+
+        // The age has no grace period: with one, tonic sends no GOAWAY and cuts off the calls in
+        // flight. The gate's deadlines end each call.
         let mut server = Server::builder()
-            .http2_keepalive_interval(Some(Duration::from_secs(60)))
-            // No grace period: with one, tonic sends no GOAWAY and cuts off the calls in flight. The gate ends each call.
-            .max_connection_age(on.connection_age)
-            // A gateway's callers share one connection, which many of them giving up at once must not end.
-            .http2_max_pending_accept_reset_streams(Some(4096));
-        if let Some(tls) = on.tls {
+            .max_connection_age(listening.connection_age)
+            .http2_keepalive_interval(Some(KEEP_ALIVE_INTERVAL))
+            .http2_max_pending_accept_reset_streams(Some(MAX_PENDING_RESETS));
+        if let Some(tls) = listening.tls {
             server = server.tls_config(tls)?;
         }
-        let incoming = TcpIncoming::from(on.listener).with_nodelay(Some(true));
-        Ok(server
-            .serve_with_incoming_shutdown(gate.before(self.routes.routes()), incoming, stopped)
-            .await?)
+
+        let routes = gate.before(self.routes.routes());
+        let incoming = TcpIncoming::from(listening.listener).with_nodelay(Some(true));
+        server
+            .serve_with_incoming_shutdown(routes, incoming, stopped)
+            .await?;
+        Ok(())
     }
+}
+
+fn reflection(service_names: &[&str]) -> tonic_reflection::server::Builder<'static> {
+    let mut builder = tonic_reflection::server::Builder::configure()
+        .register_encoded_file_descriptor_set(muster_proto::DESCRIPTORS)
+        .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET);
+    for name in service_names {
+        builder = builder.with_service_name(*name);
+    }
+    builder
+}
+
+async fn report_health(health: &HealthReporter, service_names: &[&str], status: ServingStatus) {
+    for name in service_names {
+        health.set_service_status(name, status).await;
+    }
+    health.set_service_status(WHOLE_SERVER, status).await;
 }

@@ -1,10 +1,10 @@
 //! Batches that Postgres serves.
 //!
-//! SQL for a batch reads its arrays as `unnest((SELECT $1::uuid[]))`. The subquery hides their length from the planner,
-//! which would otherwise plan the statement anew for every batch.
+//! SQL for a batch reads its arrays as `unnest((SELECT $1::uuid[]))`. The subquery hides their
+//! length from the planner, which would otherwise plan the statement anew for every batch.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -12,36 +12,46 @@ use futures_util::future::BoxFuture;
 use sqlx::{PgConnection, PgPool, Postgres, pool::PoolConnection};
 use tokio::time::{Instant, sleep_until};
 
-use crate::{Result, batch::Batcher};
+use crate::{batch::Batcher, error::Result};
 
 /// How long one connection serves batch after batch. Each return to the pool costs two round trips.
 const LEASE_DURATION: Duration = Duration::from_millis(100);
 
-/// As [`Work`](crate::batch::Work), on a connection.
+/// Serves one batch on a connection, on the terms of [`Work`](crate::batch::Work).
 pub type Statements<C, In, Out> =
     for<'a> fn(&'a mut PgConnection, &'a C, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
 
 impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
+    /// A batcher that runs `statements` on a connection from `pool`.
     pub fn on<C: Send + Sync + 'static>(
         pool: &PgPool,
         context: C,
         statements: Statements<C, In, Out>,
     ) -> Self {
-        let leases = LeaseCache {
-            pool: pool.clone(),
-            kept: Arc::default(),
-        };
-        Batcher::new(
-            (leases, context, statements),
-            |(leases, context, statements), inputs| {
-                Box::pin(async move {
-                    let mut lease = leases.take().await?;
-                    let outputs = statements(&mut lease.connection, context, inputs).await?;
-                    leases.keep(lease);
-                    Ok(outputs)
-                })
+        let work = SqlWork {
+            leases: LeaseCache {
+                pool: pool.clone(),
+                idle: Arc::default(),
             },
-        )
+            context,
+            statements,
+        };
+        Batcher::new(work, |work, inputs| Box::pin(work.run(inputs)))
+    }
+}
+
+struct SqlWork<C, In, Out> {
+    leases: LeaseCache,
+    context: C,
+    statements: Statements<C, In, Out>,
+}
+
+impl<C, In, Out> SqlWork<C, In, Out> {
+    async fn run(&self, inputs: &[In]) -> Result<Vec<Out>> {
+        let mut lease = self.leases.take().await?;
+        let outputs = (self.statements)(&mut lease.connection, &self.context, inputs).await?;
+        self.leases.keep(lease);
+        Ok(outputs)
     }
 }
 
@@ -50,43 +60,42 @@ struct ConnectionLease {
     ends: Instant,
 }
 
+/// Keeps one connection out of the pool between one batch and the next.
+#[derive(Clone)]
 struct LeaseCache {
     pool: PgPool,
-    kept: Arc<Mutex<Option<ConnectionLease>>>,
+    idle: Arc<Mutex<Option<ConnectionLease>>>,
 }
 
 impl LeaseCache {
     async fn take(&self) -> Result<ConnectionLease> {
-        if let Some(lease) = self
-            .kept
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
-        {
+        if let Some(lease) = self.idle().take() {
             return Ok(lease);
         }
-        let (connection, ends, kept) = (
-            self.pool.acquire().await?,
-            Instant::now() + LEASE_DURATION,
-            self.kept.clone(),
-        );
-        tokio::spawn(async move {
-            sleep_until(ends).await;
-            kept.lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .take_if(|lease| lease.ends <= ends);
-        });
+
+        let connection = self.pool.acquire().await?;
+        let ends = Instant::now() + LEASE_DURATION;
+        tokio::spawn(self.clone().release_at(ends));
         Ok(ConnectionLease { connection, ends })
     }
 
-    /// Never the last connection that the pool could give to another.
+    /// Keeps a lease for the next batch, unless it has ended or holds the pool's last connection.
     fn keep(&self, lease: ConnectionLease) {
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        let has_more = self.pool.num_idle() > 0
-            || self.pool.size() < self.pool.options().get_max_connections();
-        if has_more && Instant::now() < lease.ends {
-            *kept = Some(lease);
+        let mut idle = self.idle();
+        let can_grow = self.pool.size() < self.pool.options().get_max_connections();
+        let pool_has_more = self.pool.num_idle() > 0 || can_grow;
+        if pool_has_more && Instant::now() < lease.ends {
+            *idle = Some(lease);
         }
+    }
+
+    async fn release_at(self, time: Instant) {
+        sleep_until(time).await;
+        self.idle().take_if(|lease| lease.ends <= time);
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Option<ConnectionLease>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -95,11 +104,22 @@ pub fn column<'a, In, T>(inputs: &'a [In], field: impl Fn(&'a In) -> T) -> Vec<T
     inputs.iter().map(field).collect()
 }
 
-/// Puts rows that carry their input's `WITH ORDINALITY` number in the inputs' order.
-pub fn in_order<T>(inputs: usize, rows: impl IntoIterator<Item = (i64, T)>) -> Vec<Option<T>> {
-    let mut outputs = Vec::from_iter((0..inputs).map(|_| None));
-    for (number, row) in rows {
-        outputs[number as usize - 1] = Some(row);
+/// Gives each input its row, if it has one. A row carries its input's `WITH ORDINALITY` number.
+pub fn in_order<T>(input_count: usize, rows: impl IntoIterator<Item = (i64, T)>) -> Vec<Option<T>> {
+    let mut outputs: Vec<_> = (0..input_count).map(|_| None).collect();
+    for (ordinality, row) in rows {
+        outputs[ordinality as usize - 1] = Some(row);
     }
     outputs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_go_to_the_places_of_their_inputs() {
+        let outputs = in_order(3, [(3, "third"), (1, "first")]);
+        assert_eq!(outputs, [Some("first"), None, Some("third")]);
+    }
 }

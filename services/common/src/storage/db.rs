@@ -1,6 +1,6 @@
-//! Postgres pools and migrations.
+//! Postgres pools, transactions and migrations, and what its errors mean to a caller.
 
-use std::{borrow::Cow, sync::LazyLock, time::Duration};
+use std::{io, sync::LazyLock, time::Duration};
 
 use log::LevelFilter;
 use prometheus::GaugeVec;
@@ -12,9 +12,31 @@ use sqlx::{
 use tokio::time::timeout;
 
 use crate::{
-    Error, Result,
+    error::{Error, Result},
     telemetry::{self, metrics},
 };
+
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A connection that was in use more recently than this is not worth a round trip to test.
+const PING_AFTER_IDLE: Duration = Duration::from_millis(250);
+
+// Each of these two is several statements in one round trip, which sqlx cannot check.
+const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'";
+const BEGIN_BATCH: &str = "BEGIN; \
+    SET LOCAL idle_in_transaction_session_timeout = '10s'; \
+    SET LOCAL enable_seqscan = off";
+
+/// The SQLSTATE codes and classes after which the same request may well succeed.
+const TRANSIENT_STATES: [&str; 6] = [
+    "08",    // the connection was lost
+    "25006", // the server is a read-only standby
+    "25P03", // the transaction was left idle
+    "40",    // a deadlock, or a serialisation failure
+    "53",    // the server ran out of a resource
+    "57",    // a shutdown, or a cancelled statement
+];
 
 static CONNECTIONS: LazyLock<GaugeVec> = LazyLock::new(|| {
     metrics::gauge(
@@ -26,32 +48,33 @@ static CONNECTIONS: LazyLock<GaugeVec> = LazyLock::new(|| {
 
 /// Connects on first use, so that a service can start while its database is away.
 pub fn pool(options: PgConnectOptions, max_connections: u32) -> PgPool {
-    // Statements become spans, and are never logged. Even a slow one could show that a mood was replaced.
+    // Statements become spans, and never log lines: even a slow one could show that a mood was
+    // replaced.
     let level = if telemetry::is_exporting() {
         LevelFilter::Debug
     } else {
         LevelFilter::Off
     };
+    let options = options
+        .log_statements(level)
+        .log_slow_statements(level, Duration::MAX);
+
     let pool = PgPoolOptions::new()
         .max_connections(max_connections)
-        .acquire_timeout(Duration::from_secs(5))
-        // A connection that was just in use is not worth a round trip to test.
+        .acquire_timeout(ACQUIRE_TIMEOUT)
         .test_before_acquire(false)
         .before_acquire(|connection, meta| {
             Box::pin(async move {
-                if meta.idle_for > Duration::from_millis(250) {
-                    answers(connection).await
+                if meta.idle_for > PING_AFTER_IDLE {
+                    ping(connection).await
                 } else {
                     Ok(true)
                 }
             })
         })
-        .after_release(|connection, _| Box::pin(answers(connection)))
-        .connect_lazy_with(
-            options
-                .log_statements(level)
-                .log_slow_statements(level, Duration::MAX),
-        );
+        .after_release(|connection, _| Box::pin(ping(connection)))
+        .connect_lazy_with(options);
+
     let watched = pool.clone();
     metrics::before_scrape(move || count_connections(&watched));
     pool
@@ -66,25 +89,25 @@ fn count_connections(pool: &PgPool) {
     }
 }
 
-/// The pool's own test has no time limit, so a link that has gone silent would keep its place for a quarter of an hour.
-async fn answers(connection: &mut PgConnection) -> sqlx::Result<bool> {
-    timeout(Duration::from_secs(3), connection.ping())
+/// Tests a connection in place of the pool's own test. That has no time limit, so a connection that
+/// has gone silent would keep its place for a quarter of an hour.
+async fn ping(connection: &mut PgConnection) -> sqlx::Result<bool> {
+    timeout(PING_TIMEOUT, connection.ping())
         .await
-        .map_err(std::io::Error::from)??;
+        .map_err(io::Error::from)??;
     Ok(true)
 }
 
-/// Postgres ends the transaction if we fall silent, so that a frozen or cut-off replica holds no lock for long.
+/// Begins a transaction that Postgres ends if we fall silent, so that a frozen or cut-off replica
+/// holds no lock for long.
 pub async fn begin(pool: &PgPool) -> Result<PgTransaction<'static>> {
-    Ok(pool
-        .begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'")
-        .await?)
+    Ok(pool.begin_with(BEGIN).await?)
 }
 
-/// The same, for a batch. Its plans are kept, so they must use indexes also on a table that is still empty.
+/// Begins such a transaction for a batch. A batch's plans are kept, so they must use indexes even
+/// on a table that is still empty.
 pub async fn begin_batch(connection: &mut PgConnection) -> Result<PgTransaction<'_>> {
-    let begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL enable_seqscan = off";
-    Ok(connection.begin_with(begin).await?)
+    Ok(connection.begin_with(BEGIN_BATCH).await?)
 }
 
 /// Brings one service's schema up to date. Several processes may do so at once.
@@ -102,19 +125,26 @@ pub async fn migrate(
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
-        // A lost connection, a read-only standby, a transaction left idle, a deadlock, exhausted resources, a shutdown.
-        let passing = |state: Cow<'_, str>| {
-            ["08", "25006", "25P03", "40", "53", "57"]
-                .iter()
-                .any(|class| state.starts_with(class))
-        };
-        match &error {
-            Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Error::unavailable("the database", error),
-            Database(refusal) if refusal.code().is_some_and(passing) => {
-                Error::unavailable("the database", error)
-            }
-            _ => Error::internal(error),
+        if is_transient(&error) {
+            Error::unavailable("the database", error)
+        } else {
+            Error::internal(error)
         }
+    }
+}
+
+fn is_transient(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::Io(_)
+        | sqlx::Error::Tls(_)
+        | sqlx::Error::PoolTimedOut
+        | sqlx::Error::PoolClosed => true,
+        sqlx::Error::Database(refusal) => {
+            let state = refusal.code().unwrap_or_default();
+            TRANSIENT_STATES
+                .iter()
+                .any(|prefix| state.starts_with(prefix))
+        }
+        _ => false,
     }
 }

@@ -1,4 +1,6 @@
-//! Every Prometheus metric. Labels come from the contract and from fixed lists, never from a request.
+//! The Prometheus metrics that every service has, and the means for a service to add its own.
+//!
+//! Labels come from the contract and from fixed lists, never from a request.
 
 use std::{
     sync::{LazyLock, Mutex, PoisonError},
@@ -6,8 +8,9 @@ use std::{
 };
 
 use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, TextEncoder, core::Collector};
+use tonic::Code;
 
-const SECONDS: [f64; 12] = [
+const LATENCY_BUCKETS_SECONDS: [f64; 12] = [
     0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0,
 ];
 
@@ -18,11 +21,13 @@ static REQUESTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
         &["door", "method", "outcome"],
     )
 });
+
 static LATENCY: LazyLock<HistogramVec> = LazyLock::new(|| {
     let options = HistogramOpts::new("muster_request_seconds", "Time taken to answer.")
-        .buckets(SECONDS.into());
+        .buckets(LATENCY_BUCKETS_SECONDS.into());
     registered(HistogramVec::new(options, &["door", "method"]))
 });
+
 pub(crate) static UNAVAILABLE: LazyLock<IntCounterVec> = LazyLock::new(|| {
     counter(
         "muster_unavailable_total",
@@ -30,6 +35,9 @@ pub(crate) static UNAVAILABLE: LazyLock<IntCounterVec> = LazyLock::new(|| {
         &["dependency"],
     )
 });
+
+static BEFORE_SCRAPE: Mutex<Option<Box<dyn Fn() + Send>>> = Mutex::new(None);
+
 /// Registers a counter. Call it once for each name.
 pub fn counter(name: &str, help: &str, labels: &[&str]) -> IntCounterVec {
     registered(IntCounterVec::new(Opts::new(name, help), labels))
@@ -43,17 +51,17 @@ pub(crate) fn gauge(name: &str, help: &str, label: &str) -> prometheus::GaugeVec
 
 #[allow(
     clippy::expect_used,
-    reason = "it fails only for a malformed or repeated name, and all are in this file"
+    reason = "it fails only for a malformed or repeated name, and names are constants"
 )]
 fn registered<M: Collector + Clone + 'static>(metric: prometheus::Result<M>) -> M {
+    let metric = metric.expect("a valid metric");
+    prometheus::register(Box::new(metric.clone())).expect("a new name");
     metric
-        .and_then(|metric| prometheus::register(Box::new(metric.clone())).map(|()| metric))
-        .expect("a valid metric")
 }
 
-/// How a request ended, in the same words at every door.
+/// How a request ended, in the same words for HTTP, gRPC and MCP.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Outcome {
+pub(super) enum Outcome {
     Ok,
     /// The caller's own mistake.
     Refused,
@@ -62,16 +70,21 @@ pub enum Outcome {
     Error,
 }
 
-impl Outcome {
-    pub fn of_code(code: tonic::Code) -> Self {
-        use tonic::Code::*;
+impl From<Code> for Outcome {
+    fn from(code: Code) -> Self {
         match code {
-            Ok => Outcome::Ok,
-            ResourceExhausted => Outcome::Limited,
-            Unavailable => Outcome::Unavailable,
-            Internal | Unknown | DataLoss => Outcome::Error,
+            Code::Ok => Outcome::Ok,
+            Code::ResourceExhausted => Outcome::Limited,
+            Code::Unavailable => Outcome::Unavailable,
+            Code::Internal | Code::Unknown | Code::DataLoss => Outcome::Error,
             _ => Outcome::Refused,
         }
+    }
+}
+
+impl Outcome {
+    pub fn is_server_failure(self) -> bool {
+        matches!(self, Outcome::Unavailable | Outcome::Error)
     }
 
     fn label(self) -> &'static str {
@@ -85,23 +98,27 @@ impl Outcome {
     }
 }
 
-/// A private call has no `method`. Only its server's failures are counted, and nothing says which call they were.
-pub(crate) fn request(door: &str, method: Option<&str>, outcome: Outcome, took: Duration) {
+/// Counts a request that has ended.
+///
+/// A private call has no `method`. It is counted only if the server failed, and nothing says which
+/// call it was.
+pub(super) fn count_request(door: &str, method: Option<&str>, outcome: Outcome, took: Duration) {
+    let outcome_label = outcome.label();
     if let Some(method) = method {
         LATENCY
             .with_label_values(&[door, method])
             .observe(took.as_secs_f64());
-    } else if !matches!(outcome, Outcome::Unavailable | Outcome::Error) {
-        return;
+        REQUESTS
+            .with_label_values(&[door, method, outcome_label])
+            .inc();
+    } else if outcome.is_server_failure() {
+        REQUESTS
+            .with_label_values(&[door, "private", outcome_label])
+            .inc();
     }
-    REQUESTS
-        .with_label_values(&[door, method.unwrap_or("private"), outcome.label()])
-        .inc();
 }
 
-static BEFORE_SCRAPE: Mutex<Option<Box<dyn Fn() + Send>>> = Mutex::new(None);
-
-/// Sets what brings gauges up to date before each scrape, in place of what did so before.
+/// Sets the one function that brings gauges up to date before each scrape.
 #[cfg(feature = "postgres")]
 pub(crate) fn before_scrape(refresh: impl Fn() + Send + 'static) {
     *BEFORE_SCRAPE.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(refresh));

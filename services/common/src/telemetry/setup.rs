@@ -1,12 +1,16 @@
 //! Decides what is logged and traced, and where it goes.
 
-use std::{io::IsTerminal, str::FromStr};
+use std::{
+    io::{self, IsTerminal},
+    str::FromStr,
+    time::Duration,
+};
 
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use tracing::{Level, Metadata};
 use tracing_subscriber::{
-    Layer,
+    Layer, Registry,
     filter::{Targets, filter_fn},
     fmt,
     layer::SubscriberExt,
@@ -14,10 +18,13 @@ use tracing_subscriber::{
 };
 
 use super::{
-    export::{self, Statements},
-    output::{self, Output},
+    export,
+    log_writer::{self, LogWriter},
+    statements::StatementSpans,
 };
-use crate::BoxError;
+use crate::box_error::BoxError;
+
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug)]
 pub enum LogFormat {
@@ -37,15 +44,13 @@ impl FromStr for LogFormat {
     }
 }
 
-/// Dropping it sends the last lines and spans.
+/// A guard that sends the last lines and spans when it is dropped.
 pub struct Telemetry(SdkTracerProvider);
 
 impl Drop for Telemetry {
     fn drop(&mut self) {
-        output::flush();
-        let _ = self
-            .0
-            .shutdown_with_timeout(std::time::Duration::from_secs(3));
+        log_writer::flush();
+        let _ = self.0.shutdown_with_timeout(SHUTDOWN_TIMEOUT);
     }
 }
 
@@ -53,51 +58,65 @@ impl Drop for Telemetry {
 pub fn init(service: &str, format: LogFormat, levels: Targets) -> Result<Telemetry, BoxError> {
     let provider = export::provider(service)?;
     let tracer = provider.tracer("muster");
-    // Our spans exist at every log level.
-    let is_our_span = |meta: &Metadata<'_>| meta.is_span() && meta.target().starts_with("muster");
-    let exporting = export::is_exporting();
-    let is_statement = move |meta: &Metadata<'_>| exporting && meta.target() == "sqlx::query";
-    let statements = Statements(tracer.clone()).with_filter(filter_fn(is_statement));
-    let traces = tracing_opentelemetry::layer()
-        .with_tracer(tracer)
-        .with_location(false)
-        .with_threads(false);
 
-    let is_line = move |meta: &Metadata<'_>| {
-        let (target, level) = (meta.target(), meta.level());
-        // Libraries' debugging lines hold paths, headers and statements, which would give keys and private calls away.
-        // The MCP library logs requests and refusals at every level.
-        let discreet =
-            target.starts_with("muster") || (*level <= Level::INFO && !target.starts_with("rmcp"));
-        meta.is_event() && discreet && levels.would_enable(target, level)
+    let is_logged = move |meta: &Metadata<'_>| {
+        meta.is_event() && is_safe_to_log(meta) && levels.would_enable(meta.target(), meta.level())
     };
-    let logs = fmt::layer().with_writer(Output::start()?);
-    let logs = match format {
-        LogFormat::Text => logs
-            .with_ansi(std::io::stderr().is_terminal())
+    let logs = log_layer(format)?.with_filter(filter_fn(is_logged.clone()));
+    let spans = tracing_opentelemetry::layer()
+        .with_tracer(tracer.clone())
+        .with_location(false)
+        .with_threads(false)
+        .with_tracked_inactivity(false)
+        .with_filter(filter_fn(is_our_span));
+    let statements = StatementSpans(tracer).with_filter(filter_fn(is_exported_statement));
+
+    // Without a filter over all layers, what each of them refuses would still be built first, such
+    // as a span for every HTTP/2 frame.
+    let is_wanted =
+        filter_fn(move |meta| is_logged(meta) || is_our_span(meta) || is_exported_statement(meta));
+
+    tracing_subscriber::registry()
+        .with(logs)
+        .with(spans)
+        .with(statements)
+        .with(is_wanted)
+        .init();
+    Ok(Telemetry(provider))
+}
+
+fn log_layer(format: LogFormat) -> io::Result<Box<dyn Layer<Registry> + Send + Sync>> {
+    let layer = fmt::layer().with_writer(LogWriter::start()?);
+    Ok(match format {
+        LogFormat::Text => layer
+            .with_ansi(io::stderr().is_terminal())
             .with_target(false)
             .boxed(),
-        LogFormat::Json => logs
+        LogFormat::Json => layer
             .json()
             .flatten_event(true)
             .with_current_span(false)
             .with_span_list(false)
             .boxed(),
-    };
-    tracing_subscriber::registry()
-        .with(logs.with_filter(filter_fn(is_line.clone())))
-        .with(
-            traces
-                .with_tracked_inactivity(false)
-                .with_filter(filter_fn(is_our_span)),
-        )
-        .with(statements)
-        // What the layers' own filters refuse would still be built first, such as a span for each HTTP/2 frame.
-        .with(filter_fn(move |meta| {
-            is_line(meta) || is_our_span(meta) || is_statement(meta)
-        }))
-        .init();
-    Ok(Telemetry(provider))
+    })
+}
+
+/// Libraries' debugging lines hold paths, headers and statements, which would give keys and private
+/// calls away. The MCP library logs requests and refusals at every level.
+fn is_safe_to_log(meta: &Metadata<'_>) -> bool {
+    if meta.target().starts_with("muster") {
+        return true;
+    }
+    *meta.level() <= Level::INFO && !meta.target().starts_with("rmcp")
+}
+
+/// Our spans exist at every log level.
+fn is_our_span(meta: &Metadata<'_>) -> bool {
+    meta.is_span() && meta.target().starts_with("muster")
+}
+
+fn is_exported_statement(meta: &Metadata<'_>) -> bool {
+    export::is_exporting() && meta.target() == "sqlx::query"
 }
 
 #[cfg(test)]
@@ -106,7 +125,9 @@ mod tests {
 
     #[test]
     fn our_spans_are_built_at_every_log_level_and_a_librarys_never() {
-        let _telemetry = init("test", LogFormat::Json, "error,h2=trace".parse().unwrap()).unwrap();
+        let levels = "error,h2=trace".parse().unwrap();
+        let _telemetry = init("test", LogFormat::Json, levels).unwrap();
+
         assert!(!tracing::info_span!("request").is_disabled());
         assert!(tracing::debug_span!(target: "h2", "frame").is_disabled());
     }
