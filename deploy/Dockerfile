@@ -13,7 +13,8 @@ RUN --mount=type=cache,target=/src/target \
 # The program, the libraries that it loads, and the public authorities' certificates.
 FROM ${BUILD_BASE} AS files
 COPY --from=build /muster /files/usr/local/bin/muster
-RUN cp --parents --dereference $(ldd /files/usr/local/bin/muster | grep -v '^/files' | grep -o '/[^ ]*') \
+RUN cp --parents --dereference \
+    $(ldd /files/usr/local/bin/muster | grep -v '^/files' | grep -o '/[^ ]*') \
     /etc/ssl/certs/ca-certificates.crt /files
 
 FROM ${RUNNER_BASE} AS runner

@@ -15,7 +15,16 @@ services:
     <<: *confined
     image: muster:0.1.0
     build: {context: .., dockerfile: deploy/Dockerfile}
-    command: [up, --http, "0.0.0.0:8080", --grpc, "0.0.0.0:50051", --ops, "0.0.0.0:9090", --data-dir, /tmp/muster]
+    command:
+      - up
+      - --http
+      - "0.0.0.0:8080"
+      - --grpc
+      - "0.0.0.0:50051"
+      - --ops
+      - "0.0.0.0:9090"
+      - --data-dir
+      - /tmp/muster
     environment:
       MUSTER_ADMIN_KEY: ${MUSTER_ADMIN_KEY:?run deploy/secrets.sh compose}
       MUSTER_SERVICE_KEY: ${MUSTER_SERVICE_KEY:?}

@@ -23,7 +23,9 @@ groups:
         annotations:
           summary: Muster cannot reach {{ $labels.dependency }}.
       - alert: MusterSlowCheckIns
-        expr: histogram_quantile(0.99, sum by (le) (rate(muster_request_seconds_bucket{method="SubmitCheckIn"}[5m]))) > 1
+        expr: >-
+          histogram_quantile(0.99,
+          sum by (le) (rate(muster_request_seconds_bucket{method="SubmitCheckIn"}[5m]))) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -35,7 +37,9 @@ groups:
         annotations:
           summary: Check-ins are stored, but the rules service is not assessing them.
       - alert: MusterPoolFull
-        expr: muster_database_connections{state="busy"} >= ignoring (state) muster_database_connections{state="max"}
+        expr: >-
+          muster_database_connections{state="busy"}
+          >= ignoring (state) muster_database_connections{state="max"}
         for: 10m
         labels: {severity: warning}
         annotations:

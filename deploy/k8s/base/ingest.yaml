@@ -8,7 +8,11 @@ spec:
     matchLabels: {app.kubernetes.io/name: ingest}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: ingest, muster/server: "true", muster/grpc: "true", muster/database: "true"}
+      labels:
+        app.kubernetes.io/name: ingest
+        muster/server: "true"
+        muster/grpc: "true"
+        muster/database: "true"
     spec:
       containers:
         - name: muster
@@ -16,10 +20,14 @@ spec:
           args: [serve, ingest]
           ports: [{name: grpc, containerPort: 50051}]
           env:
-            - {name: MUSTER_ADMIN_KEY, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_ADMIN_KEY}}}
-            - {name: MUSTER_RUNNER_KEY, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_RUNNER_KEY}}}
-            - {name: MUSTER_DATABASE_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_DATABASE_URL}}}
-            - {name: MUSTER_REDIS_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}}
+            - name: MUSTER_ADMIN_KEY
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_ADMIN_KEY}}
+            - name: MUSTER_RUNNER_KEY
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_RUNNER_KEY}}
+            - name: MUSTER_DATABASE_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_DATABASE_URL}}
+            - name: MUSTER_REDIS_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}
 ---
 apiVersion: v1
 kind: Service

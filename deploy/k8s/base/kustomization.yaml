@@ -27,7 +27,8 @@ configMapGenerator:
       - MUSTER_GRPC=0.0.0.0:50051
       - MUSTER_OPS=0.0.0.0:9090
       - MUSTER_LOG_FORMAT=json
-      # Longer than DNS answers are cached, so that callers know the successors of pods that a drain evicts in turn.
+      # Longer than DNS answers are cached, so that callers know the successors of pods that a drain
+      # evicts in turn.
       - MUSTER_SHUTDOWN_DELAY_SECONDS=35
 
 secretGenerator:

@@ -8,7 +8,11 @@ spec:
     matchLabels: {app.kubernetes.io/name: mood-index}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: mood-index, muster/server: "true", muster/grpc: "true", muster/database: "true"}
+      labels:
+        app.kubernetes.io/name: mood-index
+        muster/server: "true"
+        muster/grpc: "true"
+        muster/database: "true"
     spec:
       containers:
         - name: muster
@@ -16,8 +20,10 @@ spec:
           args: [serve, mood-index]
           ports: [{name: grpc, containerPort: 50051}]
           env:
-            - {name: MUSTER_DATABASE_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_DATABASE_URL}}}
-            - {name: MUSTER_REDIS_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}}
+            - name: MUSTER_DATABASE_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_DATABASE_URL}}
+            - name: MUSTER_REDIS_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}
 ---
 apiVersion: v1
 kind: Service

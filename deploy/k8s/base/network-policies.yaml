@@ -31,7 +31,9 @@ spec:
   podSelector: {matchLabels: {muster/grpc: "true"}}
   policyTypes: [Ingress, Egress]
   ingress:
-    - from: [{podSelector: {matchLabels: {muster/server: "true"}}}, {namespaceSelector: {matchLabels: {muster/client: "true"}}}]
+    - from:
+        - {podSelector: {matchLabels: {muster/server: "true"}}}
+        - {namespaceSelector: {matchLabels: {muster/client: "true"}}}
       ports: [{port: 50051}]
   egress:
     # Redis, wherever it is.
@@ -90,7 +92,8 @@ kind: NetworkPolicy
 metadata:
   name: public-web
 spec:
-  podSelector: {matchExpressions: [{key: app.kubernetes.io/name, operator: In, values: [ingest, runner]}]}
+  podSelector:
+    matchExpressions: [{key: app.kubernetes.io/name, operator: In, values: [ingest, runner]}]
   policyTypes: [Egress]
   egress:
     - to:

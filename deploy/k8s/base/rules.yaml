@@ -16,7 +16,8 @@ spec:
           args: [serve, rules]
           ports: [{name: grpc, containerPort: 50051}]
           env:
-            - {name: MUSTER_REDIS_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}}
+            - name: MUSTER_REDIS_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}
 ---
 apiVersion: v1
 kind: Service

@@ -1,4 +1,5 @@
-# A restricted pod cannot use bubblewrap, so checks run in a second container, of your toolchain, that holds no key.
+# A restricted pod cannot use bubblewrap, so checks run in a second container, of your toolchain,
+# that holds no key.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -27,7 +28,8 @@ spec:
           image: muster-runner
           args: [runner, --dir, /data/runner, --executor, "127.0.0.1:50060"]
           env:
-            - {name: MUSTER_RUNNER_KEY, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_RUNNER_KEY}}}
+            - name: MUSTER_RUNNER_KEY
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_RUNNER_KEY}}
             - {name: MUSTER_RUNNER_CONFIG, value: /etc/muster/runner/runner.toml}
           volumeMounts:
             - {name: config, mountPath: /etc/muster/runner, readOnly: true}
@@ -36,7 +38,16 @@ spec:
         - name: executor
           image: toolchain
           command: [/opt/muster/muster]
-          args: [executor, --listen, "127.0.0.1:50060", --shared, /shared, --clear, /tmp, --clear, /dev/shm]
+          args:
+            - executor
+            - --listen
+            - "127.0.0.1:50060"
+            - --shared
+            - /shared
+            - --clear
+            - /tmp
+            - --clear
+            - /dev/shm
           volumeMounts:
             - {name: program, mountPath: /opt/muster, readOnly: true}
             - {name: shared, mountPath: /shared}
@@ -84,7 +95,10 @@ spec:
   maxReplicas: 6
   metrics:
     - type: ContainerResource
-      containerResource: {name: cpu, container: executor, target: {type: Utilization, averageUtilization: 70}}
+      containerResource:
+        name: cpu
+        container: executor
+        target: {type: Utilization, averageUtilization: 70}
   behavior:
     # A pod that is removed drops its job, which another then starts again.
     scaleDown: {stabilizationWindowSeconds: 1800}

@@ -8,7 +8,11 @@ spec:
     matchLabels: {app.kubernetes.io/name: verification}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: verification, muster/server: "true", muster/grpc: "true", muster/database: "true"}
+      labels:
+        app.kubernetes.io/name: verification
+        muster/server: "true"
+        muster/grpc: "true"
+        muster/database: "true"
     spec:
       containers:
         - name: muster
@@ -16,9 +20,12 @@ spec:
           args: [serve, verification]
           ports: [{name: grpc, containerPort: 50051}]
           env:
-            - {name: MUSTER_SIGNING_SECRET, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_SIGNING_SECRET}}}
-            - {name: MUSTER_DATABASE_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_DATABASE_URL}}}
-            - {name: MUSTER_REDIS_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}}
+            - name: MUSTER_SIGNING_SECRET
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_SIGNING_SECRET}}
+            - name: MUSTER_DATABASE_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_DATABASE_URL}}
+            - name: MUSTER_REDIS_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_REDIS_URL}}
 ---
 apiVersion: v1
 kind: Service

@@ -1,4 +1,5 @@
-# With your own Postgres and Redis. First run: MUSTER_DATABASE_URL=… MUSTER_REDIS_URL=… sh deploy/secrets.sh managed
+# With your own Postgres and Redis. First run:
+#   MUSTER_DATABASE_URL=… MUSTER_REDIS_URL=… sh deploy/secrets.sh managed
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: muster

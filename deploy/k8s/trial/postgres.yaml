@@ -24,7 +24,8 @@ spec:
           image: postgres:17-alpine
           env:
             - {name: POSTGRES_USER, value: muster}
-            - {name: POSTGRES_PASSWORD, valueFrom: {secretKeyRef: {name: muster-secrets, key: POSTGRES_PASSWORD}}}
+            - name: POSTGRES_PASSWORD
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: POSTGRES_PASSWORD}}
             - {name: PGDATA, value: /var/lib/postgresql/data/cluster}
           readinessProbe:
             exec: {command: [pg_isready, --host=127.0.0.1]}

@@ -21,7 +21,8 @@ spec:
           image: redis:8-alpine
           command: [redis-server, --save, "", --maxmemory, 128mb, --requirepass, $(REDIS_PASSWORD)]
           env:
-            - {name: REDIS_PASSWORD, valueFrom: {secretKeyRef: {name: muster-secrets, key: REDIS_PASSWORD}}}
+            - name: REDIS_PASSWORD
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: REDIS_PASSWORD}}
           readinessProbe:
             tcpSocket: {port: 6379}
             periodSeconds: 2

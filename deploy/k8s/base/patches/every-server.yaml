@@ -15,5 +15,7 @@ spec:
       containers:
         - name: muster
           env:
-            - {name: MUSTER_SERVICE_KEY, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_SERVICE_KEY}}}
-            - {name: MUSTER_REDIS_CA, valueFrom: {configMapKeyRef: {name: muster-ca, key: redis.pem, optional: true}}}
+            - name: MUSTER_SERVICE_KEY
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_SERVICE_KEY}}
+            - name: MUSTER_REDIS_CA
+              valueFrom: {configMapKeyRef: {name: muster-ca, key: redis.pem, optional: true}}

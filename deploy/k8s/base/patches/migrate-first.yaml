@@ -1,4 +1,5 @@
-# Each new pod brings the schema up to date before it serves. They take turns, and old pods run on the new schema.
+# Each new pod brings the schema up to date before it serves. They take turns, and old pods run on
+# the new schema.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,7 +12,8 @@ spec:
           image: muster
           args: [migrate, --wait, "120"]
           env:
-            - {name: MUSTER_MIGRATION_URL, valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_MIGRATION_URL}}}
+            - name: MUSTER_MIGRATION_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_MIGRATION_URL}}
           volumeMounts: [{name: ca, mountPath: /etc/muster/ca, readOnly: true}]
           resources:
             requests: {cpu: 50m, memory: 32Mi}
