@@ -112,23 +112,18 @@ async fn ask(
     }
     let response = fetch::send(request).await?;
 
-    let mut body = body_text(&response)?;
+    let mut body = body_text(&response);
     if let Some(credential) = credential {
         body = redact(&body, credential);
     }
     Ok(evaluate(check, url, response.status, &body))
 }
 
-fn body_text(response: &Response) -> Result<String> {
+fn body_text(response: &Response) -> String {
     let content_type = response.headers.get(CONTENT_TYPE);
     let charset = content_type.and_then(|value| declared_charset(value.to_str().ok()?));
 
-    match text::decode(&response.body, charset) {
-        Ok(body) => Ok(body.into_owned()),
-        Err(problem) => Err(CheckError::permanent(format!(
-            "the answer cannot be read: {problem}"
-        ))),
-    }
+    text::decode(&response.body, charset).into_owned()
 }
 
 /// The `charset` parameter of a `Content-Type`.

@@ -33,7 +33,7 @@ const LOAD_ERROR_MESSAGE: &str = "collection failure";
 pub fn read_into(report: &mut Report, file: &[u8]) -> Result<(), String> {
     // The XML reader's own decoding would refuse bytes that are not text, and a test's output can
     // hold any bytes.
-    let xml = text::decode(file, declared_charset(file).as_deref())?;
+    let xml = text::decode(file, declared_charset(file).as_deref());
 
     let mut reader = Reader::from_str(&xml);
     reader.config_mut().expand_empty_elements = true;
