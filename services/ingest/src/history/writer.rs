@@ -241,13 +241,15 @@ fn to_append(state: &AgentState, admission: &Admission<'_>) -> Append {
     }
 }
 
+const CONFLICT: &str = "conflict";
+
 /// The error of an attempt that lost a race. It is always retried, so no caller sees it.
 fn conflict() -> Error {
-    Error::new(Code::Aborted, "conflict", "another write came first")
+    Error::new(Code::Aborted, CONFLICT, "another write came first")
 }
 
 fn is_conflict(error: &Error) -> bool {
-    error.code == Code::Aborted
+    error.code == Code::Aborted && error.reason == CONFLICT
 }
 
 /// Picks a pause between none and `longest`. `backon`'s own jitter would only lengthen it.

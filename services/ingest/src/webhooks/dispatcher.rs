@@ -62,7 +62,8 @@ impl WebhookDispatcher {
                 attempts.push(self.attempt(delivery));
             }
 
-            // Look again after a pause, or as soon as a webhook has no attempt under way.
+            // Look again after a pause, or as soon as a webhook has no attempt under way. Awaiting
+            // this is also what drives the attempts.
             let a_webhook_is_idle = async {
                 while let Some(webhook) = attempts.next().await {
                     busy.finish_attempt(webhook);

@@ -1,8 +1,8 @@
 //! Whether a write got its subject's turn.
 //!
-//! The statement that stores a mood or a rating begins with a `turn` clause, which starts the
-//! subject's cooldown and has a row only if the last cooldown was over. The write selects from
-//! that row. As the two are one statement, a turn is spent exactly when the write is stored.
+//! The statement that stores a mood or a rating begins with a `cooldown` clause, which starts the
+//! subject's cooldown and has a row only if the last one was over. The write selects from that
+//! row. As the two are one statement, a turn is spent exactly when the write is stored.
 
 use chrono::{DateTime, Utc};
 use muster_common::Result;

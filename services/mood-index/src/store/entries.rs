@@ -29,8 +29,9 @@ pub async fn insert(
     now: DateTime<Utc>,
     settles_at: DateTime<Utc>,
 ) -> Result<Turn> {
+    // `cooldown` has a row only if the last cooldown has ended. See `cooldowns.rs`.
     let write = sqlx::query!(
-        "WITH turn AS (
+        "WITH cooldown AS (
              INSERT INTO mood_index.cooldowns (subject, until)
              VALUES ($1, $3)
              ON CONFLICT (subject) DO UPDATE
@@ -41,7 +42,7 @@ pub async fn insert(
          INSERT INTO mood_index.entries
              (id, model, mood, reason, task_type, arrived_at, settles_at)
          SELECT $4, $5, $6, $7, $8, $2, $9
-         FROM turn",
+         FROM cooldown",
         subject,
         now,
         now + COOLDOWN,

@@ -1,3 +1,6 @@
+-- $1 now, $2 day, $3 model
+-- $4 count, $5 sum, $6 withheld, $7 answers, $8 overrides
+-- $9 reasons, $10 task types
 WITH batch AS (
     INSERT INTO mood_index.batches (published_at, model, count, sum, withheld)
     VALUES ($1, $3, $4, $5, $6)

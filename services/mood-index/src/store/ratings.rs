@@ -29,8 +29,9 @@ pub async fn insert(
 ) -> Result<Turn> {
     let subject = person.as_uuid();
 
+    // `cooldown` has a row only if the last cooldown has ended. See `cooldowns.rs`.
     let write = sqlx::query!(
-        "WITH turn AS (
+        "WITH cooldown AS (
              INSERT INTO mood_index.cooldowns (subject, until)
              VALUES ($1, $3)
              ON CONFLICT (subject) DO UPDATE
@@ -40,7 +41,7 @@ pub async fn insert(
          )
          INSERT INTO mood_index.ratings (day, country, count, sum)
          SELECT $4, $5, 1, $6::integer
-         FROM turn
+         FROM cooldown
          ON CONFLICT (day, country) DO UPDATE
          SET count = ratings.count + 1,
              sum = ratings.sum + excluded.sum",

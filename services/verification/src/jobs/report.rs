@@ -47,7 +47,7 @@ impl JobAttempt {
     }
 
     /// A broken attempt's results count only when no attempt is left.
-    fn counts(self) -> bool {
+    fn results_count(self) -> bool {
         !self.broken || self.is_last()
     }
 
@@ -84,14 +84,14 @@ pub async fn apply(
 
     let finished = match job.verification_id {
         None => {
-            if attempt.counts()
+            if attempt.results_count()
                 && let Some(captured) = report.baseline
             {
                 let task = &mut update.task;
                 task.record
                     .pin(&task.policy, from_proto::baseline(captured));
             }
-            attempt.counts()
+            attempt.results_count()
         }
         // The verification has closed, and takes no more results.
         Some(_) if update.task.record.deadline().is_none() => true,
@@ -129,7 +129,7 @@ async fn add_results(
         .findings
         .retain(|finding| unanswered.contains(&finding.obligation_id));
 
-    if !attempt.counts() {
+    if !attempt.results_count() {
         return add_broken_attempts(update, verifier, attempt, report);
     }
 
@@ -280,10 +280,10 @@ mod tests {
 
     #[test]
     fn a_broken_attempt_counts_only_if_it_is_the_last() {
-        assert!(!broken(Role::Runner, 2).counts());
-        assert!(broken(Role::Runner, 3).counts());
-        assert!(!broken(Role::Judge, 1).counts());
-        assert!(broken(Role::Judge, 2).counts());
+        assert!(!broken(Role::Runner, 2).results_count());
+        assert!(broken(Role::Runner, 3).results_count());
+        assert!(!broken(Role::Judge, 1).results_count());
+        assert!(broken(Role::Judge, 2).results_count());
     }
 
     #[test]

@@ -74,10 +74,12 @@ impl VerificationPoller {
 
         let running = match task.record.latest() {
             Some(latest) if latest.id == id.to_string() => {
-                // The judge may have been called after the first look at the queue.
-                let is_being_judged = latest.judge_called
-                    && (was_being_judged || job_queue::is_being_judged(&self.db, task_id).await?);
-                is_being_judged || latest.waits_for_machine(&task.policy)
+                let mut waits_for_judge = latest.judge_called;
+                if waits_for_judge && !was_being_judged {
+                    // The judge may have been called after the first look at the queue.
+                    waits_for_judge = job_queue::is_being_judged(&self.db, task_id).await?;
+                }
+                waits_for_judge || latest.waits_for_machine(&task.policy)
             }
             _ => false,
         };

@@ -71,6 +71,8 @@ impl TaskUpdater {
     /// `change` runs again on a fresh copy whenever another writer commits first. If it fails,
     /// nothing is written. With a `key`, its reply is stored by the same commit, and a repeat of
     /// the request gets that reply and changes nothing.
+    ///
+    /// `change` returns a boxed future, because a bound on an async closure cannot ask for `Send`.
     pub async fn update<'a, R, F>(
         &'a self,
         task_id: TaskId,

@@ -225,24 +225,24 @@ type Statement<'q> = QueryScalar<'q, Postgres, i32, PgArguments>;
 
 /// Binds `$1` to `$15`.
 fn bind_states<'q>(statement: Statement<'q>, appends: &'q [Append]) -> Statement<'q> {
+    let removals_to_confirm = assessment_column(appends, |stored| stored.removals_to_confirm);
+
     statement
-        .bind(column(appends, |append| append.agent_id))
-        .bind(column(appends, |append| append.expected_event_count))
-        .bind(column(appends, |append| append.expected_assessed_at))
-        .bind(column(appends, Append::new_event_count))
-        .bind(column(appends, |append| &append.ledger))
-        .bind(column(appends, |append| append.last_check_in_at))
-        .bind(assessment_column(appends, |stored| &stored.summary))
-        .bind(assessment_column(appends, |stored| stored.rulebook_version))
-        .bind(assessment_column(appends, |stored| stored.assessed_at))
-        .bind(assessment_column(appends, |stored| stored.health))
-        .bind(assessment_column(appends, |stored| &stored.health_reason))
-        .bind(assessment_column(appends, |stored| {
-            stored.removals_to_confirm
-        }))
-        .bind(assessment_column(appends, |stored| &stored.verdicts))
-        .bind(assessment_column(appends, |stored| stored.open_asks))
-        .bind(column(appends, Append::reassess_at))
+        .bind(column(appends, |append| append.agent_id)) // $1
+        .bind(column(appends, |append| append.expected_event_count)) // $2
+        .bind(column(appends, |append| append.expected_assessed_at)) // $3
+        .bind(column(appends, Append::new_event_count)) // $4
+        .bind(column(appends, |append| &append.ledger)) // $5
+        .bind(column(appends, |append| append.last_check_in_at)) // $6
+        .bind(assessment_column(appends, |stored| &stored.summary)) // $7
+        .bind(assessment_column(appends, |stored| stored.rulebook_version)) // $8
+        .bind(assessment_column(appends, |stored| stored.assessed_at)) // $9
+        .bind(assessment_column(appends, |stored| stored.health)) // $10
+        .bind(assessment_column(appends, |stored| &stored.health_reason)) // $11
+        .bind(removals_to_confirm) // $12
+        .bind(assessment_column(appends, |stored| &stored.verdicts)) // $13
+        .bind(assessment_column(appends, |stored| stored.open_asks)) // $14
+        .bind(column(appends, Append::reassess_at)) // $15
 }
 
 /// Binds `$16` to `$19`.
