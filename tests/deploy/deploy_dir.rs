@@ -39,5 +39,7 @@ pub fn enable_mutual_tls(overlay: &Path) {
 
 pub fn replace_in_file(file: &Path, from: &str, to: &str) {
     let content = fs::read_to_string(file).unwrap();
+    assert!(content.contains(from), "{} lacks {from}", file.display());
+
     fs::write(file, content.replace(from, to)).unwrap();
 }

@@ -167,8 +167,12 @@ async fn an_executor_that_cannot_see_what_a_check_left_gives_no_answer() {
     let setup = Setup::start().await;
     let app = &setup.app;
 
-    // The check leaves a process, and then takes away the executor's ability to open files.
-    let run = "(setsid sleep 20 >/dev/null 2>&1 &); prlimit --pid $PPID --nofile=0";
+    // The check leaves a process outside its group, and waits until that has got there. Then it
+    // takes away the executor's ability to open files.
+    let run = "\
+        (setsid sh -c 'touch escaped; exec sleep 20' >/dev/null 2>&1 &); \
+        until test -e escaped; do sleep 0.05; done; \
+        prlimit --pid $PPID --nofile=0";
     let obligation = json!({"id": "it", "command": {"run": run}});
     let claimed = app.claim_new_task(obligation, json!({})).await;
 

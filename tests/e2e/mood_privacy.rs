@@ -193,6 +193,7 @@ async fn an_agent_that_overrode_looks_the_same_as_one_that_did_not() {
 
     let answered = overrode.iter().filter(|seen| seen.status == 200);
     assert!(answered.count() > 30);
+    assert_eq!(overrode.len(), did_not.len());
     for (with, without) in overrode.iter().zip(&did_not) {
         assert_eq!(with, without);
     }

@@ -63,9 +63,9 @@ fn flipped(base64: &Value, at: usize) -> Option<Value> {
     Some(BASE64_STANDARD.encode(bytes).into())
 }
 
-/// The part that needs securesystemslib is in `tests/interop/signatures.rs`.
+/// `tests/interop/signatures.rs` has another implementation check one too.
 #[tokio::test]
-async fn a_receipt_checks_offline_here_and_with_securesystemslib() {
+async fn a_receipt_checks_offline() {
     let mut app = TestApp::up().await;
 
     let verification = passed(&app).await;

@@ -33,7 +33,7 @@ async fn deliveries(admin: &Client, webhook: &Value) -> Vec<Value> {
 
 /// The part that needs the library is in `tests/interop/signatures.rs`.
 #[tokio::test]
-async fn each_event_is_sent_once_and_verifies_with_the_standardwebhooks_library() {
+async fn each_event_is_sent_once() {
     clear_of_midnight().await;
     let app = TestApp::up().await;
 

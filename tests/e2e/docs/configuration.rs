@@ -1,4 +1,4 @@
-//! `docs/configuration.md`, which must name every setting that a server reads.
+//! `docs/configuration.md`, which must name every setting that the command reads.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
@@ -6,19 +6,10 @@ use muster_test_support::files::REPO_ROOT;
 
 use super::markdown::read_page;
 
-/// The client commands read these, and their own pages describe them.
-const CLIENT_VARIABLES: [&str; 4] = [
-    "MUSTER_AGENT_KEY",
-    "MUSTER_API_KEY",
-    "MUSTER_PROFILE",
-    "MUSTER_URL",
-];
-
 #[test]
 fn the_configuration_page_names_every_setting() {
     let code = source_without_tests(&Path::new(REPO_ROOT).join("cli/src"));
-    let mut read_by_code = setting_names(&code);
-    read_by_code.retain(|name| !CLIENT_VARIABLES.contains(name));
+    let read_by_code = setting_names(&code);
     assert!(read_by_code.len() > 10);
 
     let page = read_page("docs/configuration.md");
