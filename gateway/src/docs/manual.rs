@@ -48,6 +48,7 @@ const PAGES: &[ManualPage] = &[
     page!("performance"),
     page!("configuration"),
     page!("architecture"),
+    page!("testing"),
 ];
 
 impl ManualPage {
