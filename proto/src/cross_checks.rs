@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// How the location of a repository may begin.
-const REPO_PREFIXES: &[&str] = &["https://", "http://", "file:///", "/"];
+const REPO_PREFIXES: &[&str] = &["https://", "http://", "ssh://", "file:///", "/"];
 /// The characters that would make a ref a refspec, a pattern or an expression.
 const REF_OPERATORS: &[char] = &[':', '^', '~', '*', '?', '[', '\\'];
 
@@ -138,6 +138,19 @@ impl CrossCheck for Policy {
             }
             check_ref(reference, &at.field("ref"), faults);
         }
+
+        if let Some(dir) = &self.dir {
+            if self.repo.is_none() {
+                faults.add(at.field("dir"), "needs a repo");
+            }
+            if dir.starts_with('/') || dir.contains('\\') || dir.split('/').any(|part| part == "..")
+            {
+                faults.add(
+                    at.field("dir"),
+                    "must be a folder within the repository, such as apps/web",
+                );
+            }
+        }
     }
 }
 
@@ -148,12 +161,20 @@ fn check_repo(repo: &str, at: &Path<'_>, faults: &mut Faults) {
             "must hold no credentials, which receipts would publish; the runner has its own",
         );
     }
-    if !REPO_PREFIXES.iter().any(|prefix| repo.starts_with(prefix)) {
+    let has_prefix = REPO_PREFIXES.iter().any(|prefix| repo.starts_with(prefix));
+    if !has_prefix && !is_short_ssh(repo) {
         faults.add(
             at,
-            "must be an http, https or file URL, or an absolute path",
+            "must be an http, https, ssh or file URL, user@host:path, or an absolute path",
         );
     }
+}
+
+/// Whether it has the form `user@host:path`.
+fn is_short_ssh(repo: &str) -> bool {
+    repo.split_once(':').is_some_and(|(destination, _)| {
+        destination.contains('@') && !destination.contains('/') && !destination.starts_with('-')
+    })
 }
 
 /// Whether a URL has a password, or is an HTTP one with a user's name, which may be a token.
@@ -351,12 +372,18 @@ mod tests {
 
     #[test]
     fn a_repo_is_a_url_or_an_absolute_path_without_credentials() {
-        for repo in ["https://host.example/a@b", "file:///srv/repo", "/srv/repo"] {
+        for repo in [
+            "https://host.example/a@b",
+            "ssh://git@host.example/a",
+            "git@host.example:a.git",
+            "file:///srv/repo",
+            "/srv/repo",
+        ] {
             assert!(faulty_paths(&policy(Some(repo), None)).is_empty(), "{repo}");
         }
         for repo in [
             "https://token@host.example/a",
-            "ssh://host.example/a",
+            "git://host.example/a",
             "repo",
         ] {
             assert_eq!(faulty_paths(&policy(Some(repo), None)), ["repo"], "{repo}");

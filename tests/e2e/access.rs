@@ -32,7 +32,7 @@ fn allowed_callers(method: &Method) -> Vec<&'static str> {
         | "ResendDelivery" | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys"
         | "RevokeKey" | "ImportHistory" => vec!["admin"],
         "ListCalibrations" | "ListLogEntries" => vec!["person", "admin"],
-        "CaptureBaseline" | "Compare" | "CreateTask" | "ListAgents" => {
+        "CaptureBaseline" | "TryBaseline" | "Compare" | "CreateTask" | "ListAgents" => {
             vec!["platform", "person", "admin"]
         }
         "GetRecommendations" | "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport"

@@ -81,7 +81,7 @@ async fn a_backup_restored_into_an_empty_database_reads_the_same() {
     assert_work_continues(&restored, &before, &app.agent.key).await;
 }
 
-/// `NEW_FIXTURE=format-2 cargo test` adds a fixture. None is ever changed or removed.
+/// `NEW_FIXTURE=format-3 cargo test` adds a fixture. None is ever changed or removed.
 #[tokio::test]
 async fn the_database_of_every_released_format_opens() {
     let fixtures = Path::new(REPO_ROOT).join("tests/fixtures");
@@ -222,6 +222,7 @@ async fn populate() -> Populated {
     for outcome in ["violated", "holds"] {
         paths.extend(store_decided_task(&app, outcome).await);
     }
+    paths.push(store_tried_task(&app).await);
     store_moods(&app.muster).await;
 
     let webhook = json!({"url": "http://127.0.0.1:9/", "events": ["decision.needed"]});
@@ -294,6 +295,38 @@ async fn store_decided_task(app: &TestApp, outcome: &str) -> [String; 3] {
         format!("/tasks/{}", text(&found["task_id"])),
         format!("/receipts/{}", text(&found["receipt_id"])),
     ]
+}
+
+/// Stores a task on a repository, with a trial of its baseline, and returns its path.
+async fn store_tried_task(app: &TestApp) -> String {
+    let tests = json!({"run": "go test -json >out", "report": "out", "format": "go"});
+    let policy = json!({
+        "repo": "git@example.com:shop.git",
+        "dir": "api",
+        "obligations": [{"id": "unit", "tests": tests}],
+    });
+    let task = app.create_task("tried", policy).await;
+
+    let report_next_job = async |report: Value| {
+        let leased = app.runner.ok("POST /jobs/lease", json!({})).await;
+        let ending = json!({"lease": leased["job"]["lease"], "done": true});
+        app.runner
+            .ok("POST /jobs/report", with_fields(ending, report))
+            .await;
+    };
+    report_next_job(json!({"baseline": {"commit": "c0ffee"}})).await;
+
+    app.person
+        .ok(&format!("POST {task}/trial"), json!({}))
+        .await;
+    let result = json!({
+        "obligation_id": "unit",
+        "summary": "2 pass.",
+        "warnings": ["Nothing fails."],
+        "passed": 2,
+    });
+    report_next_job(json!({"trial": {"results": [result]}})).await;
+    task
 }
 
 /// Stores one published batch of five moods.

@@ -6,6 +6,7 @@ use muster_common::{
     ids::ActorId,
     storage::batch::column,
 };
+use muster_proto::verification::v1::QueuePlace;
 use sqlx::{PgConnection, PgPool};
 use tonic::Code;
 
@@ -16,6 +17,8 @@ use crate::ids::{LeaseId, TaskId, VerificationId};
 pub enum JobKind {
     /// A runner pins the task's baseline.
     PinBaseline,
+    /// A runner tries the task's checks at the baseline.
+    TryBaseline,
     /// A runner checks a claim.
     RunChecks(VerificationId),
     /// A judge weighs the evidence for a claim.
@@ -25,14 +28,14 @@ pub enum JobKind {
 impl JobKind {
     fn role(self) -> Role {
         match self {
-            JobKind::PinBaseline | JobKind::RunChecks(_) => Role::Runner,
+            JobKind::PinBaseline | JobKind::TryBaseline | JobKind::RunChecks(_) => Role::Runner,
             JobKind::Judge(_) => Role::Judge,
         }
     }
 
     fn verification_id(self) -> Option<VerificationId> {
         match self {
-            JobKind::PinBaseline => None,
+            JobKind::PinBaseline | JobKind::TryBaseline => None,
             JobKind::RunChecks(id) | JobKind::Judge(id) => Some(id),
         }
     }
@@ -48,7 +51,7 @@ pub enum JobChange {
 
 pub struct LeasedJob {
     pub task_id: TaskId,
-    /// `None` for pinning the baseline.
+    /// `None` for pinning or trying the baseline. The task's record says which.
     pub verification_id: Option<VerificationId>,
     /// The number of attempts, including the one under way.
     pub attempts: i32,
@@ -156,6 +159,28 @@ pub async fn renew(db: &PgPool, lease: &str, holder: ActorId, seconds: i32) -> R
         let message = "the job is done, withdrawn, or another's now";
         Error::new(Code::FailedPrecondition, "lease_lost", message)
     })
+}
+
+/// Where a task's job stands among those for its role. `None` unless it is waiting for a worker.
+pub async fn place(db: &PgPool, task_id: TaskId) -> Result<Option<QueuePlace>> {
+    let place = sqlx::query_as!(
+        QueuePlace,
+        r#"SELECT
+               (
+                   SELECT count(*) FROM verification.jobs
+                   WHERE role = own.role AND available_at < least(own.available_at, now())
+               )::integer AS "ahead!",
+               (
+                   SELECT count(*) FROM verification.jobs
+                   WHERE role = own.role AND available_at > now() AND lease IS NOT NULL
+               )::integer AS "running!"
+           FROM verification.jobs AS own
+           WHERE task_id = $1 AND (lease IS NULL OR available_at <= now())"#,
+        task_id.as_uuid(),
+    )
+    .fetch_optional(db)
+    .await?;
+    Ok(place)
 }
 
 /// Notes that a judge has asked for work. With no judge about, nobody waits for a judgment.

@@ -49,6 +49,7 @@ pub async fn describe(
         obligation_ids: unanswered_obligations(&task, role),
         needs_history: needs_history(&task),
         evidence,
+        trial: job.verification_id.is_none() && task.record.awaits_trial(),
         policy: Some(task.proto_policy),
     })
 }

@@ -11,7 +11,7 @@ use crate::{
     ids::VerificationId,
     job_queue::{JobChange, LeasedJob},
     jobs::assignment::{needs_history, unanswered_obligations},
-    tasks::{access, from_proto, model::StoredTask, patches, update::TaskUpdate},
+    tasks::{access, from_proto, model::StoredTask, patches, trial, update::TaskUpdate},
 };
 
 const MAX_RUNNER_ATTEMPTS: i32 = 3;
@@ -83,6 +83,10 @@ pub async fn apply(
     };
 
     let finished = match job.verification_id {
+        None if update.task.record.awaits_trial() => {
+            trial::record(&mut update.task, report);
+            attempt.done
+        }
         None => {
             if attempt.results_count()
                 && let Some(captured) = report.baseline

@@ -13,7 +13,7 @@ use crate::{
     ids::VerificationId,
     job_queue::{JobChange, JobKind},
     tasks::{
-        access, agents::Claimant, errors::refused, from_proto, store::NewVerification,
+        access, agents::Claimant, errors::refused, from_proto, store::NewVerification, trial,
         update::TaskUpdate, validate, views,
     },
 };
@@ -35,6 +35,7 @@ pub fn capture_baseline(update: &mut TaskUpdate<'_>) -> Result<()> {
 
     if task.policy.needs_baseline() {
         task.record.baseline = Baseline::default();
+        task.record.trial = None;
         update.writes.job = Some(JobChange::Enqueue(JobKind::PinBaseline));
     }
     Ok(())
@@ -74,6 +75,7 @@ pub async fn claim_done(
         .claim(&task.policy, id.to_string(), &agent_id, &caller_id, claim)
         .map_err(refused)?;
 
+    trial::withdraw(task);
     update.writes.job = if task.latest()?.awaits_runner(&task.policy) {
         Some(JobChange::Enqueue(JobKind::RunChecks(id)))
     } else {

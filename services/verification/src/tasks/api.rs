@@ -17,6 +17,7 @@ use crate::{
     calibrations, evidence,
     idempotency::RequestKey,
     ids::{TaskId, VerificationId},
+    job_queue,
     tasks::{
         access, actions, agents,
         create::create_task,
@@ -24,7 +25,7 @@ use crate::{
         poller::VerificationPoller,
         reader::TaskReader,
         store::{self, TaskFilter},
-        to_proto,
+        to_proto, trial,
         updater::TaskUpdater,
         validate, views,
     },
@@ -97,9 +98,11 @@ impl TaskService for TaskApi {
         let task = self.updater.load_current(task_id).await?;
         access::require_visible(&call.actor()?, &task)?;
 
-        Ok(Response::new(pb::GetTaskResponse {
-            task: Some(views::task(&self.db, &task).await?),
-        }))
+        let mut shown = views::task(&self.db, &task).await?;
+        if task.record.awaits_baseline(&task.policy) || task.record.awaits_trial() {
+            shown.queue = job_queue::place(&self.db, task_id).await?;
+        }
+        Ok(Response::new(pb::GetTaskResponse { task: Some(shown) }))
     }
 
     async fn capture_baseline(
@@ -114,6 +117,21 @@ impl TaskService for TaskApi {
             })
             .await?;
         Ok(Response::new(pb::CaptureBaselineResponse {}))
+    }
+
+    async fn try_baseline(
+        &self,
+        request: Request<pb::TryBaselineRequest>,
+    ) -> Reply<pb::TryBaselineResponse> {
+        let task_id = parse_task_id(&accept(request)?.message.task_id)?;
+
+        let updated = self
+            .updater
+            .update(task_id, None, |update| {
+                Box::pin(ready(trial::request(update)))
+            })
+            .await?;
+        Ok(Response::new(updated.reply))
     }
 
     async fn take_task(

@@ -25,6 +25,7 @@ pub mod samples;
 mod statement;
 pub mod store;
 pub mod to_proto;
+pub mod trial;
 pub mod update;
 pub mod updater;
 mod validate;

@@ -3,7 +3,7 @@
 use muster_proto::{scalar, time::timestamp, verification::v1 as pb};
 use muster_verdict::{
     Authority, Check, Claim, Decided, Decision, Evidence, Finding, Ground, Receipt, Route, Scalar,
-    Standing, State, Verdict, Verification,
+    Standing, State, Trial, TrialResult, Verdict, Verification,
 };
 
 use crate::{
@@ -48,6 +48,7 @@ pub fn task(task: &StoredTask, excerpts: &Excerpts) -> pb::Task {
         verifications,
         decisions: record.decisions.iter().map(task_decision).collect(),
         receipts: record.receipts.iter().map(receipt_summary).collect(),
+        trial: record.trial.as_ref().map(trial),
         ..summary(task)
     }
 }
@@ -99,6 +100,28 @@ pub fn verification(
         disagrees_with: disagreement.map(|receipt| receipt.id.clone()),
         history_problem: verification.history_problem.clone(),
         broken_attempts,
+    }
+}
+
+pub fn trial(trial: &Trial) -> pb::Trial {
+    pb::Trial {
+        ended: trial.ended,
+        step: trial.step.clone(),
+        problem: trial.problem.clone(),
+        output: trial.output.clone(),
+        results: trial.results.iter().cloned().map(trial_result).collect(),
+    }
+}
+
+fn trial_result(result: TrialResult) -> pb::TrialResult {
+    pb::TrialResult {
+        obligation_id: result.obligation_id,
+        summary: result.summary,
+        warnings: result.warnings,
+        output: result.output,
+        passed: result.passed,
+        failed: result.failed,
+        skipped: result.skipped,
     }
 }
 

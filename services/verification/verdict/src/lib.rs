@@ -15,6 +15,7 @@ mod task;
 #[cfg(test)]
 mod test_records;
 mod time;
+mod trial;
 mod verdict;
 mod verification;
 
@@ -28,6 +29,7 @@ pub use self::{
         refusal::Refusal,
     },
     time::Time,
+    trial::{Trial, TrialResult},
     verdict::{Authority, State, Verdict},
     verification::{BrokenAttempt, History, Integrity, Verification},
 };

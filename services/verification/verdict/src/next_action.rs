@@ -66,7 +66,7 @@ impl Check<'_> {
                 format!("The evidence can change, and was observed before the claim. {CLAIM_AGAIN}")
             }
             Ground::Inconclusive => {
-                format!("The check could not tell; `detail` says why. {CLAIM_AGAIN}")
+                format!("The check could not tell, for the reason that it gives. {CLAIM_AGAIN}")
             }
             Ground::NoBaseline => String::from(
                 "No value was captured before the work, so a person must decide the task.",
@@ -78,12 +78,12 @@ impl Check<'_> {
 fn how_to_repair(kind: Kind) -> &'static str {
     match kind {
         Kind::Tests => {
-            "Make the tests named in `detail` run and pass, without removing or skipping any, \
+            "Make the tests that the check names run and pass, without removing or skipping any, \
              then commit and claim again."
         }
         Kind::Command => "Make the command exit with 0, then commit and claim again.",
         Kind::Diff => {
-            "Undo your changes to the files named in `detail`, then commit and claim again."
+            "Undo your changes to the files that the check names, then commit and claim again."
         }
         Kind::Http | Kind::Sql | Kind::Browser | Kind::Judgment | Kind::Review | Kind::External => {
             "Make what is observed meet what is expected, then claim again."
@@ -97,7 +97,7 @@ impl Task {
         match self.standing(policy) {
             Standing::Open => self.why_open(policy),
             Standing::Verified => "Every obligation holds.",
-            Standing::Returned => "A check failed. Do what its next_action says.",
+            Standing::Returned => "A check failed. Do what it says to do next.",
             Standing::NeedsDecision => match self.latest() {
                 Some(latest) => self.why_decision_is_needed(policy, latest),
                 None => WAIT_FOR_PERSON,

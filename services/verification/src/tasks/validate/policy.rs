@@ -17,7 +17,7 @@ const ANY_ANSWER_PASSES: &str = "cannot fail: it expects nothing that the answer
 const NO_CHECK: &str =
     "cannot fail: it has no check. Give it one, such as tests, command, review or external";
 
-const NO_REPORT_PATH: &str = "is required: the path of the JUnit report, within the checkout";
+const NO_REPORT_PATH: &str = "is required: the path of the report, within the checkout";
 const NO_REPO: &str = "needs the task to have a repo";
 const BAD_GLOB: &str = "holds a glob with an unclosed bracket or brace";
 const BAD_URL: &str = "must be an http or https URL with no password in it";

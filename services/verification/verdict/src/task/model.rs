@@ -4,13 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{policy::Policy, time::Time, verdict::Verdict, verification::Verification};
+use crate::{
+    policy::Policy, time::Time, trial::Trial, verdict::Verdict, verification::Verification,
+};
 
 /// All that has happened to a task. What it asks for is in its [`Policy`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Task {
     pub baseline: Baseline,
+    /// The latest trial of the baseline, if one was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
     /// The agent that took the task.
     pub agent_id: Option<String>,
     /// Everyone who took or claimed the task: the agent, and a platform that acted for it.
@@ -49,7 +54,12 @@ impl Task {
         self.latest().filter(|latest| !latest.closed)
     }
 
-    pub(crate) fn awaits_baseline(&self, policy: &Policy) -> bool {
+    /// Whether a trial has been asked for, and has not ended.
+    pub fn awaits_trial(&self) -> bool {
+        self.trial.as_ref().is_some_and(|trial| !trial.ended)
+    }
+
+    pub fn awaits_baseline(&self, policy: &Policy) -> bool {
         policy.needs_baseline() && !self.baseline.pinned
     }
 
