@@ -18,7 +18,8 @@ RUN cp --parents --dereference \
     /etc/ssl/certs/ca-certificates.crt /files
 
 FROM ${RUNNER_BASE} AS runner
-RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap ca-certificates git && \
+RUN apt-get update && \
+    apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client && \
     rm -rf /var/lib/apt/lists/* && \
     useradd --uid 65532 --user-group --home-dir /data muster && \
     install -d -o muster -g muster /data /opt/muster && \

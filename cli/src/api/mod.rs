@@ -16,3 +16,4 @@ pub mod log;
 mod open_enum;
 pub mod profiles;
 pub mod tasks;
+pub mod trials;

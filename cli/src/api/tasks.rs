@@ -10,6 +10,7 @@ use super::{
     client::{Client, Reply},
     ids::{ReceiptId, TaskId, VerificationId},
     open_enum::open_enum,
+    trials::{QueuePlace, Trial},
 };
 
 open_enum! {
@@ -68,6 +69,9 @@ pub struct Task {
     /// One for each claim, oldest first.
     pub verifications: Vec<Verification>,
     pub decisions: Vec<Decision>,
+    pub trial: Option<Trial>,
+    /// Set while the baseline waits for a runner.
+    pub queue: Option<QueuePlace>,
 }
 
 impl Task {
@@ -155,7 +159,22 @@ pub struct Check {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
+    pub id: String,
+    pub sha256: String,
+    /// The end of its text.
     pub excerpt: String,
+}
+
+impl Evidence {
+    /// Whether it is the runner's list of failures, each with its place and message.
+    pub fn lists_failures(&self) -> bool {
+        self.id == "failures"
+    }
+}
+
+#[derive(Deserialize)]
+struct EvidenceText {
+    content: String,
 }
 
 /// A task whose obligations a person reviews. Users write other tasks as files.
@@ -203,6 +222,22 @@ impl Client {
     pub async fn decide_task(&self, id: &TaskId, decision: &Decision) -> Result<Reply<Task>> {
         let body = serde_json::to_string(decision)?;
         self.post(&format!("/tasks/{id}/decision"), &body).await
+    }
+
+    /// Puts the whole of each list of failures in place of its excerpt. One that cannot be read, as
+    /// when it has been purged, is left as it is.
+    pub async fn read_failures(&self, verification: &mut Verification) {
+        let id = &verification.verification_id;
+        let checks = verification.checks.iter_mut();
+
+        for evidence in checks.flat_map(|check| &mut check.evidence) {
+            let path = format!("/verifications/{id}/evidence/{}", evidence.sha256);
+            if evidence.lists_failures()
+                && let Ok(reply) = self.get::<EvidenceText>(&path).await
+            {
+                evidence.excerpt = reply.body.content;
+            }
+        }
     }
 
     /// Reads a verification. While it is running, the server holds the reply for up to

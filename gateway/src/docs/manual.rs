@@ -40,6 +40,7 @@ const PAGES: &[ManualPage] = &[
     page!("dashboard"),
     page!("verification"),
     page!("runner"),
+    page!("test-suites"),
     page!("receipts"),
     page!("webhooks"),
     page!("mood"),

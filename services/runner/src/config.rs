@@ -22,8 +22,8 @@ pub struct Config {
     /// The browser for `browser` checks. By default it is looked for on the sandbox's `PATH`.
     pub chromium: Option<PathBuf>,
     pub limits: Limits,
-    /// An `Authorization` header for repositories, by URL prefix.
-    pub git: BTreeMap<String, String>,
+    /// Credentials for repositories, by URL prefix.
+    pub git: BTreeMap<String, GitCredential>,
     /// Postgres URLs, by the name that `sql` checks use.
     pub sql: BTreeMap<String, String>,
     /// Credentials, by the name that `http` checks use.
@@ -33,6 +33,17 @@ pub struct Config {
 }
 
 impl Config {
+    /// The paths that checks cannot see: those in `hide`, and the SSH keys.
+    pub(crate) fn hidden_paths(&self) -> Vec<PathBuf> {
+        let mut paths = self.hide.clone();
+        for credential in self.git.values() {
+            if let GitCredential::Ssh { ssh_key, .. } = credential {
+                paths.push(ssh_key.clone());
+            }
+        }
+        paths
+    }
+
     /// Reads TOML. An error gives the line's number and never quotes the line, because it can hold
     /// a secret.
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -79,6 +90,24 @@ impl Default for Limits {
             processes: 512,
         }
     }
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a git credential is a header's value, { user, token } or { ssh_key, known_hosts }"
+)]
+pub enum GitCredential {
+    /// The value of an `Authorization` header.
+    Header(String),
+    /// These are sent as HTTP Basic, which is all that GitHub and GitLab take.
+    Basic { user: String, token: String },
+    /// The paths of a private key with no passphrase, and of the servers' public keys.
+    Ssh {
+        ssh_key: PathBuf,
+        known_hosts: PathBuf,
+    },
 }
 
 /// A header that an `http` check can ask to have sent.

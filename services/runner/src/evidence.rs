@@ -1,11 +1,15 @@
 //! Builds evidence, and cuts text to the lengths that the server accepts.
 
 use muster_proto::verification::v1::{Evidence, EvidenceType};
+use muster_suites::text::{first_chars, last_lines};
 
 const MAX_ORIGIN_CHARS: usize = 500;
 
 /// A little under the server's limit on a `detail` or an `observed`, to leave room for "…".
 const MAX_DETAIL_CHARS: usize = 1990;
+/// The same, for a trial's `output`.
+const MAX_OUTPUT_CHARS: usize = 3990;
+const OUTPUT_END_LINES: usize = 25;
 
 /// A piece of evidence that is text. `origin` says where it was read: a command, a URL or a name.
 pub fn text(id: &str, kind: EvidenceType, origin: &str, content: String) -> Evidence {
@@ -42,12 +46,21 @@ pub fn clip(text: &str) -> String {
     }
 }
 
-/// The first `count` characters of `text`, or all of it if it has fewer.
-pub fn first_chars(text: &str, count: usize) -> &str {
-    match text.char_indices().nth(count) {
-        Some((end, _)) => &text[..end],
-        None => text,
+/// Makes `text` short enough for a trial's `output`, by whole lines from its start.
+pub fn clip_output(text: &str) -> String {
+    let kept = first_chars(text, MAX_OUTPUT_CHARS);
+    match kept.rsplit_once('\n') {
+        _ if kept.len() == text.len() => text.into(),
+        Some((whole_lines, _)) => format!("{whole_lines}\n…"),
+        None => format!("{kept}…"),
     }
+}
+
+/// The last lines of a command's output, as far as they fit in a trial's `output`.
+pub fn output_end(text: &str) -> String {
+    let lines = last_lines(text, OUTPUT_END_LINES);
+    let excess = lines.chars().count().saturating_sub(MAX_OUTPUT_CHARS);
+    lines.chars().skip(excess).collect()
 }
 
 #[cfg(test)]

@@ -42,7 +42,7 @@ pub async fn send(request: RequestBuilder) -> Result<Response> {
     })
 }
 
-fn host_unreachable(error: reqwest::Error) -> CheckError {
+pub fn host_unreachable(error: reqwest::Error) -> CheckError {
     let cause = root_cause(error);
     CheckError::transient(format!("the host could not be reached: {cause}"))
 }

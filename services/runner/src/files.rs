@@ -50,7 +50,7 @@ pub async fn clear(dir: &Path) -> io::Result<()> {
 }
 
 /// A command that inherits `PATH` alone, and so none of the runner's settings.
-fn command_without_secrets(program: &str) -> Command {
+pub fn command_without_secrets(program: &str) -> Command {
     let mut command = Command::new(program);
     command.env_clear();
     if let Some(path) = env::var_os("PATH") {

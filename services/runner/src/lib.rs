@@ -2,6 +2,7 @@
 //!
 //! It has a key, and no access to Muster's database.
 
+mod blocking;
 mod boundary;
 mod checks;
 pub mod config;
@@ -18,7 +19,6 @@ mod queue;
 mod runner;
 mod sandbox;
 mod state_dir;
-mod text;
 mod workspace;
 
 use std::{net::SocketAddr, path::Path};

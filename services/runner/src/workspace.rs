@@ -14,6 +14,7 @@ use std::{
 };
 
 use muster_proto::verification::v1::{EvidenceType, Policy};
+use muster_suites::{Project, text::shell_word};
 
 use crate::{
     config::Config,
@@ -66,30 +67,53 @@ impl<'a> Workspace<'a> {
         self.source.baseline_commit
     }
 
+    pub fn repository(&self) -> Option<&'a Repository<'a>> {
+        self.source.repository
+    }
+
+    /// The files that `commit` tracks. Their text is that of whichever checkout is the latest.
+    pub async fn project(&self, commit: &str) -> Result<Project> {
+        let files = match self.source.repository {
+            Some(repository) => repository.files(commit).await?,
+            None => Vec::new(),
+        };
+        let checkout = self.checkout(commit);
+        Ok(Project::new(&checkout.path, checkout.dir, files))
+    }
+
     /// Where to keep the result of a run at the baseline, for any task that asks for the same run.
-    /// `run_key` is what the result depends on, beside the repository, the commit and the setup.
+    /// `run_key` is what the result depends on, beside the checkout and its setup.
     pub fn baseline_result_path(&self, run_key: impl Debug) -> PathBuf {
         let policy = self.source.policy;
-        let key = (&policy.repo, self.baseline_commit(), &policy.setup, run_key);
-        self.state.baseline_path(key)
+        let checkout_key = (
+            &policy.repo,
+            self.baseline_commit(),
+            &policy.dir,
+            &policy.setup,
+        );
+        self.state.baseline_path((checkout_key, run_key))
     }
 
     /// A checkout of `commit` as its setup left it, with no trace of any earlier check.
     ///
     /// It takes the place of the previous checkout, which is why it borrows the workspace.
     pub async fn fresh_checkout(&mut self, commit: &str) -> Result<Checkout<'_>> {
-        if let Some(outcome) = self.prepared.get(commit) {
-            outcome.clone()?;
-        } else {
-            let outcome = self.prepare(commit).await;
-            self.prepared.insert(commit.into(), outcome.clone());
-            outcome?;
-        }
+        self.prepare_once(commit).await?;
 
         let checkout = self.checkout(commit);
         files::remove(&checkout.path).await?;
         files::copy(&self.prepared_path(commit), &checkout.path).await?;
         Ok(checkout)
+    }
+
+    /// Makes `commit` ready to be copied, unless that has been tried before.
+    pub async fn prepare_once(&mut self, commit: &str) -> Result<()> {
+        if let Some(outcome) = self.prepared.get(commit) {
+            return outcome.clone();
+        }
+        let outcome = self.prepare(commit).await;
+        self.prepared.insert(commit.into(), outcome.clone());
+        outcome
     }
 
     /// Checks `commit` out, runs the task's setup there, and puts the result aside to be copied.
@@ -149,6 +173,7 @@ impl<'a> Workspace<'a> {
             sandbox: self.sandbox,
             // Always the same path, because a virtual environment remembers where it was made.
             path: self.dir.join("work"),
+            dir: self.source.policy.dir(),
             cache: self.dir.join(format!("cache-{commit}")),
             local_repository: self.source.repository.and_then(Repository::local_path),
         }
@@ -171,6 +196,8 @@ pub struct Script<'a> {
 pub struct Checkout<'a> {
     sandbox: &'a Sandbox,
     path: PathBuf,
+    /// The folder of the checkout in which commands start.
+    dir: &'a str,
     /// This commit's own copy of the download cache.
     cache: PathBuf,
     /// The agent's own working tree, if it is on this machine. Commands must not see it.
@@ -184,7 +211,7 @@ impl Checkout<'_> {
 
     /// Runs a check's command here, with the download cache read-only.
     pub async fn run(&self, script: Script<'_>) -> Result<Finished> {
-        self.sandbox.run(self.launch(script)).await
+        self.launch(script, false).await
     }
 
     /// Runs the task's setup here, with the network and a download cache that it can write.
@@ -194,11 +221,7 @@ impl Checkout<'_> {
             network: true,
             timeout,
         };
-        let launch = Launch {
-            writable_cache: true,
-            ..self.launch(script)
-        };
-        let finished = self.sandbox.run(launch).await?;
+        let finished = self.launch(script, true).await?;
 
         let message = format!("the task's setup failed: {}", finished.describe_exit());
         // A setup that exits with an error may have lost the network. A cap would be hit again.
@@ -215,15 +238,20 @@ impl Checkout<'_> {
         )))
     }
 
-    fn launch<'a>(&'a self, script: Script<'a>) -> Launch<'a> {
-        Launch {
-            script: script.text,
+    async fn launch(&self, script: Script<'_>, writable_cache: bool) -> Result<Finished> {
+        let text = match self.dir {
+            "" => script.text,
+            dir => &format!("cd ./{} || exit\n{}", shell_word(dir), script.text),
+        };
+        let launch = Launch {
+            script: text,
             checkout: Some(&self.path),
             cache: Some(&self.cache),
-            writable_cache: false,
+            writable_cache,
             network: script.network,
             hide: self.local_repository.as_deref(),
             timeout: script.timeout,
-        }
+        };
+        self.sandbox.run(launch).await
     }
 }

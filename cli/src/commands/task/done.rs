@@ -130,7 +130,8 @@ pub async fn run(server: &ServerArgs, args: Args, format: Format) -> Result<Exit
     };
 
     let timeout = Duration::from_secs(args.wait.into());
-    let verification = wait_for_verdict(&client, &verification_id, timeout).await?;
+    let mut verification = wait_for_verdict(&client, &verification_id, timeout).await?;
+    client.read_failures(&mut verification.body).await;
     print_verdict(&verification, format);
 
     // The verdict stands whether or not its receipt can be saved here.

@@ -1,45 +1,48 @@
 //! `muster task new`, `take`, `show` and `decide`, which each end by printing the task.
 
-use std::{
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::{
     checkout,
     output::{self, Format},
+    waiting,
 };
 use crate::{
     api::{
-        client::{Client, Reply},
+        client::Reply,
         credentials::ServerArgs,
-        ids::TaskId,
         tasks::{Decision, Task},
     },
     files::read_request_body,
-    terminal::say,
+    terminal::{print_notice, say},
 };
 
-/// How long a runner gets to pin a task's baseline.
-const BASELINE_TIMEOUT: Duration = Duration::from_secs(120);
-/// The first pause between looks at the baseline. Each later one is twice as long.
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-/// The pause before which the user is told why the command is waiting.
-const ANNOUNCED_PAUSE: Duration = Duration::from_millis(800);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-
-pub async fn create(server: &ServerArgs, file: &Path, format: Format) -> Result<()> {
+pub async fn create(
+    server: &ServerArgs,
+    file: &Path,
+    with_trial: bool,
+    format: Format,
+) -> Result<()> {
     let body = read_request_body(file)?;
     let client = server.owner_client()?;
 
     let id = client.create_task(&body).await?.task_id;
     checkout::remember_task(&id);
-    let task = wait_for_baseline(&client, &id).await?;
+    let mut task = waiting::for_baseline(&client, &id).await?;
+
+    // The task exists whatever becomes of its trial, so the command succeeds.
+    if with_trial {
+        match waiting::for_trial(&client, &id).await {
+            Ok(tried) => task = tried,
+            Err(error) => print_notice(&format!("The baseline was not tried: {error:#}")),
+        }
+    }
 
     print(&task, format);
     if format == Format::Text {
+        print_trial(&task.body);
         say!(
             "\nAn agent takes it with: muster task take {}",
             task.body.task_id
@@ -60,7 +63,7 @@ pub async fn take(
         None => server.agent_client()?,
     };
 
-    wait_for_baseline(&client, &id).await?;
+    waiting::for_baseline(&client, &id).await?;
     let task = client.take_task(&id).await?;
     checkout::remember_task(&id);
 
@@ -78,7 +81,15 @@ pub async fn show(server: &ServerArgs, named_task: Option<String>, format: Forma
     let id = checkout::task_id(named_task)?;
     let client = server.agent_client().or_else(|_| server.owner_client())?;
 
-    print(&client.task(&id).await?, format);
+    let mut task = client.task(&id).await?;
+    if let Some(latest) = task.body.verifications.last_mut() {
+        client.read_failures(latest).await;
+    }
+
+    print(&task, format);
+    if format == Format::Text && task.body.verifications.is_empty() {
+        print_trial(&task.body);
+    }
     Ok(())
 }
 
@@ -113,29 +124,8 @@ fn print(task: &Reply<Task>, format: Format) {
     }
 }
 
-/// Waits until a runner has pinned the task's baseline, if the task needs one.
-async fn wait_for_baseline(client: &Client, id: &TaskId) -> Result<Reply<Task>> {
-    let started = Instant::now();
-    let mut pause = FIRST_PAUSE;
-
-    loop {
-        let task = client.task(id).await?;
-        let baseline = match &task.body.baseline {
-            Some(baseline) if !baseline.pinned => baseline,
-            _ => return Ok(task),
-        };
-
-        if let Some(problem) = &baseline.problem {
-            bail!("task {id} has no baseline: {problem}");
-        }
-        if started.elapsed() > BASELINE_TIMEOUT {
-            bail!("task {id} still has no baseline; is a runner running?");
-        }
-        if pause == ANNOUNCED_PAUSE {
-            eprintln!("Waiting for a runner to pin the baseline…");
-        }
-
-        tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(LONGEST_PAUSE);
+fn print_trial(task: &Task) {
+    if let Some(trial) = &task.trial {
+        say!("\n{}", output::describe_trial(trial));
     }
 }

@@ -5,6 +5,7 @@ mod done;
 mod init;
 mod manage;
 mod output;
+mod waiting;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -29,16 +30,15 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Write a starting task file for this Rust, Python or Node repository
-    Init {
-        #[arg(default_value = "muster-task.toml")]
+    /// Write a starting task file for the project in this folder
+    Init(init::Args),
+    /// Create a task from a TOML or JSON file, and try its baseline (an owner's command)
+    New {
         file: PathBuf,
-        /// What is to be done
+        /// Pin the baseline, but do not try the setup and the checks on it
         #[arg(long)]
-        title: Option<String>,
+        no_wait: bool,
     },
-    /// Create a task from a TOML or JSON file, and wait for its baseline (an owner's command)
-    New { file: PathBuf },
     /// Take a task (an agent's command)
     Take {
         /// Default: the task last created here
@@ -72,8 +72,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
 
     match args.command {
-        Command::Init { file, title } => init::run(&file, title.as_deref(), format)?,
-        Command::New { file } => manage::create(server, &file, format).await?,
+        Command::Init(args) => init::run(&args, format)?,
+        Command::New { file, no_wait } => manage::create(server, &file, !no_wait, format).await?,
         Command::Take { task, register } => manage::take(server, task, register, format).await?,
         Command::Done(args) => return done::run(server, args, format).await,
         Command::Show { task } => manage::show(server, task, format).await?,

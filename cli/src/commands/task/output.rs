@@ -1,6 +1,11 @@
 //! Describes tasks and verifications, for a person to act on.
 
-use crate::api::tasks::{Check, Task, Verdict, Verification};
+use muster_suites::text::last_lines;
+
+use crate::api::{
+    tasks::{Check, Task, Verdict, Verification},
+    trials::Trial,
+};
 
 /// How many of the last lines of a check's output are shown.
 const OUTPUT_LINES: usize = 15;
@@ -51,6 +56,39 @@ pub fn describe_task(task: &Task) -> String {
     lines.join("\n")
 }
 
+pub fn describe_trial(trial: &Trial) -> String {
+    let mut lines = vec![String::from("At the baseline:")];
+    let quote = |output: &Option<String>| {
+        let lines = output.as_deref().unwrap_or_default().lines();
+        lines
+            .map(|line| format!("    | {line}"))
+            .collect::<Vec<_>>()
+    };
+
+    if let Some(problem) = &trial.problem {
+        lines.push(format!(
+            "  Warning: nothing could be run, because {problem}."
+        ));
+        lines.extend(quote(&trial.output));
+    }
+    for result in &trial.results {
+        lines.push(format!("  {}  {}", result.obligation_id, result.summary));
+        lines.extend(quote(&result.output));
+        for warning in &result.warnings {
+            lines.push(format!("    Warning: {warning}"));
+        }
+    }
+
+    if !trial.ended {
+        lines.push("  The trial has not ended.".into());
+    } else if trial.has_warnings() {
+        lines.push(
+            "A task never changes. To put that right, edit its file and create another.".into(),
+        );
+    }
+    lines.join("\n")
+}
+
 pub fn describe_verification(verification: &Verification) -> String {
     let commit = verification.claim.commit.as_deref().unwrap_or_default();
     let mut lines = vec![format!("{} {commit}", verification.verdict)];
@@ -82,16 +120,13 @@ fn explain(check: &Check) -> Vec<String> {
         lines.push(format!("observed: {observed}"));
     }
 
-    if let Some(evidence) = check.evidence.first() {
-        let hidden = evidence
-            .excerpt
-            .lines()
-            .count()
-            .saturating_sub(OUTPUT_LINES);
-        for line in evidence.excerpt.lines().skip(hidden) {
-            lines.push(format!("| {line}"));
-        }
-    }
+    // A report's own account of what failed says more than the end of a log.
+    let shown = match check.evidence.first() {
+        Some(evidence) if evidence.lists_failures() => evidence.excerpt.clone(),
+        Some(evidence) => last_lines(&evidence.excerpt, OUTPUT_LINES),
+        None => String::new(),
+    };
+    lines.extend(shown.lines().map(|line| format!("| {line}")));
 
     lines.push(format!("next: {}", check.next_action));
     lines
@@ -181,6 +216,7 @@ mod tests {
         let check = Check {
             evidence: vec![Evidence {
                 excerpt: format!("early\n{}", "late\n".repeat(OUTPUT_LINES)),
+                ..Evidence::default()
             }],
             ..Check::default()
         };

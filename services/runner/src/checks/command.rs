@@ -1,91 +1,118 @@
 //! `command`: holds when the command exits with 0.
 
-use muster_proto::verification::v1::{CommandCheck, Evidence, EvidenceType, Obligation};
-use nix::sys::signal::Signal;
+use muster_proto::verification::v1::{CommandCheck, Obligation, TrialResult};
+use muster_suites::{signs, text::list_names};
 
 use super::{
     context::{CheckContext, timeout_or},
+    instrument,
     result::CheckResult,
 };
 use crate::{
     error::{CheckError, Result},
     evidence,
     sandbox::Finished,
-    workspace::Script,
+    workspace::{Script, Workspace},
 };
-
-// The exit statuses that say more about the sandbox than about the work.
-const PROGRAM_NOT_FOUND: i32 = 127;
-const FILE_TOO_LARGE: i32 = 128 + Signal::SIGXFSZ as i32;
 
 pub async fn run(
     context: &mut CheckContext<'_>,
     obligation: &Obligation,
     check: &CommandCheck,
 ) -> Result<CheckResult> {
-    let script = Script {
+    let script = script_of(context, obligation, check);
+    let finished = run_at(&mut context.workspace, context.commit, script).await?;
+    let output = instrument::output_evidence(&finished, script.text);
+
+    if finished.exit == Ok(0) {
+        return Ok(CheckResult::holds("It exited with 0.").with_evidence(output));
+    }
+    if let Some(lacking) = lacked_by_both(&mut context.workspace, script, &finished).await {
+        let message = format!("it failed for want of {lacking}, which the baseline lacks too");
+        return Err(CheckError::permanent(message).with_evidence(output));
+    }
+    let detail = format!("The command failed: {}.", finished.describe_exit());
+    Ok(CheckResult::violated(detail).with_evidence(output))
+}
+
+pub async fn try_baseline(
+    context: &mut CheckContext<'_>,
+    obligation: &Obligation,
+    check: &CommandCheck,
+) -> Result<TrialResult> {
+    let script = script_of(context, obligation, check);
+    let finished = run_at(&mut context.workspace, context.commit, script).await?;
+
+    let mut result = TrialResult::default();
+    if finished.exit == Ok(0) {
+        result.summary = "It exits with 0.".into();
+        return Ok(result);
+    }
+
+    result.summary = format!(
+        "It fails, so the work must mend that: {}.",
+        finished.describe_exit()
+    );
+    result.output = Some(evidence::output_end(&finished.transcript(script.text)));
+    result.warnings.extend(list_names(
+        "Unless the work is to provide them, the setup must install these",
+        signs::lacks(&finished.output).iter().map(String::as_str),
+    ));
+    Ok(result)
+}
+
+fn script_of<'a>(
+    context: &CheckContext<'_>,
+    obligation: &Obligation,
+    check: &'a CommandCheck,
+) -> Script<'a> {
+    Script {
         text: &check.run,
         network: check.network,
         timeout: timeout_or(obligation, context.config.limits.timeout()),
-    };
-    let checkout = context.workspace.fresh_checkout(context.commit).await?;
+    }
+}
+
+/// The error is that the command could not give a verdict on the work.
+async fn run_at(
+    workspace: &mut Workspace<'_>,
+    commit: &str,
+    script: Script<'_>,
+) -> Result<Finished> {
+    let checkout = workspace.fresh_checkout(commit).await?;
     let finished = checkout.run(script).await?;
 
-    let result = match exit_code(&finished, &check.run)? {
-        0 => CheckResult::holds("It exited with 0."),
-        _ => CheckResult::violated(format!("The command failed: {}.", finished.describe_exit())),
-    };
-    Ok(result.with_evidence(output_evidence(&finished, &check.run)))
-}
-
-/// The command's exit status. It is an error if the command could not give a verdict on the work.
-pub fn exit_code(finished: &Finished, script: &str) -> Result<i32> {
-    let error = match finished.exit {
-        Ok(PROGRAM_NOT_FOUND) => CheckError::permanent(
-            "a program was not found: the task's setup must install it, or the operator mount it",
-        ),
-        Ok(FILE_TOO_LARGE) => {
-            CheckError::permanent("it was stopped at its cap on the size of a file")
+    let had_a_fair_chance = || {
+        let exit = instrument::exit_code(&finished)?;
+        if exit != 0 {
+            instrument::check_disk(checkout.path(), &[&finished.output])?;
+            instrument::check_exit(exit)?;
+            instrument::check_start(&finished.output)?;
         }
-        Ok(code) => return Ok(code),
-        Err(_) => CheckError::permanent(finished.describe_exit()),
+        Ok(())
     };
-    Err(error.with_evidence(output_evidence(finished, script)))
+    had_a_fair_chance().map_err(|error: CheckError| {
+        error.with_evidence(instrument::output_evidence(&finished, script.text))
+    })?;
+    Ok(finished)
 }
 
-pub fn output_evidence(finished: &Finished, script: &str) -> Evidence {
-    let transcript = finished.transcript(script);
-    evidence::text("output", EvidenceType::Test, script, transcript)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn exit_code_of(exit: Result<i32, String>) -> Result<i32> {
-        let finished = Finished {
-            exit,
-            output: String::new(),
-        };
-        exit_code(&finished, "make")
+/// What a failed command lacked, if it fails for want of that at the baseline too.
+async fn lacked_by_both(
+    workspace: &mut Workspace<'_>,
+    script: Script<'_>,
+    failed: &Finished,
+) -> Option<String> {
+    let lacking = signs::lacks(&failed.output);
+    let baseline = workspace.baseline_commit();
+    if lacking.is_empty() || baseline.is_empty() {
+        return None;
     }
 
-    #[test]
-    fn an_ordinary_failure_is_a_verdict_on_the_work() {
-        assert_eq!(exit_code_of(Ok(2)).unwrap(), 2);
+    let before = run_at(workspace, baseline, script).await.ok()?;
+    if before.exit == Ok(0) {
+        return None;
     }
-
-    #[test]
-    fn a_missing_program_or_a_cap_is_a_permanent_error_with_the_output() {
-        for exit in [
-            Ok(PROGRAM_NOT_FOUND),
-            Ok(FILE_TOO_LARGE),
-            Err("9 seconds".into()),
-        ] {
-            let error = exit_code_of(exit).unwrap_err();
-
-            assert!(!error.retryable, "{error:?}");
-            assert_eq!(error.evidence[0].id, "output");
-        }
-    }
+    let lacked_before = signs::lacks(&before.output);
+    lacking.intersection(&lacked_before).next().cloned()
 }

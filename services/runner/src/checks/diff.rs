@@ -1,9 +1,10 @@
 //! `diff`: holds when the change touches nothing that is protected, and only what is allowed.
 
-use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::GlobSet;
 use muster_proto::verification::v1::{DiffCheck, EvidenceType};
+use muster_suites::{globs, text::list_names};
 
-use super::result::{CheckResult, list_names};
+use super::result::CheckResult;
 use crate::{
     error::{CheckError, Result},
     evidence, output,
@@ -36,34 +37,8 @@ pub fn run(changed_paths: &[String], check: &DiffCheck) -> Result<CheckResult> {
     Ok(CheckResult::from_problems(&problems, summary).with_evidence(listing))
 }
 
-/// Patterns work as in `.gitignore`: one with no slash in it matches at any depth, and a directory
-/// stands for all that is in it.
 fn compile(patterns: &[String]) -> Result<GlobSet> {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let from_root = anchor(pattern);
-        set.add(glob(&format!("{from_root}/**"))?);
-        set.add(glob(&from_root)?);
-    }
-    set.build().map_err(CheckError::permanent)
-}
-
-/// Rewrites a pattern so that it matches from the repository's root.
-fn anchor(pattern: &str) -> String {
-    let pattern = pattern.trim_end_matches('/');
-    if pattern.contains('/') {
-        let relative = pattern.trim_start_matches("./").trim_start_matches('/');
-        relative.into()
-    } else {
-        format!("**/{pattern}")
-    }
-}
-
-fn glob(pattern: &str) -> Result<Glob> {
-    GlobBuilder::new(pattern)
-        .literal_separator(true)
-        .build()
-        .map_err(CheckError::permanent)
+    globs::compile(patterns).map_err(CheckError::permanent)
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use muster_proto::{
     scalar,
     verification::v1::{EvidenceType, HttpCheck, Obligation, Outcome},
 };
+use muster_suites::text;
 use reqwest::{Client, StatusCode, Url, header::CONTENT_TYPE, redirect};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -21,7 +22,7 @@ use crate::{
     error::{CheckError, Result},
     evidence,
     fetch::{self, Response},
-    output, text,
+    output,
 };
 
 const MAX_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -116,7 +117,41 @@ async fn ask(
     if let Some(credential) = credential {
         body = redact(&body, credential);
     }
-    Ok(evaluate(check, url, response.status, &body))
+
+    let result = evaluate(check, url, response.status, &body);
+    match host_trouble(check, response.status) {
+        Some(error) => Err(CheckError {
+            evidence: result.evidence,
+            ..error
+        }),
+        None => Ok(result),
+    }
+}
+
+/// An answer that is about the host or the runner's standing with it, and not about the work.
+///
+/// A check that names the commit or sends a credential is taken to read a CI system. Any other
+/// reads the work itself, whose server errors are the agent's to mend.
+fn host_trouble(check: &HttpCheck, status: StatusCode) -> Option<CheckError> {
+    if is_expected_status(check, status) {
+        return None;
+    }
+    let reads_ci = check.credential.is_some() || check.url.contains("{commit}");
+    let is_refusal = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+
+    let code = status.as_u16();
+    if status == StatusCode::TOO_MANY_REQUESTS || (reads_ci && status.is_server_error()) {
+        let message = format!("the host answered {code}, which says nothing about the work");
+        Some(CheckError::transient(message))
+    } else if check.credential.is_some() && status.is_redirection() {
+        let message = format!("the host answered {code}, and a credential follows no redirect");
+        Some(CheckError::permanent(message))
+    } else if reads_ci && is_refusal {
+        let message = format!("the host answered {code}: it wants a credential that it accepts");
+        Some(CheckError::permanent(message))
+    } else {
+        None
+    }
 }
 
 fn body_text(response: &Response) -> String {

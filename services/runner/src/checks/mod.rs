@@ -9,14 +9,15 @@ mod context;
 mod diff;
 mod expected;
 mod http;
+mod instrument;
 mod result;
 pub mod sql;
 mod test_suite;
 
-use muster_proto::verification::v1::Obligation;
+use muster_proto::verification::v1::{Obligation, TrialResult};
 
 pub use self::{context::CheckContext, result::CheckResult};
-use crate::error::CheckError;
+use crate::error::{CheckError, Result};
 
 /// Runs whichever kind of check the obligation has.
 pub async fn run(context: &mut CheckContext<'_>, obligation: &Obligation) -> CheckResult {
@@ -39,4 +40,23 @@ pub async fn run(context: &mut CheckContext<'_>, obligation: &Obligation) -> Che
     };
 
     result.unwrap_or_else(CheckResult::from)
+}
+
+/// Whether an obligation's check runs a command in a checkout, and so can be tried beforehand.
+pub fn needs_checkout(obligation: &Obligation) -> bool {
+    obligation.tests.is_some() || obligation.command.is_some()
+}
+
+/// Runs such a check at the baseline, which must be the context's commit, and says how it went.
+pub async fn try_baseline(
+    context: &mut CheckContext<'_>,
+    obligation: &Obligation,
+) -> Result<TrialResult> {
+    if let Some(check) = &obligation.tests {
+        test_suite::try_baseline(context, obligation, check).await
+    } else if let Some(check) = &obligation.command {
+        command::try_baseline(context, obligation, check).await
+    } else {
+        Err(CheckError::permanent("it cannot be tried beforehand"))
+    }
 }

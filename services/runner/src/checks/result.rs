@@ -7,9 +7,6 @@ use muster_proto::{
 
 use crate::{error::CheckError, evidence};
 
-/// How many names a sentence lists before it only counts the rest.
-const MAX_NAMES_LISTED: usize = 8;
-
 #[derive(Debug)]
 pub struct CheckResult {
     /// `None` when there was nothing to run.
@@ -103,21 +100,6 @@ impl From<CheckError> for CheckResult {
     }
 }
 
-/// A sentence that lists the first few of `names` after `heading`, if there are any.
-pub fn list_names<'a>(heading: &str, names: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let names: Vec<_> = names.into_iter().collect();
-    if names.is_empty() {
-        return None;
-    }
-
-    let (listed, rest) = names.split_at(names.len().min(MAX_NAMES_LISTED));
-    let listed = listed.join(", ");
-    match rest.len() {
-        0 => Some(format!("{heading}: {listed}.")),
-        more => Some(format!("{heading}: {listed} and {more} more.")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -140,22 +122,5 @@ mod tests {
 
         assert!(finding.nothing_to_run);
         assert_eq!(finding.outcome(), Outcome::Unspecified);
-    }
-
-    #[test]
-    fn no_names_make_no_sentence() {
-        assert_eq!(list_names("Failing", []), None);
-    }
-
-    #[test]
-    fn names_beyond_the_eighth_are_only_counted() {
-        assert_eq!(
-            list_names("Failing", ["a"; 8]).unwrap(),
-            "Failing: a, a, a, a, a, a, a, a."
-        );
-        assert_eq!(
-            list_names("Failing", ["a"; 10]).unwrap(),
-            "Failing: a, a, a, a, a, a, a, a and 2 more."
-        );
     }
 }

@@ -30,15 +30,16 @@ const FIXED_ENV: &[(&str, &str)] = &[
 /// The most output that [`Git::text`] reads into memory.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
 
-pub struct Git<'a> {
-    /// The job's own directory, which holds the clone, its configuration and git's output.
-    dir: &'a Path,
+pub struct Git {
+    /// The directory that holds the clone, its configuration and git's output.
+    dir: PathBuf,
     /// How long each command may take.
     timeout: Duration,
 }
 
-impl<'a> Git<'a> {
-    pub fn new(dir: &'a Path, timeout: Duration) -> Self {
+impl Git {
+    pub fn new(dir: &Path, timeout: Duration) -> Self {
+        let dir = dir.into();
         Git { dir, timeout }
     }
 
@@ -47,14 +48,15 @@ impl<'a> Git<'a> {
         self.dir.join("clone.git")
     }
 
-    /// Makes the clone, empty, and gives every later command this configuration.
+    /// Makes the clone, with `url` as its origin, and gives every later command this configuration.
     ///
     /// The configuration goes in a file and not in arguments, where other users could read a
     /// credential.
-    pub async fn init(&self, configuration: &str) -> Result<()> {
+    pub async fn init(&self, configuration: &str, url: &str) -> Result<()> {
         fs::create_dir_all(self.clone_path())?;
         fs::write(self.configuration_path(), configuration)?;
         self.run(&["init", "--quiet", "--bare"]).await?;
+        self.run(&["config", "remote.origin.url", url]).await?;
         Ok(())
     }
 

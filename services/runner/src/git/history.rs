@@ -1,4 +1,6 @@
-//! Reads what a claim changed and who wrote it, from the clone's branches `baseline` and `claimed`.
+//! Reads what a claim changed and who wrote it.
+//!
+//! Commits are named by their ids alone, since a tag that an agent pushed could take any name.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -37,32 +39,35 @@ pub struct Change {
     pub paths: Vec<String>,
 }
 
-/// Reads the change. `baseline` and `commit` are the ids of the two branches' commits.
-pub async fn read_change(git: &Git<'_>, baseline: &str, commit: &str) -> Result<Change> {
-    if !descends_from_baseline(git).await? {
+/// Reads the change. `baseline` and `commit` are ids.
+pub async fn read_change(git: &Git, baseline: &str, commit: &str) -> Result<Change> {
+    if !descends_from(git, baseline, commit).await? {
         return Err(CheckError::permanent(format!(
             "{commit} does not descend from the baseline, {baseline}"
         )));
     }
 
-    let paths = changed_paths(git).await?;
+    let paths = changed_paths(git, baseline, commit).await?;
+    let range = format!("{baseline}..{commit}");
 
     let log_command = ["log", "--patch", "--format=commit %H"];
-    let log_args = plain_diff(&log_command, &["baseline..claimed"]);
+    let log_args = plain_diff(&log_command, &[&range]);
     let log_file = git.run(&log_args).await?;
 
-    let diff_args = plain_diff(&["diff"], &["baseline", "claimed"]);
+    let diff_args = plain_diff(&["diff"], &[baseline, commit]);
     let diff_file = git.run(&diff_args).await?;
 
     // The change is also reported as one patch, so that squashing its commits hides nobody.
-    let mut patches = commit_patches(git, &log_file).await?;
+    let mut patches = commit_patches(git, &range, &log_file).await?;
     patches.push(Patch {
         patch_id: patch_ids(git, &diff_file).await?.into_values().next(),
         emails: all_emails(&patches),
     });
 
     let diff = diff_evidence(&diff_file, baseline, commit)?;
-    let tree = git.text(&["rev-parse", "claimed^{tree}"]).await?;
+    let tree = git
+        .text(&["rev-parse", &format!("{commit}^{{tree}}")])
+        .await?;
     let history = CommitHistory {
         tree: tree.trim().into(),
         patches,
@@ -71,14 +76,18 @@ pub async fn read_change(git: &Git<'_>, baseline: &str, commit: &str) -> Result<
     Ok(Change { history, paths })
 }
 
-async fn descends_from_baseline(git: &Git<'_>) -> Result<bool> {
-    let args = ["rev-list", "--max-count=1", "claimed..baseline"];
+async fn descends_from(git: &Git, baseline: &str, commit: &str) -> Result<bool> {
+    let args = [
+        "rev-list",
+        "--max-count=1",
+        &format!("{commit}..{baseline}"),
+    ];
     let only_in_baseline = git.text(&args).await?;
     Ok(only_in_baseline.trim().is_empty())
 }
 
-async fn changed_paths(git: &Git<'_>) -> Result<Vec<String>> {
-    let args = plain_diff(&["diff", "--name-only", "-z"], &["baseline", "claimed"]);
+async fn changed_paths(git: &Git, baseline: &str, commit: &str) -> Result<Vec<String>> {
+    let args = plain_diff(&["diff", "--name-only", "-z"], &[baseline, commit]);
     let paths = git.text(&args).await?;
     Ok(paths.split_terminator('\0').map(String::from).collect())
 }
@@ -87,12 +96,12 @@ fn plain_diff<'a>(command: &[&'a str], revisions: &[&'a str]) -> Vec<&'a str> {
     [command, PLAIN_DIFF_OPTIONS, revisions].concat()
 }
 
-/// A patch for each commit since the baseline. `log_file` holds the diffs of those commits.
-async fn commit_patches(git: &Git<'_>, log_file: &Path) -> Result<Vec<Patch>> {
+/// A patch for each commit in `range`. `log_file` holds the diffs of those commits.
+async fn commit_patches(git: &Git, range: &str, log_file: &Path) -> Result<Vec<Patch>> {
     let ids = patch_ids(git, log_file).await?;
 
     let limit = format!("--max-count={}", MAX_COMMITS + 1);
-    let args = ["log", "-z", &limit, COMMIT_FORMAT, "baseline..claimed"];
+    let args = ["log", "-z", &limit, COMMIT_FORMAT, range];
     let commits = git.text(&args).await?;
 
     let patches: Vec<_> = commits
@@ -108,7 +117,7 @@ async fn commit_patches(git: &Git<'_>, log_file: &Path) -> Result<Vec<Patch>> {
 }
 
 /// The patch id of each diff in a file, by the hash of its commit.
-async fn patch_ids(git: &Git<'_>, diffs_file: &Path) -> Result<HashMap<String, String>> {
+async fn patch_ids(git: &Git, diffs_file: &Path) -> Result<HashMap<String, String>> {
     let diffs = File::open(diffs_file)?;
     let args = ["patch-id", "--stable"];
     let output = git.run_with_input(&args, diffs.into()).await?;

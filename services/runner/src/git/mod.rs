@@ -1,10 +1,18 @@
-//! The runner's own clone of a task's repository.
+//! The runner's own mirror of a task's repository.
 //!
-//! No check ever sees the clone, so git never reads a configuration or a hook that a check wrote.
+//! No check ever sees the mirror, so git never reads a configuration or a hook that a check wrote.
 
 mod command;
 mod history;
+mod lfs;
+mod location;
+mod mirror;
 mod remote;
 mod repository;
+mod ssh;
+mod submodules;
 
-pub use self::{history::Change, repository::Repository};
+pub use self::{
+    history::Change,
+    repository::{Origin, Repository},
+};

@@ -1,101 +1,98 @@
-//! What a job can ask of a task's repository: a commit's id, a change, or a checkout.
+//! What a job can ask of a task's repository: a change, a commit's files, or a checkout.
 
 use std::path::{Path, PathBuf};
 
 use muster_common::outbound::Guard;
 
 use super::{
-    command::Git,
     history::{self, Change},
+    location::Location,
+    mirror::Mirror,
     remote::Remote,
+    submodules::{self, Tree},
 };
-use crate::{
-    config::Config,
-    error::{CheckError, Result},
-};
+use crate::{config::Config, error::Result};
 
-pub struct Repository<'a> {
-    remote: Remote<'a>,
-    git: Git<'a>,
+/// Where a task's repository is, before anything has been fetched from it.
+pub struct Origin<'a> {
+    pub config: &'a Config,
+    pub guard: &'a Guard,
+    pub url: &'a str,
+    /// The job's own directory, in which the mirror is made.
+    pub dir: &'a Path,
 }
 
-impl<'a> Repository<'a> {
-    /// Fetches nothing yet. The clone will be made in `dir`.
-    pub fn new(config: &'a Config, guard: &'a Guard, url: &'a str, dir: &'a Path) -> Self {
-        Repository {
-            remote: Remote { config, guard, url },
-            git: Git::new(dir, config.limits.timeout()),
-        }
+impl<'a> Origin<'a> {
+    /// Fetches the commit that `reference` names at present, without its history, as the baseline.
+    pub async fn pin(&self, reference: &str) -> Result<Repository<'a>> {
+        let (mirror, baseline) = Mirror::of_ref(self.remote()?, self.dir, reference).await?;
+        Ok(Repository { mirror, baseline })
+    }
+
+    /// Fetches the baseline and one commit, which may be the same, with their history.
+    pub async fn fetch(&self, baseline: &str, commit: &str) -> Result<Repository<'a>> {
+        let mirror = Mirror::of_commits(self.remote()?, self.dir, &[baseline, commit]).await?;
+        Ok(Repository {
+            mirror,
+            baseline: baseline.into(),
+        })
+    }
+
+    fn remote(&self) -> Result<Remote<'a>> {
+        Ok(Remote {
+            config: self.config,
+            guard: self.guard,
+            location: Location::parse(self.url)?,
+            is_trusted: true,
+        })
+    }
+}
+
+/// The fetched commits of a task's repository.
+pub struct Repository<'a> {
+    mirror: Mirror<'a>,
+    baseline: String,
+}
+
+impl Repository<'_> {
+    pub fn baseline(&self) -> &str {
+        &self.baseline
     }
 
     /// Where the repository lies, if it is on this machine.
     pub fn local_path(&self) -> Option<PathBuf> {
-        self.remote.local_path()
+        match &self.mirror.remote.location {
+            Location::Local(path) => Some(path.clone()),
+            Location::Http(_) | Location::Ssh(_) => None,
+        }
     }
 
-    /// The id of the commit that `reference` names at present.
-    pub async fn resolve(&self, reference: &str) -> Result<String> {
-        let refspec = format!("{reference}:refs/pinned");
-        self.fetch(&["--depth=1"], &[&refspec]).await?;
-
-        let args = ["rev-parse", "--verify", "refs/pinned^{commit}"];
-        let commit = self.git.text(&args).await?;
-        Ok(commit.trim().into())
+    /// Reads what lies between the baseline and `commit`.
+    pub async fn read_change(&self, commit: &str) -> Result<Change> {
+        history::read_change(&self.mirror.git, &self.baseline, commit).await
     }
 
-    /// Fetches both commits with their history, and reads what lies between them.
-    pub async fn read_change(&self, baseline: &str, commit: &str) -> Result<Change> {
-        let baseline_refspec = format!("{baseline}:refs/heads/baseline");
-        let claimed_refspec = format!("{commit}:refs/heads/claimed");
-        self.fetch(&[], &[&baseline_refspec, &claimed_refspec])
-            .await?;
-
-        history::read_change(&self.git, baseline, commit).await
+    /// The paths of a commit's files.
+    pub async fn files(&self, commit: &str) -> Result<Vec<String>> {
+        let args = ["ls-tree", "-r", "-z", "--name-only", commit];
+        let paths = self.mirror.git.text(&args).await?;
+        Ok(paths.split_terminator('\0').map(String::from).collect())
     }
 
-    /// Makes a working tree of a commit that has been fetched. The tree has a repository of its
-    /// own, which shares no file with the runner's clone.
-    pub async fn check_out(&self, commit: &str, destination: &Path) -> Result<()> {
-        let source = self.git.clone_path().display().to_string();
-        let destination = destination.display().to_string();
+    /// The text of a commit's file, which is empty if it has no such file.
+    pub async fn read_file(&self, commit: &str, path: &str) -> String {
+        let args = ["cat-file", "blob", &format!("{commit}:{path}")];
+        self.mirror.git.text(&args).await.unwrap_or_default()
+    }
 
-        let clone = [
-            "-c",
-            "protocol.file.allow=always",
-            "clone",
-            "--quiet",
-            "--no-hardlinks",
-            "--no-checkout",
-            &source,
-            &destination,
-        ];
-        self.git.run(&clone).await?;
-
-        let checkout = [
-            "-C",
-            &destination,
-            "checkout",
-            "--quiet",
-            "--detach",
+    /// Makes a working tree of a commit, with its tags, its submodules and its LFS files.
+    pub async fn check_out(&self, commit: &str, path: &Path) -> Result<()> {
+        let tree = Tree {
             commit,
-        ];
-        self.git.run(&checkout).await?;
-        Ok(())
-    }
-
-    async fn fetch(&self, options: &[&str], refspecs: &[&str]) -> Result<()> {
-        let configuration = self.remote.git_configuration().await?;
-        self.git.init(&configuration).await?;
-
-        let url = self.remote.url;
-        let mut args = vec!["fetch", "--quiet", "--no-tags"];
-        args.extend(options);
-        args.extend(["--", url]);
-        args.extend(refspecs);
-
-        self.git.run(&args).await.map_err(|error| {
-            CheckError::transient(format!("cannot fetch from {url}: {}", error.message))
-        })?;
-        Ok(())
+            trusted_commit: Some(&self.baseline),
+            path,
+            depth: 0,
+        };
+        submodules::check_out(&self.mirror, tree).await
     }
 }

@@ -1,24 +1,28 @@
 //! Pins a task's baseline: the commit at its `ref`, and the value of each `increases_by` query.
 
+use std::path::Path;
+
 use muster_proto::verification::v1::{Policy, ReportJobRequest, TaskBaseline};
 
-use crate::{checks::sql, config::Config, evidence, git::Repository};
+use super::job::Job;
+use crate::{
+    checks::{self, sql},
+    error::{CheckError, Result},
+    evidence,
+    git::Origin,
+};
 
 const DEFAULT_REF: &str = "HEAD";
 
 /// Captures all that it can, and returns the job's one report, which names what it could not.
-pub async fn capture(
-    config: &Config,
-    policy: &Policy,
-    repository: Option<&Repository<'_>>,
-) -> ReportJobRequest {
+pub async fn capture(job: &Job<'_>) -> ReportJobRequest {
+    let policy = job.policy;
     let mut baseline = TaskBaseline::default();
     let mut problems = Vec::new();
     let mut retryable = false;
 
-    if let Some(repository) = repository {
-        let reference = policy.r#ref.as_deref().unwrap_or(DEFAULT_REF);
-        match repository.resolve(reference).await {
+    if let Some(origin) = job.origin() {
+        match pin_commit(&origin, policy, job.dir).await {
             Ok(commit) => baseline.commit = Some(commit),
             Err(error) => {
                 retryable |= error.retryable;
@@ -31,7 +35,7 @@ pub async fn capture(
         if let Some(check) = &obligation.sql
             && check.increases_by.is_some()
         {
-            match sql::query_number(config, obligation, check).await {
+            match sql::query_number(&job.runner.config, obligation, check).await {
                 Ok(value) => {
                     baseline.values.insert(obligation.id.clone(), value);
                 }
@@ -52,4 +56,23 @@ pub async fn capture(
         done: true,
         ..ReportJobRequest::default()
     }
+}
+
+/// The commit at the task's `ref`. One that cannot be checked out is refused now, and not when an
+/// agent has done the work.
+async fn pin_commit(origin: &Origin<'_>, policy: &Policy, dir: &Path) -> Result<String> {
+    let reference = policy.r#ref.as_deref().unwrap_or(DEFAULT_REF);
+    let repository = origin.pin(reference).await?;
+    let commit = repository.baseline();
+
+    if policy.obligations.iter().any(checks::needs_checkout) {
+        let tree = dir.join("work");
+        repository.check_out(commit, &tree).await?;
+
+        if !tree.join(policy.dir()).is_dir() {
+            let message = format!("the commit {commit} has no folder {}", policy.dir());
+            return Err(CheckError::permanent(message));
+        }
+    }
+    Ok(commit.into())
 }

@@ -11,6 +11,7 @@ use muster_common::outbound::Guard;
 use muster_proto::verification::v1::{
     EvidenceType, Finding, Job, Judgment, Obligation, ReportJobRequest, Stance,
 };
+use muster_suites::text::first_chars;
 use reqwest::{Client, Url, redirect};
 
 use self::{prompt::ChatRequest, reply::Answer};
@@ -82,7 +83,7 @@ impl<'a> Judge<'a> {
             "answer",
             EvidenceType::Model,
             &self.model.model,
-            evidence::first_chars(&message, MAX_MESSAGE_CHARS).into(),
+            first_chars(&message, MAX_MESSAGE_CHARS).into(),
         ));
         Ok(finding)
     }

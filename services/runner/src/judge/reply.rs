@@ -1,10 +1,11 @@
 //! Reads the model's reply. Models keep to a format loosely, so only the stance is required.
 
 use muster_proto::verification::v1::{Citation, Stance};
+use muster_suites::text::first_chars;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{evidence::first_chars, lenient};
+use crate::lenient;
 
 /// How many opening braces in a message are tried as the start of the answer.
 const MAX_OBJECTS_TRIED: usize = 200;

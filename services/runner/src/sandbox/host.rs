@@ -26,11 +26,15 @@ const ETC_MOUNTS: &[&str] = &[
     "/etc/chromium",
     "/etc/chromium.d",
     "/etc/fonts",
+    "/etc/gradle",
+    "/etc/groovy",
     "/etc/group",
     "/etc/hosts",
     "/etc/java",
     "/etc/ld.so",
     "/etc/localtime",
+    "/etc/maven/logging",
+    "/etc/maven/m2.conf",
     "/etc/mime.types",
     "/etc/nsswitch.conf",
     "/etc/os-release",
@@ -59,17 +63,24 @@ const HOME_MOUNTS: &[&str] = &[
     ".cargo/bin",
     ".local/share/mise",
     ".local/share/uv/python",
+    ".local/share/fnm",
     ".nvm",
     ".pyenv",
     ".rustup",
+    ".sdkman/candidates",
     ".volta",
+    "go/bin",
 ];
 
 /// The parent of a directory on `PATH` is mounted if it holds one of these.
 const TOOLCHAIN_MARKERS: &[&str] = &[
-    "pyvenv.cfg",  // a virtual environment
-    "conda-meta",  // a conda environment
-    "lib/rustlib", // a Rust toolchain
+    "pyvenv.cfg",     // a virtual environment
+    "conda-meta",     // a conda environment
+    "lib/rustlib",    // a Rust toolchain
+    "pkg/tool",       // a Go toolchain
+    "lib/jrt-fs.jar", // a JDK
+    "bin/m2.conf",    // Maven
+    "include/node",   // Node
 ];
 
 /// The end of every command's `PATH`.
@@ -83,6 +94,7 @@ const FIXED_ENV: &[(&str, &str)] = &[
 /// The only variables that a command inherits from the runner.
 const INHERITED_ENV: &[&str] = &[
     "CURL_CA_BUNDLE",
+    "JAVA_HOME",
     "NODE_EXTRA_CA_CERTS",
     "PIP_CERT",
     "REQUESTS_CA_BUNDLE",
@@ -166,6 +178,8 @@ impl Host {
         self.path
             .iter()
             .filter_map(|bin| bin.parent())
+            // Node can be installed in a home or in `~/.local`, where much else is private.
+            .filter(|dir| !self.home.join(".local").starts_with(dir))
             .filter(|dir| is_toolchain(dir))
             .map(PathBuf::from)
     }

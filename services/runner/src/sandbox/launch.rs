@@ -2,6 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
+use muster_suites::text::without_colours;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -38,9 +39,9 @@ impl Finished {
         }
     }
 
-    /// The command, its output and its end, as a terminal would show them.
+    /// The command, its output and its end, as a terminal would show them but for the colours.
     pub fn transcript(&self, script: &str) -> String {
-        let output = self.output.trim_end();
+        let output = without_colours(self.output.trim_end());
         let exit = self.describe_exit();
         format!("$ {script}\n{output}\n[{exit}]")
     }

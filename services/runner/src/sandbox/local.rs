@@ -103,7 +103,7 @@ impl LocalSandbox {
         let mounts = host.mounts(config);
         let env = host.env(config, &mounts);
 
-        let mut hidden = config.hide.clone();
+        let mut hidden = config.hidden_paths();
         hidden.push(state_dir.into());
 
         LocalSandbox {
@@ -236,5 +236,11 @@ impl LocalSandbox {
             }
         }
         command.envs(&self.env);
+
+        // A setup can install programs for its checks there, outside the checkout.
+        if let Some(path) = self.env.get("PATH") {
+            let programs = seen_cache.join("bin");
+            command.env("PATH", format!("{}:{path}", programs.display()));
+        }
     }
 }

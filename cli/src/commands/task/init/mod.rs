@@ -1,86 +1,114 @@
-//! `muster task init`: writes a starting task file for the repository at hand.
+//! `muster task init`: writes a starting task file for the project in the current folder.
 
-mod recipe;
+mod task_file;
 
 use std::{
     fs::{self, File},
     io::Write,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use clap::builder::PossibleValuesParser;
+use muster_suites::{
+    Project,
+    frameworks::{self, Detected},
+};
 use serde_json::json;
 
-use self::recipe::Recipe;
+use self::task_file::TaskFile;
 use super::{
     checkout::{git, git_path},
     output::Format,
 };
 use crate::terminal::say;
 
-const DEFAULT_TITLE: &str = "Make the tests pass";
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(default_value = "muster-task.toml")]
+    file: PathBuf,
+    /// What is to be done
+    #[arg(long, default_value = "Make the tests pass")]
+    title: String,
+    /// A test that fails now and must pass afterwards. Give it once for each
+    #[arg(long, value_name = "NAME")]
+    must_fix: Vec<String>,
+    /// Let the other tests that fail now go on failing
+    #[arg(long)]
+    allow_failing: bool,
+    /// The tests to run, in a project that has several kinds
+    #[arg(long, value_parser = framework_names())]
+    framework: Option<String>,
+}
 
-/// Up to this many test files are protected by name. A diff check takes at most 100 globs.
-const MAX_NAMED_TEST_FILES: usize = 70;
+fn framework_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(frameworks::ALL.iter().map(|framework| framework.name))
+}
 
-pub fn run(file: &Path, title: Option<&str>, format: Format) -> Result<()> {
+pub fn run(args: &Args, format: Format) -> Result<()> {
     let root = git(&["rev-parse", "--show-toplevel"])?;
-    let recipe = Recipe::detect(Path::new(&root))?;
-
+    let dir = git(&["rev-parse", "--show-prefix"])?;
     let tracked = git(&["-C", &root, "ls-files", "-z"])?;
-    let protected = protected_globs(&recipe, tracked.split('\0'));
-    let text = task_file(title.unwrap_or(DEFAULT_TITLE), &root, &recipe, &protected);
+    let tracked = tracked.split_terminator('\0').map(String::from).collect();
+    let project = Project::new(Path::new(&root), &dir, tracked);
 
+    let detected = detect(&project, args.framework.as_deref())?;
+    let task_file = TaskFile {
+        title: &args.title,
+        repo: &root,
+        project: &project,
+        detected: &detected,
+        must_fix: &args.must_fix,
+        allow_failing: args.allow_failing,
+    };
+
+    let file = &args.file;
     File::create_new(file)
         .with_context(|| format!("cannot create {}", file.display()))?
-        .write_all(text.as_bytes())?;
+        .write_all(task_file.text().as_bytes())?;
     exclude_from_git(file, &root)?;
 
+    let found = describe(&detected);
     match format {
-        Format::Json => say!("{}", json!({"file": file})),
+        Format::Json => say!("{}", json!({"file": file, "found": found})),
         Format::Text => say!(
-            "Wrote {0}. Read it, then run: muster task new {0}",
+            "{}\nWrote {1}. Read it, then run: muster task new {1}",
+            found.join("\n"),
             file.display()
         ),
     }
     Ok(())
 }
 
-/// The globs of the files that the work must not change.
-///
-/// Tests are named one by one where that fits, which leaves the agent free to add new ones.
-fn protected_globs<'a>(recipe: &Recipe, tracked: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let test_files: Vec<_> = tracked.filter(|path| (recipe.is_test)(path)).collect();
-
-    let mut globs: Vec<_> = recipe.protected.iter().map(ToString::to_string).collect();
-    if test_files.len() <= MAX_NAMED_TEST_FILES {
-        globs.extend(test_files.into_iter().map(glob_for_path));
-    } else {
-        globs.extend(recipe.test_globs.iter().map(ToString::to_string));
+fn detect(project: &Project, named: Option<&str>) -> Result<Detected> {
+    let mut candidates = frameworks::ALL.to_vec();
+    if let Some(name) = named {
+        candidates.retain(|framework| framework.name == name);
     }
-    globs
+
+    frameworks::detect(project, &candidates).map_err(|why| {
+        anyhow!(
+            "cannot tell how to test this project: {why}\n\
+             \"Task files\" in docs/runner.md shows how to write one by hand"
+        )
+    })
 }
 
-/// A glob that matches a path from the root, with `?` for each bracket, brace or backslash.
-fn glob_for_path(path: &str) -> String {
-    format!("/{path}").replace(['[', ']', '{', '}', '\\'], "?")
-}
+/// What was found, a line for each fact.
+fn describe(detected: &Detected) -> Vec<String> {
+    let recipe = &detected.recipe;
+    let mut lines = recipe.found.clone();
 
-fn task_file(title: &str, repo: &str, recipe: &Recipe, protected: &[String]) -> String {
-    let quoted = |text: &str| toml::Value::from(text).to_string();
-    let protected: String = protected
-        .iter()
-        .map(|glob| format!("    {},\n", quoted(glob)))
-        .collect();
-
-    format!(
-        include_str!("task.toml.template"),
-        title = quoted(title),
-        repo = quoted(repo),
-        setup = quoted(&recipe.setup),
-        run = quoted(recipe.run),
-        protected = protected,
-    )
+    lines.push(format!("Files with tests: {}.", recipe.test_file_count));
+    for linter in &recipe.linters {
+        lines.push(format!("`{}` is a check of its own.", linter.name));
+    }
+    for other in &detected.others {
+        lines.push(format!(
+            "There are other tests too, which `--framework {other}` would run."
+        ));
+    }
+    lines
 }
 
 /// Has git ignore the task file. Left untracked, it would make `done` refuse a dirty tree.
@@ -101,45 +129,4 @@ fn exclude_from_git(file: &Path, root: &str) -> Result<()> {
         .open(exclude_file)?;
     writeln!(excludes, "\n/{}", path_in_repo.display())?;
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use std::iter::repeat_n;
-
-    use super::*;
-
-    fn recipe() -> Recipe {
-        Recipe {
-            setup: "make deps".into(),
-            run: "make test",
-            protected: &["Makefile"],
-            is_test: |path| path.starts_with("tests/"),
-            test_globs: &["tests"],
-        }
-    }
-
-    #[test]
-    fn a_few_tests_are_protected_by_name() {
-        let tracked = ["src/main.c", "tests/[id].c"].into_iter();
-        assert_eq!(
-            protected_globs(&recipe(), tracked),
-            ["Makefile", "/tests/?id?.c"]
-        );
-    }
-
-    #[test]
-    fn many_tests_are_protected_by_pattern() {
-        let tracked = repeat_n("tests/a.c", MAX_NAMED_TEST_FILES + 1);
-        assert_eq!(protected_globs(&recipe(), tracked), ["Makefile", "tests"]);
-    }
-
-    #[test]
-    fn the_task_file_is_toml_whatever_the_title() {
-        let title = "Say \"hi\"\n[now]";
-        let text = task_file(title, "/repo", &recipe(), &["Makefile".into()]);
-
-        let task: toml::Table = toml::from_str(&text).unwrap();
-        assert_eq!(task["title"].as_str(), Some(title));
-    }
 }

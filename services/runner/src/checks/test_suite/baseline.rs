@@ -1,38 +1,37 @@
 //! The suite's run at the baseline, which is made once and kept for every task that asks for it.
 
-use std::{fs, io, path::Path};
+use std::{fs, io::Write, path::Path};
 
-use super::{execute::Suite, model::SuiteRun};
-use crate::{error::Result, workspace::Workspace};
+use muster_suites::SuiteRun;
+use tempfile::NamedTempFile;
 
-pub async fn load_or_run(workspace: &mut Workspace<'_>, suite: &Suite<'_>) -> Result<SuiteRun> {
+use super::execute::{Execution, Suite};
+use crate::{blocking, error::Result, workspace::Workspace};
+
+/// A run that was kept comes with no evidence.
+pub async fn load_or_run(workspace: &mut Workspace<'_>, suite: &Suite<'_>) -> Result<Execution> {
     let commit = workspace.baseline_commit();
     if commit.is_empty() {
         // With no repository, nothing came before the claim.
-        return Ok(SuiteRun {
-            exit: 0,
-            report: None,
-        });
+        return Ok(Execution::default());
     }
 
-    let run_key = (
-        suite.script.text,
-        suite.report_pattern,
-        suite.script.network,
-    );
-    let path = workspace.baseline_result_path(run_key);
-    if let Some(run) = load(&path) {
-        return Ok(run);
+    let path = workspace.baseline_result_path((SuiteRun::VERSION, suite.key()));
+    let stored_path = path.clone();
+    if let Some(run) = blocking::run(move || load(&stored_path)).await? {
+        let evidence = Vec::new();
+        return Ok(Execution { run, evidence });
     }
 
-    let checkout = workspace.fresh_checkout(commit).await?;
-    let run = suite.execute(&checkout).await?.run;
-
-    // A run with no report is not kept: that may be this machine's fault, which can be mended.
-    if run.report.is_some() {
-        save(&path, &run)?;
-    }
-    Ok(run)
+    let execution = suite.execute(workspace, commit).await?;
+    blocking::run(move || {
+        // A run that lacked its report or anything else is not kept: the machine may be mended.
+        if execution.run.report.is_some() && execution.run.lacks.is_empty() {
+            save(&path, &execution.run)?;
+        }
+        Ok(execution)
+    })
+    .await?
 }
 
 fn load(path: &Path) -> Option<SuiteRun> {
@@ -40,6 +39,10 @@ fn load(path: &Path) -> Option<SuiteRun> {
     serde_json::from_slice(&json).ok()
 }
 
-fn save(path: &Path, run: &SuiteRun) -> io::Result<()> {
-    fs::write(path, serde_json::to_vec(run)?)
+/// Of two jobs that ran the same baseline at once, the first to finish is kept.
+fn save(path: &Path, run: &SuiteRun) -> std::io::Result<()> {
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(&serde_json::to_vec(run)?)?;
+    let _ = file.persist_noclobber(path);
+    Ok(())
 }

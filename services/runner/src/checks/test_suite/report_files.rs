@@ -1,8 +1,7 @@
 //! Finds a suite's report files in a checkout. It follows no link, which could lead out of it.
 
 use std::{
-    fs::{self, File},
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -14,19 +13,23 @@ use crate::error::{CheckError, Result};
 /// How deep a pattern with `**` in it is searched.
 const MAX_DEPTH: usize = 32;
 
-/// How much of one file is read.
-const MAX_REPORT_BYTES: u64 = 256 << 20;
+const MAX_REPORT_MB: u64 = 256;
 
 /// The files in a checkout that a pattern matches. Each is named by its path from the root.
-pub struct ReportFiles<'a> {
-    root: &'a Path,
+pub struct ReportFiles {
+    root: PathBuf,
     glob: GlobMatcher,
     depth: usize,
 }
 
-impl<'a> ReportFiles<'a> {
-    pub fn new(root: &'a Path, pattern: &str) -> Result<Self> {
+impl ReportFiles {
+    /// `pattern` starts from `dir`, which is the project's folder in the checkout.
+    pub fn new(root: &Path, dir: &str, pattern: &str) -> Result<Self> {
         let pattern = pattern.trim().trim_start_matches("./");
+        let pattern = match dir {
+            "" => pattern,
+            _ => &format!("{}/{pattern}", globset::escape(dir)),
+        };
         let glob = GlobBuilder::new(pattern)
             .literal_separator(true)
             .build()
@@ -38,7 +41,12 @@ impl<'a> ReportFiles<'a> {
         } else {
             pattern.split('/').count()
         };
+        let root = root.into();
         Ok(ReportFiles { root, glob, depth })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     pub fn remove_all(&self) -> io::Result<()> {
@@ -59,24 +67,27 @@ impl<'a> ReportFiles<'a> {
         names
     }
 
-    pub fn read(&self, name: &Path) -> io::Result<Vec<u8>> {
-        let file = File::open(self.root.join(name))?;
-
-        let mut bytes = Vec::new();
-        file.take(MAX_REPORT_BYTES).read_to_end(&mut bytes)?;
-        Ok(bytes)
+    pub fn read(&self, name: &Path) -> Result<Vec<u8>> {
+        let path = self.root.join(name);
+        if path.metadata()?.len() > MAX_REPORT_MB << 20 {
+            return Err(CheckError::permanent(format!(
+                "the report {} is over the cap of {MAX_REPORT_MB} MiB",
+                name.display()
+            )));
+        }
+        Ok(fs::read(path)?)
     }
 
     /// Everything that matches and is not a directory, in the order of the names.
     fn matching(&self) -> Vec<PathBuf> {
-        let entries = WalkDir::new(self.root)
+        let entries = WalkDir::new(&self.root)
             .max_depth(self.depth)
             .sort_by_file_name();
 
         let mut names = Vec::new();
         for entry in entries.into_iter().flatten() {
             if !entry.file_type().is_dir()
-                && let Ok(name) = entry.path().strip_prefix(self.root)
+                && let Ok(name) = entry.path().strip_prefix(&self.root)
                 && self.glob.is_match(name)
             {
                 names.push(name.into());
@@ -110,7 +121,7 @@ mod tests {
     fn links_and_empty_files_are_not_reports() {
         let checkout = checkout();
 
-        let files = ReportFiles::new(checkout.path(), "./*.xml").unwrap();
+        let files = ReportFiles::new(checkout.path(), "", "./*.xml").unwrap();
 
         assert_eq!(files.written(), [Path::new("top.xml")]);
     }
@@ -119,7 +130,7 @@ mod tests {
     fn a_double_star_searches_every_directory() {
         let checkout = checkout();
 
-        let files = ReportFiles::new(checkout.path(), "**/*.xml").unwrap();
+        let files = ReportFiles::new(checkout.path(), "", "**/*.xml").unwrap();
 
         assert_eq!(
             files.written(),
@@ -130,7 +141,7 @@ mod tests {
     #[test]
     fn a_link_is_removed_and_not_what_it_points_to() {
         let checkout = checkout();
-        let files = ReportFiles::new(checkout.path(), "*.xml").unwrap();
+        let files = ReportFiles::new(checkout.path(), "", "*.xml").unwrap();
 
         files.remove_all().unwrap();
 

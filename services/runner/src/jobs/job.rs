@@ -1,0 +1,73 @@
+//! What every kind of job has to work with.
+
+use std::path::Path;
+
+use muster_proto::verification::v1::{Policy, TaskBaseline};
+
+use crate::{
+    checks::CheckContext,
+    error::Result,
+    git::{Origin, Repository},
+    queue::Lease,
+    runner::Runner,
+    workspace::{Source, Workspace},
+};
+
+pub struct Job<'a> {
+    pub runner: &'a Runner,
+    pub lease: &'a Lease<'a>,
+    /// The job's own directory.
+    pub dir: &'a Path,
+    pub policy: &'a Policy,
+    pub baseline: &'a TaskBaseline,
+}
+
+impl<'a> Job<'a> {
+    /// `None` for a task with no repository.
+    pub fn origin(&self) -> Option<Origin<'a>> {
+        Some(Origin {
+            config: &self.runner.config,
+            guard: &self.runner.guard,
+            url: self.policy.repo.as_deref()?,
+            dir: self.dir,
+        })
+    }
+
+    /// Fetches the baseline and `commit`, if the task has a repository.
+    pub async fn fetch(&self, commit: &str) -> Result<Option<Repository<'a>>> {
+        match self.origin() {
+            Some(origin) => Ok(Some(origin.fetch(self.baseline.commit(), commit).await?)),
+            None => Ok(None),
+        }
+    }
+
+    /// What the checks of `commit` are given.
+    pub fn context(
+        &self,
+        repository: Option<&'a Repository<'a>>,
+        commit: &'a str,
+        changed_paths: Vec<String>,
+    ) -> CheckContext<'a> {
+        let Runner {
+            config,
+            guard,
+            sandbox,
+            state,
+        } = self.runner;
+        let source = Source {
+            policy: self.policy,
+            repository,
+            baseline_commit: self.baseline.commit(),
+        };
+
+        CheckContext {
+            config,
+            guard,
+            sandbox,
+            baseline: self.baseline,
+            commit,
+            changed_paths,
+            workspace: Workspace::new(config, sandbox, state, self.dir, source),
+        }
+    }
+}
