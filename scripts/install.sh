@@ -85,6 +85,21 @@ need_promtool() {
     fi
 }
 
+# Maven Central is not needed: the sample projects use the libraries that Debian packages.
+need_java_tools() {
+    have javac || plan "A JDK" apt=default-jdk-headless
+    have mvn || plan Maven apt=maven
+    have gradle || plan Gradle apt=gradle
+
+    plugins=/usr/share/maven-repo/org/apache/maven/plugins
+    for plugin in compiler resources; do
+        [ -d "$plugins/maven-$plugin-plugin" ] ||
+            plan "Maven's $plugin plugin" apt="libmaven-$plugin-plugin-java"
+    done
+    [ -d "$plugins/maven-surefire-plugin" ] || plan Surefire apt=libsurefire-java
+    [ -d /usr/share/maven-repo/junit/junit ] || plan JUnit apt=junit4
+}
+
 for_run() {
     if [ -z "${MUSTER_DATABASE_URL:-}" ] || [ -z "${MUSTER_REDIS_URL:-}" ]; then
         need_postgres_and_redis
@@ -103,6 +118,8 @@ for_test() {
     have curl || plan curl brew=curl apt=curl
     have chromium || have chromium-browser || have google-chrome || plan Chromium apt=chromium
     have npm || plan Node brew=node apt="nodejs npm"
+    have go || plan Go brew=go apt=golang-go
+    have gotestsum || plan gotestsum brew=gotestsum apt=gotestsum
     need_python_packages e2e
 }
 
@@ -113,8 +130,13 @@ for_test_all() {
     have openssl || plan openssl brew=openssl apt=openssl
     have kubectl || plan kubectl conda=kubernetes-client brew=kubectl
     have docker-compose || plan docker-compose conda=docker-compose brew=docker-compose
+    have git-lfs || plan git-lfs brew=git-lfs apt=git-lfs
 
     if is_linux; then
+        have ssh || plan ssh apt=openssh-client
+        # Debian's package of the server would start one that the network can reach.
+        have sshd || any_exists /usr/sbin/sshd || plan sshd conda=openssh
+        need_java_tools
         have kube-apiserver || plan kube-apiserver conda=kubernetes-server
         have etcd || plan etcd conda=etcd apt=etcd-server
         have buildah || plan buildah conda=buildah apt=buildah

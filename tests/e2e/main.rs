@@ -39,6 +39,7 @@ mod mood_privacy;
 mod overload;
 mod receipts;
 mod sandbox;
+mod suites;
 mod tasks;
 mod telemetry;
 mod verdicts;

@@ -1,4 +1,5 @@
-//! Holds Muster to other people's implementations of the standards that it speaks.
+//! Holds Muster to other people's implementations of the standards that it speaks, and to the
+//! package managers and build tools that it runs.
 //!
 //! `make test-all` runs these, with the packages of `tests/requirements/interop.txt`.
 
@@ -10,7 +11,9 @@
 )]
 
 mod example_client;
+mod git_hosts;
 mod mcp;
 mod openapi;
 mod otlp;
+mod recipes;
 mod signatures;

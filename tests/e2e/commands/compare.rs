@@ -5,10 +5,9 @@ use muster_test_support::{
     fixtures::{external, finding},
     json::pluck,
     repo::Repo,
+    terminal::Terminal,
 };
 use serde_json::{Value, json};
-
-use super::terminal::Terminal;
 
 /// How a candidate's first attempt at a task ends.
 enum FirstAttempt {

@@ -2,4 +2,3 @@
 
 mod compare;
 mod task;
-mod terminal;

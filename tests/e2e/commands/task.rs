@@ -2,24 +2,23 @@
 
 use std::fs;
 
-use muster_test_support::{app::TestApp, files::json_file, json::text, repo::Repo};
+use muster_test_support::{
+    app::TestApp,
+    files::json_file,
+    json::text,
+    repo::Repo,
+    terminal::{COMMAND_FAILED, NEEDS_REPAIR, REJECTED, SUCCESS, Terminal, WAITS_FOR_A_PERSON},
+    workday::assert_has,
+};
 use serde_json::{Value, json};
 
-use super::terminal::Terminal;
-
 const MANUAL: &str = include_str!("../../../docs/runner.md");
-
-const SUCCESS: i32 = 0;
-const COMMAND_FAILED: i32 = 1;
-const NEEDS_REPAIR: i32 = 2;
-const WAITS_FOR_A_PERSON: i32 = 3;
-const REJECTED: i32 = 5;
 
 /// A repository whose tests fail. Each file is a path and its content.
 struct Project<'a> {
     files: &'a [(&'a str, &'a str)],
     /// What `muster task done` says of the failing test.
-    failure: &'a str,
+    failure: &'a [&'a str],
     fix: (&'a str, &'a str),
 }
 
@@ -36,7 +35,7 @@ async fn follow_the_manual(project: Project<'_>) {
 
     repo.commit(&[("NOTES", "nearly there")]);
     let unfinished = terminal.run(done, NEEDS_REPAIR).await;
-    assert!(unfinished.contains(project.failure));
+    assert_has(&unfinished, project.failure);
 
     repo.commit(&[project.fix]);
     let finished = terminal.run(done, SUCCESS).await;
@@ -79,7 +78,11 @@ def refund(paid):
 
     follow_the_manual(Project {
         files: &[("shop.py", BROKEN), ("tests/test_shop.py", TEST)],
-        failure: "Failing: tests.test_shop.test_refund",
+        failure: &[
+            "Failing: tests.test_shop.test_refund",
+            "at tests/test_shop.py:4",
+            "0 == 3",
+        ],
         fix: ("shop.py", FIXED),
     })
     .await;
@@ -117,7 +120,7 @@ pub fn label(n: u32) -> String { itoa::Buffer::new().format(n).into() }
             ("src/lib.rs", BROKEN),
             ("tests/label.rs", TEST),
         ],
-        failure: "labels",
+        failure: &["label::labels", "at tests/label.rs:2", r#"left: "4""#],
         fix: ("src/lib.rs", FIXED),
     })
     .await;
@@ -135,7 +138,7 @@ require('node:test')('refunds', () => require('node:assert').equal(require('./sh
             ("shop.js", "module.exports = paid => 0;\n"),
             ("shop.test.js", TEST),
         ],
-        failure: "refunds",
+        failure: &["refunds", "at shop.test.js:1", "0 == 3"],
         fix: ("shop.js", "module.exports = paid => paid;\n"),
     })
     .await;

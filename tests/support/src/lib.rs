@@ -27,5 +27,7 @@ pub mod reply;
 pub mod repo;
 pub mod stores;
 mod tasks;
+pub mod terminal;
 pub mod time;
 pub mod tools;
+pub mod workday;

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::Mutex,
+    time::Duration,
 };
 
 use nix::{
@@ -13,7 +14,10 @@ use nix::{
     unistd::Pid,
 };
 
-use crate::{files::temp_path, time::eventually};
+use crate::{
+    files::temp_path,
+    time::{eventually, eventually_within},
+};
 
 /// The path of the binary under test. Cargo gives it to the tests and benchmarks that it runs.
 pub fn muster_binary() -> String {
@@ -145,6 +149,11 @@ impl Process {
     /// Waits for the process to end.
     pub async fn wait(&self) -> ExitStatus {
         eventually("the process has ended", async || self.status()).await
+    }
+
+    /// As [`Process::wait`], for a process that may take long.
+    pub async fn wait_at_most(&self, timeout: Duration) -> ExitStatus {
+        eventually_within(timeout, "the process has ended", async || self.status()).await
     }
 
     /// Waits for the process to end, and asserts that it failed and printed these words.

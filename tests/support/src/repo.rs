@@ -29,6 +29,13 @@ impl Repo {
         output_of(&mut git).trim().into()
     }
 
+    /// Adds a submodule from this machine's disk, and commits it.
+    pub fn add_submodule(&self, url: &str, path: &str) {
+        let allow_disk = ["-c", "protocol.file.allow=always"];
+        self.git(&[&allow_disk[..], &["submodule", "--quiet", "add", url, path]].concat());
+        self.commit(&[]);
+    }
+
     /// Writes the files, commits all that has changed, and returns the commit.
     pub fn commit(&self, files: &[(&str, &str)]) -> String {
         for (name, content) in files {

@@ -11,7 +11,15 @@ const SECONDS_IN_A_DAY: i64 = 86_400;
 
 /// Polls until `check` gives something. `what` completes the phrase "waiting until".
 pub async fn eventually<T>(what: &str, check: impl AsyncFn() -> Option<T>) -> T {
-    let deadline = Instant::now() + POLL_TIMEOUT;
+    eventually_within(POLL_TIMEOUT, what, check).await
+}
+
+pub async fn eventually_within<T>(
+    timeout: Duration,
+    what: &str,
+    check: impl AsyncFn() -> Option<T>,
+) -> T {
+    let deadline = Instant::now() + timeout;
 
     loop {
         if let Some(found) = check().await {
