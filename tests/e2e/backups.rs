@@ -222,7 +222,7 @@ async fn populate() -> Populated {
     for outcome in ["violated", "holds"] {
         paths.extend(store_decided_task(&app, outcome).await);
     }
-    paths.push(store_tried_task(&app).await);
+    paths.extend(store_tried_task(&app).await);
     store_moods(&app.muster).await;
 
     let webhook = json!({"url": "http://127.0.0.1:9/", "events": ["decision.needed"]});
@@ -297,12 +297,21 @@ async fn store_decided_task(app: &TestApp, outcome: &str) -> [String; 3] {
     ]
 }
 
-/// Stores a task on a repository, with a trial of its baseline, and returns its path.
-async fn store_tried_task(app: &TestApp) -> String {
-    let tests = json!({"run": "go test -json >out", "report": "out", "format": "go"});
+/// Stores a task on a repository, with sealed tests, a trial and a claim. It
+/// returns the paths of the task and its receipt.
+async fn store_tried_task(app: &TestApp) -> [String; 2] {
+    let tests = json!({
+        "run": "go test -json >out",
+        "report": "out",
+        "format": "go",
+        "test_files": ["*_test.go"],
+        "proof": true,
+    });
     let policy = json!({
         "repo": "git@example.com:shop.git",
         "dir": "api",
+        "setup_inputs": ["go.mod"],
+        "sealed_files": [{"path": "more_test.go", "content": "cGFja2FnZQ=="}],
         "obligations": [{"id": "unit", "tests": tests}],
     });
     let task = app.create_task("tried", policy).await;
@@ -326,7 +335,21 @@ async fn store_tried_task(app: &TestApp) -> String {
         "passed": 2,
     });
     report_next_job(json!({"trial": {"results": [result]}})).await;
-    task
+
+    app.agent.ok(&format!("POST {task}/take"), json!({})).await;
+    let claim = json!({"commit": "d".repeat(40), "unproved": "It is a race."});
+    let claimed = app.agent.ok(&format!("POST {task}/claims"), claim).await;
+
+    let mut doubt = with_fields(
+        finding("unit", "needs_person"),
+        json!({"shown": "Nothing broke."}),
+    );
+    doubt["evidence"][0]["sealed"] = true.into();
+    report_next_job(json!({"boundary": "b", "history": {"tree": "7ee"}, "findings": [doubt]}))
+        .await;
+
+    let found = app.reload(&claimed).await;
+    [task, format!("/receipts/{}", text(&found["receipt_id"]))]
 }
 
 /// Stores one published batch of five moods.

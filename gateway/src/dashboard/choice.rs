@@ -91,7 +91,8 @@ mod tests {
 
         assert_eq!(
             choice.faults.to_string(),
-            r#"findings[0].outcome must be one of holds, violated, inconclusive, not "ok""#,
+            "findings[0].outcome must be one of \
+             holds, violated, inconclusive, unmet, needs_person, not \"ok\"",
         );
     }
 

@@ -4,8 +4,8 @@
 //!
 //! - `jobs`, `comparisons` and `maintenance` work on tasks.
 //! - `tasks` loads a task, updates it, and commits it with all that the update wrote.
-//! - `log`, `outbox`, `job_queue`, `evidence`, `calibrations` and `idempotency` each own their
-//!   tables, and know a task only by its id.
+//! - `log`, `outbox`, `job_queue`, `evidence`, `sealed_files`, `calibrations` and `idempotency`
+//!   each own their tables, and know a task only by its id.
 //!
 //! In SQL, an argument that ends in `as _` is an array of borrowed, optional or fixed-size values,
 //! whose type sqlx's macros cannot check.
@@ -21,6 +21,7 @@ mod log;
 mod maintenance;
 mod metrics;
 mod outbox;
+mod sealed_files;
 mod tasks;
 
 /// What the `muster` command reads straight from the database, with no service running.

@@ -9,6 +9,7 @@ use crate::{
     evidence,
     ids::VerificationId,
     job_queue::LeasedJob,
+    sealed_files,
     tasks::{model::StoredTask, to_proto},
 };
 
@@ -27,6 +28,12 @@ pub async fn describe(
 ) -> Result<pb::Job> {
     let mut claim = None;
     let mut evidence = Vec::new();
+    let mut unproved = false;
+
+    let mut sealed_files = Vec::new();
+    if role == Role::Runner && task.proto_policy.sealed_sha256.is_some() {
+        sealed_files = sealed_files::load(db, task.id).await?;
+    }
 
     if let Some(verification_id) = job.verification_id
         && let Some(latest) = task.record.latest()
@@ -35,6 +42,7 @@ pub async fn describe(
             commit: latest.claim.commit.clone(),
             ..pb::Claim::default()
         });
+        unproved = latest.claim.unproved.is_some();
         if role == Role::Judge {
             evidence = evidence_for_judge(db, verification_id, latest).await?;
         }
@@ -49,6 +57,8 @@ pub async fn describe(
         obligation_ids: unanswered_obligations(&task, role),
         needs_history: needs_history(&task),
         evidence,
+        sealed_files,
+        unproved,
         trial: job.verification_id.is_none() && task.record.awaits_trial(),
         policy: Some(task.proto_policy),
     })

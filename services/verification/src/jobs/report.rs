@@ -133,6 +133,10 @@ async fn add_results(
         .findings
         .retain(|finding| unanswered.contains(&finding.obligation_id));
 
+    for finding in &mut report.findings {
+        doubt_if_not_crossed(&update.task, finding);
+    }
+
     if !attempt.results_count() {
         return add_broken_attempts(update, verifier, attempt, report);
     }
@@ -150,6 +154,19 @@ async fn add_results(
             .await?;
     }
     Ok(())
+}
+
+/// A runner that is too old to know `test_files` would pass work that it has not tried.
+fn doubt_if_not_crossed(task: &StoredTask, finding: &mut pb::Finding) {
+    let mut obligations = task.proto_policy.obligations.iter();
+    let obligation = obligations.find(|obligation| obligation.id == finding.obligation_id);
+    let tests = obligation.and_then(|obligation| obligation.tests.as_ref());
+
+    let is_crossed = tests.is_some_and(|tests| !tests.test_files.is_empty());
+    if is_crossed && finding.outcome() == pb::Outcome::Holds && finding.shown.is_none() {
+        finding.set_outcome(pb::Outcome::Inconclusive);
+        finding.detail = Some("this runner does not know test_files; upgrade it".into());
+    }
 }
 
 /// Whether a report brings the history that the task waits for, or says why there will be none.

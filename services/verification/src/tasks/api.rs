@@ -17,7 +17,7 @@ use crate::{
     calibrations, evidence,
     idempotency::RequestKey,
     ids::{TaskId, VerificationId},
-    job_queue,
+    job_queue, sealed_files,
     tasks::{
         access, actions, agents,
         create::create_task,
@@ -53,14 +53,19 @@ impl TaskService for TaskApi {
         let key = RequestKey::of(&call)?;
 
         let mut policy = call.message.policy.unwrap_or_default();
+        let sealed = call.message.sealed_files;
         validate::policy(&policy)?;
+        validate::sealed_files(&sealed, &policy)?;
+        if !sealed.is_empty() {
+            policy.sealed_sha256 = Some(sealed_files::digest(&sealed));
+        }
         if let Some(assignee) = &policy.assignee {
             // The id is stored in its canonical spelling.
             let agent_id = agents::resolve(&self.ingest, &actor, "assignee", assignee).await?;
             policy.assignee = Some(agent_id.to_string());
         }
 
-        let reply = create_task(&self.db, &policy, actor.id, key.as_ref()).await?;
+        let reply = create_task(&self.db, &policy, &sealed, actor.id, key.as_ref()).await?;
         Ok(Response::new(reply))
     }
 
@@ -232,12 +237,23 @@ impl TaskService for TaskApi {
         let call = accept(request)?;
         let id = parse_verification_id(&call.message.verification_id)?;
         let task_id = self.reader.task_of(id).await?;
-        access::require_visible(&call.actor()?, &self.reader.load(task_id).await?)?;
+        let task = self.reader.load(task_id).await?;
+        access::require_visible(&call.actor()?, &task)?;
 
         let Some(content) = evidence::find(&self.db, id, &call.message.sha256).await? else {
             let message = "there is no such evidence, or its content has been purged";
             return Err(Error::not_found(message).into());
         };
+
+        // The task is read again, since the evidence may have come after the first reading.
+        let verifications = self.reader.load(task_id).await?.record.verifications;
+        if verifications
+            .iter()
+            .any(|one| one.is_sealed(&content.sha256))
+        {
+            let message = "the evidence of sealed tests takes a person's or an admin's key";
+            call.caller.require(&[Role::Person, Role::Admin], message)?;
+        }
 
         let mut reply = pb::GetEvidenceResponse::default();
         if content.is_text {

@@ -7,6 +7,7 @@ use sqlx::PgPool;
 use crate::{
     idempotency::{self, RequestKey, StoredReply},
     job_queue::{self, JobKind},
+    sealed_files,
     tasks::{store, to_proto},
 };
 
@@ -14,6 +15,7 @@ use crate::{
 pub async fn create_task(
     db: &PgPool,
     policy: &pb::Policy,
+    sealed: &[pb::SealedFile],
     created_by: ActorId,
     key: Option<&RequestKey>,
 ) -> Result<pb::CreateTaskResponse> {
@@ -26,6 +28,7 @@ pub async fn create_task(
     }
 
     let task = store::create(&mut tx, policy, created_by).await?;
+    sealed_files::save(&mut tx, task.id, sealed).await?;
     if task.policy.needs_baseline() {
         job_queue::enqueue(&mut tx, task.id, JobKind::PinBaseline).await?;
     }

@@ -123,6 +123,7 @@ pub fn finding(said: Said, ground: Ground) -> Finding {
             said,
             observed: None,
             detail: None,
+            shown: None,
             evidence: vec![evidence("log")],
         },
         ground,
@@ -136,6 +137,7 @@ pub fn evidence(id: &str) -> Evidence {
         origin: "the pipeline".into(),
         sha256: format!("digest-of-{id}"),
         digest_matches: true,
+        sealed: false,
         changeable: false,
         observed_at: time(20),
     }

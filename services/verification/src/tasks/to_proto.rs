@@ -158,6 +158,7 @@ fn claim(claim: &Claim) -> pb::Claim {
         asserts,
         candidate: claim.candidate.clone(),
         cost_usd: claim.cost_usd,
+        unproved: claim.unproved.clone(),
     }
 }
 
@@ -225,7 +226,10 @@ fn evidence_summary(
         changeable: piece.changeable,
         observed_at: Some(timestamp(piece.observed_at)),
         age_seconds: (finding.at - piece.observed_at).num_seconds().max(0),
-        excerpt: excerpts.get(&piece.sha256).map(String::from),
+        excerpt: excerpts
+            .get(&piece.sha256)
+            .filter(|_| !piece.sealed)
+            .map(String::from),
     }
 }
 

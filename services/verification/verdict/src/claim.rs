@@ -21,6 +21,9 @@ pub struct Claim {
     /// The name under which the attempt takes part in a comparison.
     pub candidate: Option<String>,
     pub cost_usd: Option<f64>,
+    /// Why no test can show the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unproved: Option<String>,
 }
 
 impl Claim {

@@ -26,6 +26,9 @@ pub struct Report {
     pub said: Said,
     pub observed: Option<Scalar>,
     pub detail: Option<String>,
+    /// What the check has shown, for the receipt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown: Option<String>,
     pub evidence: Vec<Evidence>,
 }
 
@@ -53,6 +56,10 @@ pub enum Outcome {
     Holds,
     Violated,
     Inconclusive,
+    /// It does not hold, for a reason that contradicts no assert.
+    Unmet,
+    /// The check found something that a person must weigh.
+    NeedsPerson,
 }
 
 /// How a model says that the evidence bears on the claim.
@@ -77,6 +84,9 @@ pub struct Evidence {
     /// The source can change, so the evidence counts only if it was observed since the claim.
     pub changeable: bool,
     pub observed_at: Time,
+    /// Only people may read its content.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sealed: bool,
 }
 
 /// A report as it is recorded.
@@ -105,6 +115,8 @@ pub enum Ground {
     Holds,
     /// The verifier says that the obligation holds, but lacks the authority to pass it.
     BelowFloor,
+    Unmet,
+    NeedsPerson,
     #[serde(untagged)]
     Model(Route),
 }
@@ -125,7 +137,9 @@ impl Finding {
     pub fn verdict(&self) -> Verdict {
         match self.ground {
             Ground::Contradiction => Verdict::Mismatch,
-            Ground::Violated | Ground::Model(Route::CitedConflictException) => Verdict::Fail,
+            Ground::Violated | Ground::Unmet | Ground::Model(Route::CitedConflictException) => {
+                Verdict::Fail
+            }
             Ground::NothingToRun => Verdict::NotRun,
             // The authority is checked again here, so that no stored record can pass on one that we
             // do not trust.
@@ -133,6 +147,7 @@ impl Finding {
             Ground::Holds
             | Ground::BelowFloor
             | Ground::Inconclusive
+            | Ground::NeedsPerson
             | Ground::NoEvidence
             | Ground::DigestMismatch
             | Ground::StaleEvidence

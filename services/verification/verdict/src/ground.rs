@@ -89,6 +89,8 @@ impl ReportContext<'_> {
 
         match outcome {
             Outcome::Inconclusive => Ground::Inconclusive,
+            Outcome::Unmet => Ground::Unmet,
+            Outcome::NeedsPerson => Ground::NeedsPerson,
             Outcome::Holds | Outcome::Violated if contradicts => Ground::Contradiction,
             Outcome::Violated => Ground::Violated,
             Outcome::Holds if authority.can_pass(self.obligation.floor) => Ground::Holds,

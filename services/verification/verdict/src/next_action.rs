@@ -46,6 +46,13 @@ impl Check<'_> {
                  only a pass with that assert clears the mismatch."
             ),
             Ground::Violated => String::from(repair),
+            Ground::Unmet => {
+                String::from("Supply what the check says is missing, then commit and claim again.")
+            }
+            Ground::NeedsPerson => String::from(
+                "If the work needs what the check names, wait for a person to decide the task. \
+                 If it does not, undo that, commit, and claim again.",
+            ),
             Ground::Model(Route::CitedConflictException) => String::from(
                 "A model cited evidence against the claim. \
                  Repair that and claim again, or ask a person to overrule it.",

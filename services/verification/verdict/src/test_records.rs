@@ -48,6 +48,7 @@ pub fn report(outcome: Outcome) -> Report {
         origin: String::new(),
         sha256: String::new(),
         digest_matches: true,
+        sealed: false,
         changeable: false,
         observed_at: Time::default(),
     };
@@ -57,6 +58,7 @@ pub fn report(outcome: Outcome) -> Report {
         said: Said::Outcome(outcome),
         observed: None,
         detail: None,
+        shown: None,
         evidence: vec![evidence],
     }
 }

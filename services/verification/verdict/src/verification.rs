@@ -204,7 +204,16 @@ impl Verification {
         self.diff()
             .into_iter()
             .chain(from_others)
-            .filter(|piece| piece.digest_matches)
+            .filter(|piece| piece.digest_matches && !piece.sealed)
+    }
+
+    /// Whether the evidence with this digest is for people alone.
+    pub fn is_sealed(&self, sha256: &str) -> bool {
+        let mut pieces = self
+            .findings
+            .iter()
+            .flat_map(|finding| &finding.report.evidence);
+        pieces.any(|piece| piece.sealed && piece.sha256 == sha256)
     }
 
     /// The digest of every piece of evidence, each once.

@@ -29,9 +29,16 @@ fn tests(check: &pb::TestsCheck) -> String {
         "every test passes"
     };
 
-    let mut parts = vec![format!(
-        "{outcome} in `{run}`, none is removed or newly skipped"
-    )];
+    let old_tests = if check.test_files.is_empty() {
+        "none is removed or newly skipped"
+    } else {
+        "the baseline's tests pass too"
+    };
+
+    let mut parts = vec![format!("{outcome} in `{run}`, {old_tests}")];
+    if check.proof && check.must_fix.is_empty() {
+        parts.push("a test fails without the change".into());
+    }
     if !check.must_fix.is_empty() {
         parts.push(format!("it fixes {}", check.must_fix.join(", ")));
     }

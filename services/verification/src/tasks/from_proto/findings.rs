@@ -25,6 +25,7 @@ pub fn report(finding: &mut pb::Finding, now: Time) -> (Report, Vec<Content>) {
         said: said(finding),
         observed: finding.observed.as_ref().and_then(scalar),
         detail: finding.detail.clone(),
+        shown: finding.shown.clone(),
         evidence: pieces,
     };
     (report, contents)
@@ -53,6 +54,7 @@ pub fn evidence(sent: pb::Evidence, now: Time) -> (Evidence, Content) {
         digest_matches,
         changeable: is_changeable(evidence_type),
         observed_at: sent.observed_at.map_or(now, datetime),
+        sealed: sent.sealed,
     };
     let content = Content {
         sha256,
@@ -99,6 +101,8 @@ fn stance(sent: pb::Stance) -> Stance {
 fn outcome(sent: pb::Outcome) -> Outcome {
     match sent {
         pb::Outcome::Holds => Outcome::Holds,
+        pb::Outcome::Unmet => Outcome::Unmet,
+        pb::Outcome::NeedsPerson => Outcome::NeedsPerson,
         pb::Outcome::Violated => Outcome::Violated,
         pb::Outcome::Inconclusive | pb::Outcome::Unspecified => Outcome::Inconclusive,
     }

@@ -30,6 +30,7 @@ pub fn claim(sent: pb::Claim, at: Time) -> Claim {
         asserts,
         candidate: sent.candidate,
         cost_usd: sent.cost_usd,
+        unproved: sent.unproved,
     }
 }
 

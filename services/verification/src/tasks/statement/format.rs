@@ -90,6 +90,8 @@ pub struct ClaimEntry<'a> {
     pub summary: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unproved: Option<&'a str>,
 }
 
 /// On whose word a claim's boundary rests.
@@ -124,6 +126,8 @@ pub struct FindingEntry<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<&'a Scalar>,
     pub said: SaidEntry<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown: Option<&'a str>,
     pub verdict: Verdict,
     pub verifier: VerifierEntry<'a>,
 }

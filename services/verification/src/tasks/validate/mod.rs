@@ -3,5 +3,6 @@
 mod claim;
 mod findings;
 mod policy;
+mod sealed;
 
-pub use self::{claim::claim, findings::findings, policy::policy};
+pub use self::{claim::claim, findings::findings, policy::policy, sealed::sealed_files};

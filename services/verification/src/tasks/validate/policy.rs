@@ -18,6 +18,7 @@ const NO_CHECK: &str =
     "cannot fail: it has no check. Give it one, such as tests, command, review or external";
 
 const NO_REPORT_PATH: &str = "is required: the path of the report, within the checkout";
+const NO_TEST_FILES: &str = "needs test_files, to tell the tests from the code";
 const NO_REPO: &str = "needs the task to have a repo";
 const BAD_GLOB: &str = "holds a glob with an unclosed bracket or brace";
 const BAD_URL: &str = "must be an http or https URL with no password in it";
@@ -35,6 +36,11 @@ pub fn policy(policy: &pb::Policy) -> Result<()> {
     check_each(policy, |obligation| can_fail(CheckSpec::of(obligation)))
         .map_err(|error| error.with_reason(Code::InvalidArgument, "rail_6_cannot_fail"))?;
 
+    if !policy.setup_inputs.iter().all(|glob| is_glob(glob)) {
+        let mut faults = Faults::default();
+        faults.add("setup_inputs", BAD_GLOB);
+        return Err(Error::from(faults));
+    }
     check_each(policy, |obligation| {
         CheckSpec::all(obligation).try_for_each(|check| can_be_checked(check, policy))
     })
@@ -146,7 +152,17 @@ fn can_be_checked(check: CheckSpec<'_>, policy: &pb::Policy) -> Result<(), Flaw>
     match check {
         CheckSpec::Tests(tests) => {
             let is_usable = is_within_checkout(&tests.report) && is_glob(&tests.report);
-            require(is_usable, ".tests.report", NO_REPORT_PATH)
+            require(is_usable, ".tests.report", NO_REPORT_PATH)?;
+
+            let is_crossed = !tests.test_files.is_empty();
+            require(is_crossed || !tests.proof, ".tests.proof", NO_TEST_FILES)?;
+            require(
+                !is_crossed || policy.repo.is_some(),
+                ".tests.test_files",
+                NO_REPO,
+            )?;
+            let are_globs = tests.test_files.iter().all(|glob| is_glob(glob));
+            require(are_globs, ".tests.test_files", BAD_GLOB)
         }
         CheckSpec::Diff(diff) => {
             require(policy.repo.is_some(), ".diff", NO_REPO)?;

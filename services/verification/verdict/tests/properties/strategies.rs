@@ -127,6 +127,7 @@ prop_compose! {
             said,
             observed: observed.map(|number| Scalar::Number(number.into())),
             detail: None,
+            shown: None,
             evidence,
         };
         Posting { authority, report }
@@ -140,6 +141,7 @@ fn sound_evidence() -> Evidence {
         origin: String::new(),
         sha256: String::new(),
         digest_matches: true,
+        sealed: false,
         changeable: false,
         observed_at: claimed_at(),
     }
