@@ -19,7 +19,7 @@ ifeq ($(shell id -u),0)
 WITH_ROOT_TESTS := --include-ignored
 endif
 
-.PHONY: run test test-all bench lint sql contract docs
+.PHONY: run test test-all test-unearned bench lint sql contract docs
 .NOTPARALLEL:
 
 # Flags for `muster up` go in ARGS: make run ARGS="--http 127.0.0.1:9000"
@@ -37,17 +37,23 @@ test:
 test-all: test
 	@sh scripts/install.sh test-all
 	cargo test --locked --workspace --no-fail-fast $(EXTRA_TESTS) -- $(WITH_ROOT_TESTS)
+	cargo test --locked --workspace --test unearned -- reported
+
+# Every kind of unearned work, of which `test-all` tries only ten. It prints each one's outcome.
+test-unearned:
+	@sh scripts/install.sh test
+	cargo test --locked --workspace --test unearned -- --nocapture $(ARGS)
 
 # Some of the measures alone: make bench ARGS="floor http"
 bench:
-	@sh scripts/install.sh run
+	@sh scripts/install.sh test
 	cargo bench --locked --package muster --bench speed -- $(ARGS)
 
 lint:
 	@sh scripts/install.sh lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
-	cargo clippy --locked --workspace $(EXTRA_TESTS) -- --deny warnings
+	cargo clippy --locked --workspace $(EXTRA_TESTS) --test unearned -- --deny warnings
 	sh scripts/describe-sql.sh --check
 	buf lint proto
 	buf format --diff --exit-code proto

@@ -110,6 +110,9 @@ pub struct Claim {
     /// The name of the agent's configuration.
     pub candidate: Option<String>,
     pub cost_usd: Option<f64>,
+    /// Why no test can show the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unproved: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
@@ -161,8 +164,8 @@ pub struct Check {
 pub struct Evidence {
     pub id: String,
     pub sha256: String,
-    /// The end of its text.
-    pub excerpt: String,
+    /// The end of its text. Sealed evidence has none.
+    pub excerpt: Option<String>,
 }
 
 impl Evidence {
@@ -235,7 +238,7 @@ impl Client {
             if evidence.lists_failures()
                 && let Ok(reply) = self.get::<EvidenceText>(&path).await
             {
-                evidence.excerpt = reply.body.content;
+                evidence.excerpt = Some(reply.body.content);
             }
         }
     }

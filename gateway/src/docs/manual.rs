@@ -41,6 +41,7 @@ const PAGES: &[ManualPage] = &[
     page!("verification"),
     page!("runner"),
     page!("test-suites"),
+    page!("trying-the-work"),
     page!("receipts"),
     page!("webhooks"),
     page!("mood"),

@@ -6,8 +6,17 @@ use tokio::process::Command;
 
 /// Copies links as links, and keeps times, by which build tools know what is up to date.
 pub async fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    run_cp(&["-a"], from, to).await
+}
+
+/// As [`copy`], for files that build tools must take for changed.
+pub async fn copy_with_new_times(from: &Path, to: &Path) -> io::Result<()> {
+    run_cp(&["-a", "--no-preserve=timestamps"], from, to).await
+}
+
+async fn run_cp(options: &[&str], from: &Path, to: &Path) -> io::Result<()> {
     let output = command_without_secrets("cp")
-        .arg("-a")
+        .args(options)
         .args([from, to])
         .kill_on_drop(true)
         .output()

@@ -5,6 +5,7 @@
 //! jobs/<random>/    the scratch directory of one runner process
 //! caches/<key>/     the download cache of one repository
 //! baselines/<key>   the result of one test run at a baseline
+//! prepared/<key>/   a baseline's checkout, as its setup left it
 //! ```
 
 use std::{
@@ -26,9 +27,13 @@ const LOCK: &str = "lock";
 const JOBS: &str = "jobs";
 const CACHES: &str = "caches";
 const BASELINES: &str = "baselines";
+const ENVIRONMENTS: &str = "prepared";
 
 /// How long a download cache or a baseline's result is kept after it was last written.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// How long a prepared environment is kept after it was last used. No job runs for as long.
+const MAX_UNUSED: Duration = Duration::from_secs(3 * 24 * 60 * 60);
 
 pub struct StateDir {
     root: PathBuf,
@@ -53,7 +58,7 @@ impl StateDir {
         }
         lock_file.lock_shared()?;
 
-        for name in [JOBS, CACHES, BASELINES] {
+        for name in [JOBS, CACHES, BASELINES, ENVIRONMENTS] {
             create_private_dir(&root.join(name))?;
         }
         let scratch = tempfile::tempdir_in(root.join(JOBS))?;
@@ -74,6 +79,26 @@ impl StateDir {
     /// Where the result of a run at a baseline is kept. `key` is all that the result depends on.
     pub fn baseline_path(&self, key: impl Debug) -> PathBuf {
         self.root.join(BASELINES).join(file_name(key))
+    }
+
+    /// Where a prepared environment is kept. `key` is all that it depends on.
+    pub fn environment_path(&self, key: impl Debug) -> PathBuf {
+        self.root.join(ENVIRONMENTS).join(file_name(key))
+    }
+
+    /// Each is moved out of sight first, so that no job opens one that is half removed.
+    pub async fn remove_unused_environments(&self) {
+        let Ok(entries) = fs::read_dir(self.root.join(ENVIRONMENTS)) else {
+            return;
+        };
+        for entry in entries.flatten() {
+            let removed = self.scratch().join(entry.file_name());
+            if age(&entry).is_some_and(|age| age > MAX_UNUSED)
+                && fs::rename(entry.path(), &removed).is_ok()
+            {
+                let _ = files::remove(&removed).await;
+            }
+        }
     }
 
     /// Copies a repository's download cache to `to`. It fails if there is no such cache.

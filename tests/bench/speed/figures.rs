@@ -15,7 +15,7 @@ struct Comparison {
     decimals: usize,
 }
 
-const COMPARISONS: [Comparison; 6] = [
+const COMPARISONS: [Comparison; 8] = [
     Comparison {
         title: "check-ins over HTTP, over the floor",
         figure: "http",
@@ -56,6 +56,20 @@ const COMPARISONS: [Comparison; 6] = [
         figure: "3,650 days",
         baseline: "7 days",
         unit: "ms",
+        decimals: 2,
+    },
+    Comparison {
+        title: "a verdict on a fix, over its bare suite",
+        figure: "verdict on a fix",
+        baseline: "bare suite",
+        unit: "s",
+        decimals: 2,
+    },
+    Comparison {
+        title: "the same, when the fix brings its own test",
+        figure: "verdict with a new test",
+        baseline: "bare suite",
+        unit: "s",
         decimals: 2,
     },
 ];

@@ -1,7 +1,7 @@
 //! `make bench`: Muster beside the least that storing a check-in could cost, on one Postgres.
 //!
 //! An argument picks some of the measures, for a profiler: `floor`, `http`, `grpc`, `paced`,
-//! `large`, `history`, `receipts`.
+//! `large`, `history`, `receipts`, `verdicts`.
 
 #![allow(
     clippy::unwrap_used,
@@ -14,6 +14,7 @@ mod callers;
 mod figures;
 mod fleet;
 mod load;
+mod verdicts;
 
 use figures::Figures;
 use load::Turns;
@@ -205,6 +206,9 @@ async fn measure_round(figures: &mut Figures, selection: &Selection, fixtures: &
     }
     if selection.wants("receipts") {
         measure_receipts(figures, fixtures).await;
+    }
+    if selection.wants("verdicts") {
+        verdicts::measure(figures).await;
     }
 }
 

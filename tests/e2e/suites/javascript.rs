@@ -1,7 +1,7 @@
 //! The habits of node:test and of Vitest, and the recipe for npm.
 
 use muster_test_support::{
-    terminal::{NEEDS_REPAIR, SUCCESS},
+    terminal::{NEEDS_REPAIR, SUCCESS, WAITS_FOR_A_PERSON},
     workday::{Workday, assert_has},
 };
 
@@ -77,15 +77,15 @@ async fn a_file_that_did_not_load_gives_way_to_its_tests_and_not_to_an_early_exi
         ("test/other.test.js", other),
     ];
     let day = Workday::new(&files).await;
-    day.init(&[]).await;
+    day.init(&["--no-proof"]).await;
 
     day.assert_returned_with(&["test/total.test.js", "Cannot find module '../shop'"])
         .await;
 
     let exited = day
-        .done(&[("shop.js", "process.exit(0);")], NEEDS_REPAIR)
+        .done(&[("shop.js", "process.exit(0);")], WAITS_FOR_A_PERSON)
         .await;
-    assert_has(&exited, &["Removed or newly skipped: test/total.test.js."]);
+    assert_has(&exited, &["and now run no test: test/total.test.js."]);
 
     day.done(&[("shop.js", "exports.total = (a, b) => a + b;")], SUCCESS)
         .await;
@@ -154,7 +154,7 @@ async fn a_test_that_fails_after_its_subtests_is_named_although_the_report_omits
         ("test/a.test.js", &parent),
     ];
     let day = Workday::new(&files).await;
-    day.init(&["--allow-failing"]).await;
+    day.init(&["--allow-failing", "--no-proof"]).await;
 
     let returned = day
         .done(&[("shop.js", "exports.open = false;")], NEEDS_REPAIR)

@@ -1,5 +1,6 @@
 //! An owner and an agent at one repository, who use nothing but the command line.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
@@ -89,4 +90,13 @@ pub fn assert_has(output: &str, words: &[&str]) {
     for word in words {
         assert!(output.contains(word), "no {word:?} in:\n{output}");
     }
+}
+
+/// The field with which a new task seals these files.
+pub fn sealed_files(files: Files<'_>) -> Value {
+    let encode = |(path, content): &(&str, &str)| {
+        let content = BASE64_STANDARD.encode(content);
+        json!({"path": path, "content": content})
+    };
+    json!({"sealed_files": files.iter().map(encode).collect::<Vec<_>>()})
 }

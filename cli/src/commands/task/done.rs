@@ -76,6 +76,9 @@ pub struct Args {
     /// What was done
     #[arg(long)]
     summary: Option<String>,
+    /// Why no test can show the change. Where proof is asked for, a person then decides
+    #[arg(long, value_name = "REASON")]
+    unproved: Option<String>,
     /// The name of this agent's configuration, for comparisons
     #[arg(long)]
     candidate: Option<String>,
@@ -96,6 +99,7 @@ impl Args {
             summary: self.summary.clone(),
             candidate: self.candidate.clone(),
             cost_usd: self.cost_usd,
+            unproved: self.unproved.clone(),
         }
     }
 }
@@ -176,6 +180,7 @@ fn why_head_is_not_the_work(head: &str, task: &Task) -> Result<Option<String>> {
 fn answers(earlier: &Verification, claim: &Claim) -> bool {
     let is_same_claim = earlier.claim.commit == claim.commit
         && earlier.claim.asserts == claim.asserts
+        && earlier.claim.unproved == claim.unproved
         && earlier.claim.candidate == claim.candidate;
     let passed_or_may_yet =
         earlier.running || matches!(earlier.verdict, Verdict::Pass | Verdict::Pending);

@@ -1,13 +1,13 @@
 //! `muster task new`, `take`, `show` and `decide`, which each end by printing the task.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use super::{
     checkout,
     output::{self, Format},
-    waiting,
+    sealing, waiting,
 };
 use crate::{
     api::{
@@ -19,13 +19,22 @@ use crate::{
     terminal::{print_notice, say},
 };
 
-pub async fn create(
-    server: &ServerArgs,
-    file: &Path,
-    with_trial: bool,
-    format: Format,
-) -> Result<()> {
-    let body = read_request_body(file)?;
+#[derive(clap::Args)]
+pub struct NewArgs {
+    file: PathBuf,
+    /// Pin the baseline, but do not try the setup and the checks on it
+    #[arg(long)]
+    no_wait: bool,
+    /// Tests that the work must pass and the agent cannot read, laid out as in the project
+    #[arg(long, value_name = "DIR")]
+    seal: Option<PathBuf>,
+}
+
+pub async fn create(server: &ServerArgs, args: &NewArgs, format: Format) -> Result<()> {
+    let mut body = read_request_body(&args.file)?;
+    if let Some(dir) = &args.seal {
+        body = sealing::add_sealed_files(&body, dir)?;
+    }
     let client = server.owner_client()?;
 
     let id = client.create_task(&body).await?.task_id;
@@ -33,7 +42,7 @@ pub async fn create(
     let mut task = waiting::for_baseline(&client, &id).await?;
 
     // The task exists whatever becomes of its trial, so the command succeeds.
-    if with_trial {
+    if !args.no_wait {
         match waiting::for_trial(&client, &id).await {
             Ok(tried) => task = tried,
             Err(error) => print_notice(&format!("The baseline was not tried: {error:#}")),

@@ -5,9 +5,10 @@ mod done;
 mod init;
 mod manage;
 mod output;
+mod sealing;
 mod waiting;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::Result;
 
@@ -33,12 +34,7 @@ enum Command {
     /// Write a starting task file for the project in this folder
     Init(init::Args),
     /// Create a task from a TOML or JSON file, and try its baseline (an owner's command)
-    New {
-        file: PathBuf,
-        /// Pin the baseline, but do not try the setup and the checks on it
-        #[arg(long)]
-        no_wait: bool,
-    },
+    New(manage::NewArgs),
     /// Take a task (an agent's command)
     Take {
         /// Default: the task last created here
@@ -73,7 +69,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     match args.command {
         Command::Init(args) => init::run(&args, format)?,
-        Command::New { file, no_wait } => manage::create(server, &file, !no_wait, format).await?,
+        Command::New(args) => manage::create(server, &args, format).await?,
         Command::Take { task, register } => manage::take(server, task, register, format).await?,
         Command::Done(args) => return done::run(server, args, format).await,
         Command::Show { task } => manage::show(server, task, format).await?,

@@ -93,6 +93,9 @@ pub fn describe_verification(verification: &Verification) -> String {
     let commit = verification.claim.commit.as_deref().unwrap_or_default();
     let mut lines = vec![format!("{} {commit}", verification.verdict)];
 
+    if let Some(reason) = &verification.claim.unproved {
+        lines.push(format!("  Said to be unproved, because: {reason}"));
+    }
     if let Some(problem) = &verification.history_problem {
         lines.push(format!("  {problem}"));
     }
@@ -121,12 +124,20 @@ fn explain(check: &Check) -> Vec<String> {
     }
 
     // A report's own account of what failed says more than the end of a log.
-    let shown = match check.evidence.first() {
-        Some(evidence) if evidence.lists_failures() => evidence.excerpt.clone(),
-        Some(evidence) => last_lines(&evidence.excerpt, OUTPUT_LINES),
-        None => String::new(),
-    };
-    lines.extend(shown.lines().map(|line| format!("| {line}")));
+    if let Some(evidence) = check.evidence.first()
+        && let Some(excerpt) = &evidence.excerpt
+    {
+        let count = if evidence.lists_failures() {
+            usize::MAX
+        } else {
+            OUTPUT_LINES
+        };
+        lines.extend(
+            last_lines(excerpt, count)
+                .lines()
+                .map(|line| format!("| {line}")),
+        );
+    }
 
     lines.push(format!("next: {}", check.next_action));
     lines
@@ -215,7 +226,7 @@ mod tests {
     fn long_output_is_cut_to_its_end() {
         let check = Check {
             evidence: vec![Evidence {
-                excerpt: format!("early\n{}", "late\n".repeat(OUTPUT_LINES)),
+                excerpt: Some(format!("early\n{}", "late\n".repeat(OUTPUT_LINES))),
                 ..Evidence::default()
             }],
             ..Check::default()

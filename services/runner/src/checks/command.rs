@@ -12,22 +12,22 @@ use crate::{
     error::{CheckError, Result},
     evidence,
     sandbox::Finished,
-    workspace::{Script, Workspace},
+    workspace::{Layout, Script, Workspace},
 };
 
 pub async fn run(
-    context: &mut CheckContext<'_>,
+    context: &CheckContext<'_>,
     obligation: &Obligation,
     check: &CommandCheck,
 ) -> Result<CheckResult> {
     let script = script_of(context, obligation, check);
-    let finished = run_at(&mut context.workspace, context.commit, script).await?;
+    let finished = run_at(&context.workspace, context.commit, script).await?;
     let output = instrument::output_evidence(&finished, script.text);
 
     if finished.exit == Ok(0) {
         return Ok(CheckResult::holds("It exited with 0.").with_evidence(output));
     }
-    if let Some(lacking) = lacked_by_both(&mut context.workspace, script, &finished).await {
+    if let Some(lacking) = lacked_by_both(&context.workspace, script, &finished).await {
         let message = format!("it failed for want of {lacking}, which the baseline lacks too");
         return Err(CheckError::permanent(message).with_evidence(output));
     }
@@ -36,12 +36,12 @@ pub async fn run(
 }
 
 pub async fn try_baseline(
-    context: &mut CheckContext<'_>,
+    context: &CheckContext<'_>,
     obligation: &Obligation,
     check: &CommandCheck,
 ) -> Result<TrialResult> {
     let script = script_of(context, obligation, check);
-    let finished = run_at(&mut context.workspace, context.commit, script).await?;
+    let finished = run_at(&context.workspace, context.commit, script).await?;
 
     let mut result = TrialResult::default();
     if finished.exit == Ok(0) {
@@ -74,12 +74,8 @@ fn script_of<'a>(
 }
 
 /// The error is that the command could not give a verdict on the work.
-async fn run_at(
-    workspace: &mut Workspace<'_>,
-    commit: &str,
-    script: Script<'_>,
-) -> Result<Finished> {
-    let checkout = workspace.fresh_checkout(commit).await?;
+async fn run_at(workspace: &Workspace<'_>, commit: &str, script: Script<'_>) -> Result<Finished> {
+    let checkout = workspace.fresh_checkout(Layout::plain(commit)).await?;
     let finished = checkout.run(script).await?;
 
     let had_a_fair_chance = || {
@@ -99,7 +95,7 @@ async fn run_at(
 
 /// What a failed command lacked, if it fails for want of that at the baseline too.
 async fn lacked_by_both(
-    workspace: &mut Workspace<'_>,
+    workspace: &Workspace<'_>,
     script: Script<'_>,
     failed: &Finished,
 ) -> Option<String> {

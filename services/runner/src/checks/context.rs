@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use muster_common::outbound::Guard;
-use muster_proto::verification::v1::{Obligation, TaskBaseline};
+use muster_proto::verification::v1::{Obligation, SealedFile, TaskBaseline};
 use url::Url;
 
 use crate::{
@@ -23,6 +23,10 @@ pub struct CheckContext<'a> {
     /// The files that differ between the baseline and the claimed commit.
     pub changed_paths: Vec<String>,
     pub workspace: Workspace<'a>,
+    /// The task's sealed tests. They belong to its first check that names its `test_files`.
+    pub sealed_files: &'a [SealedFile],
+    /// The claim gives a reason for having no test of its change.
+    pub unproved: bool,
 }
 
 impl CheckContext<'_> {

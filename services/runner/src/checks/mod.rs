@@ -20,7 +20,7 @@ pub use self::{context::CheckContext, result::CheckResult};
 use crate::error::{CheckError, Result};
 
 /// Runs whichever kind of check the obligation has.
-pub async fn run(context: &mut CheckContext<'_>, obligation: &Obligation) -> CheckResult {
+pub async fn run(context: &CheckContext<'_>, obligation: &Obligation) -> CheckResult {
     let result = if let Some(check) = &obligation.tests {
         test_suite::run(context, obligation, check).await
     } else if let Some(check) = &obligation.command {
@@ -49,7 +49,7 @@ pub fn needs_checkout(obligation: &Obligation) -> bool {
 
 /// Runs such a check at the baseline, which must be the context's commit, and says how it went.
 pub async fn try_baseline(
-    context: &mut CheckContext<'_>,
+    context: &CheckContext<'_>,
     obligation: &Obligation,
 ) -> Result<TrialResult> {
     if let Some(check) = &obligation.tests {

@@ -16,25 +16,30 @@ pub struct CheckResult {
     /// The value that the check saw, with which an agent's assert is compared.
     pub observed: Option<scalar::Value>,
     pub evidence: Vec<Evidence>,
+    /// What the check has shown, for the receipt.
+    pub shown: Option<String>,
     /// Whether the check could not be made, and another attempt could go better.
     pub retryable: bool,
 }
 
 impl CheckResult {
     pub fn holds(detail: impl Into<String>) -> Self {
-        CheckResult::new(Some(Outcome::Holds), detail.into())
+        CheckResult::new(Outcome::Holds, detail)
     }
 
     pub fn violated(detail: impl Into<String>) -> Self {
-        CheckResult::new(Some(Outcome::Violated), detail.into())
+        CheckResult::new(Outcome::Violated, detail)
     }
 
     pub fn inconclusive(detail: impl Into<String>) -> Self {
-        CheckResult::new(Some(Outcome::Inconclusive), detail.into())
+        CheckResult::new(Outcome::Inconclusive, detail)
     }
 
     pub fn nothing_to_run(detail: impl Into<String>) -> Self {
-        CheckResult::new(None, detail.into())
+        CheckResult {
+            outcome: None,
+            ..CheckResult::inconclusive(detail)
+        }
     }
 
     /// Violated, if there are problems, each of which is a sentence. Otherwise it holds, and its
@@ -47,10 +52,11 @@ impl CheckResult {
         }
     }
 
-    fn new(outcome: Option<Outcome>, detail: String) -> Self {
+    pub fn new(outcome: Outcome, detail: impl Into<String>) -> Self {
         CheckResult {
-            outcome,
-            detail,
+            outcome: Some(outcome),
+            detail: detail.into(),
+            shown: None,
             observed: None,
             evidence: Vec::new(),
             retryable: false,
@@ -67,6 +73,25 @@ impl CheckResult {
         self
     }
 
+    /// Puts a piece of evidence first, which is where readers look.
+    pub fn lead_with(&mut self, evidence: Option<Evidence>) {
+        self.evidence.splice(0..0, evidence);
+    }
+
+    /// The same evidence, with another conclusion.
+    pub fn now(mut self, outcome: Outcome, detail: impl Into<String>) -> Self {
+        self.outcome = Some(outcome);
+        self.detail = detail.into();
+        self
+    }
+
+    /// Adds what was shown, to the detail and for the receipt.
+    pub fn showing(mut self, shown: &str) -> Self {
+        self.detail = format!("{} {shown}", self.detail);
+        self.shown = Some(shown.into());
+        self
+    }
+
     pub fn into_finding(self, obligation_id: &str) -> Finding {
         Finding {
             obligation_id: obligation_id.into(),
@@ -75,6 +100,7 @@ impl CheckResult {
             observed: self.observed,
             evidence: self.evidence,
             detail: Some(evidence::clip(&self.detail)),
+            shown: self.shown.as_deref().map(evidence::clip),
             judgment: None,
         }
     }

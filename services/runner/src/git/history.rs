@@ -21,6 +21,8 @@ const MAX_COMMITS: usize = 1000;
 const MAX_EMAILS_PER_PATCH: usize = 1000;
 const MAX_EMAIL_BYTES: usize = 254;
 
+const MAX_PATHS_IN_DIFF: usize = 200;
+
 /// The options with which a diff shows every changed file as it is, whatever the repository says.
 const PLAIN_DIFF_OPTIONS: &[&str] = &[
     "--no-renames",
@@ -74,6 +76,13 @@ pub async fn read_change(git: &Git, baseline: &str, commit: &str) -> Result<Chan
         diff,
     };
     Ok(Change { history, paths })
+}
+
+/// The trimmed diff of the first few of `paths`.
+pub async fn diff_of(git: &Git, baseline: &str, commit: &str, paths: &[&str]) -> Result<String> {
+    let mut args = plain_diff(&["--literal-pathspecs", "diff"], &[baseline, commit, "--"]);
+    args.extend(paths.iter().take(MAX_PATHS_IN_DIFF));
+    Ok(output::trim_file(&git.run(&args).await?)?)
 }
 
 async fn descends_from(git: &Git, baseline: &str, commit: &str) -> Result<bool> {

@@ -1,6 +1,9 @@
 //! What a job can ask of a task's repository: a change, a commit's files, or a checkout.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use muster_common::outbound::Guard;
 
@@ -72,11 +75,24 @@ impl Repository<'_> {
         history::read_change(&self.mirror.git, &self.baseline, commit).await
     }
 
-    /// The paths of a commit's files.
-    pub async fn files(&self, commit: &str) -> Result<Vec<String>> {
-        let args = ["ls-tree", "-r", "-z", "--name-only", commit];
-        let paths = self.mirror.git.text(&args).await?;
-        Ok(paths.split_terminator('\0').map(String::from).collect())
+    /// The mode and the object id of each of a commit's files, by its path.
+    pub async fn files(&self, commit: &str) -> Result<BTreeMap<String, String>> {
+        let listed = self
+            .mirror
+            .git
+            .text(&["ls-tree", "-r", "-z", commit])
+            .await?;
+        let entries = listed
+            .split_terminator('\0')
+            .filter_map(|entry| entry.split_once('\t'));
+        Ok(entries
+            .map(|(object, path)| (path.into(), object.into()))
+            .collect())
+    }
+
+    /// What changed in some files, from the baseline to `commit`.
+    pub async fn diff_of(&self, commit: &str, paths: &[&str]) -> Result<String> {
+        history::diff_of(&self.mirror.git, &self.baseline, commit, paths).await
     }
 
     /// The text of a commit's file, which is empty if it has no such file.

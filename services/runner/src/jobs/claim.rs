@@ -25,12 +25,12 @@ pub async fn check(job: &Job<'_>, commit: &str) -> Result<(), Error> {
     }
 
     let repository = fetched.ok().flatten();
-    let mut context = change.transpose().map(|change| {
+    let context = change.transpose().map(|change| {
         let changed_paths = change.map(|change| change.paths).unwrap_or_default();
         job.context(repository.as_ref(), commit, changed_paths)
     });
     for obligation in job.lease.open_obligations() {
-        let result = match &mut context {
+        let result = match &context {
             Ok(context) => checks::run(context, obligation).await,
             // Nothing can be checked about a commit that could not be read.
             Err(error) => error.clone().into(),

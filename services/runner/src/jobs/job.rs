@@ -52,7 +52,7 @@ impl<'a> Job<'a> {
             config,
             guard,
             sandbox,
-            state,
+            ..
         } = self.runner;
         let source = Source {
             policy: self.policy,
@@ -67,7 +67,9 @@ impl<'a> Job<'a> {
             baseline: self.baseline,
             commit,
             changed_paths,
-            workspace: Workspace::new(config, sandbox, state, self.dir, source),
+            workspace: Workspace::new(self.runner, self.dir, source),
+            sealed_files: &self.lease.job.sealed_files,
+            unproved: self.lease.job.unproved,
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::{queue::Lease, runner::Runner};
 
 /// Does one job, in a directory that is removed when the job ends or is dropped.
 pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
+    let counted = runner.running_jobs.clone();
     let dir = tempfile::tempdir_in(runner.state.scratch())?;
     let job = Job {
         runner,
@@ -26,6 +27,8 @@ pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
         None if lease.job.trial => trial::run(&job).await?,
         None => lease.report(baseline::capture(&job).await).await?,
     }
+
+    drop(counted);
 
     // A tree of dependencies takes seconds to remove, which the other jobs should not wait for.
     crate::files::clear(dir.path()).await?;

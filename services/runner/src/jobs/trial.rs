@@ -17,7 +17,7 @@ pub async fn run(job: &Job<'_>) -> Result<(), Error> {
     };
 
     report_step(job, &trial, "running the setup").await?;
-    let mut context = job.context(repository.as_ref(), commit, Vec::new());
+    let context = job.context(repository.as_ref(), commit, Vec::new());
     if let Err(error) = context.workspace.prepare_once(commit).await {
         return finish(job, stopped_by(&error)).await;
     }
@@ -26,7 +26,7 @@ pub async fn run(job: &Job<'_>) -> Result<(), Error> {
     for obligation in obligations.filter(|obligation| checks::needs_checkout(obligation)) {
         report_step(job, &trial, &format!("running {}", obligation.id)).await?;
 
-        let tried = checks::try_baseline(&mut context, obligation).await;
+        let tried = checks::try_baseline(&context, obligation).await;
         let result = tried.unwrap_or_else(|error| not_made(&error));
         trial.results.push(TrialResult {
             obligation_id: obligation.id.clone(),
@@ -61,7 +61,7 @@ fn not_made(error: &CheckError) -> TrialResult {
 }
 
 fn output_of(error: &CheckError) -> Option<String> {
-    let output = error.evidence.first()?;
+    let output = error.evidence.iter().find(|piece| !piece.sealed)?;
     Some(evidence::output_end(output.content()))
 }
 

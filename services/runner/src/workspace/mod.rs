@@ -1,28 +1,34 @@
 //! One job's checkouts, made ready for its checks.
 //!
-//! Each commit is checked out and set up once, and every check gets a fresh copy of the result.
+//! Each commit is checked out and set up once, and every run gets a fresh copy of the result.
 //!
-//! Only a setup at the baseline, which is the owner's code, ever writes to the download cache that
-//! jobs share. A claimed commit's setup gets a copy, and a check gets that copy read-only.
+//! Only a setup at the baseline, which is the owner's code, ever adds to what jobs share: the
+//! download cache, and the prepared environments. A claimed commit's setup gets a copy of the
+//! cache, and a check gets that copy read-only.
+
+mod checkout;
+mod edits;
+mod environment;
 
 use std::{
     collections::HashMap,
     fmt::Debug,
     fs,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use muster_proto::verification::v1::{EvidenceType, Policy};
-use muster_suites::{Project, text::shell_word};
+use muster_proto::verification::v1::Policy;
+use muster_suites::{Project, crossing::Edits, globs};
+use tokio::sync::Mutex;
 
+pub use self::checkout::{Checkout, Script};
+use self::environment::{Environment, Listing};
 use crate::{
-    config::Config,
     error::{CheckError, Result},
-    evidence, files,
+    files,
     git::Repository,
-    sandbox::{Finished, Launch, Sandbox},
-    state_dir::StateDir,
+    runner::Runner,
+    sandbox::Isolation,
 };
 
 /// What a job's checkouts are made from.
@@ -34,33 +40,57 @@ pub struct Source<'a> {
     pub baseline_commit: &'a str,
 }
 
+/// Which files a run is to have.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    /// Runs with different names can go side by side. One takes the place of the last with its
+    /// name.
+    pub name: &'a str,
+    pub commit: &'a str,
+    /// The changes to make, and the commit from which they copy.
+    pub crossing: Option<(&'a Edits, &'a str)>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn plain(commit: &'a str) -> Self {
+        Layout {
+            name: "own",
+            commit,
+            crossing: None,
+        }
+    }
+}
+
+/// A commit that has been set up.
+#[derive(Clone)]
+struct Prepared {
+    tree: PathBuf,
+    cache: PathBuf,
+    /// What a copy of `tree` needs to become this commit's, if it was made from another.
+    edits: Edits,
+}
+
 pub struct Workspace<'a> {
-    config: &'a Config,
-    sandbox: &'a Sandbox,
-    state: &'a StateDir,
+    runner: &'a Runner,
     /// The job's own directory.
     dir: &'a Path,
     source: Source<'a>,
     /// How the preparation went, for each commit that was asked for. A failed one is not repeated.
-    prepared: HashMap<String, Result<()>>,
+    prepared: Mutex<HashMap<String, Result<Prepared>>>,
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(
-        config: &'a Config,
-        sandbox: &'a Sandbox,
-        state: &'a StateDir,
-        dir: &'a Path,
-        source: Source<'a>,
-    ) -> Self {
+    pub fn new(runner: &'a Runner, dir: &'a Path, source: Source<'a>) -> Self {
         Workspace {
-            config,
-            sandbox,
-            state,
+            runner,
             dir,
             source,
-            prepared: HashMap::new(),
+            prepared: Mutex::default(),
         }
+    }
+
+    pub fn policy(&self) -> &'a Policy {
+        self.source.policy
     }
 
     pub fn baseline_commit(&self) -> &'a str {
@@ -71,14 +101,19 @@ impl<'a> Workspace<'a> {
         self.source.repository
     }
 
-    /// The files that `commit` tracks. Their text is that of whichever checkout is the latest.
-    pub async fn project(&self, commit: &str) -> Result<Project> {
-        let files = match self.source.repository {
-            Some(repository) => repository.files(commit).await?,
-            None => Vec::new(),
-        };
-        let checkout = self.checkout(commit);
-        Ok(Project::new(&checkout.path, checkout.dir, files))
+    /// Whether two runs may go side by side. Only bubblewrap shows each at the same path.
+    pub fn has_room(&self) -> bool {
+        self.runner.sandbox.isolation() == Isolation::Bubblewrap && self.runner.has_spare_core()
+    }
+
+    /// The files of `commit`, as git has them, seen from the folder `dir`.
+    pub async fn project(&self, commit: &str, dir: &str) -> Result<Project> {
+        let files = self.listing(commit).await?.into_keys().collect();
+        Ok(Project::new(
+            &self.untouched_tree(commit).await?,
+            dir,
+            files,
+        ))
     }
 
     /// Where to keep the result of a run at the baseline, for any task that asks for the same run.
@@ -91,64 +126,162 @@ impl<'a> Workspace<'a> {
             &policy.dir,
             &policy.setup,
         );
-        self.state.baseline_path((checkout_key, run_key))
-    }
-
-    /// A checkout of `commit` as its setup left it, with no trace of any earlier check.
-    ///
-    /// It takes the place of the previous checkout, which is why it borrows the workspace.
-    pub async fn fresh_checkout(&mut self, commit: &str) -> Result<Checkout<'_>> {
-        self.prepare_once(commit).await?;
-
-        let checkout = self.checkout(commit);
-        files::remove(&checkout.path).await?;
-        files::copy(&self.prepared_path(commit), &checkout.path).await?;
-        Ok(checkout)
+        self.runner.state.baseline_path((checkout_key, run_key))
     }
 
     /// Makes `commit` ready to be copied, unless that has been tried before.
-    pub async fn prepare_once(&mut self, commit: &str) -> Result<()> {
-        if let Some(outcome) = self.prepared.get(commit) {
+    pub async fn prepare_once(&self, commit: &str) -> Result<()> {
+        self.prepared(commit).await.map(|_| ())
+    }
+
+    /// A checkout of a commit as its setup left it, with no trace of any earlier run.
+    pub async fn fresh_checkout(&self, layout: Layout<'_>) -> Result<Checkout<'a>> {
+        let prepared = self.prepared(layout.commit).await?;
+        let checkout = self.checkout(layout.name, prepared.cache.clone());
+
+        files::remove(&checkout.path).await?;
+        files::copy(&prepared.tree, &checkout.path).await?;
+        let own_tree = self.untouched_tree(layout.commit).await?;
+        edits::apply(&checkout.path, &prepared.edits, &own_tree).await?;
+
+        if let Some((edits, other_commit)) = layout.crossing {
+            let other_tree = self.untouched_tree(other_commit).await?;
+            edits::apply(&checkout.path, edits, &other_tree).await?;
+        }
+        Ok(checkout)
+    }
+
+    async fn prepared(&self, commit: &str) -> Result<Prepared> {
+        let mut prepared = self.prepared.lock().await;
+        if let Some(outcome) = prepared.get(commit) {
             return outcome.clone();
         }
-        let outcome = self.prepare(commit).await;
-        self.prepared.insert(commit.into(), outcome.clone());
+
+        let baseline_has_failed = prepared
+            .get(self.baseline_commit())
+            .is_some_and(Result::is_err);
+        let outcome = self.prepare(commit, baseline_has_failed).await;
+        prepared.insert(commit.into(), outcome.clone());
         outcome
     }
 
-    /// Checks `commit` out, runs the task's setup there, and puts the result aside to be copied.
-    async fn prepare(&self, commit: &str) -> Result<()> {
-        let checkout = self.checkout(commit);
+    async fn prepare(&self, commit: &str, baseline_has_failed: bool) -> Result<Prepared> {
+        let listing = self.listing(commit).await?;
+        self.untouched_tree(commit).await?;
+        let Some(shared) = self.environment_path(&listing).await? else {
+            return self.set_up(commit).await;
+        };
+
+        let baseline = self.baseline_commit();
+        let baseline_listing = self.listing(baseline).await?;
+        let baseline_shares_it =
+            self.environment_path(&baseline_listing).await?.as_ref() == Some(&shared);
+
+        if !shared.exists() && baseline_shares_it && !baseline_has_failed {
+            match self.set_up(baseline).await {
+                Ok(Prepared { tree, cache, .. }) => {
+                    let staging = self.dir.join("next-environment");
+                    Environment::keep(&shared, &staging, &tree, &cache, &baseline_listing).await?;
+                    self.runner.state.remove_unused_environments().await;
+                }
+                Err(error) if commit == baseline => return Err(error),
+                // The claim may be the very repair of that setup.
+                Err(_) => {}
+            }
+        }
+
+        match Environment::open(&shared) {
+            Some(environment) => Ok(Prepared {
+                tree: environment.tree(),
+                cache: environment.cache(),
+                edits: environment.edits_to(&listing),
+            }),
+            None => self.set_up(commit).await,
+        }
+    }
+
+    /// Where the environment for a commit's `setup_inputs` is kept, if the task can share one.
+    async fn environment_path(&self, listing: &Listing) -> Result<Option<PathBuf>> {
+        let policy = self.source.policy;
+        // Without a sandbox, a checkout is seen at its job's own path, which its setup remembers.
+        if policy.setup_inputs.is_empty() || self.runner.sandbox.isolation() == Isolation::Process {
+            return Ok(None);
+        }
+
+        let patterns = globs::compile(&policy.setup_inputs).map_err(CheckError::permanent)?;
+        let inputs: Vec<_> = listing
+            .iter()
+            .filter(|(path, _)| patterns.is_match(path))
+            .collect();
+        let toolchains = self.runner.toolchains().await?;
+
+        let key = (&policy.repo, &policy.dir, &policy.setup, inputs, toolchains);
+        Ok(Some(self.runner.state.environment_path(key)))
+    }
+
+    /// Runs the task's setup in a checkout of `commit`, and puts the result aside to be copied.
+    async fn set_up(&self, commit: &str) -> Result<Prepared> {
+        let checkout = self.checkout("setup", self.dir.join(format!("cache-{commit}")));
 
         files::remove(&checkout.path).await?;
-        match self.source.repository {
-            Some(repository) => repository.check_out(commit, &checkout.path).await?,
-            None => fs::create_dir(&checkout.path)?,
-        }
+        files::copy(&self.untouched_tree(commit).await?, &checkout.path).await?;
         self.create_cache(&checkout.cache).await?;
-        self.sandbox
-            .grant_access(&[&checkout.path, &checkout.cache])
-            .await?;
+        self.runner.sandbox.grant_access(&[&checkout.cache]).await?;
 
         if let Some(script) = &self.source.policy.setup {
             checkout
-                .set_up(script, self.config.limits.timeout())
+                .set_up(script, self.runner.config.limits.timeout())
                 .await?;
             if commit == self.baseline_commit() {
                 self.share_cache(&checkout.cache).await?;
             }
         }
 
-        fs::rename(&checkout.path, self.prepared_path(commit))?;
-        Ok(())
+        let tree = self.dir.join(format!("ready-{commit}"));
+        fs::rename(&checkout.path, &tree)?;
+        Ok(Prepared {
+            tree,
+            cache: checkout.cache,
+            edits: Edits::new(),
+        })
+    }
+
+    /// A working tree of `commit` in which no command is ever run. It is made when first asked for.
+    async fn untouched_tree(&self, commit: &str) -> Result<PathBuf> {
+        let tree = self.dir.join(format!("tree-{commit}"));
+        if tree.exists() {
+            return Ok(tree);
+        }
+
+        let unfinished = self.dir.join("next-tree");
+        files::remove(&unfinished).await?;
+        match self.source.repository {
+            Some(repository) => repository.check_out(commit, &unfinished).await?,
+            None => fs::create_dir(&unfinished)?,
+        }
+        self.runner.sandbox.grant_access(&[&unfinished]).await?;
+        fs::rename(unfinished, &tree)?;
+        Ok(tree)
+    }
+
+    async fn listing(&self, commit: &str) -> Result<Listing> {
+        match self.source.repository {
+            Some(repository) => repository.files(commit).await,
+            None => Ok(Listing::new()),
+        }
     }
 
     /// Makes `cache` a copy of the shared download cache. It is left empty if there is none, or no
     /// setup to use it.
     async fn create_cache(&self, cache: &Path) -> Result<()> {
         let policy = self.source.policy;
+        files::remove(cache).await?;
         if policy.setup.is_some() {
-            let copied = self.state.copy_cache(policy.repo.as_deref(), cache).await;
+            let copied = self
+                .runner
+                .state
+                .copy_cache(policy.repo.as_deref(), cache)
+                .await;
             if copied.is_ok() {
                 return Ok(());
             }
@@ -163,95 +296,26 @@ impl<'a> Workspace<'a> {
     async fn share_cache(&self, cache: &Path) -> Result<()> {
         let repo = self.source.policy.repo.as_deref();
         let staging = self.dir.join("next-cache");
-        self.state.replace_cache(repo, cache, &staging).await?;
+        self.runner
+            .state
+            .replace_cache(repo, cache, &staging)
+            .await?;
         Ok(())
     }
 
-    /// Says where a checkout of `commit` goes. It makes no files.
-    fn checkout(&self, commit: &str) -> Checkout<'a> {
+    /// Says where a checkout goes. It makes no files.
+    fn checkout(&self, name: &str, cache: PathBuf) -> Checkout<'a> {
+        // A virtual environment remembers where it was made, so commands must always see one path.
+        let path = match self.runner.sandbox.isolation() {
+            Isolation::Bubblewrap => self.dir.join(format!("work-{name}")),
+            Isolation::Container | Isolation::Process => self.dir.join("work"),
+        };
         Checkout {
-            sandbox: self.sandbox,
-            // Always the same path, because a virtual environment remembers where it was made.
-            path: self.dir.join("work"),
+            sandbox: &self.runner.sandbox,
+            path,
             dir: self.source.policy.dir(),
-            cache: self.dir.join(format!("cache-{commit}")),
+            cache,
             local_repository: self.source.repository.and_then(Repository::local_path),
         }
-    }
-
-    fn prepared_path(&self, commit: &str) -> PathBuf {
-        self.dir.join(format!("ready-{commit}"))
-    }
-}
-
-/// A check's shell command.
-#[derive(Clone, Copy)]
-pub struct Script<'a> {
-    pub text: &'a str,
-    pub network: bool,
-    pub timeout: Duration,
-}
-
-/// The files of one commit, in which commands can be run.
-pub struct Checkout<'a> {
-    sandbox: &'a Sandbox,
-    path: PathBuf,
-    /// The folder of the checkout in which commands start.
-    dir: &'a str,
-    /// This commit's own copy of the download cache.
-    cache: PathBuf,
-    /// The agent's own working tree, if it is on this machine. Commands must not see it.
-    local_repository: Option<PathBuf>,
-}
-
-impl Checkout<'_> {
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Runs a check's command here, with the download cache read-only.
-    pub async fn run(&self, script: Script<'_>) -> Result<Finished> {
-        self.launch(script, false).await
-    }
-
-    /// Runs the task's setup here, with the network and a download cache that it can write.
-    async fn set_up(&self, text: &str, timeout: Duration) -> Result<()> {
-        let script = Script {
-            text,
-            network: true,
-            timeout,
-        };
-        let finished = self.launch(script, true).await?;
-
-        let message = format!("the task's setup failed: {}", finished.describe_exit());
-        // A setup that exits with an error may have lost the network. A cap would be hit again.
-        let error = match finished.exit {
-            Ok(0) => return Ok(()),
-            Ok(_) => CheckError::transient(message),
-            Err(_) => CheckError::permanent(message),
-        };
-        Err(error.with_evidence(evidence::text(
-            "setup",
-            EvidenceType::Test,
-            "the task's setup",
-            finished.transcript(text),
-        )))
-    }
-
-    async fn launch(&self, script: Script<'_>, writable_cache: bool) -> Result<Finished> {
-        let text = match self.dir {
-            "" => script.text,
-            dir => &format!("cd ./{} || exit\n{}", shell_word(dir), script.text),
-        };
-        let launch = Launch {
-            script: text,
-            checkout: Some(&self.path),
-            cache: Some(&self.cache),
-            writable_cache,
-            network: script.network,
-            hide: self.local_repository.as_deref(),
-            timeout: script.timeout,
-        };
-        self.sandbox.run(launch).await
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! It starts no process. Imports run down this list:
 //!
+//! - `crossing` plans and reads the runs that try a claim's code and its tests apart.
 //! - `trial` and `compare` say what a baseline's run shows, and what a claim's run shows beside it.
 //! - `reader` turns a run's report files into tests, with the help of `frameworks`.
 //! - `frameworks` has a module for each tool, with its recipe, its test files and its habits.
@@ -9,6 +10,7 @@
 
 mod attempts;
 pub mod compare;
+pub mod crossing;
 mod failures;
 pub mod frameworks;
 pub mod globs;

@@ -69,8 +69,7 @@ impl Project {
 
     /// Whether git tracks this file. `path` is from the project's folder, and may begin with `../`.
     pub fn has(&self, path: &str) -> bool {
-        let from_root = self.path_from_root(path);
-        self.named(file_name(path)).any(|file| file == from_root)
+        self.files.binary_search(&self.path_from_root(path)).is_ok()
     }
 
     /// The text of a tracked file, which is empty if there is none. No link is followed out of the
@@ -123,7 +122,8 @@ impl Project {
         positions.iter().map(|&position| &*self.files[position])
     }
 
-    fn path_from_root(&self, path: &str) -> String {
+    /// A path from the project's folder, as one from the root.
+    pub fn path_from_root(&self, path: &str) -> String {
         let mut parts = Vec::new();
         for part in self.dir.split('/').chain(path.split('/')) {
             match part {

@@ -16,6 +16,10 @@ pub struct Rules {
     pub must_fix: Vec<String>,
     /// Other tests that failed at the baseline may still fail.
     pub tolerate_old_failures: bool,
+    /// The claim may change its tests, because a guard run holds it to the old ones.
+    pub is_guarded: bool,
+    /// A test must show that the change does something.
+    pub asks_for_proof: bool,
 }
 
 /// How a report is written.
@@ -30,7 +34,7 @@ pub enum Format {
     Jest,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteRun {
     /// The exit status of the suite's command.
     pub exit: i32,
@@ -92,7 +96,7 @@ impl SuiteRun {
 }
 
 /// All the report files of one run, taken together.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub entries: Vec<Test>,
     pub outside_errors: Vec<OutsideError>,

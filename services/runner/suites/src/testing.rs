@@ -1,10 +1,12 @@
 //! Made-up tests, runs and projects, for the unit tests.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use tempfile::TempDir;
 
 use crate::{
+    crossing::Change,
+    globs,
     project::Project,
     run::{Report, Status, SuiteRun, Test},
 };
@@ -73,4 +75,24 @@ pub fn on_disk(dir: &str, files: &[(&str, &str)]) -> (Project, TempDir) {
 
     let paths = files.iter().map(|(path, _)| path.to_string()).collect();
     (Project::new(root.path(), dir, paths), root)
+}
+
+/// The change from one tree to another, in which the folder `tests` has the test files.
+pub fn change(before: &[(&str, &str)], after: &[(&str, &str)]) -> (Change, [TempDir; 2]) {
+    let only_before = before.iter().filter(|file| !after.contains(file));
+    let only_after = after.iter().filter(|file| !before.contains(file));
+    let paths: BTreeSet<_> = only_before
+        .chain(only_after)
+        .map(|(path, _)| path.to_string())
+        .collect();
+
+    let (before, old_tree) = on_disk("", before);
+    let (after, new_tree) = on_disk("", after);
+    let change = Change::new(
+        before,
+        after,
+        paths.into_iter().collect(),
+        globs::known(&["tests"]),
+    );
+    (change, [old_tree, new_tree])
 }

@@ -77,7 +77,9 @@ fn summary(trial: &Trial, rules: &Rules, to_fix: &[&Test], others: &[&Test]) -> 
 
     let asks_for_a_fix =
         !rules.must_fix.is_empty() || (!others.is_empty() && !rules.tolerate_old_failures);
-    if !asks_for_a_fix && trial.passed > 0 {
+    if !asks_for_a_fix && rules.asks_for_proof {
+        sentences.push("The work must bring a test that fails without it.".into());
+    } else if !asks_for_a_fix && trial.passed > 0 {
         sentences.push("Nothing is to be fixed, so any work that breaks nothing passes.".into());
     }
     sentences.join(" ")
@@ -98,6 +100,9 @@ fn warnings_on_run(rules: &Rules, run: &SuiteRun) -> Vec<String> {
         warnings.push(format!(
             "No test fails, but the run exits with {exit}. No work passes while it does."
         ));
+    } else if !run.is_whole() && exit != 0 && rules.is_guarded {
+        warnings
+            .push("Not every test was run, which is right only if some were written first.".into());
     } else if !run.is_whole() && exit != 0 {
         warnings.push(
             "Not every test was run. \

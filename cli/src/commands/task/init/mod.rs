@@ -36,6 +36,9 @@ pub struct Args {
     /// Let the other tests that fail now go on failing
     #[arg(long)]
     allow_failing: bool,
+    /// Ask for no test of the change, as for a refactoring or a chore
+    #[arg(long)]
+    no_proof: bool,
     /// The tests to run, in a project that has several kinds
     #[arg(long, value_parser = framework_names())]
     framework: Option<String>,
@@ -60,6 +63,7 @@ pub fn run(args: &Args, format: Format) -> Result<()> {
         detected: &detected,
         must_fix: &args.must_fix,
         allow_failing: args.allow_failing,
+        proof: !args.no_proof,
     };
 
     let file = &args.file;
@@ -100,6 +104,11 @@ fn describe(detected: &Detected) -> Vec<String> {
     let mut lines = recipe.found.clone();
 
     lines.push(format!("Files with tests: {}.", recipe.test_file_count));
+    for path in &detected.helpers {
+        lines.push(format!(
+            "Only tests use {path}, so it counts among the test files."
+        ));
+    }
     for linter in &recipe.linters {
         lines.push(format!("`{}` is a check of its own.", linter.name));
     }

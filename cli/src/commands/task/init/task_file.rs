@@ -5,18 +5,13 @@ use std::collections::HashSet;
 use muster_suites::{
     Format, Project,
     frameworks::{Detected, SuiteCommand},
-    globs,
 };
 use toml::Value;
-
-/// Up to this many test files are protected by name. A diff check takes at most 100 globs.
-const MAX_NAMED_TEST_FILES: usize = 70;
 
 /// An obligation's id may be 60 characters long, with the number that makes it unique.
 const MAX_ID_CHARS: usize = 50;
 
 const SUITE_ID: &str = "tests";
-const SCOPE_ID: &str = "scope";
 
 pub struct TaskFile<'a> {
     pub title: &'a str,
@@ -25,12 +20,13 @@ pub struct TaskFile<'a> {
     pub detected: &'a Detected,
     pub must_fix: &'a [String],
     pub allow_failing: bool,
+    pub proof: bool,
 }
 
 impl TaskFile<'_> {
     pub fn text(&self) -> String {
         let recipe = &self.detected.recipe;
-        let mut ids = HashSet::from([SCOPE_ID.to_owned()]);
+        let mut ids = HashSet::new();
         let mut lines = self.header();
 
         for (number, suite) in recipe.suites.iter().enumerate() {
@@ -42,17 +38,7 @@ impl TaskFile<'_> {
             lines.push(setting("run", &linter.run));
         }
 
-        lines.extend(obligation(SCOPE_ID, "diff"));
-        lines.push(
-            "# Code under test can forge its own results, and these are the easy ways.".into(),
-        );
-        lines.push("# Take out what the work has to change.".into());
-        lines.push("protected = [".into());
-        for glob in self.protected_globs() {
-            lines.push(format!("    {},", Value::from(glob)));
-        }
-        lines.push("]\n".into());
-        lines.join("\n")
+        lines.join("\n") + "\n"
     }
 
     fn header(&self) -> Vec<String> {
@@ -68,6 +54,12 @@ impl TaskFile<'_> {
 
         lines.push("# Runs before the checks, with the network.".into());
         lines.push(setting("setup", &self.detected.recipe.setup.join(" &&\n")));
+
+        let inputs = self.detected.recipe.setup_inputs;
+        if !inputs.is_empty() {
+            lines.push("# While these are unchanged, the setup is not run again.".into());
+            lines.push(list("setup_inputs", inputs.iter().map(ToString::to_string)));
+        }
         lines
     }
 
@@ -82,7 +74,6 @@ impl TaskFile<'_> {
 
         if is_first {
             lines.push("# The tests that fail now and must pass afterwards.".into());
-            lines.push("# With none, any commit passes if the suite already does.".into());
             lines.push(format!(
                 "must_fix = {}",
                 Value::from(self.must_fix.to_vec())
@@ -91,37 +82,28 @@ impl TaskFile<'_> {
         if self.allow_failing {
             lines.push("tolerate_baseline_failures = true".into());
         }
+        if is_first {
+            lines
+                .push("# Whether some test must fail without the change, and pass with it.".into());
+            lines.push(format!("proof = {}", self.proof));
+        }
+
+        lines.push("# The work may change these, and is also tried with them as they were.".into());
+        lines.push(list("test_files", self.test_files()));
         lines
     }
 
-    /// The globs, from the repository's root, of the files that the work must not change.
-    ///
-    /// Tests are named one by one where that fits, which leaves the agent free to add new ones.
-    fn protected_globs(&self) -> Vec<String> {
+    /// The globs, from the repository's root, of the tests and of all that can change how they run.
+    fn test_files(&self) -> impl Iterator<Item = String> {
         let framework = self.detected.framework;
-        let mut protected = Vec::new();
+        let globs = framework.test_files.iter().chain(framework.settings);
 
-        for glob in [
-            framework.settings,
-            framework.manifests,
-            framework.lock_files,
-        ]
-        .concat()
-        {
-            match glob.strip_prefix('/') {
-                Some(relative) => protected.push(self.in_dir(relative)),
-                None => protected.push(glob.into()),
-            }
-        }
-
-        let test_files = self.project.matching(framework.test_files);
-        if test_files.len() <= MAX_NAMED_TEST_FILES {
-            protected.extend(test_files.iter().map(|path| self.in_dir(&literal(path))));
-        } else {
-            let patterns = framework.test_files.iter();
-            protected.extend(patterns.map(|pattern| self.in_dir(&globs::anchor(pattern))));
-        }
-        protected
+        let usual = globs.map(|&glob| match glob.strip_prefix('/') {
+            Some(relative) => self.in_dir(relative),
+            None => glob.into(),
+        });
+        let helpers = self.detected.helpers.iter();
+        usual.chain(helpers.map(|path| self.in_dir(path)))
     }
 
     fn in_dir(&self, glob: &str) -> String {
@@ -139,6 +121,11 @@ fn literal(path: &str) -> String {
 
 fn setting(key: &str, value: &str) -> String {
     format!("{key} = {}", Value::from(value))
+}
+
+fn list(key: &str, values: impl Iterator<Item = String>) -> String {
+    let lines = values.map(|value| format!("    {},\n", Value::from(value)));
+    format!("{key} = [\n{}]", lines.collect::<String>())
 }
 
 /// The lines that begin an obligation with a check of this kind.
@@ -188,13 +175,9 @@ mod tests {
             detected: &frameworks::detect(&project, frameworks::ALL).unwrap(),
             must_fix: &["it's \"a\"".into()],
             allow_failing: true,
+            proof: true,
         };
         task_file.text().parse().unwrap()
-    }
-
-    fn protected(task: &toml::Table) -> Vec<&str> {
-        let globs = task["obligations"][1]["diff"]["protected"].as_array();
-        globs.unwrap().iter().filter_map(Value::as_str).collect()
     }
 
     #[test]
@@ -208,22 +191,16 @@ mod tests {
     }
 
     #[test]
-    fn a_few_tests_are_protected_by_name_from_the_root() {
-        let files = ["api/go.mod", "api/[id]_test.go", "web/a_test.go"];
+    fn a_project_in_a_folder_names_it_and_its_test_files() {
+        let task = go_task("api/", vec!["api/go.mod".into()]);
 
-        let task = go_task("api/", files.map(String::from).into());
-
+        let tests = &task["obligations"][0]["tests"];
         assert_eq!(task["dir"].as_str(), Some("api"));
-        assert_eq!(protected(&task), ["go.mod", "go.work", "/api/?id?_test.go"]);
-    }
-
-    #[test]
-    fn many_tests_are_protected_by_pattern() {
-        let tests = (0..=MAX_NAMED_TEST_FILES).map(|number| format!("{number}_test.go"));
-
-        let task = go_task("", tests.chain(["go.mod".into()]).collect());
-
-        assert_eq!(protected(&task)[2..], ["/**/*_test.go", "/**/testdata"]);
+        assert_eq!(
+            tests["test_files"],
+            Value::from(vec!["*_test.go", "testdata"])
+        );
+        assert_eq!(tests["proof"].as_bool(), Some(true));
     }
 
     #[test]

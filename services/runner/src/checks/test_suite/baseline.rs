@@ -6,10 +6,14 @@ use muster_suites::SuiteRun;
 use tempfile::NamedTempFile;
 
 use super::execute::{Execution, Suite};
-use crate::{blocking, error::Result, workspace::Workspace};
+use crate::{
+    blocking,
+    error::Result,
+    workspace::{Layout, Workspace},
+};
 
 /// A run that was kept comes with no evidence.
-pub async fn load_or_run(workspace: &mut Workspace<'_>, suite: &Suite<'_>) -> Result<Execution> {
+pub async fn load_or_run(workspace: &Workspace<'_>, suite: &Suite<'_>) -> Result<Execution> {
     let commit = workspace.baseline_commit();
     if commit.is_empty() {
         // With no repository, nothing came before the claim.
@@ -23,7 +27,7 @@ pub async fn load_or_run(workspace: &mut Workspace<'_>, suite: &Suite<'_>) -> Re
         return Ok(Execution { run, evidence });
     }
 
-    let execution = suite.execute(workspace, commit).await?;
+    let execution = suite.execute(workspace, Layout::plain(commit)).await?;
     blocking::run(move || {
         // A run that lacked its report or anything else is not kept: the machine may be mended.
         if execution.run.report.is_some() && execution.run.lacks.is_empty() {

@@ -3,7 +3,7 @@
 use muster_proto::verification::v1::{
     Evidence, EvidenceType, Obligation, ReportFormat, TestsCheck,
 };
-use muster_suites::{Format, Project, RunReader, Status, SuiteRun, text};
+use muster_suites::{Format, Project, RunReader, Status, SuiteRun, frameworks, text};
 
 use super::report_files::ReportFiles;
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     evidence,
     output::TrimmedOutput,
     sandbox::Finished,
-    workspace::{Script, Workspace},
+    workspace::{Layout, Script, Workspace},
 };
 
 /// How a suite is run, and where it leaves its reports.
@@ -69,9 +69,40 @@ impl<'a> Suite<'a> {
         (text, network, self.report_pattern, self.format)
     }
 
-    pub async fn execute(&self, workspace: &mut Workspace<'_>, commit: &str) -> Result<Execution> {
-        let project = workspace.project(commit).await?;
-        let checkout = workspace.fresh_checkout(commit).await?;
+    pub fn command(&self) -> &str {
+        self.script.text
+    }
+
+    /// The command, made to go on after a failure, as far as that can be done from outside it.
+    pub fn command_without_fail_fast(&self) -> String {
+        let command = frameworks::without_fail_fast(self.script.text);
+        format!("export PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS --maxfail=0\"\n{command}")
+    }
+
+    pub fn with_command<'b>(&'b self, text: &'b str) -> Suite<'b> {
+        Suite {
+            script: Script {
+                text,
+                ..self.script
+            },
+            ..*self
+        }
+    }
+
+    pub fn without_network(mut self) -> Self {
+        self.script.network = false;
+        self
+    }
+
+    pub async fn execute(
+        &self,
+        workspace: &Workspace<'_>,
+        layout: Layout<'_>,
+    ) -> Result<Execution> {
+        let checkout = workspace.fresh_checkout(layout).await?;
+        let project = workspace
+            .project(layout.commit, workspace.policy().dir())
+            .await?;
 
         // Any report that is there already was committed, or made by the setup.
         let files = ReportFiles::new(checkout.path(), project.dir(), self.report_pattern)?;

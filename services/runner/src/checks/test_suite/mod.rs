@@ -1,44 +1,66 @@
 //! `tests`: runs a suite at the baseline and at the claimed commit, and compares the two runs.
 
 mod baseline;
+mod crossing;
 mod execute;
+mod judgment;
 mod report_files;
 
-use muster_proto::verification::v1::{EvidenceType, Obligation, TestsCheck, TrialResult};
+use muster_proto::verification::v1::{Obligation, TestsCheck, TrialResult};
 use muster_suites::{
-    Rules,
-    compare::{self, Judgment, Outcome, Runs, TestFiles},
-    trial,
+    Rules, SuiteRun,
+    compare::{self, Runs, TestFiles},
+    globs, trial,
 };
 
-use self::execute::Suite;
+use self::{
+    crossing::sealed,
+    execute::Suite,
+    judgment::{judge, result_of},
+};
 use super::{context::CheckContext, result::CheckResult};
 use crate::{
     blocking,
     error::{CheckError, Result},
     evidence,
+    workspace::Layout,
 };
 
 /// How many changed Rust files are read, to see whether the tests in them were kept.
 const MAX_SOURCES_READ: usize = 200;
 
 pub async fn run(
-    context: &mut CheckContext<'_>,
+    context: &CheckContext<'_>,
     obligation: &Obligation,
     check: &TestsCheck,
 ) -> Result<CheckResult> {
     let suite = Suite::new(context, obligation, check)?;
 
     // The baseline goes first, so that its setup can fill the download cache.
-    let baseline = match baseline::load_or_run(&mut context.workspace, &suite).await {
+    let baseline = match baseline::load_or_run(&context.workspace, &suite).await {
         Err(error) if is_runner_failure(&error) => return Err(error),
         Err(error) => Err(error.message),
         Ok(execution) => Ok(execution.run),
     };
+
+    if check.test_files.is_empty() {
+        compare_with_baseline(context, &suite, check, baseline).await
+    } else {
+        crossing::run(context, &suite, check, rules_of(check), baseline).await
+    }
+}
+
+/// With no `test_files` to cross, the claim's own run must keep every test of the baseline's.
+async fn compare_with_baseline(
+    context: &CheckContext<'_>,
+    suite: &Suite<'_>,
+    check: &TestsCheck,
+    baseline: Result<SuiteRun, String>,
+) -> Result<CheckResult> {
+    let workspace = &context.workspace;
     let claimed = suite
-        .execute(&mut context.workspace, context.commit)
+        .execute(workspace, Layout::plain(context.commit))
         .await?;
-    let passed = claimed.run.report.is_some().then(|| claimed.run.passed());
 
     let baseline_is_whole = baseline.as_ref().is_ok_and(|run| run.is_whole());
     let runs = Runs {
@@ -47,35 +69,33 @@ pub async fn run(
         second_baseline: None,
         claimed: claimed.run,
         test_files: test_files(context, baseline_is_whole).await?,
-        project: context.workspace.project(context.commit).await?,
+        project: workspace
+            .project(context.commit, workspace.policy().dir())
+            .await?,
     };
 
     let (mut runs, mut judgment) = judge(runs).await?;
     if judgment.wants_second_baseline {
-        let commit = context.workspace.baseline_commit();
-        let second = suite.execute(&mut context.workspace, commit).await?;
-        runs.second_baseline = Some(second.run);
-        (_, judgment) = judge(runs).await?;
+        let layout = Layout::plain(workspace.baseline_commit());
+        runs.second_baseline = Some(suite.execute(workspace, layout).await?.run);
+        (runs, judgment) = judge(runs).await?;
     }
 
-    let mut result = result_of(judgment, &check.report);
-    if let Some(passed) = passed
-        && result.outcome.is_some()
-    {
-        result = result.with_observed(passed as f64);
-    }
+    let mut result = result_of(judgment, &runs.claimed, &check.report);
     result.evidence.extend(claimed.evidence);
     Ok(result)
 }
 
 pub async fn try_baseline(
-    context: &mut CheckContext<'_>,
+    context: &CheckContext<'_>,
     obligation: &Obligation,
     check: &TestsCheck,
 ) -> Result<TrialResult> {
     let suite = Suite::new(context, obligation, check)?;
-    let execution = baseline::load_or_run(&mut context.workspace, &suite).await?;
-    let project = context.workspace.project(context.commit).await?;
+    let execution = baseline::load_or_run(&context.workspace, &suite).await?;
+    let dir = context.workspace.policy().dir();
+    let project = context.workspace.project(context.commit, dir).await?;
+    let on_crossing = try_crossing(context, &suite, check, &execution.run).await?;
 
     let rules = rules_of(check);
     let run = execution.run;
@@ -92,10 +112,47 @@ pub async fn try_baseline(
         passed: trial.passed.try_into().ok(),
         failed: trial.failed.try_into().ok(),
         skipped: trial.skipped.try_into().ok(),
-        summary: trial.summary,
-        warnings: trial.warnings,
+        summary: trial.summary + &on_crossing.summary,
+        warnings: [trial.warnings, on_crossing.warnings].concat(),
         output,
     })
+}
+
+/// What the owner should know of the check's `test_files` and its sealed tests.
+async fn try_crossing(
+    context: &CheckContext<'_>,
+    suite: &Suite<'_>,
+    check: &TestsCheck,
+    baseline: &SuiteRun,
+) -> Result<TrialResult> {
+    let workspace = &context.workspace;
+    let mut result = TrialResult::default();
+
+    let patterns = globs::compile(&check.test_files).map_err(CheckError::permanent)?;
+    let repository = workspace.project(context.commit, "").await?;
+    let has_inline_tests = repository.files().any(|path| path.ends_with(".rs"));
+    if !patterns.is_empty()
+        && !has_inline_tests
+        && !repository.files().any(|path| patterns.is_match(path))
+    {
+        result
+            .warnings
+            .push("No file matches test_files, so no test is guarded.".into());
+    }
+
+    let files = sealed::files_for(context, check);
+    if !files.is_empty() {
+        let counts = sealed::try_baseline(workspace, suite, files, baseline).await?;
+        result.summary = format!(
+            " Of the sealed tests, {} pass and {} do not.",
+            counts.passed, counts.not_passed
+        );
+        if counts.passed + counts.not_passed == 0 {
+            let warning = "No sealed test was run. Lay their folder out as the project's is.";
+            result.warnings.push(warning.into());
+        }
+    }
+    Ok(result)
 }
 
 fn rules_of(check: &TestsCheck) -> Rules {
@@ -103,6 +160,8 @@ fn rules_of(check: &TestsCheck) -> Rules {
         report: check.report.clone(),
         must_fix: check.must_fix.clone(),
         tolerate_old_failures: check.tolerate_baseline_failures,
+        is_guarded: !check.test_files.is_empty(),
+        asks_for_proof: check.proof,
     }
 }
 
@@ -116,7 +175,9 @@ fn is_runner_failure(error: &CheckError) -> bool {
 async fn test_files(context: &CheckContext<'_>, baseline_is_whole: bool) -> Result<TestFiles> {
     let workspace = &context.workspace;
     let baseline = workspace.baseline_commit();
-    let project = workspace.project(baseline).await?;
+    let project = workspace
+        .project(baseline, workspace.policy().dir())
+        .await?;
 
     let mut files = TestFiles::new(&project, &context.changed_paths);
     let Some(repository) = workspace.repository().filter(|_| !baseline_is_whole) else {
@@ -135,28 +196,4 @@ async fn test_files(context: &CheckContext<'_>, baseline_is_whole: bool) -> Resu
         }
     }
     Ok(files)
-}
-
-async fn judge(runs: Runs) -> Result<(Runs, Judgment)> {
-    blocking::run(move || {
-        let judgment = compare::compare(&runs);
-        (runs, judgment)
-    })
-    .await
-}
-
-fn result_of(judgment: Judgment, report: &str) -> CheckResult {
-    let result = match judgment.outcome {
-        Outcome::Holds => CheckResult::holds(judgment.detail),
-        Outcome::Violated => CheckResult::violated(judgment.detail),
-        Outcome::Inconclusive => CheckResult::inconclusive(judgment.detail),
-        Outcome::NothingToRun => CheckResult::nothing_to_run(judgment.detail),
-    };
-
-    match judgment.failures {
-        Some(text) => {
-            result.with_evidence(evidence::text("failures", EvidenceType::Test, report, text))
-        }
-        None => result,
-    }
 }

@@ -3,9 +3,9 @@
 //! A claim is accused only of what is certain. Whatever is in doubt makes the check inconclusive.
 
 mod failing;
-mod lost;
+pub(crate) mod lost;
 mod must_fix;
-mod pairing;
+pub(crate) mod pairing;
 mod test_files;
 
 pub use self::test_files::{TestFiles, keeps_inline_tests};
@@ -45,6 +45,8 @@ pub struct Judgment {
     pub detail: String,
     /// Each failure with its place and message.
     pub failures: Option<String>,
+    /// A test has failed, and counts against the claim.
+    pub has_failing_test: bool,
     /// A test seems lost, but its name may only be one that changes from run to run.
     pub wants_second_baseline: bool,
 }
@@ -55,6 +57,7 @@ impl Judgment {
             outcome,
             detail,
             failures: None,
+            has_failing_test: false,
             wants_second_baseline: false,
         }
     }
@@ -163,10 +166,22 @@ impl Comparison<'_> {
         };
 
         judgment.failures = self.describe_failures();
+        judgment.has_failing_test = !self.failing.counted.is_empty();
         judgment.wants_second_baseline = self.runs.second_baseline.is_none()
-            && self.losses.lost.iter().any(|lost| lost.is_test())
+            && self
+                .losses
+                .lost
+                .iter()
+                .any(|lost| self.could_be_renamed(lost))
             && !self.failure_explains_losses();
         judgment
+    }
+
+    /// Whether it matters that a lost test may only have changed its name.
+    fn could_be_renamed(&self, lost: &Test) -> bool {
+        let rules = &self.runs.rules;
+        let may_be_tolerated = rules.tolerate_old_failures && lost.is_failing();
+        lost.is_test() && (!rules.is_guarded || may_be_tolerated)
     }
 
     fn summary(&self) -> String {
@@ -190,7 +205,9 @@ impl Comparison<'_> {
             "Must be fixed, and did not run and pass",
             self.must_fix.unfixed.iter().copied(),
         ));
-        problems.extend(list_names(lost_heading, names_of(&self.losses.lost)));
+        if !self.runs.rules.is_guarded {
+            problems.extend(list_names(lost_heading, names_of(&self.losses.lost)));
+        }
 
         for error in self.runs.claimed.outside_errors() {
             if !self.runs.rules.tolerate_old_failures || !self.is_old(error) {

@@ -113,6 +113,13 @@ impl<'a> Pairs<'a> {
         }
     }
 
+    /// Pairs the Rust tests that are left by their own names, since a module may have moved.
+    pub fn pair_moved_rust_tests(&mut self) {
+        let before = self.before;
+        let is_rust = |position: usize| before[position].name.contains("::");
+        self.pair_by(is_rust, |test| test.name.rsplit("::").next());
+    }
+
     /// Each earlier test, with what it has become.
     pub fn forward(&self) -> impl Iterator<Item = (&'a Test, Option<&'a Test>)> {
         let later = self.forward.iter().map(|at| at.map(|at| &self.after[at]));

@@ -17,7 +17,14 @@ use crate::{
 
 pub const FRAMEWORK: Framework = Framework {
     name: "cargo",
-    test_files: &["tests", "tests.rs"],
+    test_files: &[
+        "tests",
+        "tests.rs",
+        "test.rs",
+        "*_tests.rs",
+        "*_test.rs",
+        "snapshots",
+    ],
     settings: &[
         "build.rs",
         ".cargo",
@@ -25,7 +32,6 @@ pub const FRAMEWORK: Framework = Framework {
         "rust-toolchain.toml",
     ],
     manifests: &["Cargo.toml"],
-    lock_files: &[],
     recipe,
 };
 
@@ -64,7 +70,12 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
     Some(Ok(Recipe {
         found: vec!["Found cargo.".into()],
         test_file_count: sources.len(),
-        setup: vec!["cargo fetch".into()],
+        setup: vec![
+            "cargo fetch".into(),
+            // Cargo rebuilds whatever changes later. Tests that do not build yet fail no setup.
+            format!("{{ {command} --offline --quiet --no-run || true; }}"),
+        ],
+        setup_inputs: &["Cargo.toml", "Cargo.lock", ".cargo", "rust-toolchain*"],
         suites: vec![SuiteCommand {
             run: format!("{command} --offline --no-fail-fast > {REPORT} 2>&1"),
             report: REPORT.into(),

@@ -16,8 +16,6 @@ pub struct Framework {
     pub settings: &'static [&'static str],
     /// The files that describe a project. They hold its dependencies as well as such settings.
     pub manifests: &'static [&'static str],
-    /// Patterns for the other files that say which dependencies are installed.
-    pub lock_files: &'static [&'static str],
     /// `None` if the project does not use the framework. The error says why it cannot be run.
     pub recipe: fn(&Project) -> Option<Result<Recipe, String>>,
 }
@@ -31,6 +29,9 @@ pub struct Recipe {
     pub test_file_count: usize,
     /// The commands that install the dependencies, in order.
     pub setup: Vec<String>,
+    /// Patterns for all the files on which the setup's result depends. There are none if it may
+    /// build the project, since a later commit would then be tested by a stale build.
+    pub setup_inputs: &'static [&'static str],
     pub suites: Vec<SuiteCommand>,
     /// The linters and type checks that the project runs with its tests.
     pub linters: Vec<Linter>,

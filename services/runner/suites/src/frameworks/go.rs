@@ -18,11 +18,13 @@ pub const FRAMEWORK: Framework = Framework {
     test_files: &["*_test.go", "testdata"],
     settings: &[],
     manifests: &["go.mod", "go.work"],
-    lock_files: &[],
     recipe,
 };
 
 const REPORT: &str = "go-test.json";
+
+/// A check can write only to its checkout, where Go passes over a folder with a dot.
+const BUILD_CACHE: &str = r#"GOCACHE="$PWD/.cache/go""#;
 
 /// The names under which the JUnit writers list a package that failed as a whole.
 const PACKAGE_STAND_INS: &[&str] = &["TestMain", "[build failed]", "[setup failed]", "Failure"];
@@ -42,9 +44,14 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
     Some(Ok(Recipe {
         found: vec!["Found Go.".into()],
         test_file_count: project.matching(&["*_test.go"]).len(),
-        setup: vec!["go mod download".into()],
+        setup: vec![
+            "go mod download".into(),
+            // This builds the tests and runs none. Go rebuilds whatever changes later.
+            format!("{{ {BUILD_CACHE} go test -exec=true {packages} >/dev/null || true; }}"),
+        ],
+        setup_inputs: &["go.mod", "go.sum", "go.work", "go.work.sum"],
         suites: vec![SuiteCommand {
-            run: format!("go test -json -count=1 {packages} > {REPORT} 2>&1"),
+            run: format!("{BUILD_CACHE} go test -json -count=1 {packages} > {REPORT} 2>&1"),
             report: REPORT.into(),
             format: Format::Go,
         }],

@@ -13,7 +13,6 @@ pub const FRAMEWORK: Framework = Framework {
         "settings.gradle",
         "settings.gradle.kts",
     ],
-    lock_files: &["gradle.lockfile", "libs.versions.toml"],
     recipe,
 };
 
@@ -39,6 +38,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
             // This resolves all that the tests need, and then fails because it selects none.
             format!("{{ {gradle} test --tests NoSuchTest >/dev/null 2>&1 || true; }}"),
         ],
+        setup_inputs: &[],
         suites: vec![SuiteCommand {
             run: format!("{gradle} --offline --no-build-cache cleanTest test"),
             report: "**/build/test-results/**/TEST-*.xml".into(),

@@ -8,7 +8,6 @@ pub const FRAMEWORK: Framework = Framework {
     test_files: &["**/src/test"],
     settings: &[".mvn", "mvnw"],
     manifests: &["pom.xml"],
-    lock_files: &[],
     recipe,
 };
 
@@ -30,6 +29,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
         found: vec!["Found Maven.".into()],
         test_file_count: project.matching(FRAMEWORK.test_files).len(),
         setup: vec![format!("{program} {OPTIONS} {DOWNLOAD}")],
+        setup_inputs: &[],
         suites: vec![SuiteCommand {
             // Without the last property, a failure in one module hides the tests of the next.
             run: format!("{program} {OPTIONS} --offline test -Dmaven.test.failure.ignore"),

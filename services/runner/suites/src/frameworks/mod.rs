@@ -4,6 +4,7 @@ mod cargo;
 mod framework;
 mod go;
 mod gradle;
+mod helpers;
 mod javascript;
 mod maven;
 mod other;
@@ -24,7 +25,7 @@ use crate::{
     globs,
     junit::{Case, Context},
     project::{Project, file_name},
-    text::{join_parts, list_names},
+    text::{join_parts, list_names, pattern},
 };
 
 /// Of two that a project seems to use equally, the earlier is taken.
@@ -50,6 +51,8 @@ const HABITS: &[Habit] = &[
 pub struct Detected {
     pub framework: &'static Framework,
     pub recipe: Recipe,
+    /// The files and folders at the project's top that only its tests use.
+    pub helpers: Vec<String>,
     /// The names of the other frameworks that the project has tests for.
     pub others: Vec<&'static str>,
 }
@@ -84,6 +87,7 @@ pub fn detect(project: &Project, frameworks: &[&'static Framework]) -> Result<De
         .map(|(framework, _)| framework.name)
         .collect();
     Ok(Detected {
+        helpers: helpers::only_for_tests(project, framework),
         framework,
         recipe,
         others,
@@ -119,6 +123,15 @@ pub(crate) fn read_case(context: &Context, case: &Case, project: &Project) -> En
     let suites = context.suites.iter().map(String::as_str);
     entry.test.suite = join_parts(suites.chain([file]), " > ");
     entry
+}
+
+/// A test command without the flags that stop a tool at its first failure.
+pub fn without_fail_fast(command: &str) -> String {
+    let flags = r" (--exitfirst|--maxfail[= ][1-9]\d*|--bail([= ]\d+)?|-failfast|--fail-fast)\b";
+    let command = pattern(flags).replace_all(command, "");
+    pattern(r"(pytest\b[^&;|\n]*) -x\b")
+        .replace_all(&command, "$1")
+        .into_owned()
 }
 
 /// Matches the test files of any framework.

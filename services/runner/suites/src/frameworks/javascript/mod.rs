@@ -35,6 +35,7 @@ pub const FRAMEWORK: Framework = Framework {
         "__tests__",
         "__mocks__",
         "__snapshots__",
+        "__fixtures__",
         "*.test.*",
         "*.spec.*",
         "test.[jt]s",
@@ -51,12 +52,6 @@ pub const FRAMEWORK: Framework = Framework {
         "vitest.*",
     ],
     manifests: &["package.json"],
-    lock_files: &[
-        "package-lock.json",
-        "pnpm-lock.yaml",
-        "yarn.lock",
-        "bun.lock*",
-    ],
     recipe,
 };
 
@@ -98,6 +93,30 @@ const COMPILERS: &[&str] = &["tsc", "tsgo", "vue-tsc"];
 
 /// After the tests, these only sum up or publish their coverage, which a check of its own lacks.
 const COVERAGE_PROGRAMS: &[&str] = &["c8", "nyc", "istanbul", "codecov", "coveralls", "cat"];
+
+const SETUP_INPUTS: &[&str] = &[
+    "package.json",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-*.yaml",
+    "yarn.lock",
+    "bun.lock*",
+    "bunfig.toml",
+    ".npmrc",
+    ".pnpmfile.*",
+    ".yarn*",
+    "patches",
+];
+
+const INSTALL_SCRIPTS: &[&str] = &[
+    "preinstall",
+    "install",
+    "postinstall",
+    "prepare",
+    "prepublish",
+];
+/// An install script that runs one of these builds nothing.
+const HOOK_INSTALLERS: &[&str] = &["husky", "simple-git-hooks", "lefthook", "patch-package"];
 
 /// What `npm init` writes as `scripts.test`.
 const PLACEHOLDER: &str = "no test specified";
@@ -145,8 +164,39 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
 
     Some(Ok(Recipe {
         test_file_count: test_sources.len(),
+        setup_inputs: if builds_on_install(project) {
+            &[]
+        } else {
+            SETUP_INPUTS
+        },
         ..recipe_for_steps(&steps, project)
     }))
+}
+
+/// Whether installing runs or copies code of the project's own, in any package of its workspace.
+fn builds_on_install(project: &Project) -> bool {
+    let above = project.ways_up().skip(1);
+    let manifests = project.matching(&["package.json"]);
+    let within = manifests
+        .iter()
+        .map(|path| path.trim_end_matches("package.json").to_owned());
+
+    let builds = |manifest: Manifest| {
+        let mut scripts = INSTALL_SCRIPTS
+            .iter()
+            .filter_map(|name| manifest.scripts.get(*name));
+        let mut versions = manifest
+            .dependencies
+            .values()
+            .chain(manifest.dev_dependencies.values());
+
+        scripts.any(|script| !HOOK_INSTALLERS.iter().any(|name| script.starts_with(name)))
+            || versions.any(|version| version.to_string().starts_with("\"file:"))
+    };
+    project.has("binding.gyp")
+        || within
+            .chain(above)
+            .any(|folder| Manifest::read(project, &folder).is_ok_and(builds))
 }
 
 fn tool_of(step: &Step) -> Option<&'static Tool> {

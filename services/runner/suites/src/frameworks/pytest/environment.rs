@@ -11,8 +11,10 @@ const PIP_INSTALL: &str = ".venv/bin/pip install --quiet";
 
 /// Keeps the environment in this folder even in a workspace, and any Python that uv downloads in
 /// the runner's cache.
-const UV_SETTINGS: &str =
-    r#"export UV_PROJECT_ENVIRONMENT="$PWD/.venv" UV_PYTHON_INSTALL_DIR="$MUSTER_CACHE/python""#;
+const UV_SETTINGS: &str = concat!(
+    r#"export UV_PROJECT_ENVIRONMENT="$PWD/.venv" UV_PYTHON_INSTALL_DIR="$MUSTER_CACHE/python" "#,
+    "UV_COMPILE_BYTECODE=1",
+);
 
 /// The plugins that an option in pytest's settings needs.
 const PLUGINS: &[(&str, &str)] = &[

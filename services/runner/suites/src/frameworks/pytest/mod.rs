@@ -14,7 +14,14 @@ use crate::{
 
 pub const FRAMEWORK: Framework = Framework {
     name: "pytest",
-    test_files: &["test_*.py", "*_test.py", "tests.py", "tests", "test"],
+    test_files: &[
+        "test_*.py",
+        "*_test.py",
+        "tests.py",
+        "tests",
+        "test",
+        "__snapshots__",
+    ],
     settings: &[
         "conftest.py",
         "pytest.ini",
@@ -40,7 +47,6 @@ pub const FRAMEWORK: Framework = Framework {
         "setup.cfg",
         "requirements.txt",
     ],
-    lock_files: &["requirements*.txt", "uv.lock", "poetry.lock"],
     recipe,
 };
 
@@ -48,6 +54,28 @@ pub const FRAMEWORK: Framework = Framework {
 const RUN: &str = ". .venv/bin/activate && \
                    python -m pytest --continue-on-collection-errors --maxfail=0 \
                    --junitxml=junit.xml";
+
+const SETUP_INPUTS: &[&str] = &[
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "*requirements*.txt",
+    "requirements",
+    "constraints*.txt",
+    "uv.lock",
+    "uv.toml",
+    "poetry.lock",
+    ".python-version",
+];
+
+/// A project with any of these is built by its setup, and not just linked in place.
+const COMPILED_SOURCES: &[&str] = &[
+    "*.{c,cc,cpp,pyx,f90}",
+    "Cargo.toml",
+    "CMakeLists.txt",
+    "meson.build",
+    "hatch_build.py",
+];
 
 /// The messages of the entries that stand in for a file.
 const COLLECTION_MESSAGES: &[&str] = &["collection failure", "collection skipped"];
@@ -63,6 +91,12 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
         return None;
     }
 
+    let setup_inputs = if has(COMPILED_SOURCES) {
+        &[]
+    } else {
+        SETUP_INPUTS
+    };
+
     let mut run = String::from(RUN);
     // pytest does not look into a file of this name by itself.
     if test_file_count == 0 && project.has("tests.py") {
@@ -73,6 +107,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
         found: vec![format!("Found pytest, with {}.", environment.description)],
         test_file_count,
         setup: environment.setup,
+        setup_inputs,
         suites: vec![SuiteCommand {
             run,
             report: "junit.xml".into(),
