@@ -12,7 +12,11 @@ use muster_suites::{
 };
 
 use super::context::Crossing;
-use crate::{blocking, error::Result, workspace::Layout};
+use crate::{
+    blocking,
+    error::{CheckError, Result},
+    workspace::Layout,
+};
 
 const NO_PROOF: &str = "No test shows that the change does anything. \
                         Add a test that fails without the change, and passes with it. \
@@ -45,7 +49,16 @@ pub async fn find(
         return Ok(Proved::NotAsked);
     }
     if !is_settled {
-        proof = try_old_code(crossing, own).await?;
+        // The test of a fix for an endless loop meets a cap here, which a person should know.
+        proof = try_old_code(crossing, own)
+            .await
+            .map_err(|error| CheckError {
+                message: format!(
+                    "the tests pass, and could not be run without the change: {}",
+                    error.message
+                ),
+                ..error
+            })?;
     }
 
     Ok(match proof {
