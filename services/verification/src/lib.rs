@@ -5,7 +5,7 @@
 //! - `jobs`, `comparisons` and `maintenance` work on tasks.
 //! - `tasks` loads a task, updates it, and commits it with all that the update wrote.
 //! - `log`, `outbox`, `job_queue`, `evidence`, `sealed_files`, `calibrations` and `idempotency`
-//!   each own their tables, and know a task only by its id.
+//!   each own their tables, and know a task only by its id. So does `wakeups`, which has none.
 //!
 //! In SQL, an argument that ends in `as _` is an array of borrowed, optional or fixed-size values,
 //! whose type sqlx's macros cannot check.
@@ -23,6 +23,7 @@ mod metrics;
 mod outbox;
 mod sealed_files;
 mod tasks;
+mod wakeups;
 
 /// What the `muster` command reads straight from the database, with no service running.
 pub mod store {
@@ -53,6 +54,7 @@ use crate::{
     maintenance::Maintenance,
     outbox::dispatcher::Outbox,
     tasks::{api::TaskApi, poller::VerificationPoller, reader::TaskReader, updater::TaskUpdater},
+    wakeups::Wakeups,
 };
 
 pub struct Settings {
@@ -84,7 +86,8 @@ impl Service {
         let keyring = Keyring::new(settings.signing_secrets);
         let outbox = Outbox::new(&db, &ingest);
         let reader = TaskReader::new(&db);
-        let updater = TaskUpdater::new(&db, &ingest, &keyring, &reader, &outbox);
+        let wakeups = Wakeups::new();
+        let updater = TaskUpdater::new(&db, &ingest, &keyring, &reader, &outbox, &wakeups);
 
         Arc::new(Service {
             tasks: Arc::new(TaskApi {
@@ -92,9 +95,11 @@ impl Service {
                 ingest,
                 reader: reader.clone(),
                 updater: updater.clone(),
+                wakeups: wakeups.clone(),
                 poller: VerificationPoller {
                     db: db.clone(),
                     updater: updater.clone(),
+                    wakeups: wakeups.clone(),
                     draining: draining.clone(),
                 },
             }),
@@ -102,6 +107,7 @@ impl Service {
                 db: db.clone(),
                 reader: reader.clone(),
                 updater: updater.clone(),
+                wakeups,
                 lease_seconds: settings.lease_seconds,
                 draining,
             }),

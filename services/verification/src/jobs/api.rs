@@ -9,7 +9,7 @@ use muster_common::{
 };
 use muster_proto::verification::v1::{self as pb, job_service_server::JobService};
 use sqlx::PgPool;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response};
 
@@ -17,15 +17,17 @@ use crate::{
     job_queue::{self, LeasedJob},
     jobs::{assignment, report},
     tasks::{reader::TaskReader, update::TaskUpdate, updater::TaskUpdater},
+    wakeups::Wakeups,
 };
 
-/// How often the queue is read for a worker that waits for a job.
+/// How often the queue is read for a worker that waits, for retries and other replicas' jobs.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct JobApi {
     pub db: PgPool,
     pub reader: TaskReader,
     pub updater: TaskUpdater,
+    pub wakeups: Wakeups,
     /// How long a job stays with a worker that has gone quiet.
     pub lease_seconds: i32,
     /// Ends long polls, which would otherwise hold up a shutdown.
@@ -78,6 +80,7 @@ impl JobApi {
     /// Leases the next job that has attempts left, or returns `None` at the deadline.
     async fn wait_for_job(&self, worker: &Actor, deadline: Instant) -> Result<Option<LeasedJob>> {
         loop {
+            let queued = self.wakeups.next_job();
             match job_queue::lease(&self.db, worker, self.lease_seconds).await? {
                 Some(job) if job.attempts > report::max_attempts(worker.role) => {
                     self.give_up(worker, &job).await?;
@@ -86,7 +89,7 @@ impl JobApi {
                 None if Instant::now() >= deadline || self.draining.is_cancelled() => {
                     return Ok(None);
                 }
-                None => sleep(POLL_INTERVAL).await,
+                None => timeout(POLL_INTERVAL, queued).await.unwrap_or_default(),
             }
         }
     }

@@ -29,6 +29,7 @@ use crate::{
         updater::TaskUpdater,
         validate, views,
     },
+    wakeups::Wakeups,
 };
 
 /// The largest page of tasks that each come with their latest verification.
@@ -39,6 +40,7 @@ pub struct TaskApi {
     pub ingest: Peer,
     pub reader: TaskReader,
     pub updater: TaskUpdater,
+    pub wakeups: Wakeups,
     pub poller: VerificationPoller,
 }
 
@@ -66,6 +68,7 @@ impl TaskService for TaskApi {
         }
 
         let reply = create_task(&self.db, &policy, &sealed, actor.id, key.as_ref()).await?;
+        self.wakeups.job_queued();
         Ok(Response::new(reply))
     }
 

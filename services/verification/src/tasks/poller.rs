@@ -2,30 +2,26 @@
 
 use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
 use muster_common::{Result, grpc::call::Call};
 use muster_proto::verification::v1 as pb;
 use sqlx::PgPool;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     ids::{TaskId, VerificationId},
     job_queue,
     tasks::{access, model::StoredTask, updater::TaskUpdater, views},
+    wakeups::Wakeups,
 };
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const MAX_PAUSE: Duration = Duration::from_millis(500);
-/// The pauses between looks at a verification. Each is twice the last.
-const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
-    .with_min_delay(FIRST_PAUSE)
-    .with_max_delay(MAX_PAUSE)
-    .without_max_times();
+/// How often a verification is read, for changes that were made on other replicas.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct VerificationPoller {
     pub db: PgPool,
     pub updater: TaskUpdater,
+    pub wakeups: Wakeups,
     /// Ends long polls, which would otherwise hold up a shutdown.
     pub draining: CancellationToken,
 }
@@ -47,17 +43,17 @@ impl VerificationPoller {
     ) -> Result<pb::Verification> {
         let wait = Duration::from_secs(call.message.wait_seconds.cast_unsigned().into());
         let deadline = Instant::now() + wait;
-        let mut pauses = PAUSES.build();
 
         loop {
+            let change = self.wakeups.next_change(task_id);
             let Progress { task, running } = self.progress(call, task_id, id).await?;
             if !running || Instant::now() >= deadline || self.draining.is_cancelled() {
                 let shown = views::verification(&self.db, &task, id).await?;
                 return Ok(pb::Verification { running, ..shown });
             }
 
-            let pause = pauses.next().unwrap_or(MAX_PAUSE);
-            sleep(pause.min(deadline - Instant::now())).await;
+            let next_look = deadline.min(Instant::now() + POLL_INTERVAL);
+            let _ = timeout_at(next_look, change).await;
         }
     }
 

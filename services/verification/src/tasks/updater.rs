@@ -14,6 +14,7 @@ use tokio::time::sleep;
 use crate::{
     idempotency::{self, RequestKey, StoredReply},
     ids::TaskId,
+    job_queue::JobChange,
     log::keyring::Keyring,
     metrics::RECEIPTS,
     outbox::dispatcher::Outbox,
@@ -25,6 +26,7 @@ use crate::{
         store::UpdatedRow,
         update::TaskUpdate,
     },
+    wakeups::Wakeups,
 };
 
 /// A writer that lost a race pauses for a random time in this range. A lost race is no failure to
@@ -37,6 +39,7 @@ pub struct TaskUpdater {
     ingest: Peer,
     reader: TaskReader,
     outbox: Outbox,
+    wakeups: Wakeups,
     /// Answers whether the update was written.
     commits: Batcher<PendingCommit, bool>,
 }
@@ -54,12 +57,14 @@ impl TaskUpdater {
         keyring: &Keyring,
         reader: &TaskReader,
         outbox: &Outbox,
+        wakeups: &Wakeups,
     ) -> Self {
         TaskUpdater {
             db: db.clone(),
             ingest: ingest.clone(),
             reader: reader.clone(),
             outbox: outbox.clone(),
+            wakeups: wakeups.clone(),
             commits: Batcher::on(db, keyring.clone(), |db, keyring, batch| {
                 Box::pin(commit_all(db, keyring, batch))
             }),
@@ -126,6 +131,7 @@ impl TaskUpdater {
         update.reconcile_job()?;
         let receipts_issued = update.receipts_issued();
         let affects_check_ins = update.affects_check_ins();
+        let queues_job = matches!(update.writes.job, Some(JobChange::Enqueue(_)));
 
         let task = update.task;
         let pending = PendingCommit {
@@ -144,6 +150,11 @@ impl TaskUpdater {
             } else {
                 self.outbox.deliver_soon(task.id);
             }
+        }
+
+        self.wakeups.task_changed(task.id);
+        if queues_job {
+            self.wakeups.job_queued();
         }
         Ok(Some(task))
     }
