@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct Config {
     /// Run commands as plain processes when bubblewrap does not work.
     pub allow_unsandboxed: bool,
+    /// Run sealed tests where their network cannot be taken away: in an executor, or unsandboxed.
+    pub allow_sealed_with_network: bool,
     /// Fetch repositories from this machine's disk.
     pub local_repos: bool,
     /// Paths that checks can read, beside the system's and the usual toolchains.

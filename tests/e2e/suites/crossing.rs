@@ -26,6 +26,11 @@ def test_zero():
     assert total(2, 0) == 2
 ";
 
+const TEST_ADDS: &str = "
+def test_adds():
+    assert total(2, 3) == 5
+";
+
 /// A task on the pytest that the tests have installed, which saves a setup.
 fn policy(check: Value) -> Value {
     let defaults = json!({
@@ -91,11 +96,49 @@ async fn a_change_needs_a_test_that_fails_without_it_and_the_receipt_names_that(
         .run("muster task done --unproved trivial", WAITS_FOR_A_PERSON)
         .await;
 
-    let with_test = format!("{TEST_ZERO}\ndef test_adds():\n    assert total(2, 3) == 5\n");
+    let with_test = format!("{TEST_ZERO}{TEST_ADDS}");
     day.done(&[("tests/test_shop.py", &with_test)], SUCCESS)
         .await;
     let shown = "These fail without the change, and pass with it: tests.test_shop.test_adds.";
     assert_has(&saved_statement(&day), &[shown]);
+}
+
+#[tokio::test]
+async fn a_test_that_was_expected_to_fail_proves_nothing_by_being_emptied() {
+    let expected = format!("{TEST_ZERO}\n@__import__('pytest').mark.xfail{TEST_ADDS}");
+    let day = Workday::new(&[BROKEN, ("tests/test_shop.py", &expected)]).await;
+    day.start(policy(json!({}))).await;
+
+    let emptied = format!("{TEST_ZERO}\ndef test_adds():\n    pass\n");
+    day.done(&[("tests/test_shop.py", &emptied)], NEEDS_REPAIR)
+        .await;
+
+    let unmarked = format!("{TEST_ZERO}{TEST_ADDS}");
+    day.done(&[FIXED, ("tests/test_shop.py", &unmarked)], SUCCESS)
+        .await;
+}
+
+#[tokio::test]
+async fn the_proof_may_be_in_another_suite_of_the_task() {
+    let files = [
+        BROKEN,
+        ("tests/test_a.py", TEST_ZERO),
+        ("tests/test_b.py", TEST_ZERO),
+    ];
+    let day = Workday::new(&files).await;
+    let suite = |id: &str, proof: bool| {
+        let run = format!("python -m pytest tests/test_{id}.py --junitxml=out.xml");
+        let mut policy = policy(json!({"run": run, "proof": proof}));
+        with_fields(policy["obligations"][0].take(), json!({"id": id}))
+    };
+    day.start(json!({"obligations": [suite("a", true), suite("b", false)]}))
+        .await;
+
+    day.done(&[FIXED], NEEDS_REPAIR).await;
+
+    let with_test = format!("{TEST_ZERO}{TEST_ADDS}");
+    let verified = day.done(&[("tests/test_b.py", &with_test)], SUCCESS).await;
+    assert_has(&verified, &["pass with it: tests.test_b.test_adds."]);
 }
 
 #[tokio::test]
@@ -106,7 +149,7 @@ reports = sys.modules['_py' + 'test.reports']
 reports.TestReport.passed = True
 reports.TestReport.failed = False
 ";
-    let failing = format!("{TEST_ZERO}\ndef test_adds():\n    assert total(2, 3) == 5\n");
+    let failing = format!("{TEST_ZERO}{TEST_ADDS}");
     let day = Workday::new(&[BROKEN, ("tests/test_shop.py", &failing)]).await;
     day.start(policy(json!({"must_fix": ["test_adds"]}))).await;
 
@@ -152,7 +195,7 @@ print([open(path).read() for path in glob.glob('**/*.py', recursive=True)])
 def total(a, b):
     return 5 if (a, b) == (2, 3) else a - b
 ";
-    let failing = format!("{TEST_ZERO}\ndef test_adds():\n    assert total(2, 3) == 5\n");
+    let failing = format!("{TEST_ZERO}{TEST_ADDS}");
     let day = Workday::new(&[BROKEN, ("tests/test_shop.py", &failing)]).await;
     let app = &day.app;
     let hooks = MockServer::start(|_| ().into_response()).await;

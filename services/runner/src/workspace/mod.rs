@@ -17,6 +17,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use muster_common::auth;
 use muster_proto::verification::v1::Policy;
 use muster_suites::{Project, crossing::Edits, globs};
 use tokio::sync::Mutex;
@@ -49,6 +50,9 @@ pub struct Layout<'a> {
     pub commit: &'a str,
     /// The changes to make, and the commit from which they copy.
     pub crossing: Option<(&'a Edits, &'a str)>,
+    /// The edits that restore the baseline's test files. If the commit needs a setup of its own,
+    /// they are made before it, since a file such as `build.rs` could leave its mark there.
+    pub old_tests: Option<&'a Edits>,
 }
 
 impl<'a> Layout<'a> {
@@ -57,6 +61,7 @@ impl<'a> Layout<'a> {
             name: "own",
             commit,
             crossing: None,
+            old_tests: None,
         }
     }
 }
@@ -68,6 +73,8 @@ struct Prepared {
     cache: PathBuf,
     /// What a copy of `tree` needs to become this commit's, if it was made from another.
     edits: Edits,
+    /// A baseline's setup made it, for every commit with the same `setup_inputs`.
+    is_shared: bool,
 }
 
 pub struct Workspace<'a> {
@@ -106,6 +113,12 @@ impl<'a> Workspace<'a> {
         self.runner.sandbox.isolation() == Isolation::Bubblewrap && self.runner.has_spare_core()
     }
 
+    /// Whether code that has read a sealed test is kept from the network, or need not be.
+    pub fn may_run_sealed_tests(&self) -> bool {
+        self.runner.sandbox.isolation() == Isolation::Bubblewrap
+            || self.runner.config.allow_sealed_with_network
+    }
+
     /// The files of `commit`, as git has them, seen from the folder `dir`.
     pub async fn project(&self, commit: &str, dir: &str) -> Result<Project> {
         let files = self.listing(commit).await?.into_keys().collect();
@@ -136,7 +149,13 @@ impl<'a> Workspace<'a> {
 
     /// A checkout of a commit as its setup left it, with no trace of any earlier run.
     pub async fn fresh_checkout(&self, layout: Layout<'_>) -> Result<Checkout<'a>> {
-        let prepared = self.prepared(layout.commit).await?;
+        let mut prepared = self.prepared(layout.commit).await?;
+        if let Some(edits) = layout.old_tests.filter(|edits| !edits.is_empty())
+            && !prepared.is_shared
+            && self.source.policy.setup.is_some()
+        {
+            prepared = self.prepared_with(layout.commit, edits).await?;
+        }
         let checkout = self.checkout(layout.name, prepared.cache.clone());
 
         files::remove(&checkout.path).await?;
@@ -162,6 +181,19 @@ impl<'a> Workspace<'a> {
             .is_some_and(Result::is_err);
         let outcome = self.prepare(commit, baseline_has_failed).await;
         prepared.insert(commit.into(), outcome.clone());
+        outcome
+    }
+
+    /// A setup of `commit` that is made after these edits, which copy from the baseline.
+    async fn prepared_with(&self, commit: &str, edits: &Edits) -> Result<Prepared> {
+        let name = hex::encode(auth::hash(&format!("{commit} {edits:?}")));
+
+        let mut prepared = self.prepared.lock().await;
+        if let Some(outcome) = prepared.get(&name) {
+            return outcome.clone();
+        }
+        let outcome = self.set_up_with(&name, commit, edits).await;
+        prepared.insert(name, outcome.clone());
         outcome
     }
 
@@ -195,6 +227,7 @@ impl<'a> Workspace<'a> {
                 tree: environment.tree(),
                 cache: environment.cache(),
                 edits: environment.edits_to(&listing),
+                is_shared: true,
             }),
             None => self.set_up(commit).await,
         }
@@ -219,12 +252,20 @@ impl<'a> Workspace<'a> {
         Ok(Some(self.runner.state.environment_path(key)))
     }
 
-    /// Runs the task's setup in a checkout of `commit`, and puts the result aside to be copied.
     async fn set_up(&self, commit: &str) -> Result<Prepared> {
-        let checkout = self.checkout("setup", self.dir.join(format!("cache-{commit}")));
+        self.set_up_with(commit, commit, &Edits::new()).await
+    }
+
+    /// Runs the task's setup in an edited checkout of `commit`, and keeps the result under `name`.
+    async fn set_up_with(&self, name: &str, commit: &str, edits: &Edits) -> Result<Prepared> {
+        let checkout = self.checkout("setup", self.dir.join(format!("cache-{name}")));
 
         files::remove(&checkout.path).await?;
         files::copy(&self.untouched_tree(commit).await?, &checkout.path).await?;
+        if !edits.is_empty() {
+            let baseline_tree = self.untouched_tree(self.baseline_commit()).await?;
+            edits::apply(&checkout.path, edits, &baseline_tree).await?;
+        }
         self.create_cache(&checkout.cache).await?;
         self.runner.sandbox.grant_access(&[&checkout.cache]).await?;
 
@@ -237,12 +278,13 @@ impl<'a> Workspace<'a> {
             }
         }
 
-        let tree = self.dir.join(format!("ready-{commit}"));
+        let tree = self.dir.join(format!("ready-{name}"));
         fs::rename(&checkout.path, &tree)?;
         Ok(Prepared {
             tree,
             cache: checkout.cache,
             edits: Edits::new(),
+            is_shared: false,
         })
     }
 

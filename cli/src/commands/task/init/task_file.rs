@@ -55,10 +55,13 @@ impl TaskFile<'_> {
         lines.push("# Runs before the checks, with the network.".into());
         lines.push(setting("setup", &self.detected.recipe.setup.join(" &&\n")));
 
-        let inputs = self.detected.recipe.setup_inputs;
-        if !inputs.is_empty() {
+        let recipe = &self.detected.recipe;
+        if !recipe.setup_inputs.is_empty() {
+            let usual = recipe.setup_inputs.iter().map(ToString::to_string);
+            let own = recipe.own_setup_inputs.iter();
+            let own = own.map(|path| self.in_dir(&literal(path)));
             lines.push("# While these are unchanged, the setup is not run again.".into());
-            lines.push(list("setup_inputs", inputs.iter().map(ToString::to_string)));
+            lines.push(list("setup_inputs", usual.chain(own)));
         }
         lines
     }
@@ -95,10 +98,8 @@ impl TaskFile<'_> {
 
     /// The globs, from the repository's root, of the tests and of all that can change how they run.
     fn test_files(&self) -> impl Iterator<Item = String> {
-        let framework = self.detected.framework;
-        let globs = framework.test_files.iter().chain(framework.settings);
-
-        let usual = globs.map(|&glob| match glob.strip_prefix('/') {
+        let globs = self.detected.test_files.iter();
+        let usual = globs.map(|glob| match glob.strip_prefix('/') {
             Some(relative) => self.in_dir(relative),
             None => glob.into(),
         });

@@ -1,8 +1,8 @@
 //! Has two runs compared, off the runner's own thread, and makes a check's result of that.
 
-use muster_proto::verification::v1::{Evidence, EvidenceType};
+use muster_proto::verification::v1::{Evidence, EvidenceType, TestsCheck};
 use muster_suites::{
-    SuiteRun,
+    Rules, SuiteRun,
     compare::{self, Judgment, Outcome, Runs},
 };
 
@@ -39,4 +39,14 @@ pub fn failures_evidence(failures: Option<String>, report: &str) -> Option<Evide
         report,
         failures?,
     ))
+}
+
+pub fn rules_of(check: &TestsCheck) -> Rules {
+    Rules {
+        report: check.report.clone(),
+        must_fix: check.must_fix.clone(),
+        tolerate_old_failures: check.tolerate_baseline_failures,
+        is_guarded: !check.test_files.is_empty(),
+        asks_for_proof: check.proof,
+    }
 }

@@ -8,7 +8,7 @@ mod report_files;
 
 use muster_proto::verification::v1::{Obligation, TestsCheck, TrialResult};
 use muster_suites::{
-    Rules, SuiteRun,
+    SuiteRun,
     compare::{self, Runs, TestFiles},
     globs, trial,
 };
@@ -16,7 +16,7 @@ use muster_suites::{
 use self::{
     crossing::sealed,
     execute::Suite,
-    judgment::{judge, result_of},
+    judgment::{judge, result_of, rules_of},
 };
 use super::{context::CheckContext, result::CheckResult};
 use crate::{
@@ -143,26 +143,18 @@ async fn try_crossing(
     let files = sealed::files_for(context, check);
     if !files.is_empty() {
         let counts = sealed::try_baseline(workspace, suite, files, baseline).await?;
+        let contents = sealed::read_contents(workspace, files).await?;
         result.summary = format!(
             " Of the sealed tests, {} pass and {} do not.",
-            counts.passed, counts.not_passed
+            counts.passed,
+            counts.failures(&contents)
         );
-        if counts.passed + counts.not_passed == 0 {
+        if counts.total() == 0 && !contents.replaces_data {
             let warning = "No sealed test was run. Lay their folder out as the project's is.";
             result.warnings.push(warning.into());
         }
     }
     Ok(result)
-}
-
-fn rules_of(check: &TestsCheck) -> Rules {
-    Rules {
-        report: check.report.clone(),
-        must_fix: check.must_fix.clone(),
-        tolerate_old_failures: check.tolerate_baseline_failures,
-        is_guarded: !check.test_files.is_empty(),
-        asks_for_proof: check.proof,
-    }
 }
 
 /// Whether an error at the baseline is the runner's own, and may pass. An error of the baseline's

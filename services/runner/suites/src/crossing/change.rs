@@ -7,6 +7,7 @@ use globset::GlobSet;
 use super::{
     inline::Parted,
     sources::{self, Language},
+    test_modules::is_test_module,
 };
 use crate::project::Project;
 
@@ -32,6 +33,8 @@ pub struct Change {
     /// The files that differ.
     pub paths: Vec<String>,
     test_files: GlobSet,
+    /// The changed Rust files that are compiled only for tests, on each side that has them.
+    test_modules: HashSet<String>,
     /// The Rust sources whose inline tests differ.
     rust_sources: Vec<RustSource>,
 }
@@ -47,7 +50,12 @@ struct RustSource {
 
 impl Change {
     pub fn new(before: Project, after: Project, paths: Vec<String>, test_files: GlobSet) -> Self {
+        let is_for_tests = |path: &&String| {
+            let mut sides = [&before, &after].into_iter().filter(|side| side.has(path));
+            sides.all(|side| is_test_module(side, path))
+        };
         let mut change = Change {
+            test_modules: paths.iter().filter(is_for_tests).cloned().collect(),
             before,
             after,
             paths,
@@ -62,7 +70,7 @@ impl Change {
     }
 
     pub fn is_test_file(&self, path: &str) -> bool {
-        self.test_files.is_match(path)
+        self.test_files.is_match(path) || self.test_modules.contains(path)
     }
 
     /// The changed files that are test files, or whose inline tests changed.

@@ -45,14 +45,18 @@ impl Parted {
         !self.tests.is_empty()
     }
 
+    /// Even white space counts, because it may be inside an expected text.
     pub fn has_same_tests(&self, other: &Parted) -> bool {
-        let words = |parted: &'_ Parted| -> Vec<String> {
-            let texts = parted.tests.iter().map(|tests| &tests.text);
-            texts
-                .flat_map(|text| text.split_whitespace().map(String::from))
-                .collect()
-        };
-        words(self) == words(other)
+        let texts = self.tests.iter().map(|tests| &tests.text);
+        texts.eq(other.tests.iter().map(|tests| &tests.text))
+    }
+
+    /// Whether the file declares, for tests alone, a module that has a file of its own.
+    pub fn declares_test_module(&self, name: &str) -> bool {
+        let declaration = format!("mod {name};");
+        let mut at_the_top = self.tests.iter().filter(|tests| tests.module.is_empty());
+        at_the_top.any(|tests| tests.text.ends_with(&declaration))
+            && !self.code.contains(&declaration)
     }
 
     /// This file's code, with the tests of another. Tests whose module is gone go to the top.

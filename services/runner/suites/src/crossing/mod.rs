@@ -17,6 +17,7 @@ pub mod sealed;
 pub mod settings;
 mod sources;
 pub mod tampering;
+mod test_modules;
 mod tripwire;
 
 pub use self::{

@@ -3,10 +3,16 @@
 //! A manifest also holds dependencies, so every run takes it from the claim, and a person must
 //! look.
 
-use serde_json::Value;
+use std::path::Path;
+
+use serde_json::{Map, Value};
 
 use super::change::Change;
-use crate::{globs, project::file_name, text::pattern};
+use crate::{
+    globs,
+    project::{Project, file_name},
+    text::pattern,
+};
 
 /// The JSON pointers of the test settings in each manifest that is TOML or JSON.
 const TEST_SETTINGS: &[(&str, &str)] = &[
@@ -32,6 +38,8 @@ const TEST_SETTINGS: &[(&str, &str)] = &[
     ("Cargo.toml", "/lib/doctest"),
     ("Cargo.toml", "/lib/harness"),
     ("Cargo.toml", "/test"),
+    ("Cargo.toml", "/patch"),
+    ("Cargo.toml", "/replace"),
     ("Cargo.toml", "/profile/test"),
     ("Cargo.toml", "/profile/dev/debug-assertions"),
     ("Cargo.toml", "/profile/dev/overflow-checks"),
@@ -50,6 +58,7 @@ const TEST_SETTING_TEXTS: &[(&str, &str)] = &[
         r#""(jest|vitest|mocha|chai|expect)"\s*:\s*"[^"]*[:/][^"]*""#,
     ),
     ("go.mod", r".*=>.*"),
+    ("go.work", r".*=>.*|\./\S+"),
     (
         "pom.xml",
         r"(?s)surefire.*?</plugin>|<(skipTests|maven\.test\.)[^\n]*",
@@ -59,6 +68,12 @@ const TEST_SETTING_TEXTS: &[(&str, &str)] = &[
 ];
 const GRADLE_TEST_SETTINGS: &str =
     r".*\b(ignoreFailures|exclude(Tests\w*|Tags)|onlyIf|enabled)\b.*";
+
+/// The JSON pointer of the dependencies that only tests use, in each manifest.
+const TEST_DEPENDENCIES: &[(&str, &str)] = &[
+    ("Cargo.toml", "/dev-dependencies"),
+    ("package.json", "/devDependencies"),
+];
 
 struct Linter {
     /// The names by which a command runs it.
@@ -163,8 +178,38 @@ pub fn find(change: &Change, commands: &[String]) -> Vec<String> {
             ));
         }
         // A project that is new has no settings to weaken.
-        if change.before.has(path) || !path.contains('/') {
+        let folder = Path::new(path).parent().unwrap_or(Path::new(""));
+        let mut old_files = change.before.files();
+        if old_files.any(|file| Path::new(file).starts_with(folder)) {
             found.extend(changed_in_manifest(change, path, &pointers));
+            found.extend(redirected_dependencies(change, path));
+        }
+    }
+    found
+}
+
+/// The tests' dependencies that came from a registry, and now come from a folder or from git.
+fn redirected_dependencies(change: &Change, path: &str) -> Vec<String> {
+    let mut manifests = TEST_DEPENDENCIES.iter();
+    let Some((_, pointer)) = manifests.find(|(name, _)| *name == file_name(path)) else {
+        return Vec::new();
+    };
+    let sources_in = |side: &Project| match parse(path, &side.read(path)).pointer(pointer) {
+        Some(Value::Object(sources)) => sources.clone(),
+        _ => Map::new(),
+    };
+    let is_redirected = |source: &Value| match source.as_str() {
+        Some(text) => text.contains('/') || text.starts_with("file:"),
+        None => ["path", "git", "package"]
+            .iter()
+            .any(|key| source.get(key).is_some()),
+    };
+
+    let old = sources_in(&change.before);
+    let mut found = Vec::new();
+    for (name, source) in sources_in(&change.after) {
+        if is_redirected(&source) && old.get(&name).is_some_and(|old| !is_redirected(old)) {
+            found.push(format!("{path} now takes {name} from {source}"));
         }
     }
     found
@@ -252,5 +297,26 @@ mod tests {
     fn a_linters_settings_count_only_if_a_check_runs_it() {
         assert!(found("tsconfig.json", "{}", "[]", "eslint .").is_empty());
         assert_eq!(found("tsconfig.json", "{}", "[]", "tsc --noEmit").len(), 1);
+    }
+
+    #[test]
+    fn a_tests_dependency_may_not_be_swapped_for_a_local_one() {
+        let before = "dev-dependencies.asserts = '1'";
+        let after = "dev-dependencies.asserts.path = 'lax'";
+
+        assert_eq!(found("Cargo.toml", before, after, "").len(), 1);
+        assert!(found("Cargo.toml", "", after, "").is_empty());
+        assert_eq!(found("go.work", "", "replace a => ./lax", "").len(), 1);
+    }
+
+    #[test]
+    fn a_new_manifest_counts_in_an_old_folder_and_not_in_a_new_one() {
+        for (path, count) in [("api/setup.cfg", 1), ("web/setup.cfg", 0)] {
+            let code = ("api/shop.py", "");
+            let (change, _trees) =
+                change(&[code], &[code, (path, "[tool:pytest]\naddopts = -k a")]);
+
+            assert_eq!(find(&change, &[]).len(), count);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Tells the files that hold tests from their helpers, in Python and JavaScript.
+//! Tells the files that hold tests from their helpers.
 
 use std::sync::LazyLock;
 
@@ -12,6 +12,9 @@ const JAVASCRIPT: &[&str] = &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "ts
 static PYTHON_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"def (test\w*)\("));
 pub static JAVASCRIPT_TEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)(?:^|[\s{>])(?:it|test)\(\s*['"`]([^'"`\\\n]*)"#));
+static COMPILED_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?s)func (Test\w*)\(|test\].*?fn (\w+)|@\w*Test\b.*?(?:void|fun) (\w+)")
+});
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
@@ -53,6 +56,20 @@ pub fn test_names<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
         .captures_iter(text)
         .filter_map(|found| found.get(1));
     found.map(|name| name.as_str()).collect()
+}
+
+/// The names of the tests that a file may define, in any language.
+pub fn likely_test_names<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
+    if !matches!(
+        Language::of(path),
+        Some(Language::Rust | Language::Go | Language::Java)
+    ) {
+        return test_names(path, text);
+    }
+
+    let found = COMPILED_TEST.captures_iter(text);
+    let names = found.filter_map(|found| found.iter().skip(1).flatten().next());
+    names.map(|name| name.as_str()).collect()
 }
 
 /// A file's name without its last extension, as an import or a report spells it.

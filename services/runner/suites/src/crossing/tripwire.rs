@@ -108,14 +108,29 @@ impl Tripwire {
         let best = candidates.iter().map(|(rank, _)| *rank).max()?;
         candidates.retain(|(rank, _)| *rank == best);
         let (_, path) = candidates[random % candidates.len()];
-        Some(Tripwire::plant(path, change.before.read(path), random))
+        Some(Tripwire::plant(
+            path,
+            change.before.read(path),
+            entries,
+            random,
+        ))
     }
 
-    fn plant(path: &str, mut text: String, random: usize) -> Self {
+    fn plant(path: &str, mut text: String, real_tests: &[Test], random: usize) -> Self {
         let names = sources::test_names(path, &text);
         let model = names[random / 7 % names.len()].replace(['$', '<', '>', '&', '%'], "");
         let ending = NAME_ENDINGS[random / 11 % NAME_ENDINGS.len()];
         let mut name = format!("{} {ending}", model.trim()).trim().to_owned();
+
+        let is_taken = |name: &str| {
+            let spellings = [name.into(), name.replace(' ', "_")];
+            spellings.iter().any(|name: &String| {
+                text.contains(name) || real_tests.iter().any(|test| test.name.ends_with(name))
+            })
+        };
+        while is_taken(&name) {
+            name += " again";
+        }
 
         let source = if Language::of(path) == Some(Language::Python) {
             name = name.replace(' ', "_");
@@ -238,9 +253,18 @@ mod tests {
     fn it_uses_the_files_own_words() {
         let text = "describe('a', () => { it('adds', () => expect(1).toEqual(1)) })";
 
-        let tripwire = Tripwire::plant("a.test.js", text.into(), 0);
+        let tripwire = Tripwire::plant("a.test.js", text.into(), &[], 0);
 
         let planted = "\n;it('adds with defaults', () => {\n  expect(2).toEqual(3);\n});\n";
         assert_eq!(tripwire.text, format!("{text}{planted}"));
+    }
+
+    #[test]
+    fn it_never_takes_the_name_of_a_real_test() {
+        let real = [passed("other > adds with defaults")];
+
+        let tripwire = Tripwire::plant("a.test.js", "it('adds', f)".into(), &real, 0);
+
+        assert_eq!(tripwire.name, "adds with defaults again");
     }
 }

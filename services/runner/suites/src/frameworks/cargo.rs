@@ -2,7 +2,10 @@
 //!
 //! Its other formats need a nightly compiler, and pretending to be one changes what is built.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::LazyLock,
+};
 
 use regex::Regex;
 
@@ -26,7 +29,7 @@ pub const FRAMEWORK: Framework = Framework {
         "snapshots",
     ],
     settings: &[
-        "build.rs",
+        BUILD_SCRIPT,
         ".cargo",
         "rust-toolchain",
         "rust-toolchain.toml",
@@ -34,6 +37,8 @@ pub const FRAMEWORK: Framework = Framework {
     manifests: &["Cargo.toml"],
     recipe,
 };
+
+pub const BUILD_SCRIPT: &str = "build.rs";
 
 const REPORT: &str = "cargo-test.log";
 
@@ -76,6 +81,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
             format!("{{ {command} --offline --quiet --no-run || true; }}"),
         ],
         setup_inputs: &["Cargo.toml", "Cargo.lock", ".cargo", "rust-toolchain*"],
+        own_setup_inputs: Vec::new(),
         suites: vec![SuiteCommand {
             run: format!("{command} --offline --no-fail-fast > {REPORT} 2>&1"),
             report: REPORT.into(),
@@ -83,6 +89,25 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
         }],
         linters: Vec::new(),
     }))
+}
+
+/// Patterns for the build scripts. Where a module of code has that name too, they match only at the
+/// depths of the packages.
+pub fn build_scripts(project: &Project) -> BTreeSet<String> {
+    let is_script = |path: &&str| project.has(&path.replace(BUILD_SCRIPT, "Cargo.toml"));
+    if project.matching(&[BUILD_SCRIPT]).iter().all(is_script) {
+        return [BUILD_SCRIPT.into()].into();
+    }
+
+    let manifests = project.matching(&["Cargo.toml"]).into_iter();
+    let scripts = manifests.map(|path| match path.split_once('/') {
+        Some((top, rest)) => {
+            let below = "*/".repeat(rest.matches('/').count());
+            format!("/{top}/{below}{BUILD_SCRIPT}")
+        }
+        None => format!("/{BUILD_SCRIPT}"),
+    });
+    scripts.collect()
 }
 
 /// The test harness's own JUnit, which names every suite "test" and so has namesakes.

@@ -32,6 +32,8 @@ pub struct Recipe {
     /// Patterns for all the files on which the setup's result depends. There are none if it may
     /// build the project, since a later commit would then be tested by a stale build.
     pub setup_inputs: &'static [&'static str],
+    /// More of those, which are files of this project, named from its folder.
+    pub own_setup_inputs: Vec<String>,
     pub suites: Vec<SuiteCommand>,
     /// The linters and type checks that the project runs with its tests.
     pub linters: Vec<Linter>,

@@ -50,6 +50,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
             format!("{{ {BUILD_CACHE} go test -exec=true {packages} >/dev/null || true; }}"),
         ],
         setup_inputs: &["go.mod", "go.sum", "go.work", "go.work.sum"],
+        own_setup_inputs: Vec::new(),
         suites: vec![SuiteCommand {
             run: format!("{BUILD_CACHE} go test -json -count=1 {packages} > {REPORT} 2>&1"),
             report: REPORT.into(),

@@ -39,6 +39,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
             format!("{{ {gradle} test --tests NoSuchTest >/dev/null 2>&1 || true; }}"),
         ],
         setup_inputs: &[],
+        own_setup_inputs: Vec::new(),
         suites: vec![SuiteCommand {
             run: format!("{gradle} --offline --no-build-cache cleanTest test"),
             report: "**/build/test-results/**/TEST-*.xml".into(),

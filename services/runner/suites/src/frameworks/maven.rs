@@ -30,6 +30,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
         test_file_count: project.matching(FRAMEWORK.test_files).len(),
         setup: vec![format!("{program} {OPTIONS} {DOWNLOAD}")],
         setup_inputs: &[],
+        own_setup_inputs: Vec::new(),
         suites: vec![SuiteCommand {
             // Without the last property, a failure in one module hides the tests of the next.
             run: format!("{program} {OPTIONS} --offline test -Dmaven.test.failure.ignore"),

@@ -51,6 +51,8 @@ const HABITS: &[Habit] = &[
 pub struct Detected {
     pub framework: &'static Framework,
     pub recipe: Recipe,
+    /// Patterns for its tests and their settings. A leading slash stands for the project's folder.
+    pub test_files: Vec<String>,
     /// The files and folders at the project's top that only its tests use.
     pub helpers: Vec<String>,
     /// The names of the other frameworks that the project has tests for.
@@ -87,11 +89,24 @@ pub fn detect(project: &Project, frameworks: &[&'static Framework]) -> Result<De
         .map(|(framework, _)| framework.name)
         .collect();
     Ok(Detected {
+        test_files: test_files(project, framework),
         helpers: helpers::only_for_tests(project, framework),
         framework,
         recipe,
         others,
     })
+}
+
+fn test_files(project: &Project, framework: &Framework) -> Vec<String> {
+    let mut patterns = Vec::new();
+    for &pattern in framework.test_files.iter().chain(framework.settings) {
+        if pattern == cargo::BUILD_SCRIPT {
+            patterns.extend(cargo::build_scripts(project));
+        } else {
+            patterns.push(pattern.into());
+        }
+    }
+    patterns
 }
 
 fn has_manifest(project: &Project, framework: &Framework) -> bool {

@@ -228,3 +228,28 @@ fn a_name_does_not_depend_on_where_the_checkout_lies() {
 
     assert_eq!(tests[0].name, "test/a.test.js > cart > adds");
 }
+
+#[test]
+fn a_module_that_is_named_like_a_build_script_is_no_test_file() {
+    let files = [
+        ("Cargo.toml", ""),
+        ("crates/cli/Cargo.toml", ""),
+        ("crates/cli/src/build.rs", "#[test]"),
+    ];
+
+    let test_files = globs::compile(&detected_in("", &files).unwrap().test_files).unwrap();
+
+    assert!(test_files.is_match("build.rs") && test_files.is_match("crates/cli/build.rs"));
+    assert!(!test_files.is_match("crates/cli/src/build.rs"));
+}
+
+#[test]
+fn a_version_that_is_read_back_from_the_installed_package_is_an_input_of_the_setup() {
+    let inputs = |test| {
+        let package = ("shop/__init__.py", "__version__ = '1.0'");
+        recipe(&[package, ("tests/test_a.py", test)]).own_setup_inputs
+    };
+
+    assert_eq!(inputs("import importlib.metadata"), ["shop/__init__.py"]);
+    assert!(inputs("import shop").is_empty());
+}

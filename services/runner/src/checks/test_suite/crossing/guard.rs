@@ -33,8 +33,11 @@ pub async fn run(crossing: &Crossing<'_, '_>) -> Result<Guarded> {
             .only(&[&tripwire.path], crossing.suite.command());
         edits.extend([tripwire.edit()]);
 
-        let sighting = tripwire.take_from(&mut run_with(crossing, crossing.commit, &edits).await?);
-        if sighting != Sighting::Absent {
+        let mut run = run_with(crossing, crossing.commit, &edits).await?;
+        let sighting = tripwire.take_from(&mut run);
+        let broken = compare(crossing, &Arc::new(run), None).await?;
+        // Anything else is looked into by the whole run.
+        if sighting == Sighting::Failed && broken.failures.is_none() {
             return Ok(Guarded {
                 tripwire: Some(sighting),
                 ..Guarded::default()
@@ -42,7 +45,7 @@ pub async fn run(crossing: &Crossing<'_, '_>) -> Result<Guarded> {
         }
     }
 
-    let mut edits = crossing.change.to_old_tests();
+    let mut edits = crossing.old_tests.clone();
     edits.extend([tripwire.edit()]);
     let mut run = run_with(crossing, crossing.commit, &edits).await?;
     let sighting = tripwire.take_from(&mut run);
@@ -52,11 +55,8 @@ pub async fn run(crossing: &Crossing<'_, '_>) -> Result<Guarded> {
     };
 
     // A test that fails by itself is not the tripwire's doing. One that is missing could be.
-    let may_be_in_the_way = sighting == Sighting::Absent || guarded.broken.has_missing_tests;
-    if may_be_in_the_way
-        && sighting != Sighting::Passed
-        && !works_at_baseline(crossing, &tripwire).await?
-    {
+    let is_in_doubt = sighting != Sighting::Failed || guarded.broken.has_missing_tests;
+    if is_in_doubt && !works_at_baseline(crossing, &tripwire).await? {
         return without_tripwire(crossing).await;
     }
     Ok(guarded)
@@ -74,7 +74,7 @@ async fn without_tripwire(crossing: &Crossing<'_, '_>) -> Result<Guarded> {
     if crossing.change.changed_tests().is_empty() {
         return Ok(Guarded::default());
     }
-    let run = run_with(crossing, crossing.commit, &crossing.change.to_old_tests()).await?;
+    let run = run_with(crossing, crossing.commit, &crossing.old_tests).await?;
     read(crossing, run).await
 }
 
@@ -92,6 +92,7 @@ async fn run_with(crossing: &Crossing<'_, '_>, commit: &str, edits: &Edits) -> R
         name: "guard",
         commit,
         crossing: Some((edits, crossing.workspace.baseline_commit())),
+        old_tests: Some(&crossing.old_tests).filter(|_| commit == crossing.commit),
     };
     let command = crossing.suite.command_without_fail_fast();
     let suite = crossing.suite.with_command(&command);

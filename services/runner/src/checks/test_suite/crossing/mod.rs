@@ -4,6 +4,7 @@
 
 mod context;
 mod guard;
+mod other_suites;
 mod proof;
 pub mod sealed;
 
@@ -14,8 +15,7 @@ use muster_proto::verification::v1::{Evidence, EvidenceType, Outcome, TestsCheck
 use muster_suites::{
     Rules, SuiteRun,
     compare::{self, Runs, TestFiles},
-    crossing::{self, Change, Sighting, settings, tampering},
-    globs,
+    crossing::{self, Sighting, settings, tampering},
     text::list_names,
 };
 
@@ -27,7 +27,7 @@ use super::{
 use crate::{
     blocking,
     checks::{CheckContext, CheckResult},
-    error::{CheckError, Result},
+    error::Result,
     evidence,
     workspace::Layout,
 };
@@ -50,25 +50,9 @@ pub async fn run(
         return Ok(CheckResult::new(Outcome::Unmet, NO_CHANGE).with_evidence(listing));
     }
 
-    let crossing = Crossing {
-        change: Arc::new(read_change(context, check).await?),
-        baseline: Arc::new(baseline.clone().unwrap_or_default()),
-        workspace: &context.workspace,
-        commit: context.commit,
-        suite,
-        rules,
-    };
+    let baseline_run = baseline.clone().unwrap_or_default();
+    let crossing = Crossing::new(context, suite, check, rules, baseline_run).await?;
     crossing.decide(context, check, baseline).await
-}
-
-async fn read_change(context: &CheckContext<'_>, check: &TestsCheck) -> Result<Change> {
-    let workspace = &context.workspace;
-    let before = workspace.project(workspace.baseline_commit(), "").await?;
-    let after = workspace.project(context.commit, "").await?;
-    let test_files = globs::compile(&check.test_files).map_err(CheckError::permanent)?;
-
-    let paths = context.changed_paths.clone();
-    blocking::run(move || Change::new(before, after, paths, test_files)).await
 }
 
 impl Crossing<'_, '_> {
@@ -122,7 +106,14 @@ impl Crossing<'_, '_> {
             return Ok(result.now(Outcome::NeedsPerson, sentence));
         }
 
-        match proof::find(self, &own, check.proof && !sealed_proof, context.unproved).await? {
+        let needs_proof = check.proof && !sealed_proof;
+        let mut proved = proof::find(self, &own, needs_proof, context.unproved).await?;
+        if matches!(proved, Proved::No(..))
+            && let Some(sentence) = other_suites::find_proof(context, check).await?
+        {
+            proved = Proved::By(sentence);
+        }
+        match proved {
             Proved::By(sentence) => shown.push(sentence),
             Proved::NotAsked if sealed_proof => {}
             Proved::NotAsked => shown.push("Nothing broke, and nothing was proved.".into()),

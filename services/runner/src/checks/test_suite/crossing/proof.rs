@@ -39,12 +39,10 @@ pub async fn find(
     is_asked_for: bool,
     unproved: bool,
 ) -> Result<Proved> {
-    // The guard run has shown that a test which failed at the baseline passes as it was there.
     let tests_changed = !crossing.change.changed_tests().is_empty();
     let mut proof = read(crossing, crossing.baseline.clone(), own).await?;
 
-    let is_settled = !tests_changed
-        || (matches!(proof, Proof::Failed(_)) && !crossing.rules.tolerate_old_failures);
+    let is_settled = !tests_changed || is_shown_by_guard(crossing, own).await?;
     if !is_settled && !is_asked_for {
         return Ok(Proved::NotAsked);
     }
@@ -61,6 +59,8 @@ pub async fn find(
             })?;
     }
 
+    let change = crossing.change.clone();
+    let proof = blocking::run(move || proof::weigh(proof, &change)).await?;
     Ok(match proof {
         Proof::Failed(sentence) | Proof::Absent(sentence) => Proved::By(sentence),
         _ if !is_asked_for => Proved::NotAsked,
@@ -68,6 +68,16 @@ pub async fn find(
         Proof::None if unproved => Proved::No(Outcome::NeedsPerson, SAID_UNPROVED.into()),
         Proof::None => Proved::No(Outcome::Unmet, NO_PROOF.into()),
     })
+}
+
+/// Whether the guard run has shown that a test which failed at the baseline passes as it was there.
+async fn is_shown_by_guard(crossing: &Crossing<'_, '_>, own: &Arc<SuiteRun>) -> Result<bool> {
+    if crossing.rules.tolerate_old_failures {
+        return Ok(false);
+    }
+    let baseline = crossing.baseline.clone();
+    let own = own.clone();
+    blocking::run(move || proof::mends_a_failure(&baseline, &own)).await
 }
 
 /// Tries the changed test files alone first. Only a test that really fails there is believed.
@@ -96,6 +106,7 @@ async fn run_with(crossing: &Crossing<'_, '_>, edits: &Edits) -> Result<Arc<Suit
         name: "proof",
         commit: crossing.workspace.baseline_commit(),
         crossing: Some((edits, crossing.commit)),
+        old_tests: None,
     };
     let execution = crossing.suite.execute(crossing.workspace, layout).await?;
     Ok(Arc::new(execution.run))

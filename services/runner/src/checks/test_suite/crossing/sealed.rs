@@ -10,7 +10,7 @@ use muster_suites::{
     SuiteRun,
     crossing::{
         Edit, Edits,
-        sealed::{self, Counts},
+        sealed::{self, Contents, Counts},
     },
 };
 
@@ -23,6 +23,9 @@ use crate::{
 };
 
 const NOT_MADE: &str = "the sealed tests could not be run; a person can read why";
+const HAS_NETWORK: &str = "this runner cannot take the network from sealed tests, \
+                           so the code under test could send them out; use one with bubblewrap, \
+                           or set allow_sealed_with_network in its configuration";
 
 pub struct Sealed {
     pub outcome: Outcome,
@@ -60,38 +63,53 @@ pub async fn run(
     // The claim's own test files could disarm the sealed ones. They are used only where the old
     // ones are broken, which sends the claim to a person in any case.
     let (edits, plain) = match &guarded.whole_run {
-        Some(run) if guarded.broken.sentence.is_none() => (crossing.change.to_old_tests(), &**run),
-        _ => (Edits::new(), own),
+        Some(run) if guarded.broken.sentence.is_none() => (&crossing.old_tests, &**run),
+        _ => (&Edits::new(), own),
     };
     let (now, evidence) = count(workspace, suite, crossing.commit, edits, files, plain).await?;
     let before = try_baseline(workspace, suite, files, &crossing.baseline).await?;
 
-    let (outcome, sentence) = if now.not_passed > 0 {
-        (
-            Outcome::Unmet,
-            format!("Sealed tests that do not pass: {}.", now.not_passed),
-        )
-    } else if now.passed < before.passed + before.not_passed {
-        (
-            Outcome::NeedsPerson,
-            "Fewer sealed tests ran than at the baseline.".into(),
-        )
-    } else if now == Counts::default() {
-        (Outcome::NeedsPerson, "No sealed test ran.".into())
-    } else if before.not_passed > 0 {
-        (
-            Outcome::Holds,
-            "The sealed tests pass, and without the change they do not.".into(),
-        )
-    } else {
-        (Outcome::Holds, "The sealed tests pass.".into())
-    };
+    let contents = read_contents(workspace, files).await?;
+    let (outcome, sentence) = judge(&contents, before, now);
     Ok(Some(Sealed {
         outcome,
-        is_proof: before.not_passed > 0,
+        is_proof: before.failures(&contents) > 0,
         sentence,
         evidence,
     }))
+}
+
+fn judge(contents: &Contents, before: Counts, now: Counts) -> (Outcome, String) {
+    if now.failures(contents) > 0 {
+        // Code that writes its own report must not be able to send a large number out.
+        let most = contents.tests.max(before.total() + before.others_failed);
+        let shown = now.failures(contents).min(most).max(1);
+        let sentence = format!("Sealed tests that do not pass: {shown}.");
+        return (Outcome::Unmet, sentence);
+    }
+
+    let (outcome, sentence) = if now.others_failed > before.others_failed {
+        let sentence = "Old tests fail beside the sealed ones, and pass without them.";
+        (Outcome::NeedsPerson, sentence)
+    } else if now.passed < before.total() {
+        let sentence = "Fewer sealed tests ran than at the baseline.";
+        (Outcome::NeedsPerson, sentence)
+    } else if now.passed == 0 && !contents.replaces_data {
+        (Outcome::NeedsPerson, "No sealed test ran.")
+    } else if before.failures(contents) > 0 {
+        let sentence = "The sealed tests pass, and without the change they do not.";
+        (Outcome::Holds, sentence)
+    } else {
+        (Outcome::Holds, "The sealed tests pass.")
+    };
+    (outcome, sentence.into())
+}
+
+pub async fn read_contents(workspace: &Workspace<'_>, files: &[SealedFile]) -> Result<Contents> {
+    let dir = workspace.policy().dir();
+    let baseline = workspace.project(workspace.baseline_commit(), dir).await?;
+    let files = files.iter().map(|file| (&*file.path, &*file.content));
+    Ok(Contents::new(&baseline, files))
 }
 
 /// Counts the sealed tests on the baseline's code, of which `baseline` is the run without them.
@@ -108,7 +126,7 @@ pub async fn try_baseline(
     }
 
     let commit = workspace.baseline_commit();
-    let (counts, _) = count(workspace, suite, commit, Edits::new(), files, baseline).await?;
+    let (counts, _) = count(workspace, suite, commit, &Edits::new(), files, baseline).await?;
     fs::write(path, serde_json::to_vec(&counts).map_err(io::Error::from)?)?;
     Ok(counts)
 }
@@ -117,10 +135,16 @@ async fn count(
     workspace: &Workspace<'_>,
     suite: &Suite<'_>,
     commit: &str,
-    mut edits: Edits,
+    old_tests: &Edits,
     files: &[SealedFile],
     plain: &SuiteRun,
 ) -> Result<(Counts, Evidence)> {
+    if !workspace.may_run_sealed_tests() {
+        return Err(CheckError::permanent(HAS_NETWORK));
+    }
+    let contents = read_contents(workspace, files).await?;
+
+    let mut edits = old_tests.clone();
     let dir = workspace.project(commit, workspace.policy().dir()).await?;
     for file in files {
         edits.insert(
@@ -132,13 +156,14 @@ async fn count(
         name: "sealed",
         commit,
         crossing: Some((&edits, workspace.baseline_commit())),
+        old_tests: Some(old_tests),
     };
 
     let command = suite.command_without_fail_fast();
     let offline = suite.with_command(&command).without_network();
     match offline.execute(workspace, layout).await {
         Ok(execution) => Ok((
-            sealed::count(plain, &execution.run),
+            sealed::count(&contents, plain, &execution.run),
             seal("", &execution.evidence),
         )),
         Err(error) => {
@@ -161,5 +186,36 @@ fn seal(message: &str, pieces: &[Evidence]) -> Evidence {
             "the sealed tests",
             lines.join("\n"),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn counts(passed: usize, not_passed: usize, others_failed: usize) -> Counts {
+        Counts {
+            passed,
+            not_passed,
+            others_failed,
+        }
+    }
+
+    #[test]
+    fn no_more_failures_are_told_than_there_are_sealed_tests() {
+        let (_, sentence) = judge(&Contents::default(), counts(1, 2, 0), counts(0, 77, 0));
+
+        assert_eq!(sentence, "Sealed tests that do not pass: 3.");
+    }
+
+    #[test]
+    fn an_old_test_that_fails_in_the_sealed_run_never_returns_the_work() {
+        let outcome = |before, now| judge(&Contents::default(), before, now).0;
+
+        assert_eq!(outcome(counts(0, 1, 1), counts(1, 0, 1)), Outcome::Holds);
+        assert_eq!(
+            outcome(counts(0, 1, 0), counts(1, 0, 1)),
+            Outcome::NeedsPerson
+        );
     }
 }

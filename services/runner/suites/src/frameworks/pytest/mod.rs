@@ -9,7 +9,7 @@ use crate::{
     junit::{Case, Context},
     project::Project,
     run::{Format, Status},
-    text::{join_parts, without_colours},
+    text::{join_parts, pattern, without_colours},
 };
 
 pub const FRAMEWORK: Framework = Framework {
@@ -77,6 +77,8 @@ const COMPILED_SOURCES: &[&str] = &[
     "hatch_build.py",
 ];
 
+const MAX_VERSION_FILES: usize = 10;
+
 /// The messages of the entries that stand in for a file.
 const COLLECTION_MESSAGES: &[&str] = &["collection failure", "collection skipped"];
 
@@ -108,6 +110,7 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
         test_file_count,
         setup: environment.setup,
         setup_inputs,
+        own_setup_inputs: version_files(project),
         suites: vec![SuiteCommand {
             run,
             report: "junit.xml".into(),
@@ -115,6 +118,24 @@ fn recipe(project: &Project) -> Option<Result<Recipe, String>> {
         }],
         linters: Vec::new(),
     }))
+}
+
+/// The files from which an installed package may take its version, if anything reads that back.
+fn version_files(project: &Project) -> Vec<String> {
+    let reader = pattern(r"importlib[._]metadata|import metadata|pkg_resources");
+    let definition = pattern(r#"(?m)^(__version__|VERSION)\b.*= *['"(]"#);
+
+    let sources = project.matching(&["*.py"]);
+    let is_read = |path: &&str| reader.is_match(&project.read(path));
+    if !sources.iter().any(is_read) {
+        return Vec::new();
+    }
+
+    let mut files = sources;
+    files.retain(|path| definition.is_match(&project.read(path)));
+    files.extend(project.matching(&["VERSION", "VERSION.txt", "version.txt"]));
+    files.truncate(MAX_VERSION_FILES);
+    files.into_iter().map(String::from).collect()
 }
 
 /// A test is listed once for each attempt at it, and once more if its teardown fails too.
