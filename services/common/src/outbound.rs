@@ -3,12 +3,18 @@
 //! It keeps such a request out of the operator's own network. It is written here because it must
 //! judge the very address that is dialled, after every lookup and redirect, and must admit the
 //! ranges that the operator lists.
+//!
+//! With a proxy, it is the proxy that dials. The guard then judges each name before the proxy is
+//! told of it.
+
+mod proxy;
 
 use std::{
     error::Error,
     fmt::Display,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
+    time::Duration,
 };
 
 use ipnet::IpNet;
@@ -17,9 +23,28 @@ use reqwest::{
     dns::{Addrs, Name, Resolve, Resolving},
     redirect::Policy,
 };
+use tokio::{net::lookup_host, time::timeout};
 use url::{Host, Url};
 
+pub use self::proxy::Proxy;
+
 const MAX_REDIRECTS: usize = 5;
+
+/// Where a proxy is the only way out, lookups of public names often get no answer at all.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The endings of names that no public host has.
+const PRIVATE_DOMAINS: [&str; 9] = [
+    ".corp",
+    ".home",
+    ".home.arpa",
+    ".internal",
+    ".lan",
+    ".local",
+    ".localdomain",
+    ".localhost",
+    ".svc",
+];
 
 /// The only part of IPv6 that holds public addresses.
 const GLOBAL_UNICAST: IpNet = v6(0x2000, 0, 3);
@@ -56,6 +81,7 @@ const fn v6(first: u16, second: u16, prefix_length: u8) -> IpNet {
 #[derive(Clone, Debug, Default)]
 pub struct Guard {
     allowed: Arc<[IpNet]>,
+    proxy: Option<Arc<Proxy>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +101,23 @@ impl Guard {
     pub fn allowing(ranges: Vec<IpNet>) -> Self {
         Guard {
             allowed: ranges.into(),
+            proxy: None,
         }
+    }
+
+    /// Sends requests through this `http` proxy, but for those to the hosts in `NO_PROXY`.
+    pub fn through_proxy(mut self, url: Option<Url>) -> Self {
+        self.proxy = url.map(|url| Arc::new(Proxy::new(url)));
+        self
+    }
+
+    pub fn proxy(&self) -> Option<&Proxy> {
+        self.proxy.as_deref()
+    }
+
+    /// The proxy through which this host is reached, if there is one.
+    pub fn proxy_for(&self, host: &str) -> Option<&Proxy> {
+        self.proxy().filter(|proxy| proxy.is_used_for(host))
     }
 
     pub fn permits(&self, address: IpAddr) -> bool {
@@ -100,10 +142,38 @@ impl Guard {
         Ok(())
     }
 
+    /// As [`Guard::check`], and refuses a name that resolves only to addresses that are not
+    /// permitted. A name that does not resolve is not refused for that: it may resolve later.
+    pub async fn check_resolved(&self, url: &Url) -> Result<(), Refused> {
+        self.check(url)?;
+        match url.domain() {
+            Some(name) => self.judge_name(name, &addresses_of(name).await),
+            None => Ok(()),
+        }
+    }
+
+    fn judge_name(&self, name: &str, addresses: &[IpAddr]) -> Result<(), Refused> {
+        let is_permitted = |address: &IpAddr| self.permits(*address);
+
+        let may_be_reached = if self.proxy_for(name).is_none() {
+            addresses.is_empty() || addresses.iter().any(is_permitted)
+        } else if addresses.is_empty() {
+            // The proxy may know the name, which is then all that there is to go by.
+            !is_private_name(name)
+        } else {
+            // The proxy may dial any of them.
+            addresses.iter().all(is_permitted)
+        };
+        if !may_be_reached {
+            return Err(Refused::not_public(name));
+        }
+        Ok(())
+    }
+
     /// The permitted addresses of a host. Dial these, and never look the name up again.
     pub async fn lookup(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>, Refused> {
         let without_brackets = host.trim_matches(['[', ']']);
-        let permitted: Vec<_> = tokio::net::lookup_host((without_brackets, port))
+        let permitted: Vec<_> = lookup_host((without_brackets, port))
             .await
             .map_err(|cause| Refused(format!("{host} cannot be resolved: {cause}")))?
             .filter(|address| self.permits(address.ip()))
@@ -125,12 +195,30 @@ impl Guard {
             Ok(()) if hop.previous().len() > MAX_REDIRECTS => hop.error("too many redirects"),
             Ok(()) => hop.follow(),
         });
-        ClientBuilder::new()
-            // A proxy would resolve names where the guard cannot see them.
+        let client = ClientBuilder::new()
+            // A proxy from the environment would be told of names that the guard has not judged.
             .no_proxy()
             .user_agent(concat!("muster/", env!("CARGO_PKG_VERSION")))
             .dns_resolver(Arc::new(self.clone()))
-            .redirect(redirects)
+            .redirect(redirects);
+
+        match self.proxy.clone() {
+            Some(proxy) => client.proxy(reqwest::Proxy::custom(move |url| proxy.alias_for(url))),
+            None => client,
+        }
+    }
+
+    /// What to dial for a request to `name`: its own addresses, or its proxy's.
+    async fn addresses_to_dial(&self, name: &str) -> Result<Vec<SocketAddr>, Refused> {
+        let Some(proxy) = self.proxy_for(name) else {
+            return self.lookup(name, 0).await;
+        };
+        if name != proxy::ALIAS_FOR_ADDRESSES {
+            self.judge_name(name, &addresses_of(name).await)?;
+        }
+
+        let addresses = proxy.addresses().await;
+        addresses.map_err(|cause| Refused(format!("the proxy cannot be resolved: {cause}")))
     }
 }
 
@@ -138,10 +226,23 @@ impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = self.clone();
         Box::pin(async move {
-            let permitted = guard.lookup(name.as_str(), 0).await?;
-            Ok(Box::new(permitted.into_iter()) as Addrs)
+            let addresses = guard.addresses_to_dial(name.as_str()).await?;
+            Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }
+}
+
+/// None, if the name does not resolve in good time.
+async fn addresses_of(name: &str) -> Vec<IpAddr> {
+    match timeout(LOOKUP_TIMEOUT, lookup_host((name, 0))).await {
+        Ok(Ok(addresses)) => addresses.map(|address| address.ip()).collect(),
+        Ok(Err(_)) | Err(_) => Vec::new(),
+    }
+}
+
+fn is_private_name(name: &str) -> bool {
+    let name = name.trim_end_matches('.');
+    !name.contains('.') || PRIVATE_DOMAINS.iter().any(|domain| name.ends_with(domain))
 }
 
 fn is_public(address: IpAddr) -> bool {
@@ -224,6 +325,42 @@ mod tests {
             permitted(&guard, &NOT_PUBLIC),
             ["127.0.0.1", "::ffff:127.0.0.1", "2002:7f00:1::"]
         );
+    }
+
+    fn proxied() -> Guard {
+        let url = "http://127.0.0.1:3128".parse().unwrap();
+        Guard {
+            proxy: Some(Arc::new(Proxy::bypassed_for(url, ""))),
+            ..Guard::default()
+        }
+    }
+
+    #[test]
+    fn a_proxy_is_told_of_a_name_only_if_all_of_its_addresses_are_permitted() {
+        let public = "172.32.0.1".parse().unwrap();
+        let mixed = [public, "10.0.0.1".parse().unwrap()];
+
+        assert!(proxied().judge_name("shop.example", &[public]).is_ok());
+        assert!(proxied().judge_name("shop.example", &mixed).is_err());
+        assert!(Guard::default().judge_name("shop.example", &mixed).is_ok());
+    }
+
+    #[test]
+    fn a_name_that_only_the_proxy_can_resolve_must_look_public() {
+        assert!(proxied().judge_name("shop.example", &[]).is_ok());
+
+        for name in ["wiki", "wiki.", "db.internal", "db.internal."] {
+            assert!(proxied().judge_name(name, &[]).is_err(), "{name}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_name_with_only_private_addresses_is_refused_unless_they_are_listed() {
+        let url = "http://localhost/".parse().unwrap();
+        let listed = Guard::allowing(vec!["127.0.0.0/8".parse().unwrap()]);
+
+        assert!(Guard::default().check_resolved(&url).await.is_err());
+        assert!(listed.check_resolved(&url).await.is_ok());
     }
 
     #[test]
