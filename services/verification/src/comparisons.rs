@@ -16,6 +16,7 @@ use tonic::{Request, Response};
 
 use crate::{
     ids::TaskId,
+    reply_size,
     tasks::{self, model::StoredTask, to_proto},
 };
 
@@ -135,6 +136,8 @@ impl<'a> Suite<'a> {
             regressions.push(matchup.regression(title));
         }
 
+        let left_out = reply_size::fit_list(&mut regressions);
+
         let [baseline_score, candidate_score] = &comparison.scores;
         Ok(pb::CompareResponse {
             answer: recommendation(comparison.answer).into(),
@@ -145,6 +148,7 @@ impl<'a> Suite<'a> {
             improved: comparison.improved as i32,
             regressions,
             p_value: comparison.p_value,
+            regressions_left_out: (left_out > 0).then_some(left_out as i32),
         })
     }
 

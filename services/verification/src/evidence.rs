@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use muster_common::{Result, storage::batch::column};
+use muster_common::{Error, Result, storage::batch::column};
+use muster_proto::verification::v1::GetEvidenceResponse;
 use sqlx::{PgConnection, PgPool};
 
 use crate::ids::VerificationId;
@@ -15,6 +16,26 @@ pub struct Content {
     pub sha256: String,
     pub is_text: bool,
     pub bytes: Vec<u8>,
+}
+
+impl Content {
+    /// The bytes from `offset`, or all that fit in `max_bytes`. Text is cut between characters.
+    pub fn page(&self, offset: i32, max_bytes: Option<i32>) -> Result<GetEvidenceResponse> {
+        let Some(rest) = self.bytes.get(offset as usize..) else {
+            let problem = format!("is past the end, which is at {}", self.bytes.len());
+            return Err(Error::invalid("offset", problem));
+        };
+        let max_bytes = max_bytes.map_or(usize::MAX, |max| max as usize);
+
+        let mut page = GetEvidenceResponse::default();
+        if self.is_text {
+            let text = String::from_utf8_lossy(rest);
+            page.content = Some(text[..text.floor_char_boundary(max_bytes)].into());
+        } else {
+            page.data = Some(rest[..rest.len().min(max_bytes)].into());
+        }
+        Ok(page)
+    }
 }
 
 /// A piece of evidence that is yet to be stored.
@@ -177,6 +198,23 @@ mod tests {
         let mut excerpts = Excerpts::default();
         excerpts.add(content);
         excerpts.get(&content.sha256).map(String::from)
+    }
+
+    #[test]
+    fn a_page_of_text_ends_between_characters() {
+        let content = text("abcé!");
+
+        let first = content.page(0, Some(4)).unwrap();
+        let last = content.page(3, Some(4)).unwrap();
+
+        assert_eq!(first.content(), "abc");
+        assert_eq!(last.content(), "é!");
+    }
+
+    #[test]
+    fn an_offset_at_the_end_gives_nothing_and_one_past_it_is_refused() {
+        assert_eq!(text("é").page(2, None).unwrap().content(), "");
+        assert!(text("é").page(3, None).is_err());
     }
 
     #[test]

@@ -1,4 +1,7 @@
 //! The queue of work for runners and judges. A task has at most one job at a time.
+//!
+//! The jobs' owners take turns. The next job is one of the owner with the fewest running, and among
+//! those of the owner who has waited longest since a start.
 
 use muster_common::{
     Error, Result,
@@ -49,6 +52,14 @@ pub enum JobChange {
     Remove,
 }
 
+/// Which of its role's jobs a worker will take.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lane {
+    Any,
+    /// Only those that pin a baseline, which must not wait behind long checks.
+    Baselines,
+}
+
 pub struct LeasedJob {
     pub task_id: TaskId,
     /// `None` for pinning or trying the baseline. The task's record says which.
@@ -61,11 +72,15 @@ pub struct LeasedJob {
 /// Replaces the task's last job, whose lease is then void.
 pub async fn enqueue(tx: &mut PgConnection, task_id: TaskId, kind: JobKind) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO verification.jobs (task_id, verification_id, role)
-         VALUES ($1, $2, $3)
+        "INSERT INTO verification.jobs (task_id, verification_id, role, pins_baseline, owner)
+         SELECT id, $2, $3, $4, CASE WHEN $2::uuid IS NULL THEN created_by ELSE agent_id END
+         FROM verification.tasks
+         WHERE id = $1
          ON CONFLICT (task_id) DO UPDATE SET
-             verification_id = $2,
-             role = $3,
+             verification_id = excluded.verification_id,
+             role = excluded.role,
+             pins_baseline = excluded.pins_baseline,
+             owner = excluded.owner,
              attempts = 0,
              available_at = now(),
              lease = NULL,
@@ -73,6 +88,7 @@ pub async fn enqueue(tx: &mut PgConnection, task_id: TaskId, kind: JobKind) -> R
         task_id.as_uuid(),
         kind.verification_id().map(VerificationId::as_uuid),
         i32::from(kind.role()),
+        kind == JobKind::PinBaseline,
     )
     .execute(tx)
     .await?;
@@ -106,30 +122,52 @@ pub async fn retry_in(tx: &mut PgConnection, task_id: TaskId, seconds: i32) -> R
     Ok(())
 }
 
-/// Leases the job for the worker's role that has been available for longest.
-pub async fn lease(db: &PgPool, worker: &Actor, seconds: i32) -> Result<Option<LeasedJob>> {
+/// Leases the job for the worker's role whose turn it is.
+pub async fn lease(
+    db: &PgPool,
+    worker: &Actor,
+    lane: Lane,
+    seconds: i32,
+) -> Result<Option<LeasedJob>> {
     let job = sqlx::query_as!(
         LeasedJob,
-        r#"UPDATE verification.jobs SET
-               lease = gen_random_uuid(),
-               holder = $1,
-               attempts = attempts + 1,
-               available_at = now() + $3::integer * interval '1 second'
-           WHERE task_id = (
-               SELECT task_id FROM verification.jobs
-               WHERE role = $2 AND available_at <= now()
-               ORDER BY available_at
-               LIMIT 1
-               FOR UPDATE SKIP LOCKED
+        r#"WITH running AS (
+               SELECT owner, count(*) FROM verification.jobs
+               WHERE role = $2 AND available_at > now() AND lease IS NOT NULL
+               GROUP BY owner
+           ), leased AS (
+               UPDATE verification.jobs SET
+                   lease = gen_random_uuid(),
+                   holder = $1,
+                   attempts = attempts + 1,
+                   available_at = now() + $3::integer * interval '1 second'
+               WHERE task_id = (
+                   SELECT task_id FROM verification.jobs
+                   LEFT JOIN verification.turns USING (owner, role)
+                   LEFT JOIN running USING (owner)
+                   WHERE role = $2
+                       AND available_at <= now()
+                       AND (NOT $4 OR pins_baseline AND verification_id IS NULL)
+                   ORDER BY running.count NULLS FIRST, started_at NULLS FIRST, available_at
+                   LIMIT 1
+                   FOR UPDATE OF jobs SKIP LOCKED
+               )
+               RETURNING task_id, verification_id, attempts, lease, owner
+           ), turn AS (
+               INSERT INTO verification.turns (owner, role, started_at)
+               SELECT owner, $2, now() FROM leased WHERE owner IS NOT NULL
+               ON CONFLICT (owner, role) DO UPDATE SET started_at = now()
            )
-           RETURNING
-               task_id,
+           SELECT
+               task_id AS "task_id!",
                verification_id AS "verification_id?: VerificationId",
-               attempts,
-               lease AS "lease!""#,
+               attempts AS "attempts!",
+               lease AS "lease!"
+           FROM leased"#,
         worker.id.as_uuid(),
         i32::from(worker.role),
         seconds,
+        lane == Lane::Baselines,
     )
     .fetch_optional(db)
     .await?;
@@ -161,26 +199,67 @@ pub async fn renew(db: &PgPool, lease: &str, holder: ActorId, seconds: i32) -> R
     })
 }
 
-/// Where a task's job stands among those for its role. `None` unless it is waiting for a worker.
+/// Where a task's job stands in the runners' queue. `None` unless it is waiting for a runner.
+///
+/// An owner's running jobs come first among its own, so a job's `round` is how many of its owner's
+/// go before it. A baseline waits only for other baselines.
 pub async fn place(db: &PgPool, task_id: TaskId) -> Result<Option<QueuePlace>> {
     let place = sqlx::query_as!(
         QueuePlace,
-        r#"SELECT
+        r#"WITH jobs AS (
+               SELECT *, available_at > now() AND lease IS NOT NULL AS is_running
+               FROM verification.jobs
+               WHERE role = $2
+           ), line AS (
+               SELECT
+                   task_id,
+                   pins_baseline,
+                   is_running,
+                   available_at,
+                   coalesce(started_at, '-infinity') AS started_at,
+                   row_number() OVER (
+                       PARTITION BY owner, pins_baseline ORDER BY is_running DESC, available_at
+                   ) AS round
+               FROM jobs
+               LEFT JOIN verification.turns USING (owner, role)
+           )
+           SELECT
                (
-                   SELECT count(*) FROM verification.jobs
-                   WHERE role = own.role AND available_at < least(own.available_at, now())
+                   SELECT count(*) FROM line
+                   WHERE pins_baseline = own.pins_baseline
+                       AND available_at <= now()
+                       AND (round, started_at, available_at)
+                           < (own.round, own.started_at, own.available_at)
                )::integer AS "ahead!",
-               (
-                   SELECT count(*) FROM verification.jobs
-                   WHERE role = own.role AND available_at > now() AND lease IS NOT NULL
-               )::integer AS "running!"
-           FROM verification.jobs AS own
-           WHERE task_id = $1 AND (lease IS NULL OR available_at <= now())"#,
+               (SELECT count(*) FROM line WHERE is_running)::integer AS "running!",
+               NOT EXISTS (SELECT FROM line WHERE is_running) AND NOT EXISTS (
+                   SELECT FROM verification.runners WHERE seen_at > now() - interval '1 minute'
+               ) AS "no_runner!"
+           FROM line AS own
+           WHERE task_id = $1 AND NOT is_running"#,
         task_id.as_uuid(),
+        i32::from(Role::Runner),
     )
     .fetch_optional(db)
     .await?;
     Ok(place)
+}
+
+/// Notes that a runner has asked for work. A busy one asks often, so a recent note is left alone.
+pub async fn record_runner_seen(db: &PgPool, runner_id: ActorId) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO verification.runners (id, seen_at)
+         SELECT $1, now()
+         WHERE NOT EXISTS (
+             SELECT FROM verification.runners
+             WHERE id = $1 AND seen_at > now() - interval '5 seconds'
+         )
+         ON CONFLICT (id) DO UPDATE SET seen_at = now()",
+        runner_id.as_uuid(),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Notes that a judge has asked for work. With no judge about, nobody waits for a judgment.

@@ -6,6 +6,7 @@
 //! - `tasks` loads a task, updates it, and commits it with all that the update wrote.
 //! - `log`, `outbox`, `job_queue`, `evidence`, `sealed_files`, `calibrations` and `idempotency`
 //!   each own their tables, and know a task only by its id. So does `wakeups`, which has none.
+//! - `reply_size` abridges a reply that a client could not take.
 //!
 //! In SQL, an argument that ends in `as _` is an array of borrowed, optional or fixed-size values,
 //! whose type sqlx's macros cannot check.
@@ -21,6 +22,7 @@ mod log;
 mod maintenance;
 mod metrics;
 mod outbox;
+mod reply_size;
 mod sealed_files;
 mod tasks;
 mod wakeups;

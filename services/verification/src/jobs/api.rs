@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response};
 
 use crate::{
-    job_queue::{self, LeasedJob},
+    job_queue::{self, Lane, LeasedJob},
     jobs::{assignment, report},
     tasks::{reader::TaskReader, update::TaskUpdate, updater::TaskUpdater},
     wakeups::Wakeups,
@@ -46,14 +46,26 @@ impl JobService for JobApi {
 
         if worker.role == Role::Judge {
             job_queue::record_judge_seen(&self.db, worker.id).await?;
+        } else {
+            job_queue::record_runner_seen(&self.db, worker.id).await?;
         }
-        let Some(job) = self.wait_for_job(&worker, deadline).await? else {
+
+        let lane = if call.message.only_baselines {
+            Lane::Baselines
+        } else {
+            Lane::Any
+        };
+        let Some(job) = self.wait_for_job(&worker, lane, deadline).await? else {
             return Ok(Response::new(pb::LeaseJobResponse { job: None }));
         };
 
         let task = self.reader.load(job.task_id).await?;
-        let job =
-            assignment::describe(&self.db, task, &job, worker.role, self.lease_seconds).await?;
+        let terms = assignment::Terms {
+            role: worker.role,
+            lease_seconds: self.lease_seconds,
+            evidence_kb: call.message.evidence_kb,
+        };
+        let job = assignment::describe(&self.db, task, &job, terms).await?;
         Ok(Response::new(pb::LeaseJobResponse { job: Some(job) }))
     }
 
@@ -78,10 +90,15 @@ impl JobService for JobApi {
 
 impl JobApi {
     /// Leases the next job that has attempts left, or returns `None` at the deadline.
-    async fn wait_for_job(&self, worker: &Actor, deadline: Instant) -> Result<Option<LeasedJob>> {
+    async fn wait_for_job(
+        &self,
+        worker: &Actor,
+        lane: Lane,
+        deadline: Instant,
+    ) -> Result<Option<LeasedJob>> {
         loop {
             let queued = self.wakeups.next_job();
-            match job_queue::lease(&self.db, worker, self.lease_seconds).await? {
+            match job_queue::lease(&self.db, worker, lane, self.lease_seconds).await? {
                 Some(job) if job.attempts > report::max_attempts(worker.role) => {
                     self.give_up(worker, &job).await?;
                 }

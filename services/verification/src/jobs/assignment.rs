@@ -13,19 +13,27 @@ use crate::{
     tasks::{model::StoredTask, to_proto},
 };
 
-/// How much of one piece of evidence a judge is shown.
-const MAX_PIECE_BYTES: usize = 48 << 10;
-/// How much evidence a judge is shown in all.
-const MAX_EVIDENCE_BYTES: usize = 192 << 10;
+/// How much evidence a judge is shown in all, unless it asks for another amount.
+const DEFAULT_EVIDENCE_KB: usize = 192;
+/// One piece gets at most one part in this many, so that a long log leaves room for the others.
+const PARTS_OF_EVIDENCE: usize = 4;
+
+/// On what terms a worker gets its job.
+pub struct Terms {
+    pub role: Role,
+    pub lease_seconds: i32,
+    /// How much evidence a judge asks for. With 0 it gets the default.
+    pub evidence_kb: i32,
+}
 
 /// The job as the worker that leased it receives it.
 pub async fn describe(
     db: &PgPool,
     task: StoredTask,
     job: &LeasedJob,
-    role: Role,
-    lease_seconds: i32,
+    terms: Terms,
 ) -> Result<pb::Job> {
+    let role = terms.role;
     let mut claim = None;
     let mut evidence = Vec::new();
     let mut unproved = false;
@@ -44,13 +52,13 @@ pub async fn describe(
         });
         unproved = latest.claim.unproved.is_some();
         if role == Role::Judge {
-            evidence = evidence_for_judge(db, verification_id, latest).await?;
+            evidence = evidence_for_judge(db, verification_id, latest, terms.evidence_kb).await?;
         }
     }
 
     Ok(pb::Job {
         lease: job.lease.to_string(),
-        lease_seconds,
+        lease_seconds: terms.lease_seconds,
         task_id: task.id.to_string(),
         baseline: to_proto::baseline(&task),
         claim,
@@ -96,9 +104,14 @@ async fn evidence_for_judge(
     db: &PgPool,
     verification_id: VerificationId,
     verification: &Verification,
+    evidence_kb: i32,
 ) -> Result<Vec<pb::Evidence>> {
+    let mut room = match usize::try_from(evidence_kb) {
+        Ok(0) | Err(_) => DEFAULT_EVIDENCE_KB << 10,
+        Ok(asked) => asked << 10,
+    };
+    let max_piece_bytes = room / PARTS_OF_EVIDENCE;
     let mut shown = Vec::new();
-    let mut room = MAX_EVIDENCE_BYTES;
 
     for piece in verification.citable() {
         let Some(content) = evidence::find(db, verification_id, &piece.sha256).await? else {
@@ -108,7 +121,7 @@ async fn evidence_for_judge(
             continue;
         }
 
-        let length = content.bytes.len().min(MAX_PIECE_BYTES).min(room);
+        let length = content.bytes.len().min(max_piece_bytes).min(room);
         room -= length;
         shown.push(pb::Evidence {
             id: piece.id.clone(),

@@ -1,6 +1,6 @@
 //! `TaskService`: tasks, their verifications and evidence, and the calibrations of judges' models.
 
-use std::future::ready;
+use std::{future::ready, time::Duration};
 
 use muster_common::{
     Error, Result,
@@ -11,13 +11,14 @@ use muster_common::{
 };
 use muster_proto::verification::v1::{self as pb, task_service_server::TaskService};
 use sqlx::PgPool;
+use tokio::time::timeout;
 use tonic::{Request, Response};
 
 use crate::{
     calibrations, evidence,
     idempotency::RequestKey,
     ids::{TaskId, VerificationId},
-    job_queue, sealed_files,
+    job_queue, reply_size, sealed_files,
     tasks::{
         access, actions, agents,
         create::create_task,
@@ -34,6 +35,9 @@ use crate::{
 
 /// The largest page of tasks that each come with their latest verification.
 const MAX_PAGE_SIZE_WITH_LATEST: usize = 20;
+
+/// How long a list waits for a passed deadline to be committed, which a lock on the task prevents.
+const LISTED_TASK_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct TaskApi {
     pub db: PgPool,
@@ -85,13 +89,18 @@ impl TaskService for TaskApi {
         }
 
         let mut tasks = Vec::new();
-        let summarize = |task| tasks.push(to_proto::summary(&task));
-        let next_page_token = store::visit_page(&self.db, &filter, &page, summarize).await?;
+        let summarize = |task| tasks.push(reply_size::fit_task(to_proto::summary(&task)));
+        let mut next_page_token = store::visit_page(&self.db, &filter, &page, summarize).await?;
 
         if request.with_latest {
             for summary in &mut tasks {
                 self.add_latest_verification(summary).await?;
             }
+        }
+        if reply_size::fit_list(&mut tasks) > 0
+            && let Some(last) = tasks.last()
+        {
+            next_page_token = Page::token(&parse_task_id(&last.task_id)?);
         }
         Ok(Response::new(pb::ListTasksResponse {
             tasks,
@@ -258,13 +267,8 @@ impl TaskService for TaskApi {
             call.caller.require(&[Role::Person, Role::Admin], message)?;
         }
 
-        let mut reply = pb::GetEvidenceResponse::default();
-        if content.is_text {
-            reply.content = Some(String::from_utf8_lossy(&content.bytes).into());
-        } else {
-            reply.data = Some(content.bytes);
-        }
-        Ok(Response::new(reply))
+        let page = content.page(call.message.offset, call.message.max_bytes)?;
+        Ok(Response::new(page))
     }
 
     async fn record_calibration(
@@ -297,10 +301,15 @@ impl TaskService for TaskApi {
 impl TaskApi {
     async fn add_latest_verification(&self, summary: &mut pb::Task) -> Result<()> {
         let task_id = parse_task_id(&summary.task_id)?;
-        let task = self.updater.load_current(task_id).await?;
+        let task = match timeout(LISTED_TASK_TIMEOUT, self.updater.load_current(task_id)).await {
+            Ok(current) => current?,
+            Err(_) => self.reader.load(task_id).await?,
+        };
 
-        if let Some(latest) = views::task(&self.db, &task).await?.verifications.pop() {
+        if task.record.latest().is_some() {
+            let latest = views::verification(&self.db, &task, task.latest_id()?).await?;
             summary.verifications.push(latest);
+            *summary = reply_size::fit_task(std::mem::take(summary));
         }
         Ok(())
     }

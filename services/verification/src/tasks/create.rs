@@ -7,7 +7,7 @@ use sqlx::PgPool;
 use crate::{
     idempotency::{self, RequestKey, StoredReply},
     job_queue::{self, JobKind},
-    sealed_files,
+    reply_size, sealed_files,
     tasks::{store, to_proto},
 };
 
@@ -34,7 +34,7 @@ pub async fn create_task(
     }
 
     let reply = pb::CreateTaskResponse {
-        task: Some(to_proto::summary(&task)),
+        task: Some(reply_size::fit_task(to_proto::summary(&task))),
     };
     if let Some(key) = key {
         idempotency::save(&mut tx, &[&StoredReply::new(key, &reply)]).await?;

@@ -48,8 +48,12 @@ impl VerificationPoller {
             let change = self.wakeups.next_change(task_id);
             let Progress { task, running } = self.progress(call, task_id, id).await?;
             if !running || Instant::now() >= deadline || self.draining.is_cancelled() {
-                let shown = views::verification(&self.db, &task, id).await?;
-                return Ok(pb::Verification { running, ..shown });
+                let mut shown = views::verification(&self.db, &task, id).await?;
+                shown.running = running;
+                if running {
+                    shown.queue = job_queue::place(&self.db, task_id).await?;
+                }
+                return Ok(shown);
             }
 
             let next_look = deadline.min(Instant::now() + POLL_INTERVAL);

@@ -232,13 +232,16 @@ pub async fn tasks_of_verifications(
 }
 
 /// The tasks whose open verification is past its deadline, the longest overdue first.
+///
+/// One whose row is locked is left for a later round, so that it holds up no other deadline.
 pub async fn overdue(db: &PgPool, limit: i64) -> Result<Vec<TaskId>> {
     let ids = sqlx::query_scalar!(
         r#"SELECT id AS "id: TaskId"
            FROM verification.tasks
            WHERE deadline <= $1
            ORDER BY deadline
-           LIMIT $2"#,
+           LIMIT $2
+           FOR NO KEY UPDATE SKIP LOCKED"#,
         muster_common::now(),
         limit,
     )

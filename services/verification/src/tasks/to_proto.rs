@@ -100,6 +100,8 @@ pub fn verification(
         disagrees_with: disagreement.map(|receipt| receipt.id.clone()),
         history_problem: verification.history_problem.clone(),
         broken_attempts,
+        queue: None,
+        abridged: false,
     }
 }
 

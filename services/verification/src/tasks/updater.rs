@@ -33,6 +33,10 @@ use crate::{
 /// back off from, so the pause does not grow: it only keeps the rivals from meeting again.
 const CONFLICT_PAUSE_MILLIS: Range<u64> = 1..20;
 
+/// A writer that has lost this often is behind a lock that someone holds on the task's row.
+const CONFLICTS_OF_A_LOCKED_ROW: u32 = 50;
+const LOCKED_ROW_PAUSE_MILLIS: Range<u64> = 100..400;
+
 #[derive(Clone)]
 pub struct TaskUpdater {
     db: PgPool,
@@ -88,6 +92,7 @@ impl TaskUpdater {
         R: Message + Default,
         F: for<'u> Fn(&'u mut TaskUpdate<'a>) -> BoxFuture<'u, Result<R>>,
     {
+        let mut conflicts = 0;
         loop {
             let task = self.reader.load(task_id).await?;
             let mut update = TaskUpdate::begin(&self.db, &self.ingest, task)?;
@@ -110,7 +115,12 @@ impl TaskUpdater {
                 return Ok(Updated { task, reply });
             }
 
-            let pause = rand::random_range(CONFLICT_PAUSE_MILLIS);
+            conflicts += 1;
+            let pause = if conflicts < CONFLICTS_OF_A_LOCKED_ROW {
+                rand::random_range(CONFLICT_PAUSE_MILLIS)
+            } else {
+                rand::random_range(LOCKED_ROW_PAUSE_MILLIS)
+            };
             sleep(Duration::from_millis(pause)).await;
         }
     }

@@ -7,6 +7,7 @@ use sqlx::PgPool;
 use crate::{
     evidence::{self, Excerpts},
     ids::VerificationId,
+    reply_size,
     tasks::{model::StoredTask, to_proto, update::TaskUpdate},
 };
 
@@ -17,7 +18,7 @@ pub async fn task(db: &PgPool, task: &StoredTask) -> Result<pb::Task> {
         Some(latest_id) => evidence::excerpts(db, latest_id).await?,
         None => Excerpts::default(),
     };
-    Ok(to_proto::task(task, &excerpts))
+    Ok(reply_size::fit_task(to_proto::task(task, &excerpts)))
 }
 
 pub async fn verification(
@@ -38,7 +39,8 @@ pub async fn verification(
     } else {
         evidence::excerpts(db, id).await?
     };
-    Ok(to_proto::verification(task, verification, &excerpts))
+    let shown = to_proto::verification(task, verification, &excerpts);
+    Ok(reply_size::fit_verification(shown))
 }
 
 /// The latest verification, as it will read once the update is committed.
@@ -53,5 +55,6 @@ pub async fn updated_verification(update: &TaskUpdate<'_>) -> Result<pb::Verific
     if !latest.findings.is_empty() && !update.stored_digests.is_empty() {
         excerpts.extend(evidence::excerpts(update.db, task.latest_id()?).await?);
     }
-    Ok(to_proto::verification(task, latest, &excerpts))
+    let shown = to_proto::verification(task, latest, &excerpts);
+    Ok(reply_size::fit_verification(shown))
 }
