@@ -15,5 +15,6 @@ mod git_hosts;
 mod mcp;
 mod openapi;
 mod otlp;
+mod pgbouncer;
 mod recipes;
 mod signatures;

@@ -62,8 +62,8 @@ pub async fn run(args: Args) -> Result<()> {
     let mut config = read_config(&args)?;
     config.hide.extend(paths_with_secrets(&args));
     if is_child_of_up {
-        config.allow_unsandboxed = true;
-        config.local_repos = true;
+        config.allow_unsandboxed.get_or_insert(true);
+        config.local_repos.get_or_insert(true);
         // With no sandbox and no session of its own, the runner would have the same boundary as
         // an agent in the shell that ran `muster up`.
         let _ = nix::unistd::setsid();

@@ -9,12 +9,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Run commands as plain processes when bubblewrap does not work.
-    pub allow_unsandboxed: bool,
+    /// Run commands as plain processes when bubblewrap does not work. Unless it is set, only
+    /// the runner of `muster up` does.
+    pub allow_unsandboxed: Option<bool>,
     /// Run sealed tests where their network cannot be taken away: in an executor, or unsandboxed.
     pub allow_sealed_with_network: bool,
-    /// Fetch repositories from this machine's disk.
-    pub local_repos: bool,
+    /// Fetch repositories from this machine's disk. Unless it is set, only the runner of
+    /// `muster up` does.
+    pub local_repos: Option<bool>,
     /// Paths that checks can read, beside the system's and the usual toolchains.
     pub mounts: Vec<PathBuf>,
     /// Paths that checks cannot see, even within a mount.
@@ -49,7 +51,10 @@ impl Config {
     /// Reads TOML. An error gives the line's number and never quotes the line, because it can hold
     /// a secret.
     pub fn parse(text: &str) -> Result<Self, String> {
-        toml::from_str(text).map_err(|error| {
+        // The parser would keep the carriage returns in a string of several lines.
+        let text = text.replace("\r\n", "\n");
+
+        toml::from_str(&text).map_err(|error| {
             let text_before = error.span().and_then(|span| text.get(..span.start));
             let line = text_before.unwrap_or_default().split('\n').count();
 
@@ -74,6 +79,13 @@ pub struct Limits {
     pub file_mb: u64,
     /// How many processes it may have at once.
     pub processes: usize,
+    /// The size of all the files that it writes. An older executor would refuse this limit and the
+    /// next, so they are sent to one apart from the others.
+    #[serde(skip_serializing)]
+    pub disk_mb: u64,
+    /// The room that it must leave on the disk, which a database may share.
+    #[serde(skip_serializing)]
+    pub min_free_mb: u64,
 }
 
 impl Limits {
@@ -90,6 +102,8 @@ impl Default for Limits {
             output_mb: 64,
             file_mb: 4096,
             processes: 512,
+            disk_mb: 16_384,
+            min_free_mb: 1024,
         }
     }
 }
@@ -131,6 +145,15 @@ pub struct Model {
     pub url: String,
     pub model: String,
     pub api_key: Option<String>,
+    /// How long the model gets for one answer.
+    #[serde(default = "default_judge_timeout")]
+    pub timeout_seconds: u64,
+    /// How much evidence a prompt holds. Unless it is set, the server decides.
+    pub evidence_kb: Option<u16>,
+}
+
+fn default_judge_timeout() -> u64 {
+    120
 }
 
 #[cfg(test)]
@@ -143,6 +166,13 @@ mod tests {
 
         assert_eq!(config.limits.timeout(), Duration::from_secs(5));
         assert_eq!(config.limits.memory_mb, 4096);
+    }
+
+    #[test]
+    fn a_file_with_windows_line_ends_reads_the_same() {
+        let config = Config::parse("[env]\r\nNOTE = '''\r\na\r\nb'''\r\n").unwrap();
+
+        assert_eq!(config.env["NOTE"], "a\nb");
     }
 
     #[test]

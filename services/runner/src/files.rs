@@ -1,8 +1,35 @@
 //! Copies and removes trees that checks have written.
 
-use std::{env, fs, io, path::Path};
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+};
 
-use tokio::process::Command;
+use tokio::{process::Command, runtime::Handle};
+
+/// A temporary directory that can grow large. Dropping it has it removed in the background, where
+/// `tempfile`'s would stall every job until it had gone.
+pub struct ScratchDir(PathBuf);
+
+impl ScratchDir {
+    pub fn new_in(parent: &Path) -> io::Result<Self> {
+        Ok(ScratchDir(tempfile::tempdir_in(parent)?.keep()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for ScratchDir {
+    fn drop(&mut self) {
+        // With no runtime the process is ending, and its state directory takes this one with it.
+        if let Ok(runtime) = Handle::try_current() {
+            let path = self.0.clone();
+            runtime.spawn(async move { remove(&path).await });
+        }
+    }
+}
 
 /// Copies links as links, and keeps times, by which build tools know what is up to date.
 pub async fn copy(from: &Path, to: &Path) -> io::Result<()> {
@@ -35,7 +62,7 @@ pub async fn remove(path: &Path) -> io::Result<()> {
         return Ok(());
     };
     if !metadata.is_dir() {
-        return fs::remove_file(path);
+        return tokio::fs::remove_file(path).await;
     }
     if tokio::fs::remove_dir_all(path).await.is_ok() {
         return Ok(());
@@ -47,7 +74,10 @@ pub async fn remove(path: &Path) -> io::Result<()> {
         .arg(path)
         .output()
         .await?;
-    tokio::fs::remove_dir_all(path).await
+    match tokio::fs::remove_dir_all(path).await {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
 }
 
 /// Removes all that is in `dir`, and keeps `dir` itself.
@@ -66,4 +96,31 @@ pub fn command_without_secrets(program: &str) -> Command {
         command.env("PATH", path);
     }
     command
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tokio::time::{sleep, timeout};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_scratch_directory_is_removed_after_it_is_dropped_and_not_by_the_drop() {
+        let parent = tempfile::tempdir().unwrap();
+        let dir = ScratchDir::new_in(parent.path()).unwrap();
+        let path = dir.path().to_owned();
+        fs::write(path.join("left"), "").unwrap();
+
+        drop(dir);
+        assert!(path.join("left").exists());
+
+        let removed = async {
+            while path.exists() {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        timeout(Duration::from_secs(30), removed).await.unwrap();
+    }
 }

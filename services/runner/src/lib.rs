@@ -21,15 +21,19 @@ mod sandbox;
 mod state_dir;
 mod workspace;
 
-use std::{net::SocketAddr, path::Path};
+use std::{iter, net::SocketAddr, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use muster_common::{client::Channel, outbound::Guard};
+use muster_proto::verification::v1::LeaseJobRequest;
 use secrecy::SecretString;
 
 pub use self::{boundary::boundary, sandbox::executor};
 use self::{config::Config, judge::Judge, queue::Queue, runner::Runner};
+
+/// The server's limit on the evidence that a judge may ask for.
+const MAX_EVIDENCE_KB: u16 = 2048;
 
 /// What a runner or a judge is started with.
 pub struct Settings {
@@ -47,12 +51,19 @@ pub struct Settings {
 /// Checks claims until it is dropped, or its key is refused. Checkouts and caches go in `dir`.
 pub async fn run(settings: Settings, dir: &Path) -> Result<()> {
     let runner = Runner::start(settings.config, settings.guard, settings.executor, dir).await?;
-    let queue = Queue::new(&settings.server, &settings.key)?;
+    let only_baselines = LeaseJobRequest {
+        only_baselines: true,
+        ..LeaseJobRequest::default()
+    };
+    let baselines = Queue::new(&settings.server, &settings.key, only_baselines)?;
+    let all_jobs = Queue::new(&settings.server, &settings.key, LeaseJobRequest::default())?;
 
     let isolation = runner.sandbox.isolation().as_str();
     tracing::info!(isolation, "the runner is ready");
 
-    let workers = (0..settings.jobs).map(|_| queue.serve(|lease| jobs::run(&runner, lease)));
+    // One more worker only pins baselines, so that a new task never waits for a long check.
+    let queues = iter::repeat_n(&all_jobs, settings.jobs).chain([&baselines]);
+    let workers = queues.map(|queue| queue.serve(|lease| jobs::run(&runner, lease)));
     try_join_all(workers).await?;
     Ok(())
 }
@@ -65,7 +76,18 @@ pub async fn judge(settings: Settings) -> Result<()> {
         .as_ref()
         .context("a judge needs a [judge] table in its configuration")?;
     let judge = Judge::new(model, &settings.guard)?;
-    let queue = Queue::new(&settings.server, &settings.key)?;
+
+    ensure!(
+        model
+            .evidence_kb
+            .is_none_or(|kb| (1..=MAX_EVIDENCE_KB).contains(&kb)),
+        "evidence_kb under [judge] must be from 1 to {MAX_EVIDENCE_KB}"
+    );
+    let wanted = LeaseJobRequest {
+        evidence_kb: model.evidence_kb.unwrap_or_default().into(),
+        ..LeaseJobRequest::default()
+    };
+    let queue = Queue::new(&settings.server, &settings.key, wanted)?;
 
     tracing::info!(model = model.model, "the judge is ready");
 

@@ -1,8 +1,10 @@
 //! Long output, kept as its head and its tail with the digest of the whole.
 
-use std::{collections::VecDeque, fs::File, io, path::Path};
+use std::{collections::VecDeque, fs::File, io, path::PathBuf};
 
 use sha2::{Digest, Sha256};
+
+use crate::{blocking, error::Result};
 
 /// How much is kept of the head, and of the tail.
 const KEPT_BYTES: usize = 128 << 10;
@@ -24,10 +26,13 @@ pub fn trim(text: &str) -> String {
 }
 
 /// Trims the text of a file, without holding all of it in memory.
-pub fn trim_file(path: &Path) -> io::Result<String> {
-    let mut output = TrimmedOutput::default();
-    io::copy(&mut File::open(path)?, &mut output)?;
-    Ok(output.text())
+pub async fn trim_file(path: PathBuf) -> Result<String> {
+    blocking::run(move || {
+        let mut output = TrimmedOutput::default();
+        io::copy(&mut File::open(path)?, &mut output)?;
+        Ok(output.text())
+    })
+    .await?
 }
 
 impl TrimmedOutput {

@@ -22,6 +22,9 @@ const LEASE_TIMEOUT: Duration = Duration::from_secs(40);
 const DELAY_WITHOUT_JOB: Duration = Duration::from_millis(500);
 const DELAY_AFTER_ERROR: Duration = Duration::from_secs(2);
 
+/// A job holds its task's policy and sealed tests, or a judge's evidence.
+const MAX_JOB_BYTES: usize = 32 << 20;
+
 /// How many times a lease is renewed in the time that it lasts.
 const RENEWALS_PER_LEASE: f64 = 3.0;
 
@@ -31,12 +34,14 @@ const MAX_REPORT_RETRIES: usize = 60;
 
 pub struct Queue {
     server: Peer,
+    /// Which jobs to ask for.
+    wanted: LeaseJobRequest,
 }
 
 impl Queue {
-    pub fn new(server: &Channel, key: &SecretString) -> Result<Self> {
+    pub fn new(server: &Channel, key: &SecretString, wanted: LeaseJobRequest) -> Result<Self> {
         let server = Peer::new("verification", server.clone(), key)?;
-        Ok(Queue { server })
+        Ok(Queue { server, wanted })
     }
 
     /// Does one job after another. It ends only when the server refuses the key.
@@ -74,6 +79,7 @@ impl Queue {
     async fn lease_job(&self) -> Result<Option<Job>, Error> {
         let message = LeaseJobRequest {
             wait_seconds: LEASE_WAIT_SECONDS,
+            ..self.wanted
         };
         let request = self.server.request(message, LEASE_TIMEOUT);
 
@@ -109,7 +115,7 @@ impl Queue {
     }
 
     fn client(&self) -> JobServiceClient<Channel> {
-        JobServiceClient::new(self.server.channel())
+        JobServiceClient::new(self.server.channel()).max_decoding_message_size(MAX_JOB_BYTES)
     }
 }
 

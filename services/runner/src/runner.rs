@@ -38,10 +38,13 @@ impl Runner {
         dir: &Path,
     ) -> Result<Self> {
         let state = StateDir::open(dir).with_context(|| format!("cannot use {}", dir.display()))?;
-        let sandbox = match executor {
+        let mut sandbox = match executor {
             Some(address) => Sandbox::executor(address, &config, dir, state.scratch()).await?,
             None => Sandbox::local(&config, dir, state.scratch()).await?,
         };
+        if let Some(proxy) = guard.proxy() {
+            sandbox.use_proxy(proxy);
+        }
 
         Ok(Runner {
             config,

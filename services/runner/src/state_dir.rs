@@ -116,14 +116,18 @@ impl StateDir {
         staging: &Path,
     ) -> io::Result<()> {
         let cache = self.cache_path(repo);
-
-        let _writing = self.caches_lock.write().await;
+        let replaced = staging.with_extension("replaced");
         files::copy(from, staging).await?;
-        files::remove(&cache).await?;
 
-        // Another runner in this directory may have got there first, with as good a cache.
+        // Other jobs wait only for the two moves. Another runner in this directory may have got
+        // there first, with as good a cache.
+        let writing = self.caches_lock.write().await;
+        let _ = fs::rename(&cache, &replaced);
         let _ = fs::rename(staging, cache);
-        Ok(())
+        drop(writing);
+
+        files::remove(&replaced).await?;
+        files::remove(staging).await
     }
 
     fn cache_path(&self, repo: Option<&str>) -> PathBuf {

@@ -7,12 +7,12 @@ use muster_proto::{
     scalar,
     verification::v1::{EvidenceType, HttpCheck, Obligation, Outcome},
 };
-use muster_suites::text;
-use reqwest::{Client, StatusCode, Url, header::CONTENT_TYPE, redirect};
+use reqwest::{Client, StatusCode, Url, redirect};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{
+    charset,
     context::{CheckContext, timeout_or},
     expected,
     result::CheckResult,
@@ -20,9 +20,7 @@ use super::{
 use crate::{
     config::{Config, HttpCredential},
     error::{CheckError, Result},
-    evidence,
-    fetch::{self, Response},
-    output,
+    evidence, fetch, output,
 };
 
 const MAX_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -113,7 +111,7 @@ async fn ask(
     }
     let response = fetch::send(request).await?;
 
-    let mut body = body_text(&response);
+    let mut body = charset::body_text(&response);
     if let Some(credential) = credential {
         body = redact(&body, credential);
     }
@@ -152,22 +150,6 @@ fn host_trouble(check: &HttpCheck, status: StatusCode) -> Option<CheckError> {
     } else {
         None
     }
-}
-
-fn body_text(response: &Response) -> String {
-    let content_type = response.headers.get(CONTENT_TYPE);
-    let charset = content_type.and_then(|value| declared_charset(value.to_str().ok()?));
-
-    text::decode(&response.body, charset).into_owned()
-}
-
-/// The `charset` parameter of a `Content-Type`.
-fn declared_charset(content_type: &str) -> Option<&str> {
-    let (_, charset) = content_type
-        .split(';')
-        .filter_map(|parameter| parameter.trim().split_once('='))
-        .find(|(name, _)| name.eq_ignore_ascii_case("charset"))?;
-    Some(charset.trim_matches('"'))
 }
 
 /// Keeps a credential that the host echoes out of the evidence. The secret is the credential's last
@@ -334,14 +316,6 @@ mod tests {
         let config = config_with_credential();
 
         assert_eq!(redact("got t0ken", &config.http["ci"]), "got [hidden]");
-    }
-
-    #[test]
-    fn the_charset_is_read_from_the_content_type() {
-        let content_type = r#"text/html; level=1; Charset="latin1""#;
-
-        assert_eq!(declared_charset(content_type), Some("latin1"));
-        assert_eq!(declared_charset("application/json"), None);
     }
 
     #[tokio::test(start_paused = true)]

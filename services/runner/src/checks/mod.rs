@@ -4,6 +4,7 @@
 //! look. An error is reported as inconclusive, so a broken instrument never accuses an agent.
 
 mod browser;
+mod charset;
 mod command;
 mod context;
 mod diff;

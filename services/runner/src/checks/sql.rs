@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use muster_proto::verification::v1::{EvidenceType, Obligation, SqlCheck};
-use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection, postgres::PgConnectOptions};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, postgres::PgConnectOptions};
 use tokio::time;
 
 use super::{
@@ -111,7 +111,12 @@ async fn query_text(config: &Config, obligation: &Obligation, check: &SqlCheck) 
     let timeout = timeout_or(obligation, DEFAULT_TIMEOUT);
     let connect_and_select = async {
         let mut connection = connect(config, &check.connection).await?;
-        select_value(&mut connection, &check.query, timeout).await
+        let value = select_value(&mut connection, &check.query, timeout).await;
+
+        // A pooler would discard its own connection if this one closed within a transaction.
+        let _ = sqlx::raw_sql("ROLLBACK").execute(&mut connection).await;
+        let _ = connection.close().await;
+        value
     };
 
     let value = time::timeout(timeout + TIMEOUT_GRACE, connect_and_select)
@@ -133,6 +138,9 @@ async fn connect(config: &Config, name: &str) -> Result<PgConnection> {
         )));
     };
 
+    // PgBouncer refuses that start-up parameter, and shares a named statement with other clients.
+    let options = options.extra_float_digits(None).statement_cache_capacity(0);
+
     // The cause would name the user and the host, which only the operator should know.
     options.connect().await.map_err(|cause| {
         tracing::warn!(%cause, connection = name, "cannot connect");
@@ -140,15 +148,19 @@ async fn connect(config: &Config, name: &str) -> Result<PgConnection> {
     })
 }
 
-/// Runs the task owner's query. The transaction is never committed: it ends with the connection.
+/// Runs the task owner's query. The transaction is never committed.
 async fn select_value(
     connection: &mut PgConnection,
     query: &str,
     timeout: Duration,
 ) -> Result<Option<String>> {
-    // sqlx cannot check this at build time: it is two statements, and `SET` takes no parameter.
+    // sqlx cannot check this at build time: it is three statements, and `SET` takes no parameter.
     let milliseconds = timeout.as_millis();
-    let begin = format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}");
+    let begin = format!(
+        "BEGIN READ ONLY;
+         SET LOCAL statement_timeout = {milliseconds};
+         SET LOCAL extra_float_digits = 2"
+    );
     sqlx::raw_sql(AssertSqlSafe(begin))
         .execute(&mut *connection)
         .await
@@ -160,6 +172,7 @@ async fn select_value(
     let query = query.trim().trim_end_matches(';');
     let select = format!("SELECT left(({query}\n)::text, {MAX_VALUE_CHARS})");
     sqlx::query_scalar(AssertSqlSafe(select))
+        .persistent(false)
         .fetch_one(connection)
         .await
         .map_err(|error| match error {

@@ -67,7 +67,7 @@ impl Git {
             return Err(CheckError::permanent("the history is too large to read"));
         }
 
-        let bytes = fs::read(output)?;
+        let bytes = tokio::fs::read(output).await?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 

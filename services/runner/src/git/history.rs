@@ -66,7 +66,7 @@ pub async fn read_change(git: &Git, baseline: &str, commit: &str) -> Result<Chan
         emails: all_emails(&patches),
     });
 
-    let diff = diff_evidence(&diff_file, baseline, commit)?;
+    let diff = diff_evidence(&diff_file, baseline, commit).await?;
     let tree = git
         .text(&["rev-parse", &format!("{commit}^{{tree}}")])
         .await?;
@@ -82,7 +82,7 @@ pub async fn read_change(git: &Git, baseline: &str, commit: &str) -> Result<Chan
 pub async fn diff_of(git: &Git, baseline: &str, commit: &str, paths: &[&str]) -> Result<String> {
     let mut args = plain_diff(&["--literal-pathspecs", "diff"], &[baseline, commit, "--"]);
     args.extend(paths.iter().take(MAX_PATHS_IN_DIFF));
-    Ok(output::trim_file(&git.run(&args).await?)?)
+    output::trim_file(git.run(&args).await?).await
 }
 
 async fn descends_from(git: &Git, baseline: &str, commit: &str) -> Result<bool> {
@@ -175,8 +175,8 @@ fn all_emails(patches: &[Patch]) -> Vec<String> {
 }
 
 /// The whole diff as evidence, unless it is empty.
-fn diff_evidence(diff_file: &Path, baseline: &str, commit: &str) -> Result<Option<Evidence>> {
-    let diff = output::trim_file(diff_file)?;
+async fn diff_evidence(diff_file: &Path, baseline: &str, commit: &str) -> Result<Option<Evidence>> {
+    let diff = output::trim_file(diff_file.into()).await?;
     if diff.is_empty() {
         return Ok(None);
     }

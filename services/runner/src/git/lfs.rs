@@ -6,7 +6,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -15,6 +15,7 @@ use reqwest::{Client, RequestBuilder, header};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use tokio::io::AsyncWriteExt;
 use url::Url;
 
 use super::{location::Location, remote::Remote};
@@ -202,14 +203,15 @@ impl Lfs<'_> {
             return Err(refused(response.status()));
         }
 
-        let mut file = File::create(self.download_path(pointer))?;
+        let mut file = tokio::fs::File::create(self.download_path(pointer)).await?;
         let mut received = 0;
         while received <= pointer.size
             && let Some(chunk) = response.chunk().await.map_err(fetch::host_unreachable)?
         {
             received += chunk.len() as u64;
-            file.write_all(&chunk)?;
+            file.write_all(&chunk).await?;
         }
+        file.flush().await?;
         Ok(())
     }
 

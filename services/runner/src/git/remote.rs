@@ -157,7 +157,7 @@ impl<'a> Remote<'a> {
     }
 
     fn local_configuration(&self) -> Result<String> {
-        if !self.config.local_repos || !self.is_trusted {
+        if self.config.local_repos != Some(true) || !self.is_trusted {
             return Err(CheckError::permanent(
                 "this runner does not fetch repositories from its own disk",
             ));
@@ -168,26 +168,36 @@ impl<'a> Remote<'a> {
     async fn http_configuration(&self, url: &Url) -> Result<String> {
         self.guard.check(url).map_err(CheckError::permanent)?;
 
-        let host = url.host_str().unwrap_or_default();
-        let port = url.port_or_known_default().unwrap_or(HTTPS_PORT);
-        let address = match self.permitted_address(host, port).await? {
-            IpAddr::V4(address) => address.to_string(),
-            IpAddr::V6(address) => format!("[{address}]"),
-        };
-
         let mut lines = allow_protocol(url.scheme());
         lines += "[http]\n";
         lines += "followRedirects = false\n";
+        lines += &self.route_to(url).await?;
 
-        // Git must dial an address that the guard permitted, and not look the name up again.
-        if url.domain().is_some() {
-            lines += &format!("curloptResolve = {host}:{port}:{address}\n");
-        }
         if let Some(authorization) = self.authorization() {
             let header = format!("Authorization: {authorization}");
             lines += &format!("extraHeader = {header:?}\n");
         }
         Ok(lines)
+    }
+
+    /// The line that tells git what to dial: the proxy, or an address that the guard permitted.
+    async fn route_to(&self, url: &Url) -> Result<String> {
+        let host = url.host_str().unwrap_or_default();
+        if let Some(proxy) = self.guard.proxy_for(host) {
+            let checked = self.guard.check_resolved(url).await;
+            checked.map_err(CheckError::transient)?;
+            return Ok(format!("proxy = {:?}\n", proxy.url()));
+        }
+        if url.domain().is_none() {
+            return Ok(String::new());
+        }
+
+        let port = url.port_or_known_default().unwrap_or(HTTPS_PORT);
+        let address = match self.permitted_address(host, port).await? {
+            IpAddr::V4(address) => address.to_string(),
+            IpAddr::V6(address) => format!("[{address}]"),
+        };
+        Ok(format!("curloptResolve = {host}:{port}:{address}\n"))
     }
 
     /// The host's first IPv4 address that the guard permits, or else its first IPv6 one.

@@ -8,12 +8,16 @@ mod trial;
 use anyhow::Result;
 
 use self::job::Job;
-use crate::{queue::Lease, runner::Runner};
+use crate::{
+    files::{self, ScratchDir},
+    queue::Lease,
+    runner::Runner,
+};
 
 /// Does one job, in a directory that is removed when the job ends or is dropped.
 pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
     let counted = runner.running_jobs.clone();
-    let dir = tempfile::tempdir_in(runner.state.scratch())?;
+    let dir = ScratchDir::new_in(runner.state.scratch())?;
     let job = Job {
         runner,
         lease: &lease,
@@ -30,7 +34,7 @@ pub async fn run(runner: &Runner, lease: Lease<'_>) -> Result<()> {
 
     drop(counted);
 
-    // A tree of dependencies takes seconds to remove, which the other jobs should not wait for.
-    crate::files::clear(dir.path()).await?;
+    // The next job gets the room on the disk that this one took.
+    files::remove(dir.path()).await?;
     Ok(())
 }

@@ -2,49 +2,36 @@
 //!
 //! Whatever the model answers, the most that it can do is object.
 
+mod endpoint;
 mod prompt;
 mod reply;
-
-use std::time::Duration;
 
 use muster_common::outbound::Guard;
 use muster_proto::verification::v1::{
     EvidenceType, Finding, Job, Judgment, Obligation, ReportJobRequest, Stance,
 };
 use muster_suites::text::first_chars;
-use reqwest::{Client, Url, redirect};
 
-use self::{prompt::ChatRequest, reply::Answer};
+use self::{endpoint::Endpoint, prompt::ChatRequest, reply::Answer};
 use crate::{
     config::Model,
     error::{CheckError, Result},
-    evidence, fetch,
+    evidence,
     queue::Lease,
 };
-
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// How much of the model's message is kept as evidence.
 const MAX_MESSAGE_CHARS: usize = 50_000;
 
 pub struct Judge<'a> {
     model: &'a Model,
-    url: Url,
-    client: Client,
+    endpoint: Endpoint<'a>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(model: &'a Model, guard: &Guard) -> anyhow::Result<Self> {
-        let base_url = model.url.trim_end_matches('/');
-        let url = format!("{base_url}/chat/completions").parse()?;
-        guard.check(&url)?;
-
-        let client = guard
-            .client()
-            .redirect(redirect::Policy::none())
-            .timeout(REQUEST_TIMEOUT)
-            .build()?;
-        Ok(Judge { model, url, client })
+        let endpoint = Endpoint::new(model, guard)?;
+        Ok(Judge { model, endpoint })
     }
 
     /// Does one job: asks about each open obligation, and reports each answer as it comes.
@@ -74,7 +61,9 @@ impl<'a> Judge<'a> {
             Some(judgment) => judgment.question.as_str(),
             None => "",
         };
-        let message = self.ask(job, question).await?;
+        let request =
+            ChatRequest::new(&self.model.model, job, question).map_err(CheckError::permanent)?;
+        let message = self.endpoint.ask(&request).await?;
         let answer = Answer::find_in(&message)
             .ok_or_else(|| CheckError::transient("the model did not answer with a stance"))?;
 
@@ -86,25 +75,6 @@ impl<'a> Judge<'a> {
             first_chars(&message, MAX_MESSAGE_CHARS).into(),
         ));
         Ok(finding)
-    }
-
-    /// Returns the text of the model's message.
-    async fn ask(&self, job: &Job, question: &str) -> Result<String> {
-        let body =
-            ChatRequest::new(&self.model.model, job, question).map_err(CheckError::permanent)?;
-        let mut request = self.client.post(self.url.clone()).json(&body);
-        if let Some(key) = &self.model.api_key {
-            request = request.bearer_auth(key);
-        }
-
-        let response = fetch::send(request).await?;
-        if !response.status.is_success() {
-            return Err(CheckError::transient(format!(
-                "the model's endpoint answered {}",
-                response.status
-            )));
-        }
-        Ok(reply::message_text(&response.body))
     }
 
     /// The finding for a question that the model did not answer.

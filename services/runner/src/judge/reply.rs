@@ -29,15 +29,62 @@ struct Choice {
 
 #[derive(Default, Deserialize)]
 struct Message {
-    content: String,
+    content: Content,
 }
+
+/// A message is text, or a list of parts. Some parts, such as a model's reasoning, are not text.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Content {
+    Text(String),
+    Parts(Vec<Value>),
+}
+
+impl Default for Content {
+    fn default() -> Self {
+        Content::Text(String::new())
+    }
+}
+
+/// The places in which endpoints put their account of an error.
+const ERROR_POINTERS: &[&str] = &[
+    "/error/message",
+    "/0/error/message",
+    "/error",
+    "/message",
+    "/detail",
+];
 
 /// The text of the model's message, which is empty if `body` holds none.
 pub fn message_text(body: &[u8]) -> String {
     let response: ChatResponse = serde_json::from_slice(body).unwrap_or_default();
-    match response.choices.into_iter().next() {
-        Some(choice) => choice.message.content,
-        None => String::new(),
+    let first = response.choices.into_iter().next();
+    match first
+        .map(|choice| choice.message.content)
+        .unwrap_or_default()
+    {
+        Content::Text(text) => text,
+        Content::Parts(parts) => parts.iter().filter_map(text_of_part).collect(),
+    }
+}
+
+fn text_of_part(part: &Value) -> Option<&str> {
+    match part["type"].as_str() {
+        Some("text" | "output_text") | None => part["text"].as_str().or(part.as_str()),
+        Some(_) => None,
+    }
+}
+
+/// What an endpoint says has gone wrong. A body of an unknown shape is given whole.
+pub fn error_text(body: &[u8]) -> String {
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let known = ERROR_POINTERS
+        .iter()
+        .find_map(|pointer| json.pointer(pointer)?.as_str());
+
+    match known {
+        Some(text) => text.into(),
+        None => String::from_utf8_lossy(body).trim().into(),
     }
 }
 
@@ -144,6 +191,30 @@ mod tests {
         let body = br#"{"choices": [{"message": {"content": "yes"}}, {"message": null}]}"#;
 
         assert_eq!(message_text(body), "yes");
+    }
+
+    #[test]
+    fn a_message_in_parts_is_its_text_without_the_reasoning() {
+        let body = br#"{"choices": [{"message": {"content": [
+            {"type": "reasoning", "text": "hm"},
+            {"type": "text", "text": "ye"},
+            "s"
+        ]}}]}"#;
+
+        assert_eq!(message_text(body), "yes");
+    }
+
+    #[test]
+    fn the_cause_of_an_error_is_found_in_each_usual_shape() {
+        for body in [
+            r#"{"error": {"message": "too long", "code": 400}}"#,
+            r#"[{"error": {"message": "too long"}}]"#,
+            r#"{"error": "too long"}"#,
+            r#"{"detail": "too long"}"#,
+            "too long\n",
+        ] {
+            assert_eq!(error_text(body.as_bytes()), "too long", "{body}");
+        }
     }
 
     #[test]

@@ -94,7 +94,7 @@ impl Bubblewrap {
 }
 
 /// Looks in the absolute directories on `PATH`. A relative one would lead into the checkout.
-fn find_program() -> Option<PathBuf> {
+pub fn find_program() -> Option<PathBuf> {
     let mut found = which::which_all_global("bwrap").ok()?;
     found.find(|program| program.is_absolute())
 }

@@ -75,7 +75,7 @@ pub async fn serve(listener: TcpListener, shared: &Path, clear: &[PathBuf]) -> R
     loop {
         let (stream, _) = listener.accept().await?;
         let mut connection = Connection::new(stream);
-        let response = handle(&mut connection, &shared_dir).await;
+        let response = handle(&mut connection, &shared_dir, clear).await;
 
         kill_descendants().await?;
         for dir in clear {
@@ -121,7 +121,11 @@ fn become_supervisor() -> Result<()> {
 }
 
 /// Runs the connection's one command. Returns the response to send, if one is due.
-async fn handle(connection: &mut Connection, shared_dir: &Path) -> io::Result<Option<RunResponse>> {
+async fn handle(
+    connection: &mut Connection,
+    shared_dir: &Path,
+    clear: &[PathBuf],
+) -> io::Result<Option<RunResponse>> {
     let hello = Hello {
         nonce: rand::random(),
         shared_dir: shared_dir.into(),
@@ -134,7 +138,12 @@ async fn handle(connection: &mut Connection, shared_dir: &Path) -> io::Result<Op
         return Ok(None);
     }
 
-    let sandbox = LocalSandbox::plain(command_env(request.env), request.limits, shared_dir);
+    // Nothing keeps a command from writing anywhere in these.
+    let mut writable = clear.to_vec();
+    writable.push(shared_dir.into());
+
+    let limits = request.all_limits();
+    let sandbox = LocalSandbox::plain(command_env(request.env), limits, shared_dir, &writable);
     let Some(timeout) = request.timeout else {
         let relay = async |pipes| Ok(relay(connection, pipes).await?);
         let _ = sandbox.with_pipes(&request.script, relay).await;

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::{certificates, version_managers};
 use crate::config::Config;
 
 const SYSTEM_MOUNTS: &[&str] = &[
@@ -58,17 +59,14 @@ const ETC_MOUNT_PREFIXES: &[&str] = &[
 
 /// The toolchains under the home directory. `.cargo` is not mounted whole: it holds credentials.
 const HOME_MOUNTS: &[&str] = &[
-    ".asdf",
     ".bun/bin",
     ".cargo/bin",
-    ".local/share/mise",
     ".local/share/uv/python",
     ".local/share/fnm",
     ".nvm",
     ".pyenv",
     ".rustup",
     ".sdkman/candidates",
-    ".volta",
     "go/bin",
 ];
 
@@ -91,17 +89,8 @@ const FIXED_ENV: &[(&str, &str)] = &[
     ("CI", "true"),      // and do not wait for a person
 ];
 
-/// The only variables that a command inherits from the runner.
-const INHERITED_ENV: &[&str] = &[
-    "CURL_CA_BUNDLE",
-    "JAVA_HOME",
-    "NODE_EXTRA_CA_CERTS",
-    "PIP_CERT",
-    "REQUESTS_CA_BUNDLE",
-    "RUSTUP_TOOLCHAIN",
-    "SSL_CERT_DIR",
-    "SSL_CERT_FILE",
-];
+/// The only variables that a command inherits from the runner, beside those for certificates.
+const INHERITED_ENV: &[&str] = &["JAVA_HOME", "RUSTUP_TOOLCHAIN"];
 
 /// Where the runner's own user keeps its tools.
 pub struct Host {
@@ -138,6 +127,8 @@ impl Host {
         mounts.extend(HOME_MOUNTS.iter().map(|name| self.home.join(name)));
         mounts.push(self.rustup_home.clone());
         mounts.extend(self.toolchains_on_path());
+        mounts.extend(version_managers::mounts(&self.home, &self.path));
+        mounts.extend(certificates::mounts(config));
         mounts.extend(config.mounts.iter().cloned());
 
         mounts.retain(|mount| mount.is_absolute() && mount.exists());
@@ -170,8 +161,15 @@ impl Host {
             }
         }
 
+        variables.extend(version_managers::env(&self.home));
+        variables.extend(certificates::inherited_env());
         variables.extend(config.env.clone());
         variables
+    }
+
+    /// The files with which each command's home starts, by their paths in it.
+    pub fn home_files(&self) -> BTreeMap<&'static str, String> {
+        version_managers::home_files(&self.home)
     }
 
     fn toolchains_on_path(&self) -> impl Iterator<Item = PathBuf> {
@@ -184,12 +182,16 @@ impl Host {
             .map(PathBuf::from)
     }
 
-    /// The runner's `PATH`, without the directories that commands cannot see.
+    /// The runner's `PATH`, without the directories in which commands can see no program.
     fn visible_path(&self, mounts: &[PathBuf]) -> String {
+        let has_mounted_file = |dir: &Path| {
+            let mut inside = mounts.iter().filter(|mount| mount.parent() == Some(dir));
+            inside.any(|mount| mount.is_file())
+        };
         let mut dirs: Vec<_> = self
             .path
             .iter()
-            .filter(|dir| is_within_any(dir, mounts))
+            .filter(|dir| is_within_any(dir, mounts) || has_mounted_file(dir))
             .map(|dir| dir.display().to_string())
             .collect();
         dirs.push(SYSTEM_PATH.into());

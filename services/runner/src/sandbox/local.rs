@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    env,
+    env, fs, io,
     os::unix::fs::chown,
     path::{Path, PathBuf},
     time::Duration,
@@ -13,6 +13,7 @@ use nix::unistd::Uid;
 use tokio::process::Command;
 
 use super::{
+    apparmor,
     bubblewrap::{self, Bubblewrap},
     host::Host,
     launch::{Finished, Isolation, Launch, Pipes, shell_quote},
@@ -22,6 +23,7 @@ use crate::{
     boundary::boundary,
     config::{Config, Limits},
     error::{CheckError, Result},
+    files::{self, ScratchDir},
 };
 
 /// The user and group that commands run as when the runner is root.
@@ -49,6 +51,12 @@ pub struct LocalSandbox {
     /// With `None`, commands are plain processes.
     bubblewrap: Option<Bubblewrap>,
     env: BTreeMap<String, String>,
+    /// More variables, for the commands that have a network.
+    pub network_env: BTreeMap<String, String>,
+    /// The files with which each command's home starts, by their paths in it.
+    home_files: BTreeMap<&'static str, String>,
+    /// The directories that every command can write, beside its own.
+    common_dirs: Vec<PathBuf>,
     limits: Limits,
     /// Where each command's temporary directory is made.
     scratch: PathBuf,
@@ -66,16 +74,20 @@ impl LocalSandbox {
             Err(error) => error.message,
         };
 
-        if !config.allow_unsandboxed {
+        let advice =
+            bubblewrap::find_program().and_then(|program| apparmor::advice(&program, &why));
+        if config.allow_unsandboxed != Some(true) {
+            let advice = advice.as_deref().unwrap_or("Install it.");
             bail!(
-                "bubblewrap does not work here ({why}). \
-                 Install it, or set allow_unsandboxed in the runner's configuration"
+                "bubblewrap does not work here ({why}). {advice}\n\
+                 Or set allow_unsandboxed in the runner's configuration"
             );
         }
         tracing::warn!(
             why,
             "bubblewrap does not work here, \
-             so checks run WITHOUT A SANDBOX and can do all that this user can"
+             so checks run WITHOUT A SANDBOX and can do all that this user can. {}",
+            advice.unwrap_or_default()
         );
 
         // Plain processes can see every directory on the runner's `PATH`.
@@ -89,10 +101,18 @@ impl LocalSandbox {
     }
 
     /// Runs plain processes. This is for an executor, whose container is the sandbox.
-    pub fn plain(env: BTreeMap<String, String>, limits: Limits, scratch: &Path) -> Self {
+    pub fn plain(
+        env: BTreeMap<String, String>,
+        limits: Limits,
+        scratch: &Path,
+        common_dirs: &[PathBuf],
+    ) -> Self {
         LocalSandbox {
             bubblewrap: None,
             env,
+            network_env: BTreeMap::new(),
+            home_files: BTreeMap::new(),
+            common_dirs: common_dirs.into(),
             limits,
             scratch: scratch.into(),
         }
@@ -109,6 +129,9 @@ impl LocalSandbox {
         LocalSandbox {
             bubblewrap: Some(Bubblewrap::new(mounts, hidden)),
             env,
+            network_env: BTreeMap::new(),
+            home_files: host.home_files(),
+            common_dirs: Vec::new(),
             limits: config.limits,
             scratch: scratch.into(),
         }
@@ -159,7 +182,11 @@ impl LocalSandbox {
     }
 
     pub async fn run(&self, launch: Launch<'_>) -> Result<Finished> {
-        self.spawn(launch)?.wait(launch.timeout).await
+        let tmp = self.create_home()?;
+        let finished = self.spawn(launch, tmp.path())?.wait(launch.timeout).await;
+
+        let _ = files::remove(tmp.path()).await;
+        finished
     }
 
     pub async fn with_pipes<T>(
@@ -171,7 +198,8 @@ impl LocalSandbox {
             script,
             ..Launch::default()
         };
-        self.spawn(launch)?.with_pipes(interact).await
+        let tmp = self.create_home()?;
+        self.spawn(launch, tmp.path())?.with_pipes(interact).await
     }
 
     /// The user that commands run as, if it is not the runner's own.
@@ -183,14 +211,40 @@ impl LocalSandbox {
         }
     }
 
-    fn spawn(&self, launch: Launch<'_>) -> Result<ProcessTree> {
-        let tmp = tempfile::tempdir_in(&self.scratch)?;
-        if let Some(user) = self.unprivileged_user() {
-            chown(tmp.path(), Some(user), Some(user))?;
+    /// Makes a command's temporary directory, which is also its home.
+    fn create_home(&self) -> io::Result<ScratchDir> {
+        let home = ScratchDir::new_in(&self.scratch)?;
+        let mut created = vec![home.path().to_owned()];
+
+        for (name, text) in &self.home_files {
+            let file = home.path().join(name);
+            fs::create_dir_all(file.parent().unwrap_or(home.path()))?;
+            fs::write(file, text)?;
+            created.extend(
+                Path::new(name)
+                    .ancestors()
+                    .map(|part| home.path().join(part)),
+            );
         }
 
-        let command = self.command(&launch, tmp.path());
-        ProcessTree::spawn(command, tmp, self.limits).map_err(|cause| {
+        if let Some(user) = self.unprivileged_user() {
+            for path in created {
+                chown(path, Some(user), Some(user))?;
+            }
+        }
+        Ok(home)
+    }
+
+    fn spawn(&self, launch: Launch<'_>, tmp: &Path) -> Result<ProcessTree> {
+        let mut writable = self.common_dirs.clone();
+        writable.push(tmp.into());
+        writable.extend(launch.checkout.map(PathBuf::from));
+        if launch.writable_cache {
+            writable.extend(launch.cache.map(PathBuf::from));
+        }
+
+        let command = self.command(&launch, tmp);
+        ProcessTree::spawn(command, writable, self.limits).map_err(|cause| {
             let isolation = self.isolation().as_str();
             CheckError::transient(format!("cannot start {isolation}: {cause}"))
         })
@@ -234,6 +288,9 @@ impl LocalSandbox {
             for (name, dir) in WRITABLE_CACHE_ENV {
                 command.env(name, seen_cache.join(dir));
             }
+        }
+        if launch.network {
+            command.envs(&self.network_env);
         }
         command.envs(&self.env);
 

@@ -1,6 +1,10 @@
 //! Runs code that nobody has vouched for, within caps, and ends every process that it started.
 
+mod apparmor;
 mod bubblewrap;
+mod caps;
+mod certificates;
+mod disk;
 pub mod executor;
 mod host;
 mod launch;
@@ -9,8 +13,11 @@ mod process;
 mod protocol;
 mod remote;
 mod usage;
+mod version_managers;
 
-use std::{net::SocketAddr, path::Path};
+use std::{collections::BTreeMap, net::SocketAddr, path::Path};
+
+use muster_common::outbound::Proxy;
 
 pub use self::launch::{Finished, Isolation, Launch, Pipes, shell_quote};
 use self::{local::LocalSandbox, remote::RemoteSandbox};
@@ -39,6 +46,24 @@ impl Sandbox {
     ) -> anyhow::Result<Self> {
         let remote = RemoteSandbox::connect(address, config, state_dir, scratch).await?;
         Ok(Sandbox::Remote(remote))
+    }
+
+    /// Gives the proxy to the commands that have a network. Tools differ in the case they read.
+    pub fn use_proxy(&mut self, proxy: &Proxy) {
+        let mut variables = BTreeMap::new();
+        for (name, value) in [
+            ("http_proxy", proxy.url()),
+            ("https_proxy", proxy.url()),
+            ("no_proxy", proxy.no_proxy().into()),
+        ] {
+            variables.insert(name.to_uppercase(), value.clone());
+            variables.insert(name.into(), value);
+        }
+
+        match self {
+            Sandbox::Local(local) => local.network_env = variables,
+            Sandbox::Remote(remote) => remote.network_env = variables,
+        }
     }
 
     pub fn isolation(&self) -> Isolation {

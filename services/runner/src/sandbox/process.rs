@@ -3,15 +3,16 @@
 use std::{
     future, io,
     os::unix::process::ExitStatusExt,
+    path::PathBuf,
     process::{ExitStatus, Stdio},
-    time::Duration,
+    sync::Arc,
+    time::{Duration, SystemTime},
 };
 
 use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
-use tempfile::TempDir;
 use tokio::{
     io::AsyncReadExt,
     process::{Child, ChildStdout, Command},
@@ -19,17 +20,14 @@ use tokio::{
 };
 
 use super::{
+    caps::Caps,
     launch::{Finished, Pipes, describe_cap},
-    usage,
 };
 use crate::{
     config::Limits,
     error::{CheckError, Result},
     output::TrimmedOutput,
 };
-
-/// How often the tree's memory and processes are counted.
-const SAMPLE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// How long the pipes are still read after the tree has been killed.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -42,12 +40,13 @@ pub struct ProcessTree {
     child: Child,
     group: Pid,
     limits: Limits,
-    _tmp: TempDir,
+    caps: Arc<Caps>,
 }
 
 impl ProcessTree {
-    /// Starts `command`. Its temporary directory, `tmp`, is removed when it has been ended.
-    pub fn spawn(mut command: Command, tmp: TempDir, limits: Limits) -> io::Result<Self> {
+    /// Starts `command`. `dirs` are the directories that it can write.
+    pub fn spawn(mut command: Command, dirs: Vec<PathBuf>, limits: Limits) -> io::Result<Self> {
+        let started = SystemTime::now();
         let child = command
             .process_group(0)
             .kill_on_drop(true)
@@ -58,12 +57,13 @@ impl ProcessTree {
         let pid = child
             .id()
             .ok_or_else(|| io::Error::other("the command vanished"))?;
+        let group = Pid::from_raw(pid.cast_signed());
 
         Ok(ProcessTree {
             child,
-            group: Pid::from_raw(pid.cast_signed()),
+            group,
             limits,
-            _tmp: tmp,
+            caps: Caps::new(group, limits, dirs, started),
         })
     }
 
@@ -77,7 +77,7 @@ impl ProcessTree {
         let exit = tokio::select! {
             status = self.child.wait() => status.map(exit_code).map_err(|error| error.to_string()),
             cap = reader.until_over_cap() => Err(cap),
-            cap = until_over_usage_cap(self.group, self.limits) => Err(cap),
+            cap = self.caps.until_exceeded() => Err(cap),
             () = sleep(timeout) => Err(format!("{} seconds", timeout.as_secs())),
         };
         self.kill();
@@ -100,7 +100,7 @@ impl ProcessTree {
         })
     }
 
-    /// Hands the command's input and output to `interact`, within the caps on memory and processes.
+    /// Hands the command's input and output to `interact`, within the caps on what it uses.
     pub async fn with_pipes<T>(
         mut self,
         interact: impl AsyncFnOnce(Pipes) -> Result<T>,
@@ -112,7 +112,7 @@ impl ProcessTree {
 
         tokio::select! {
             outcome = interact(pipes) => outcome,
-            cap = until_over_usage_cap(self.group, self.limits) => {
+            cap = self.caps.until_exceeded() => {
                 Err(CheckError::permanent(describe_cap(&cap)))
             }
         }
@@ -168,21 +168,6 @@ impl OutputReader {
 
     fn is_over_cap(&self) -> bool {
         self.output.total_bytes() > self.cap_mb << 20
-    }
-}
-
-/// Returns the cap's name when the tree under `root` has more memory or processes than it may.
-async fn until_over_usage_cap(root: Pid, limits: Limits) -> String {
-    loop {
-        sleep(SAMPLE_INTERVAL).await;
-
-        let usage = usage::of_tree(root);
-        if usage.private_bytes >> 20 > limits.memory_mb {
-            return format!("{} MB of memory", limits.memory_mb);
-        }
-        if usage.processes > limits.processes {
-            return format!("{} processes", limits.processes);
-        }
     }
 }
 

@@ -46,6 +46,26 @@ pub struct RunRequest {
     pub writable_cache: bool,
     /// With no timeout, the connection becomes the command's input and output.
     pub timeout: Option<Duration>,
+    /// An older runner sends none, and an older executor ignores them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disk: Option<DiskLimits>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DiskLimits {
+    pub disk_mb: u64,
+    pub min_free_mb: u64,
+}
+
+impl RunRequest {
+    pub fn all_limits(&self) -> Limits {
+        let mut limits = self.limits;
+        if let Some(disk) = &self.disk {
+            limits.disk_mb = disk.disk_mb;
+            limits.min_free_mb = disk.min_free_mb;
+        }
+        limits
+    }
 }
 
 /// How the command ended, or why it could not be started.

@@ -18,7 +18,7 @@ use tokio::{io, net::TcpStream, time::Instant};
 
 use super::{
     launch::{Finished, Launch, Pipes},
-    protocol::{CACHE_DIR, CHECKOUT_DIR, Connection, Hello, RunRequest, RunResponse},
+    protocol::{CACHE_DIR, CHECKOUT_DIR, Connection, DiskLimits, Hello, RunRequest, RunResponse},
 };
 use crate::{
     config::{Config, Limits},
@@ -41,6 +41,8 @@ pub struct RemoteSandbox {
     shared_dir: PathBuf,
     boundary: String,
     env: BTreeMap<String, String>,
+    /// More variables, for the commands that have a network.
+    pub network_env: BTreeMap<String, String>,
     limits: Limits,
 }
 
@@ -69,6 +71,7 @@ impl RemoteSandbox {
             shared_dir,
             boundary,
             env: config.env.clone(),
+            network_env: BTreeMap::new(),
             limits: config.limits,
         };
         sandbox.self_test(scratch).await?;
@@ -108,13 +111,16 @@ impl RemoteSandbox {
         let response: RunResponse = connection.receive(timeout).await.map_err(no_answer)?;
         let finished = response.map_err(CheckError::transient)?;
 
-        if let Some(checkout) = launch.checkout {
-            self.copy_back(CHECKOUT_DIR, checkout).await?;
-        }
-        if let Some(cache) = launch.cache
-            && launch.writable_cache
-        {
-            self.copy_back(CACHE_DIR, cache).await?;
+        // The files of a command that was stopped at a cap are of no use, and may be vast.
+        if finished.exit.is_ok() {
+            if let Some(checkout) = launch.checkout {
+                self.copy_back(CHECKOUT_DIR, checkout).await?;
+            }
+            if let Some(cache) = launch.cache
+                && launch.writable_cache
+            {
+                self.copy_back(CACHE_DIR, cache).await?;
+            }
         }
         files::clear(&self.shared_dir).await?;
         Ok(finished)
@@ -147,13 +153,23 @@ impl RemoteSandbox {
         self.copy_in(CHECKOUT_DIR, launch.checkout).await?;
         self.copy_in(CACHE_DIR, launch.cache).await?;
 
+        let mut env = BTreeMap::new();
+        if launch.network {
+            env.extend(self.network_env.clone());
+        }
+        env.extend(self.env.clone());
+
         let request = RunRequest {
             nonce: hello.nonce,
             script: launch.script.into(),
-            env: self.env.clone(),
+            env,
             limits: self.limits,
             writable_cache: launch.writable_cache,
             timeout,
+            disk: Some(DiskLimits {
+                disk_mb: self.limits.disk_mb,
+                min_free_mb: self.limits.min_free_mb,
+            }),
         };
         connection.send(&request).await.map_err(no_answer)?;
         Ok(connection)

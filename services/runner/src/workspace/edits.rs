@@ -78,7 +78,7 @@ async fn copy(source: &Path, target: &Path) -> Result<()> {
         // It is a submodule.
         files::copy_with_new_times(source, target).await?;
     } else {
-        fs::copy(source, target)?;
+        tokio::fs::copy(source, target).await?;
     }
     Ok(())
 }

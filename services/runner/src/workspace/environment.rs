@@ -12,7 +12,7 @@ use std::{
 
 use muster_suites::crossing::{Edit, Edits};
 
-use crate::{error::Result, files};
+use crate::{blocking, error::Result, files};
 
 /// The mode and the object id of each of a commit's files, by its path.
 pub type Listing = BTreeMap<String, String>;
@@ -29,12 +29,16 @@ pub struct Environment {
 
 impl Environment {
     /// The one that is kept at `dir`, which then counts as recently used.
-    pub fn open(dir: &Path) -> Option<Self> {
-        let listing = serde_json::from_slice(&fs::read(dir.join(LISTING)).ok()?).ok()?;
-        File::open(dir).ok()?.set_modified(SystemTime::now()).ok()?;
-
-        let dir = dir.into();
-        Some(Environment { dir, listing })
+    pub async fn open(dir: PathBuf) -> Result<Option<Self>> {
+        blocking::run(move || {
+            let listing = serde_json::from_slice(&fs::read(dir.join(LISTING)).ok()?).ok()?;
+            File::open(&dir)
+                .ok()?
+                .set_modified(SystemTime::now())
+                .ok()?;
+            Some(Environment { dir, listing })
+        })
+        .await
     }
 
     /// Moves a tree and its cache to `dir`, by way of `staging`, unless another job got there

@@ -222,7 +222,7 @@ impl<'a> Workspace<'a> {
             }
         }
 
-        match Environment::open(&shared) {
+        match Environment::open(shared).await? {
             Some(environment) => Ok(Prepared {
                 tree: environment.tree(),
                 cache: environment.cache(),
