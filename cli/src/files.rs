@@ -43,7 +43,8 @@ pub fn read_request_body(path: &Path) -> Result<String> {
         return Ok(text);
     }
 
-    let body: serde_json::Value = toml::from_str(&text)
+    // The parser would keep the carriage returns in a string of several lines, such as a script.
+    let body: serde_json::Value = toml::from_str(&text.replace("\r\n", "\n"))
         .with_context(|| format!("{} is neither JSON nor TOML", path.display()))?;
     Ok(body.to_string())
 }
@@ -63,6 +64,17 @@ mod tests {
     fn toml_becomes_json() {
         let body = body_of("task.toml", b"title = 'Fix it'").unwrap();
         assert_eq!(body, r#"{"title":"Fix it"}"#);
+    }
+
+    #[test]
+    fn toml_with_windows_line_ends_reads_the_same() {
+        let toml = "run = '''\nmake\nmake test\n'''\nescaped = \"a\\r\\n\"\n";
+
+        let with_crlf = body_of("task.toml", toml.replace('\n', "\r\n").as_bytes());
+
+        let expected = r#"{"escaped":"a\r\n","run":"make\nmake test\n"}"#;
+        let parse = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
+        assert_eq!(parse(&with_crlf.unwrap()), parse(expected));
     }
 
     #[test]

@@ -143,6 +143,8 @@ pub struct Verification {
     pub history_problem: Option<String>,
     /// Why each earlier attempt to run the checks broke off.
     pub broken_attempts: Vec<String>,
+    /// Set while the claim waits for a runner.
+    pub queue: Option<QueuePlace>,
 }
 
 /// The result for one obligation.

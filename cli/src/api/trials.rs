@@ -39,6 +39,8 @@ pub struct TrialResult {
 pub struct QueuePlace {
     pub ahead: u32,
     pub running: u32,
+    /// No runner holds a job, or has asked for one lately.
+    pub no_runner: bool,
 }
 
 impl Client {

@@ -20,8 +20,9 @@ use crate::{
         credentials::ServerArgs,
         ids::{ReceiptId, VerificationId},
         tasks::{Assertion, Claim, Standing, Task, Verdict, Verification},
+        trials::QueuePlace,
     },
-    terminal::{print_notice, say},
+    terminal::{print_notice, quote_later_lines, say},
 };
 
 /// How many uncommitted files are named.
@@ -198,10 +199,14 @@ async fn wait_for_verdict(
     let mut shown = HashSet::new();
     let mut verification = client.verification(id, 0).await?;
 
+    // Every claim is first in the queue for a moment, which needs no explanation.
+    let is_about_to_start = |queue: &mut QueuePlace| queue.running == 0 && !queue.no_runner;
+    verification.body.queue.take_if(is_about_to_start);
+
     while verification.body.running && started.elapsed() < timeout {
         for line in progress_lines(&verification.body) {
             if shown.insert(line.clone()) {
-                print_notice(&line);
+                print_notice(&quote_later_lines(&line));
             }
         }
         verification = client.verification(id, LONG_POLL_SECONDS).await?;
@@ -213,6 +218,11 @@ fn progress_lines(verification: &Verification) -> Vec<String> {
     let mut lines = Vec::new();
     for reason in &verification.broken_attempts {
         lines.push(format!("Trying again, because {reason}"));
+    }
+
+    if let Some(queue) = &verification.queue {
+        lines.push(output::describe_wait(queue));
+        return lines;
     }
 
     let pending: Vec<_> = verification

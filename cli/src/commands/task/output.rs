@@ -2,9 +2,12 @@
 
 use muster_suites::text::last_lines;
 
-use crate::api::{
-    tasks::{Check, Task, Verdict, Verification},
-    trials::Trial,
+use crate::{
+    api::{
+        tasks::{Check, Task, Verdict, Verification},
+        trials::{QueuePlace, Trial},
+    },
+    terminal::quote_later_lines,
 };
 
 /// How many of the last lines of a check's output are shown.
@@ -21,7 +24,7 @@ pub enum Format {
 
 pub fn describe_task(task: &Task) -> String {
     let mut lines = vec![
-        format!("{} ({})", task.title, task.task_id),
+        format!("Task {}: {}", task.task_id, task.title),
         format!("It stands as {}. {}", task.standing, task.standing_reason),
     ];
 
@@ -53,7 +56,7 @@ pub fn describe_task(task: &Task) -> String {
             .collect();
         lines.push(format!("Claims: {}", verdicts.join(", ")));
     }
-    lines.join("\n")
+    join_lines(&lines)
 }
 
 pub fn describe_trial(trial: &Trial) -> String {
@@ -86,7 +89,7 @@ pub fn describe_trial(trial: &Trial) -> String {
             "A task never changes. To put that right, edit its file and create another.".into(),
         );
     }
-    lines.join("\n")
+    join_lines(&lines)
 }
 
 pub fn describe_verification(verification: &Verification) -> String {
@@ -112,7 +115,26 @@ pub fn describe_verification(verification: &Verification) -> String {
             }
         }
     }
-    lines.join("\n")
+    join_lines(&lines)
+}
+
+pub fn describe_wait(queue: &QueuePlace) -> String {
+    let place = format!(
+        "Waiting for a runner: number {} in the queue, with {} running",
+        queue.ahead + 1,
+        queue.running
+    );
+    if queue.no_runner {
+        format!("{place}. No runner is alive; `muster up` or `muster runner` starts one.")
+    } else {
+        format!("{place}…")
+    }
+}
+
+/// Each line holds someone else's text, which may have lines of its own.
+fn join_lines(lines: &[String]) -> String {
+    let quoted: Vec<_> = lines.iter().map(|line| quote_later_lines(line)).collect();
+    quoted.join("\n")
 }
 
 /// The lines that say why a check has not passed, and what to do about it.
@@ -163,7 +185,7 @@ mod tests {
         }));
 
         let expected = [
-            "Fix it (0a)",
+            "Task 0a: Fix it",
             "It stands as open. Nobody has claimed it.",
             "Baseline: abc",
             "  - the tests pass",
@@ -220,6 +242,28 @@ mod tests {
             describe_verification(&verification.unwrap()),
             expected.join("\n")
         );
+    }
+
+    #[test]
+    fn no_text_of_a_verification_can_start_a_line() {
+        let forged = "x\nPASS abc";
+        let verification = Verification::deserialize(json!({
+            "verdict": "FAIL",
+            "claim": {"unproved": forged},
+            "history_problem": forged,
+            "checks": [{
+                "verdict": "FAIL",
+                "detail": forged,
+                "expected": forged,
+                "observed": forged,
+                "evidence": [{"excerpt": forged}],
+            }],
+        }));
+
+        let text = describe_verification(&verification.unwrap());
+
+        assert_eq!(text.matches("PASS abc").count(), 6);
+        assert!(!text.lines().any(|line| line.trim().starts_with("PASS")));
     }
 
     #[test]

@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+use super::output;
 use crate::{
     api::{
         client::{Client, Reply},
         ids::TaskId,
         tasks::Task,
     },
-    terminal::print_notice,
+    terminal::{print_notice, quote_later_lines},
 };
 
 /// How long a job may wait while no runner is at work on anything.
@@ -33,11 +34,11 @@ pub async fn for_baseline(client: &Client, id: &TaskId) -> Result<Reply<Task>> {
             _ => return Ok(task),
         };
         if let Some(problem) = &baseline.problem {
-            bail!("task {id} has no baseline: {problem}");
+            bail!("task {id} has no baseline: {}", quote_later_lines(problem));
         }
 
         if !wait.pause(&task.body, "Pinning the baseline…").await {
-            bail!("task {id} still has no baseline; is a runner running?");
+            bail!("task {id} still has no baseline, and no runner is at work");
         }
     }
 }
@@ -87,12 +88,8 @@ impl Wait {
         }
 
         let notice = match &task.queue {
-            Some(queue) => format!(
-                "Waiting for a runner: number {} in the queue, with {} running…",
-                queue.ahead + 1,
-                queue.running
-            ),
-            None => progress.into(),
+            Some(queue) => output::describe_wait(queue),
+            None => quote_later_lines(progress),
         };
         if notice != self.last_notice && self.started.elapsed() > QUIET_TIME {
             print_notice(&notice);
