@@ -21,8 +21,9 @@ use muster_mood_index::index::Policy;
 use secrecy::SecretString;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
+use url::Host;
 
-use crate::url_setting::UrlSetting;
+use crate::url_setting::{ProxyUrl, UrlSetting};
 
 // The variables that stand in for a flag.
 pub const DATA_DIR: &str = "MUSTER_DATA_DIR";
@@ -48,7 +49,11 @@ pub const START_RUNNER: &str = "MUSTER_START_RUNNER";
 pub const VERIFICATION_URL: &str = "MUSTER_VERIFICATION_URL";
 
 /// The variables that name a file with one of a runner's secrets.
-pub const RUNNER_SECRET_FILES: &[&str] = &["MUSTER_RUNNER_KEY_FILE", "MUSTER_TLS_KEY_FILE"];
+pub const RUNNER_SECRET_FILES: &[&str] = &[
+    "MUSTER_OUTBOUND_PROXY_FILE",
+    "MUSTER_RUNNER_KEY_FILE",
+    "MUSTER_TLS_KEY_FILE",
+];
 
 /// The least length of a key that guards more than loopback.
 pub const MIN_KEY_CHARS: usize = 16;
@@ -77,6 +82,13 @@ const READ_TIMEOUT: Number = Number {
     name: "MUSTER_READ_TIMEOUT_SECONDS",
     range: 1..=3600,
     default: 20,
+};
+
+/// The default outlasts the 600 seconds for which some load balancers keep an idle connection.
+const IDLE_TIMEOUT: Number = Number {
+    name: "MUSTER_IDLE_TIMEOUT_SECONDS",
+    range: 1..=86_400,
+    default: 620,
 };
 
 const CONNECTION_AGE: Number = Number {
@@ -139,6 +151,8 @@ pub struct Tuning {
     pub rate_limit_per_minute: u64,
     pub trusted_proxies: Vec<IpNet>,
     pub public_url: Option<String>,
+    pub allowed_hosts: Vec<String>,
+    pub idle_timeout: Duration,
     pub connection_age: Duration,
     pub shutdown_delay: Duration,
 }
@@ -148,6 +162,7 @@ impl Tuning {
         let read_timeout = READ_TIMEOUT.read_seconds(env);
 
         Tuning {
+            idle_timeout: IDLE_TIMEOUT.read_seconds(env),
             connection_age: CONNECTION_AGE.read_seconds(env),
             shutdown_delay: SHUTDOWN_DELAY.read_seconds(env),
             log_format: env.parse("MUSTER_LOG_FORMAT"),
@@ -166,6 +181,7 @@ impl Tuning {
             public_url: env
                 .parse::<reqwest::Url>("MUSTER_PUBLIC_URL")
                 .map(|url| url.as_str().trim_end_matches('/').into()),
+            allowed_hosts: env.list("MUSTER_ALLOWED_HOSTS", parse_host),
             trusted_proxies: env.list("MUSTER_TRUSTED_PROXIES", parse_network),
         }
     }
@@ -174,7 +190,7 @@ impl Tuning {
     pub fn start_telemetry(&self, service: &str, default_format: LogFormat) -> Result<Telemetry> {
         let format = self.log_format.unwrap_or(default_format);
         telemetry::init(service, format, self.log_levels.clone())
-            .map_err(|error| anyhow!("the OTEL_ settings are not usable: {error}"))
+            .map_err(|error| anyhow!("cannot start logging: {error}"))
     }
 }
 
@@ -231,7 +247,9 @@ pub fn outbound(env: &mut Env, default_networks: &[&str]) -> Guard {
             .filter_map(|network| parse_network(network).ok())
             .collect();
     }
-    Guard::allowing(allowed)
+
+    let proxy = ProxyUrl::optional(env, "MUSTER_OUTBOUND_PROXY").map(|ProxyUrl(url)| url);
+    Guard::allowing(allowed).through_proxy(proxy)
 }
 
 /// A channel to the replicas that the variable `name` lists, or else to `default_url`.
@@ -256,6 +274,16 @@ fn parse_signing_secret(text: &str) -> Result<SecretString, String> {
         ));
     }
     Ok(text.into())
+}
+
+/// A host's name as a browser sends it, which is in lower case and in ASCII.
+fn parse_host(text: &str) -> Result<String, String> {
+    match Host::parse(text) {
+        Ok(host) if !text.contains('*') => Ok(host.to_string()),
+        _ => Err(format!(
+            "holds {text:?}, which is not a host name; leave out any scheme, port or wildcard"
+        )),
+    }
 }
 
 fn parse_network(text: &str) -> Result<IpNet, String> {
@@ -286,6 +314,15 @@ mod tests {
             parse_network("localhost").unwrap_err(),
             r#"holds "localhost", which is not an address or a CIDR range"#
         );
+    }
+
+    #[test]
+    fn an_allowed_host_is_a_bare_name() {
+        assert_eq!(parse_host("Muster.Example").unwrap(), "muster.example");
+
+        for text in ["https://muster.example", "muster.example:8080", "*.example"] {
+            assert!(parse_host(text).is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -1,9 +1,13 @@
-//! Reads the settings that are URLs: those of Postgres, of Redis and of the services.
+//! Reads the settings that are URLs: those of Postgres, of Redis, of a proxy and of the services.
 
-use std::str::FromStr;
-
-use muster_common::{client::Target, settings::Env, tls};
+use muster_common::{
+    client::Target,
+    settings::Env,
+    storage::{postgres_url, redis::RedisOptions},
+    tls,
+};
 use sqlx::postgres::PgConnectOptions;
+use url::Url;
 
 /// A setting that is a URL. Its text is never quoted back, because it can hold a password.
 pub trait UrlSetting: Sized {
@@ -32,42 +36,40 @@ impl UrlSetting for PgConnectOptions {
     const EXAMPLE: &str = "postgres://user:password@host/database";
 
     fn from_url(url: &str) -> Option<Self> {
-        let options = PgConnectOptions::from_str(url).ok()?;
-        if !url.starts_with("postgres") {
-            return None;
-        }
-
-        // PgBouncer refuses this parameter, and numbers travel in binary anyway.
-        let mut options = options.extra_float_digits(None);
-        if options.get_application_name().is_none() {
-            options = options.application_name("muster");
-        }
-        Some(options)
+        postgres_url::parse(url)
     }
 }
 
-impl UrlSetting for redis::Client {
+impl UrlSetting for RedisOptions {
     const EXAMPLE: &str = "redis://host:6379";
 
     fn from_url(url: &str) -> Option<Self> {
-        redis::Client::open(url).ok()
+        RedisOptions::from_url(url).ok()
     }
 
     /// Also reads the certificate authority to trust, if one is set.
     fn optional(env: &mut Env, name: &str) -> Option<Self> {
-        let client = read_url::<Self>(env, name);
+        let options = read_url::<Self>(env, name);
         let Some(authority) = tls::read_certificates(env, "MUSTER_REDIS_CA") else {
-            return client;
+            return options;
         };
 
-        let certificates = redis::TlsCertificates {
-            client_tls: None,
-            root_cert: Some(authority.into()),
-        };
-        let connection = client?.get_connection_info().clone();
-        let client = redis::Client::build_with_tls(connection, certificates)
+        let options = options?
+            .trusting(authority)
             .map_err(|_| "must begin with rediss://, because MUSTER_REDIS_CA is set".into());
-        env.check(name, client)
+        env.check(name, options)
+    }
+}
+
+/// The address of an HTTP proxy.
+pub struct ProxyUrl(pub Url);
+
+impl UrlSetting for ProxyUrl {
+    const EXAMPLE: &str = "http://user:password@proxy:3128";
+
+    fn from_url(url: &str) -> Option<Self> {
+        let url = Url::parse(url).ok()?;
+        (url.scheme() == "http").then_some(ProxyUrl(url))
     }
 }
 
@@ -94,6 +96,13 @@ mod tests {
     fn a_database_url_keeps_its_own_application_name() {
         let options = PgConnectOptions::from_url("postgres://host/db?application_name=blue");
         assert_eq!(options.unwrap().get_application_name(), Some("blue"));
+    }
+
+    #[test]
+    fn a_proxy_is_reached_over_plain_http() {
+        assert!(ProxyUrl::from_url("http://user:password@proxy:3128").is_some());
+        assert!(ProxyUrl::from_url("socks5://proxy:1080").is_none());
+        assert!(ProxyUrl::from_url("proxy:3128").is_none());
     }
 
     #[test]

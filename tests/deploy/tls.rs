@@ -7,6 +7,7 @@ use muster_test_support::{
     app::TestApp,
     client::Transport,
     deployment::Muster,
+    files::temp_dir,
     fixtures::{example_check_in, external, finding},
     http::spare_address,
     mood::{OVERRIDE_MOOD, REPORT_MOOD, SHORT_WINDOW, override_body, wait_for_batch},
@@ -122,6 +123,84 @@ async fn assert_gateway_distrusts_services(app: &TestApp, trusted: &Certificates
     let agent = app.agent.on(&second);
     let reply = agent.call("GET /agents/me", Value::Null).await;
     reply.assert_refused(503, "unavailable");
+}
+
+#[tokio::test]
+async fn sslmode_require_verifies_as_soon_as_there_is_an_authority() {
+    struct Case<'a> {
+        parameters: &'a str,
+        env: &'a [(&'a str, &'a str)],
+        connects: bool,
+    }
+
+    let ours = Certificates::issue();
+    let foreign = Certificates::issue();
+    let address = spare_address();
+    let _postgres = start_postgres(&ours, &address).await;
+
+    let empty_home = temp_dir().display().to_string();
+    let foreign_home = temp_dir();
+    fs::create_dir(foreign_home.join(".postgresql")).unwrap();
+    fs::copy(foreign.ca_file(), foreign_home.join(".postgresql/root.crt")).unwrap();
+
+    let cases = [
+        Case {
+            parameters: "",
+            env: &[],
+            connects: true,
+        },
+        Case {
+            parameters: &format!("&sslrootcert={}", ours.ca_file()),
+            env: &[],
+            connects: true,
+        },
+        // As in psql, the name in the certificate is not checked.
+        Case {
+            parameters: &format!(
+                "&sslrootcert={}&host=other.invalid&hostaddr=127.0.0.1",
+                ours.ca_file()
+            ),
+            env: &[],
+            connects: true,
+        },
+        Case {
+            parameters: &format!("&sslrootcert={}", foreign.ca_file()),
+            env: &[],
+            connects: false,
+        },
+        Case {
+            parameters: "",
+            env: &[("PGSSLROOTCERT", &foreign.ca_file())],
+            connects: false,
+        },
+        Case {
+            parameters: "",
+            env: &[("HOME", foreign_home.to_str().unwrap())],
+            connects: false,
+        },
+        Case {
+            parameters: "&sslrootcert=system",
+            env: &[("SSL_CERT_FILE", &ours.ca_file())],
+            connects: true,
+        },
+        Case {
+            parameters: "&sslrootcert=system",
+            env: &[("SSL_CERT_FILE", &foreign.ca_file())],
+            connects: false,
+        },
+    ];
+
+    for case in cases {
+        let parameters = case.parameters;
+        let url =
+            format!("postgres://muster:{PASSWORD}@{address}/postgres?sslmode=require{parameters}");
+        let env = [("MUSTER_DATABASE_URL", url.as_str()), ("HOME", &empty_home)];
+        let Exit { code, printed } = run_muster(&["migrate"], &[&env, case.env].concat()).await;
+
+        let context = format!("{parameters} {:?}: {printed}", case.env);
+        assert_eq!(code == 0, case.connects, "{context}");
+        assert_eq!(printed.contains("certificate"), !case.connects, "{context}");
+    }
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use std::{fs, thread, time::Duration};
 use muster_test_support::{
     http::{port_of, wait_for_listener},
     process::Process,
-    stores::fresh_stores,
+    stores::{fresh_stores, redis_program},
     time::eventually,
     tools::{output_of, postgres_program, tool},
 };
@@ -120,14 +120,8 @@ server_tls_ca_file = ca.crt
 }
 
 pub async fn start_redis(certificates: &Certificates, address: &str) -> Process {
-    // The tests' shared server tells where its program is.
-    let shared = redis::Client::open(fresh_stores().await.redis_url).unwrap();
-    let mut connection = shared.get_connection().unwrap();
-    let info: redis::InfoDict = redis::cmd("INFO").query(&mut connection).unwrap();
-    let program: String = info.get("executable").unwrap();
-
     let server = Process::spawn(
-        tool(program)
+        tool(redis_program().await)
             .current_dir(certificates.dir())
             .args(["--port", "0"])
             .args(["--bind", "127.0.0.1"])

@@ -52,3 +52,12 @@ pub async fn fresh_stores() -> Stores {
         redis_prefix: name,
     }
 }
+
+/// The path of the program that the shared Redis runs, for a test that needs a Redis of its own.
+pub async fn redis_program() -> String {
+    let shared = redis::Client::open(fresh_stores().await.redis_url).unwrap();
+    let mut connection = shared.get_connection().unwrap();
+    let info: redis::InfoDict = redis::cmd("INFO").query(&mut connection).unwrap();
+
+    info.get("executable").unwrap()
+}

@@ -38,6 +38,13 @@ const TRANSIENT_STATES: [&str; 6] = [
     "57",    // a shutdown, or a cancelled statement
 ];
 
+/// The SQLSTATE codes with which a statement meets a database that has not been migrated.
+const UNMIGRATED_STATES: [&str; 3] = [
+    "3F000", // no such schema
+    "42703", // no such column
+    "42P01", // no such table
+];
+
 static CONNECTIONS: LazyLock<GaugeVec> = LazyLock::new(|| {
     metrics::gauge(
         "muster_database_connections",
@@ -127,10 +134,23 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         if is_transient(&error) {
             Error::unavailable("the database", error)
+        } else if UNMIGRATED_STATES
+            .iter()
+            .any(|state| has_state(&error, state))
+        {
+            Error::internal(format_args!("{error}; has `muster migrate` been run?"))
         } else {
             Error::internal(error)
         }
     }
+}
+
+/// Whether Postgres refused a statement with this SQLSTATE code.
+pub fn has_state(error: &sqlx::Error, state: &str) -> bool {
+    error
+        .as_database_error()
+        .and_then(|refusal| refusal.code())
+        .is_some_and(|code| code == state)
 }
 
 fn is_transient(error: &sqlx::Error) -> bool {
