@@ -6,28 +6,55 @@
 use std::{collections::BTreeSet, fs};
 
 use muster_test_support::{
-    deployment::{ADMIN_KEY, SERVICE_KEY},
-    files::{REPO_ROOT, temp_path},
+    deployment::{ADMIN_KEY, Muster, SERVICE_KEY},
+    files::REPO_ROOT,
+    http::spare_address,
     metrics::scrape_after_traffic,
-    process::{Exit, run_muster},
 };
 
 #[tokio::test]
-async fn a_protocol_that_cannot_be_spoken_is_refused_at_the_start() {
-    let data_dir = temp_path();
-    let env = [
-        ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:9"),
-        ("OTEL_EXPORTER_OTLP_PROTOCOL", "smoke"),
+async fn an_unsupported_setting_for_traces_is_a_warning() {
+    struct Case {
+        name: &'static str,
+        value: &'static str,
+        warning: &'static str,
+    }
+    let cases = [
+        Case {
+            name: "OTEL_EXPORTER_OTLP_PROTOCOL",
+            value: "http/json",
+            warning: "traces are sent as http/protobuf",
+        },
+        Case {
+            name: "OTEL_TRACES_EXPORTER",
+            value: "otlp,console",
+            warning: "names console, which is ignored",
+        },
+        Case {
+            name: "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+            value: "not a url",
+            warning: "no traces are sent",
+        },
+        Case {
+            name: "OTEL_TRACES_SAMPLER",
+            value: "xray",
+            warning: "xray",
+        },
     ];
+    let collector = format!("http://{}", spare_address());
 
-    let args = ["up", "--data-dir", data_dir.to_str().unwrap()];
-    let Exit { code, printed } = run_muster(&args, &env).await;
+    for case in cases {
+        let muster = Muster::up_with(&[
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", &collector),
+            (case.name, case.value),
+        ])
+        .await;
+        muster.agent().await;
 
-    assert_eq!(code, 1, "{printed}");
-    assert!(
-        printed.contains("must be grpc or http/protobuf"),
-        "{printed}"
-    );
+        let output = muster.process("up").output();
+        let mut warnings = output.lines().filter(|line| line.contains("WARN"));
+        assert!(warnings.any(|line| line.contains(case.warning)), "{output}");
+    }
 }
 
 #[tokio::test]

@@ -1,35 +1,64 @@
 //! Sends spans over OTLP, as the standard `OTEL_*` variables ask.
+//!
+//! A platform may set those for every program that it runs. So a value that Muster cannot use gets
+//! a warning, and stops nothing.
 
-use std::{env, sync::LazyLock};
+use std::{
+    env,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use opentelemetry::KeyValue;
-use opentelemetry_otlp::{SpanExporter, WithTonicConfig};
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithTonicConfig};
 use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
 use tonic::transport::ClientTlsConfig;
 
 use crate::box_error::BoxError;
 
-static IS_EXPORTING: LazyLock<bool> = LazyLock::new(|| {
+static IS_EXPORTING: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process sends spans anywhere. It does not before [`provider`] has been called.
+pub fn is_exporting() -> bool {
+    IS_EXPORTING.load(Ordering::Relaxed)
+}
+
+pub fn provider(service: &str) -> SdkTracerProvider {
+    let provider = SdkTracerProvider::builder().with_resource(resource(service));
+    if !is_export_wanted() {
+        return provider.build();
+    }
+
+    match exporter() {
+        Ok(exporter) => {
+            IS_EXPORTING.store(true, Ordering::Relaxed);
+            provider.with_batch_exporter(exporter).build()
+        }
+        Err(cause) => {
+            tracing::warn!(%cause, "the OTEL_ settings are not usable, so no traces are sent");
+            provider.build()
+        }
+    }
+}
+
+fn is_export_wanted() -> bool {
     if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return false;
     }
-    match variable("OTEL_TRACES_EXPORTER") {
-        Some(exporter) => exporter != "none",
-        None => otlp_setting("ENDPOINT").is_some(),
-    }
-});
+    let Some(exporters) = variable("OTEL_TRACES_EXPORTER") else {
+        return otlp_setting("ENDPOINT").is_some();
+    };
 
-/// Whether this process sends spans anywhere.
-pub fn is_exporting() -> bool {
-    *IS_EXPORTING
-}
-
-pub fn provider(service: &str) -> Result<SdkTracerProvider, BoxError> {
-    let mut provider = SdkTracerProvider::builder().with_resource(resource(service));
-    if is_exporting() {
-        provider = provider.with_batch_exporter(exporter()?);
+    let mut names_otlp = false;
+    for exporter in exporters.to_lowercase().split(',') {
+        match exporter.trim() {
+            "otlp" => names_otlp = true,
+            "none" => {}
+            other => tracing::warn!(
+                "OTEL_TRACES_EXPORTER names {other}, which is ignored; it can be otlp or none"
+            ),
+        }
     }
-    Ok(provider.build())
+    names_otlp
 }
 
 fn resource(service: &str) -> Resource {
@@ -45,14 +74,24 @@ fn resource(service: &str) -> Resource {
 }
 
 fn exporter() -> Result<SpanExporter, BoxError> {
-    if variable("OTEL_TRACES_EXPORTER").is_some_and(|exporter| exporter != "otlp") {
-        return Err("OTEL_TRACES_EXPORTER must be otlp or none".into());
-    }
-    match otlp_setting("PROTOCOL").as_deref() {
+    let protocol = otlp_setting("PROTOCOL").map(|protocol| protocol.to_lowercase());
+
+    match protocol.as_deref() {
         Some("grpc") => grpc_exporter(),
-        Some("http/protobuf") | None => Ok(SpanExporter::builder().with_http().build()?),
-        Some(_) => Err("OTEL_EXPORTER_OTLP_PROTOCOL must be grpc or http/protobuf".into()),
+        Some("http/protobuf") | None => http_exporter(),
+        Some(other) => {
+            tracing::warn!(
+                "OTEL_EXPORTER_OTLP_PROTOCOL is {other}, which is not supported, so traces are \
+                 sent as http/protobuf; it can be that or grpc"
+            );
+            http_exporter()
+        }
     }
+}
+
+fn http_exporter() -> Result<SpanExporter, BoxError> {
+    let builder = SpanExporter::builder().with_http();
+    Ok(builder.with_protocol(Protocol::HttpBinary).build()?)
 }
 
 fn grpc_exporter() -> Result<SpanExporter, BoxError> {

@@ -22,6 +22,7 @@ const MAX_BUFFERED_BYTES: usize = 64 * 1024;
 static BUFFER: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 static BUFFER_HAS_LINES: Condvar = Condvar::new();
 
+#[derive(Clone, Copy)]
 pub struct LogWriter {
     may_delay: bool,
 }

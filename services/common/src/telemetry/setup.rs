@@ -56,13 +56,18 @@ impl Drop for Telemetry {
 
 /// Sends logs to standard error, and traces to where the `OTEL_*` variables say. Call it once.
 pub fn init(service: &str, format: LogFormat, levels: Targets) -> Result<Telemetry, BoxError> {
-    let provider = export::provider(service)?;
-    let tracer = provider.tracer("muster");
-
+    let writer = LogWriter::start()?;
     let is_logged = move |meta: &Metadata<'_>| {
         meta.is_event() && is_safe_to_log(meta) && levels.would_enable(meta.target(), meta.level())
     };
-    let logs = log_layer(format)?.with_filter(filter_fn(is_logged.clone()));
+    let logs = || log_layer(format, writer).with_filter(filter_fn(is_logged.clone()));
+
+    // The real subscriber needs the provider, so another logs the warnings about its settings.
+    let only_logs = tracing_subscriber::registry().with(logs());
+    let provider = tracing::subscriber::with_default(only_logs, || export::provider(service));
+    let tracer = provider.tracer("muster");
+
+    let logs = logs();
     let spans = tracing_opentelemetry::layer()
         .with_tracer(tracer.clone())
         .with_location(false)
@@ -85,9 +90,9 @@ pub fn init(service: &str, format: LogFormat, levels: Targets) -> Result<Telemet
     Ok(Telemetry(provider))
 }
 
-fn log_layer(format: LogFormat) -> io::Result<Box<dyn Layer<Registry> + Send + Sync>> {
-    let layer = fmt::layer().with_writer(LogWriter::start()?);
-    Ok(match format {
+fn log_layer(format: LogFormat, writer: LogWriter) -> Box<dyn Layer<Registry> + Send + Sync> {
+    let layer = fmt::layer().with_writer(writer);
+    match format {
         LogFormat::Text => layer
             .with_ansi(io::stderr().is_terminal())
             .with_target(false)
@@ -98,7 +103,7 @@ fn log_layer(format: LogFormat) -> io::Result<Box<dyn Layer<Registry> + Send + S
             .with_current_span(false)
             .with_span_list(false)
             .boxed(),
-    })
+    }
 }
 
 /// Libraries' debugging lines hold paths, headers and statements, which would give keys and private
