@@ -1,23 +1,27 @@
 //! Sends requests to the gateway, and retries those that are safe to repeat.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use backon::Retryable;
 use muster_common::{auth, outbound::root_cause};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
+use url::{Host, Url};
 
 use super::error::ApiError;
 
 const API_PREFIX: &str = "/api/v1";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 
-/// How often a request that is safe to repeat is sent, the first time included.
+/// How often a request is tried, the first time included.
 const MAX_ATTEMPTS: u32 = 5;
 /// The delay before the first retry. Each later delay is longer by as much again.
 const RETRY_DELAY_STEP: Duration = Duration::from_millis(200);
+/// A proxy that has lost its server needs some seconds to find another, so delays are this many
+/// times as long.
+const PROXY_DELAY_FACTOR: u32 = 5;
 /// The longest delay that a server can ask for.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
@@ -27,6 +31,13 @@ pub struct Reply<T> {
     pub body: T,
     /// The whole reply, for printing or saving.
     pub json: Value,
+}
+
+/// Whether a request may be sent again when the server may have acted on it.
+#[derive(Clone, Copy, PartialEq)]
+enum Repeating {
+    Safe,
+    Unsafe,
 }
 
 /// One server, and the key to call it with.
@@ -42,6 +53,10 @@ impl Client {
         if url.starts_with("http://") {
             // Loading the system's certificates is most of what a command costs.
             http = http.tls_certs_only([]);
+        }
+        if is_loopback(url) {
+            // A proxy would be shown the key, and would then call its own loopback.
+            http = http.no_proxy();
         }
 
         Ok(Client {
@@ -62,7 +77,7 @@ impl Client {
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Reply<T>> {
         let request = || self.request(Method::GET, path);
-        self.call(request, MAX_ATTEMPTS).await
+        self.call(request, Repeating::Safe).await
     }
 
     pub(super) async fn put<T: DeserializeOwned>(
@@ -71,17 +86,17 @@ impl Client {
         body: &str,
     ) -> Result<Reply<T>> {
         let request = || self.request(Method::PUT, path).body(body.to_owned());
-        self.call(request, MAX_ATTEMPTS).await
+        self.call(request, Repeating::Safe).await
     }
 
-    /// Sends a write once, because repeating it could do it twice.
+    /// Sends a write that could be done twice, and so is retried only if it never left.
     pub(super) async fn post<T: DeserializeOwned>(
         &self,
         path: &str,
         body: &str,
     ) -> Result<Reply<T>> {
         let request = || self.request(Method::POST, path).body(body.to_owned());
-        self.call(request, 1).await
+        self.call(request, Repeating::Unsafe).await
     }
 
     /// Sends a write with an idempotency key, which makes it safe to retry.
@@ -96,7 +111,7 @@ impl Client {
                 .header("idempotency-key", &idempotency_key)
                 .body(body.to_owned())
         };
-        self.call(request, MAX_ATTEMPTS).await
+        self.call(request, Repeating::Safe).await
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -112,33 +127,57 @@ impl Client {
     async fn call<T: DeserializeOwned>(
         &self,
         request: impl Fn() -> RequestBuilder,
-        attempts: u32,
+        repeating: Repeating,
     ) -> Result<Reply<T>> {
-        let delays = (1..attempts).map(|attempt| RETRY_DELAY_STEP * attempt);
+        let delays = (1..MAX_ATTEMPTS).map(|attempt| RETRY_DELAY_STEP * attempt);
         let outcome = (|| send(request()))
             .retry(delays)
+            .when(|failure| repeating == Repeating::Safe || failure.was_never_sent())
             .adjust(TransientFailure::delay)
             .await;
 
-        match outcome {
-            Ok(response) => self.read(response).await,
-            Err(TransientFailure::Busy(response)) => self.read(*response).await,
-            Err(TransientFailure::Unreachable(error)) => {
-                bail!("cannot reach {}: {}", self.base_url, root_cause(error))
+        let failure = match outcome {
+            Ok(response) => return self.read(response).await,
+            Err(failure) => failure,
+        };
+        let advice = if repeating == Repeating::Unsafe && !failure.was_never_sent() {
+            "; the request may have been carried out, so check before you repeat it"
+        } else {
+            ""
+        };
+
+        match failure {
+            TransientFailure::Busy(response) => self.read(*response).await,
+            TransientFailure::ProxyFailed(response) => {
+                bail!("{}{advice}", self.refusal(*response).await)
+            }
+            TransientFailure::Unreachable(error) => {
+                let cause = root_cause(error);
+                bail!("cannot reach {}: {cause}{advice}", self.base_url)
             }
         }
     }
 
+    /// The error in a reply that is no success. A proxy's own page gives only its status.
+    async fn refusal(&self, response: Response) -> anyhow::Error {
+        let status = response.status();
+        let json: Value = response.json().await.unwrap_or_default();
+
+        match ApiError::deserialize(&json["error"]) {
+            Ok(error) => error.into(),
+            Err(_) => anyhow!("{} answered {status}", self.base_url),
+        }
+    }
+
     async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<Reply<T>> {
+        if !response.status().is_success() {
+            return Err(self.refusal(response).await);
+        }
+
         let json: Value = response
             .json()
             .await
             .with_context(|| format!("{} did not answer with JSON", self.base_url))?;
-
-        if let Some(error) = json.get("error") {
-            bail!(ApiError::deserialize(error).unwrap_or_default());
-        }
-
         let body = T::deserialize(&json)
             .with_context(|| format!("{} did not answer as Muster does", self.base_url))?;
         Ok(Reply { body, json })
@@ -151,6 +190,24 @@ fn base_url(url: &str) -> String {
     format!("{server}{API_PREFIX}")
 }
 
+/// Whether a URL names this machine, by any of the names that need no lookup.
+fn is_loopback(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else {
+        return false;
+    };
+
+    let address: IpAddr = match url.host() {
+        Some(Host::Ipv4(address)) => address.into(),
+        Some(Host::Ipv6(address)) => address.to_canonical(),
+        Some(Host::Domain(name)) => {
+            let last_label = name.trim_end_matches('.').rsplit('.').next();
+            return last_label == Some("localhost");
+        }
+        None => return false,
+    };
+    address.is_loopback() || address.is_unspecified()
+}
+
 async fn send(request: RequestBuilder) -> Result<Response, TransientFailure> {
     let response = request
         .send()
@@ -161,6 +218,9 @@ async fn send(request: RequestBuilder) -> Result<Response, TransientFailure> {
         StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
             Err(TransientFailure::Busy(Box::new(response)))
         }
+        StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => {
+            Err(TransientFailure::ProxyFailed(Box::new(response)))
+        }
         _ => Ok(response),
     }
 }
@@ -169,15 +229,24 @@ async fn send(request: RequestBuilder) -> Result<Response, TransientFailure> {
 enum TransientFailure {
     Unreachable(reqwest::Error),
     Busy(Box<Response>),
+    /// A proxy in front of the server got no answer from it.
+    ProxyFailed(Box<Response>),
 }
 
 impl TransientFailure {
+    fn was_never_sent(&self) -> bool {
+        matches!(self, Self::Unreachable(error) if error.is_connect())
+    }
+
     /// How long to wait before the next attempt. `planned` is `None` when none is left.
     fn delay(&self, planned: Option<Duration>) -> Option<Duration> {
         let planned = planned?;
         match self {
             Self::Unreachable(_) => Some(planned),
             Self::Busy(response) => Some(retry_after(response).unwrap_or(planned)),
+            Self::ProxyFailed(response) => {
+                Some(retry_after(response).unwrap_or(planned * PROXY_DELAY_FACTOR))
+            }
         }
     }
 }
@@ -206,6 +275,25 @@ mod tests {
     fn the_prefix_is_added_once() {
         for url in ["http://host", "http://host/", "http://host/api/v1/"] {
             assert_eq!(base_url(url), "http://host/api/v1");
+        }
+    }
+
+    #[test]
+    fn loopback_is_known_by_each_of_its_names() {
+        for host in [
+            "127.0.0.1",
+            "127.8.9.10",
+            "0.0.0.0",
+            "[::1]",
+            "[::ffff:127.0.0.1]",
+            "LOCALHOST",
+            "localhost.",
+            "muster.localhost",
+        ] {
+            assert!(is_loopback(&format!("http://{host}:8080")), "{host}");
+        }
+        for host in ["192.0.2.1", "localhost.example", "127.0.0.1@host.example"] {
+            assert!(!is_loopback(&format!("http://{host}:8080")), "{host}");
         }
     }
 

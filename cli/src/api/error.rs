@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::Deserialize;
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Deserialize)]
 pub struct ApiError {
     code: String,
     message: String,
+    #[serde(default)]
     fields: Vec<FieldFault>,
 }
 
