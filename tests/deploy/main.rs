@@ -1,6 +1,6 @@
 //! Tests of what is in `deploy/`, and of TLS, with the tools that an operator would use.
 //!
-//! `make test-all` runs these. The test of the image needs root, and is ignored unless asked for.
+//! `make test-all` runs these. Those that need root are ignored unless asked for.
 
 #![allow(
     clippy::unwrap_used,
@@ -15,6 +15,8 @@ mod certificates;
 mod cluster;
 mod compose;
 mod deploy_dir;
+#[cfg(target_os = "linux")]
+mod full_disk;
 #[cfg(target_os = "linux")]
 mod image;
 mod manifests;

@@ -8,6 +8,7 @@ mod postgres;
 mod programs;
 mod redis;
 mod server;
+mod supervisor;
 
 pub use self::{
     child::{Child, watched},
@@ -15,4 +16,5 @@ pub use self::{
     postgres::start as postgres,
     redis::start as redis,
     server::Server,
+    supervisor::Supervisor,
 };

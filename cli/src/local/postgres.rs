@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use backon::{ConstantBuilder, Retryable};
+use futures_util::future::LocalBoxFuture;
 use sqlx::{Connection, PgConnection};
 
 use super::{
@@ -16,7 +17,7 @@ use super::{
     child::{Child, Startup, watched},
     data_dir::DataDir,
     programs::Program,
-    server::{Server, SocketDir},
+    server::{Launcher, Server, SocketDir},
 };
 
 /// The oldest major version that a new cluster may be made with.
@@ -46,7 +47,7 @@ const INITDB_OPTIONS: &[&str] = &[
     "--lc-collate=C",
 ];
 
-/// How long to wait for a server that a killed Muster left behind, and that is still stopping.
+/// How long to wait for a server that was killed or left behind, and that is still stopping.
 const PREDECESSOR_TIMEOUT: Duration = Duration::from_secs(30);
 const PREDECESSOR_RETRY: ConstantBuilder = ConstantBuilder::new()
     .with_delay(Duration::from_millis(200))
@@ -56,54 +57,69 @@ const PREDECESSOR_RETRY: ConstantBuilder = ConstantBuilder::new()
 pub async fn start(data: &DataDir) -> Result<Server> {
     let dir = data.private_subdir("postgres")?;
     let sockets = SocketDir::for_server_in(&dir)?;
-    let account = Account::owning(&dir, sockets.path())?;
+    let postgres = prepare_cluster(&dir, sockets.path())?;
 
-    let postgres = find_program(&account, cluster_major(&dir))?;
-    if !dir.join("data").exists() {
-        create_cluster(&account, &postgres, &dir)?;
-    }
-
-    let socket_dir = match &sockets {
-        SocketDir::Own(_) => &account.dir,
-        SocketDir::Temporary(_) => sockets.path(),
-    };
+    let url = format!(
+        "postgres://muster@localhost:5432/postgres?sslmode=disable&host={}",
+        sockets.path().display()
+    );
     let launch = Launch {
-        account: &account,
-        postgres: &postgres,
-        socket_dir,
+        postgres,
+        dir,
+        socket_dir: sockets.path().into(),
         log: data.path().join("postgres.log"),
-        url: format!(
-            "postgres://muster@localhost:5432/postgres?sslmode=disable&host={}",
-            sockets.path().display()
-        ),
+        url: url.clone(),
         cluster_name: format!("muster-{}", process::id()),
     };
 
-    let deadline = Instant::now() + PREDECESSOR_TIMEOUT;
-    let child = (|| launch.attempt())
-        .retry(PREDECESSOR_RETRY)
-        .when(|error| met_a_predecessor(error) && Instant::now() <= deadline)
-        .await?;
+    let child = launch.start().await?;
+    Ok(Server::new(url, launch, child, sockets))
+}
 
-    let url = launch.url;
-    Ok(Server::new(url, child, sockets))
+/// Makes sure that `dir` has a cluster, and returns the program that can open it.
+fn prepare_cluster(dir: &Path, socket_dir: &Path) -> Result<PathBuf> {
+    let account = Account::owning(dir, socket_dir)?;
+
+    let postgres = find_program(&account, cluster_major(dir))?;
+    if !dir.join("data").exists() {
+        create_cluster(&account, &postgres, dir)?;
+    }
+    Ok(postgres)
 }
 
 /// What it takes to start the server and to see that it is ready.
-struct Launch<'a> {
-    account: &'a Account,
-    postgres: &'a Path,
-    /// The socket's directory, as the account reaches it.
-    socket_dir: &'a Path,
+struct Launch {
+    postgres: PathBuf,
+    dir: PathBuf,
+    socket_dir: PathBuf,
     log: PathBuf,
     url: String,
     /// Tells this server from a predecessor that still answers on the same socket.
     cluster_name: String,
 }
 
-impl Launch<'_> {
+impl Launcher for Launch {
+    fn name(&self) -> &'static str {
+        "Postgres"
+    }
+
+    fn launch(&self) -> LocalBoxFuture<'_, Result<Child>> {
+        Box::pin(self.start())
+    }
+}
+
+impl Launch {
+    async fn start(&self) -> Result<Child> {
+        let deadline = Instant::now() + PREDECESSOR_TIMEOUT;
+
+        (|| self.attempt())
+            .retry(PREDECESSOR_RETRY)
+            .when(|error| met_a_predecessor(error) && Instant::now() <= deadline)
+            .await
+    }
+
     async fn attempt(&self) -> Result<Child> {
-        let mut child = Child::spawn(&mut self.command(), &self.log)?;
+        let mut child = self.spawn()?;
 
         let is_ready = async || {
             let answer = read_cluster_name(&self.url).await;
@@ -123,17 +139,27 @@ impl Launch<'_> {
         }
     }
 
-    fn command(&self) -> Command {
-        let mut command = self.account.prepare(watched(self.postgres));
-        command.arg("-D").arg(self.account.dir.join("data"));
-        command.arg("-k").arg(self.socket_dir);
+    fn spawn(&self) -> Result<Child> {
+        // The account may hold the directory open for every child to inherit. It is dropped before
+        // anything is awaited, so that a runner that is restarted meanwhile does not get it.
+        let account = Account::owning(&self.dir, &self.socket_dir)?;
+        let socket_dir = if self.socket_dir == self.dir {
+            &account.dir
+        } else {
+            &self.socket_dir
+        };
+
+        let mut command = account.prepare(watched(&self.postgres));
+        command.arg("-D").arg(account.dir.join("data"));
+        command.arg("-k").arg(socket_dir);
         command.args(["-p", "5432"]);
 
         for setting in SERVER_SETTINGS {
             command.args(["-c", setting]);
         }
         command.args(["-c", &format!("cluster_name={}", self.cluster_name)]);
-        command
+
+        Child::spawn(&mut command, &self.log)
     }
 }
 
@@ -156,7 +182,8 @@ fn met_a_predecessor(error: &anyhow::Error) -> bool {
     let Some(ExitedEarly { log_tail }) = error.downcast_ref() else {
         return false;
     };
-    log_tail.contains("lock file") || log_tail.contains("shared memory block")
+    let lock_is_held = log_tail.contains("lock file") && log_tail.contains("already exists");
+    lock_is_held || log_tail.contains("shared memory block")
 }
 
 async fn read_cluster_name(url: &str) -> Result<String, sqlx::Error> {
@@ -261,7 +288,7 @@ mod tests {
             "FATAL: lock file already exists"
         )));
         assert!(!met_a_predecessor(&exited(
-            "FATAL: no space left on device"
+            "FATAL: could not write lock file: No space left on device"
         )));
     }
 }

@@ -1,15 +1,20 @@
 //! A private Redis, or Valkey, that keeps nothing on disk.
 
-use std::{fs, path::Path, process};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process,
+};
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::LocalBoxFuture;
 use tokio::net::UnixStream;
 
 use super::{
     child::{Child, Startup, watched},
     data_dir::DataDir,
     programs::Program,
-    server::{Server, SocketDir},
+    server::{Launcher, Server, SocketDir},
 };
 
 /// Starts Redis, with its socket and its log in the data directory.
@@ -29,30 +34,61 @@ pub async fn start(data: &DataDir) -> Result<Server> {
     // Redis removes its socket as it exits, so a predecessor must not have had the same path.
     let socket = sockets.path().join(format!("{}.sock", process::id()));
 
-    let mut command = watched(&redis);
-    command
-        .current_dir(&dir)
-        .args(["--port", "0"])
-        .args(["--save", ""])
-        .args(["--appendonly", "no"])
-        .args(["--unixsocketperm", "600"])
-        .arg("--unixsocket")
-        .arg(&socket);
-    let mut child = Child::spawn(&mut command, &data.path().join("redis.log"))?;
-
-    let is_listening = async || UnixStream::connect(&socket).await.is_ok();
-    let startup = child
-        .wait_until_ready(is_listening)
-        .await
-        .context("cannot start Redis")?;
-    ensure!(
-        startup == Startup::Ready,
-        "cannot start Redis. {}",
-        child.log_tail()
-    );
-
     let url = format!("redis+unix://{}", socket.display());
-    Ok(Server::new(url, child, sockets))
+    let launch = Launch {
+        redis,
+        dir,
+        socket,
+        log: data.path().join("redis.log"),
+    };
+
+    let child = launch.start().await?;
+    Ok(Server::new(url, launch, child, sockets))
+}
+
+/// What it takes to start the server.
+struct Launch {
+    redis: PathBuf,
+    dir: PathBuf,
+    socket: PathBuf,
+    log: PathBuf,
+}
+
+impl Launcher for Launch {
+    fn name(&self) -> &'static str {
+        "Redis"
+    }
+
+    fn launch(&self) -> LocalBoxFuture<'_, Result<Child>> {
+        Box::pin(self.start())
+    }
+}
+
+impl Launch {
+    async fn start(&self) -> Result<Child> {
+        let mut command = watched(&self.redis);
+        command
+            .current_dir(&self.dir)
+            .args(["--port", "0"])
+            .args(["--save", ""])
+            .args(["--appendonly", "no"])
+            .args(["--unixsocketperm", "600"])
+            .arg("--unixsocket")
+            .arg(&self.socket);
+        let mut child = Child::spawn(&mut command, &self.log)?;
+
+        let is_listening = async || UnixStream::connect(&self.socket).await.is_ok();
+        let startup = child
+            .wait_until_ready(is_listening)
+            .await
+            .context("cannot start Redis")?;
+        ensure!(
+            startup == Startup::Ready,
+            "cannot start Redis. {}",
+            child.log_tail()
+        );
+        Ok(child)
+    }
 }
 
 fn remove_old_sockets(dir: &Path) -> Result<()> {

@@ -1,38 +1,64 @@
 //! A running Postgres or Redis, and the directory of its socket.
 
 use std::{
+    convert::Infallible,
     fs::Permissions,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
 use tempfile::TempDir;
 
-use super::child::Child;
+use super::{child::Child, supervisor::Supervisor};
 
 /// A socket's address holds about 100 bytes, and the socket's own name needs some of them.
 const MAX_SOCKET_DIR_BYTES: usize = 80;
 
+/// Starts one server, as often as it is asked to, and always at the same address.
+pub(super) trait Launcher: Send + Sync {
+    /// What messages call the server.
+    fn name(&self) -> &'static str;
+
+    /// Starts the server, and waits until it is ready.
+    fn launch(&self) -> LocalBoxFuture<'_, Result<Child>>;
+}
+
 /// A running server. It stops when this is dropped, and when this process ends in any other way.
 pub struct Server {
     url: String,
+    launcher: Box<dyn Launcher>,
     // Fields are dropped in order, so the server has stopped before its socket is removed.
-    _child: Child,
+    child: Child,
     _sockets: SocketDir,
 }
 
 impl Server {
-    pub(super) fn new(url: String, child: Child, sockets: SocketDir) -> Self {
+    pub(super) fn new(
+        url: String,
+        launcher: impl Launcher + 'static,
+        child: Child,
+        sockets: SocketDir,
+    ) -> Self {
         Server {
             url,
-            _child: child,
+            launcher: Box::new(launcher),
+            child,
             _sockets: sockets,
         }
     }
 
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Restarts the server whenever it ends. It returns only with the reason for giving up.
+    pub async fn keep_running(&mut self, supervisor: &Supervisor<'_>) -> Result<Infallible> {
+        let launch = async || self.launcher.launch().await;
+        supervisor
+            .keep_running(self.launcher.name(), &mut self.child, launch)
+            .await
     }
 }
 

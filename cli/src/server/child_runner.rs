@@ -1,53 +1,95 @@
 //! The runner that `muster up` starts as a child process.
 
-use std::{env, net::SocketAddr};
+use std::{convert::Infallible, env, net::SocketAddr, path::PathBuf};
 
 use anyhow::Result;
+use muster_common::auth::Role;
 use secrecy::{ExposeSecret, SecretString};
-use tokio_util::sync::CancellationToken;
 
-use super::process::Process;
+use super::saved_keys::SavedKeys;
 use crate::{
-    local::{self, Child, DataDir},
+    local::{self, Child, Supervisor},
     settings,
 };
 
 /// The runner inherits the settings whose names hold one of these. The rest are the server's.
-const INHERITED_SETTINGS: &[&str] = &["_LOG", "_OUTBOUND_ALLOW", "_RUNNER_CONFIG"];
+const INHERITED_SETTINGS: &[&str] = &[
+    "_LOG",
+    "_OUTBOUND_ALLOW",
+    "_OUTBOUND_PROXY",
+    "_RUNNER_CONFIG",
+];
 
-/// Starts a runner that works for the server at `grpc`, and ends with `process`.
-pub fn start(
-    process: &mut Process,
-    data: &DataDir,
+/// A running runner, which stops when this is dropped.
+pub struct ChildRunner<'a> {
+    launch: Launch<'a>,
+    child: Child,
+    first_key: SecretString,
+}
+
+impl<'a> ChildRunner<'a> {
+    /// Starts a runner that works for the server at `grpc`.
+    pub async fn start(keys: SavedKeys<'a>, grpc: SocketAddr) -> Result<Self> {
+        let first_key = keys.key_for(Role::Runner).await?;
+        let launch = Launch {
+            program: env::current_exe()?,
+            keys,
+            grpc,
+        };
+
+        Ok(ChildRunner {
+            child: launch.spawn(&first_key)?,
+            launch,
+            first_key,
+        })
+    }
+
+    /// Restarts the runner whenever it ends. It returns only with the reason for giving up.
+    pub async fn keep_running(mut self, supervisor: &Supervisor<'_>) -> Result<Infallible> {
+        let launch = async || {
+            // A runner ends when its key is revoked, and then needs a new one. While the database
+            // is away no key can be checked, which is no reason not to start.
+            let key = self.launch.keys.key_for(Role::Runner).await;
+            self.launch.spawn(key.as_ref().unwrap_or(&self.first_key))
+        };
+        supervisor
+            .keep_running("the runner", &mut self.child, launch)
+            .await
+    }
+}
+
+/// What it takes to start the runner.
+struct Launch<'a> {
+    /// Found once, because Linux no longer knows this path after an upgrade has replaced the file.
+    program: PathBuf,
+    keys: SavedKeys<'a>,
     grpc: SocketAddr,
-    key: &SecretString,
-) -> Result<()> {
-    let mut command = local::watched(&env::current_exe()?);
+}
 
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(is_for_the_server_only) {
-            command.env_remove(name);
+impl Launch<'_> {
+    fn spawn(&self, key: &SecretString) -> Result<Child> {
+        let data_dir = self.keys.data.path();
+        let mut command = local::watched(&self.program);
+
+        for (name, _) in env::vars_os() {
+            if name.to_str().is_some_and(is_for_the_server_only) {
+                command.env_remove(name);
+            }
         }
+        command.env(settings::RUNNER_KEY, key.expose_secret());
+        command.env(settings::VERIFICATION_URL, format!("http://{}", self.grpc));
+
+        command.arg("runner");
+        command.arg("--of-up").arg(data_dir);
+        command.arg("--dir").arg(data_dir.join("runner"));
+
+        let config = data_dir.join("runner.toml");
+        if env::var_os(settings::RUNNER_CONFIG).is_none() && config.exists() {
+            command.arg("--config").arg(config);
+        }
+
+        Child::spawn_with_our_output(&mut command)
     }
-    command.env(settings::RUNNER_KEY, key.expose_secret());
-    command.env(settings::VERIFICATION_URL, format!("http://{grpc}"));
-
-    command.arg("runner");
-    command.arg("--of-up").arg(data.path());
-    command.arg("--dir").arg(data.path().join("runner"));
-
-    let config = data.path().join("runner.toml");
-    if env::var_os(settings::RUNNER_CONFIG).is_none() && config.exists() {
-        command.arg("--config").arg(config);
-    }
-
-    let runner = Child::spawn_with_our_output(&mut command)?;
-    process.background(async |stop: CancellationToken| {
-        stop.cancelled().await;
-        // Dropping a child blocks until it has exited.
-        let _ = tokio::task::spawn_blocking(|| drop(runner)).await;
-    });
-    Ok(())
 }
 
 fn is_for_the_server_only(variable: &str) -> bool {
@@ -72,6 +114,7 @@ mod tests {
     fn the_runner_inherits_its_own_settings_and_other_variables() {
         assert!(!is_for_the_server_only(settings::RUNNER_CONFIG));
         assert!(!is_for_the_server_only("MUSTER_LOG_FORMAT"));
+        assert!(!is_for_the_server_only("MUSTER_OUTBOUND_PROXY"));
         assert!(!is_for_the_server_only("PATH"));
     }
 }

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use backon::{ConstantBuilder, Retryable};
-use muster_common::settings::Env;
+use muster_common::{settings::Env, storage::db};
 use sqlx::{ConnectOptions, Connection, migrate::MigrateError, postgres::PgConnectOptions};
 
+use super::grants;
 use crate::{settings, url_setting::UrlSetting};
 
 /// How long to go on trying while other transactions hold a table that a migration needs.
@@ -28,10 +29,15 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
-    let database = PgConnectOptions::optional(&mut env, settings::MIGRATION_URL)
-        .or_else(|| PgConnectOptions::required(&mut env, settings::DATABASE_URL));
+    let migration = PgConnectOptions::optional(&mut env, settings::MIGRATION_URL);
+    let service = PgConnectOptions::optional(&mut env, settings::DATABASE_URL);
+    let database = env.require(
+        settings::DATABASE_URL,
+        migration.as_ref().or(service.as_ref()),
+    );
     env.finish()?;
     let database = database.context("no database")?;
+    let service_role = service.as_ref().map(PgConnectOptions::get_username);
 
     // If the database is still down at the deadline, `apply` reports why.
     let deadline = Instant::now() + Duration::from_secs(args.wait.into());
@@ -39,23 +45,24 @@ pub async fn run(args: Args) -> Result<()> {
         tokio::time::sleep(CONNECT_INTERVAL).await;
     }
 
-    apply(&database).await?;
+    apply(database, service_role).await?;
     println!("The database is up to date.");
     Ok(())
 }
 
-/// Migrates every service's schema. Many processes may do so at once, beside running servers.
-pub async fn apply(database: &PgConnectOptions) -> Result<()> {
+/// Migrates every service's schema, and lets the services' role use it. Many processes may do so at
+/// once, beside running servers.
+pub async fn apply(database: &PgConnectOptions, service_role: Option<&str>) -> Result<()> {
     let deadline = Instant::now() + LOCK_TIMEOUT;
 
-    (|| attempt(database))
+    (|| attempt(database, service_role))
         .retry(LOCK_RETRY)
         .when(|error| is_lock_timeout(error) && Instant::now() < deadline)
         .notify(|_, _| eprintln!("Waiting for a lock."))
         .await
 }
 
-async fn attempt(database: &PgConnectOptions) -> Result<()> {
+async fn attempt(database: &PgConnectOptions, service_role: Option<&str>) -> Result<()> {
     let mut connection = database
         .connect()
         .await
@@ -77,19 +84,24 @@ async fn attempt(database: &PgConnectOptions) -> Result<()> {
         .await
         .context("cannot migrate verification's schema")?;
 
+    if let Some(role) = service_role
+        && role != database.get_username()
+    {
+        grants::allow(&mut connection, role)
+            .await
+            .with_context(|| format!("cannot let the role {role} use Muster's tables"))?;
+    }
+
     connection.close().await?;
     Ok(())
 }
 
 fn is_lock_timeout(error: &anyhow::Error) -> bool {
-    let Some(MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _)) =
-        error.downcast_ref()
-    else {
-        return false;
+    let cause = match error.downcast_ref() {
+        Some(MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _)) => {
+            Some(cause)
+        }
+        _ => error.downcast_ref(),
     };
-
-    error
-        .as_database_error()
-        .and_then(|error| error.code())
-        .is_some_and(|code| code == LOCK_NOT_AVAILABLE)
+    cause.is_some_and(|cause| db::has_state(cause, LOCK_NOT_AVAILABLE))
 }

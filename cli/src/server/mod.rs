@@ -4,9 +4,11 @@
 //! services with [`wiring`], and run them in a [`process`].
 
 mod child_runner;
+mod grants;
 pub mod migrate;
 pub mod process;
 mod saved_keys;
+mod schema;
 pub mod serve;
 pub mod signals;
 mod stores;

@@ -1,20 +1,20 @@
 //! The life of a serving process: its listeners, its tasks, and an orderly end.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{convert::Infallible, future::pending, net::SocketAddr, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use muster_common::{
     grpc::{
         gate::Gate,
         server::{Listening, Services},
     },
     shutdown::Stopping,
-    telemetry::ops,
+    telemetry::{Readiness, ops},
 };
 use muster_gateway::{Backends, SignInLink};
 use tokio::{
     net::TcpListener,
-    task::JoinSet,
+    task::{JoinError, JoinSet},
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
@@ -33,17 +33,25 @@ pub async fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
 }
 
-/// Serves probes and metrics, if there is an address for them.
+/// Serves probes and metrics, if there is an address for them, where there is no [`Process`].
 ///
 /// Call it last, because the process reports that it is ready until `leaving` is cancelled.
 pub async fn serve_ops(address: Option<SocketAddr>, leaving: CancellationToken) -> Result<()> {
+    let stopping = Stopping {
+        leaving,
+        ..Stopping::default()
+    };
+    spawn_ops(address, stopping).await
+}
+
+async fn spawn_ops(address: Option<SocketAddr>, stopping: Stopping) -> Result<()> {
     let Some(address) = address else {
         return Ok(());
     };
 
     let listener = listen(address, "--ops").await?;
     tracing::info!(ops = %listener.local_addr()?, "serving probes and metrics");
-    tokio::spawn(ops::serve(listener, leaving));
+    tokio::spawn(ops::serve(listener, stopping));
     Ok(())
 }
 
@@ -53,6 +61,7 @@ pub struct Process {
     services: Layer,
     signals: StopSignals,
     leaving: CancellationToken,
+    readiness: Readiness,
     /// The time from turning unready to closing the listeners, in which load balancers notice.
     shutdown_delay: Duration,
     connection_age: Duration,
@@ -65,14 +74,28 @@ impl Process {
             services: Layer::default(),
             signals: StopSignals::listen()?,
             leaving: CancellationToken::new(),
+            readiness: Readiness::default(),
             shutdown_delay: tuning.shutdown_delay,
             connection_age: tuning.connection_age,
         })
     }
 
-    /// A token that is cancelled when the process begins to stop.
-    pub fn leaving(&self) -> CancellationToken {
-        self.leaving.clone()
+    /// Where to record what keeps the process from being ready.
+    pub fn readiness(&self) -> Readiness {
+        self.readiness.clone()
+    }
+
+    /// Serves probes and metrics, if there is an address for them.
+    pub async fn serve_ops(&self, address: Option<SocketAddr>) -> Result<()> {
+        spawn_ops(address, self.stopping(&self.services)).await
+    }
+
+    /// Waits for something that must happen before serving. It gives `None` if a signal comes.
+    pub async fn unless_stopped<T>(&mut self, waiting: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            outcome = waiting => Some(outcome),
+            () = self.signals.received() => None,
+        }
     }
 
     /// A token that is cancelled when the first listener closes.
@@ -91,6 +114,8 @@ impl Process {
             trusted_proxies: tuning.trusted_proxies.clone(),
             capacity: tuning.capacity,
             public_url: tuning.public_url.clone(),
+            allowed_hosts: tuning.allowed_hosts.clone(),
+            idle_timeout: tuning.idle_timeout,
             sign_in_link,
         };
         let stopping = self.stopping(&self.gateway);
@@ -129,11 +154,20 @@ impl Process {
     }
 
     /// Runs until a signal comes or a task ends, and then stops the rest in order.
-    pub async fn run(mut self) -> Result<()> {
-        let ended_task = tokio::select! {
-            () = self.signals.received() => None,
-            Some(ended) = self.gateway.tasks.join_next() => Some(ended),
-            Some(ended) = self.services.tasks.join_next() => Some(ended),
+    pub async fn run(self) -> Result<()> {
+        self.run_with(pending()).await
+    }
+
+    /// As [`Process::run`], and also stops if `supervision` fails. That is dropped first.
+    pub async fn run_with(
+        mut self,
+        supervision: impl Future<Output = Result<Infallible>>,
+    ) -> Result<()> {
+        let outcome = tokio::select! {
+            () = self.signals.received() => Ok(()),
+            Err(error) = supervision => Err(error),
+            Some(ended) = self.gateway.tasks.join_next() => Err(early_end(ended)),
+            Some(ended) = self.services.tasks.join_next() => Err(early_end(ended)),
         };
 
         tracing::info!("stopping");
@@ -141,20 +175,24 @@ impl Process {
         sleep(self.shutdown_delay).await;
         self.gateway.drain().await;
         self.services.drain().await;
-
-        if let Some(joined) = ended_task {
-            // The task's own panic or error says more than the message below.
-            joined??;
-            bail!("a part of the server ended by itself");
-        }
-        Ok(())
+        outcome
     }
 
     fn stopping(&self, layer: &Layer) -> Stopping {
         Stopping {
             leaving: self.leaving.clone(),
             stop: layer.stop.clone(),
+            readiness: self.readiness.clone(),
         }
+    }
+}
+
+/// Why a task ended before it was told to.
+fn early_end(ended: Result<Result<()>, JoinError>) -> anyhow::Error {
+    match ended {
+        Ok(Ok(())) => anyhow!("a part of the server ended by itself"),
+        Ok(Err(error)) => error,
+        Err(panic) => panic.into(),
     }
 }
 

@@ -8,7 +8,10 @@ use muster_common::{
     client::Peer,
     grpc::limiter::Limiter,
     settings::Env,
-    storage::{db, redis::Redis},
+    storage::{
+        db,
+        redis::{Redis, RedisOptions},
+    },
     telemetry::LogFormat,
     tls::Tls,
 };
@@ -19,13 +22,17 @@ use sqlx::{PgPool, postgres::PgConnectOptions};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    process::{Process, listen, serve_ops},
+    process::{Process, listen},
+    schema::{Schema, SchemaCheck},
     wiring::{self, Backend, GateParts, GrpcServer},
 };
 use crate::{
     settings::{self, MIN_KEY_CHARS, Tuning},
     url_setting::UrlSetting,
 };
+
+/// The part of the process that is not ready until it listens.
+const LISTENER: &str = "the listener";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,6 +79,8 @@ enum Service {
 pub async fn run(args: Args) -> Result<()> {
     let mut env = Env::default();
     let tuning = Tuning::read(&mut env);
+    // A pool asks whether traces are exported, so this comes before any service is built.
+    let _telemetry = tuning.start_telemetry(args.name.for_telemetry(), LogFormat::Json)?;
     let mut process = Process::new(&tuning)?;
     let tls = Tls::read(&mut env);
 
@@ -83,28 +92,39 @@ pub async fn run(args: Args) -> Result<()> {
         ServiceName::MoodIndex => builder.mood_index(),
         ServiceName::Verification => builder.verification(process.draining()),
     };
+    let schema_check = builder.schema_check;
     let server_tls = if args.name == ServiceName::Gateway {
         None
     } else {
         tls.server(&mut env)
     };
     env.finish()?;
-    let _telemetry = tuning.start_telemetry(args.name.for_telemetry(), LogFormat::Json)?;
 
-    match service.context("the settings are not complete")? {
-        Service::Gateway(backends) => {
-            let listener = listen(args.http, "--http").await?;
-            tracing::info!(address = %listener.local_addr()?, "listening");
-            process.serve_http(listener, &tuning, *backends, None);
-        }
-        Service::Grpc(server, gate) => {
-            let listener = listen(args.grpc, "--grpc").await?;
-            tracing::info!(address = %listener.local_addr()?, "listening");
-            server.start(&mut process, listener, server_tls, *gate);
+    let service = service.context("the settings are not complete")?;
+
+    let readiness = process.readiness();
+    readiness.set_problem(LISTENER, "not serving yet");
+    process.serve_ops(args.ops).await?;
+
+    // While nothing listens, callers go to other replicas, and the gateway's probe fails too.
+    if let Some(check) = schema_check {
+        let waiting = check.wait(readiness.clone());
+        if process.unless_stopped(waiting).await.is_none() {
+            return Ok(());
         }
     }
 
-    serve_ops(args.ops, process.leaving()).await?;
+    let listener = match service {
+        Service::Gateway(_) => listen(args.http, "--http").await?,
+        Service::Grpc(..) => listen(args.grpc, "--grpc").await?,
+    };
+    readiness.clear_problem(LISTENER);
+    tracing::info!(address = %listener.local_addr()?, "listening");
+
+    match service {
+        Service::Gateway(backends) => process.serve_http(listener, &tuning, *backends, None),
+        Service::Grpc(server, gate) => server.start(&mut process, listener, server_tls, *gate),
+    }
     process.run().await
 }
 
@@ -118,6 +138,8 @@ struct ServiceBuilder<'a> {
     tls: &'a Tls,
     service_key: SecretString,
     registration: Registration,
+    /// Set once a service that has a database is built.
+    schema_check: Option<SchemaCheck>,
 }
 
 impl<'a> ServiceBuilder<'a> {
@@ -133,6 +155,7 @@ impl<'a> ServiceBuilder<'a> {
             tls,
             service_key,
             registration,
+            schema_check: None,
         }
     }
 
@@ -143,7 +166,7 @@ impl<'a> ServiceBuilder<'a> {
 
     fn ingest(&mut self) -> Option<Service> {
         let admin_key = settings::required_key(self.env, settings::ADMIN_KEY, MIN_KEY_CHARS);
-        let db = self.database();
+        let db = self.database(Schema::Ingest);
         let redis = self.redis();
         let rules = self.peer(Backend::Rules);
         let outbound = settings::outbound(self.env, &[]);
@@ -165,7 +188,7 @@ impl<'a> ServiceBuilder<'a> {
 
     fn mood_index(&mut self) -> Option<Service> {
         let settings = settings::mood_index(self.env, self.registration);
-        let db = self.database();
+        let db = self.database(Schema::MoodIndex);
         let redis = self.redis();
         let ingest = self.peer(Backend::Ingest)?;
         let redis = redis?;
@@ -180,7 +203,7 @@ impl<'a> ServiceBuilder<'a> {
         let settings = settings::verification(self.env);
         self.env
             .require(settings::SIGNING_SECRET, settings.signing_secrets.first());
-        let db = self.database();
+        let db = self.database(Schema::Verification);
         let redis = self.redis();
         let ingest = self.peer(Backend::Ingest)?;
 
@@ -209,14 +232,15 @@ impl<'a> ServiceBuilder<'a> {
         Peer::new(backend.name(), channel, &self.service_key).ok()
     }
 
-    fn database(&mut self) -> Option<PgPool> {
+    fn database(&mut self, schema: Schema) -> Option<PgPool> {
         let options = PgConnectOptions::required(self.env, settings::DATABASE_URL)?;
+        self.schema_check = Some(SchemaCheck::new(schema, options.clone()));
         Some(db::pool(options, self.tuning.database_connections))
     }
 
     fn redis(&mut self) -> Option<Redis> {
-        let client = redis::Client::required(self.env, settings::REDIS_URL)?;
-        Some(Redis::new(client, &self.tuning.redis_prefix))
+        let options = RedisOptions::required(self.env, settings::REDIS_URL)?;
+        Some(Redis::new(options, &self.tuning.redis_prefix))
     }
 
     fn limiter(&self, redis: Redis) -> Limiter {

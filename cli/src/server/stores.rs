@@ -1,25 +1,29 @@
 //! The Postgres and the Redis of `muster up`, which starts whichever the operator has not named.
 
+use std::{convert::Infallible, future::pending};
+
 use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
+use muster_common::storage::redis::RedisOptions;
 use sqlx::postgres::PgConnectOptions;
 
 use crate::{
-    local::{self, DataDir},
+    local::{self, DataDir, Supervisor},
     url_setting::UrlSetting,
 };
 
 pub struct Stores {
     pub database: PgConnectOptions,
-    pub redis: redis::Client,
+    pub redis: RedisOptions,
     /// The servers that were started, which stop when they are dropped.
-    _servers: Vec<local::Server>,
+    servers: Vec<local::Server>,
 }
 
 impl Stores {
     pub async fn start_missing(
         data: &DataDir,
         database: Option<PgConnectOptions>,
-        redis: Option<redis::Client>,
+        redis: Option<RedisOptions>,
     ) -> Result<Self> {
         if database.is_none() || redis.is_none() {
             data.claim().await?;
@@ -38,8 +42,17 @@ impl Stores {
         Ok(Stores {
             database,
             redis,
-            _servers: servers,
+            servers,
         })
+    }
+
+    /// Restarts each server that ends. It returns only with the reason for giving one up.
+    pub async fn keep_running(&mut self, supervisor: &Supervisor<'_>) -> Result<Infallible> {
+        let servers = self.servers.iter_mut();
+        try_join_all(servers.map(|server| server.keep_running(supervisor))).await?;
+
+        // No server was started.
+        pending().await
     }
 }
 

@@ -1,6 +1,7 @@
 //! `muster up`: every service in one process, still talking over gRPC.
 
 use std::{
+    convert::Infallible,
     io::Write,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::{Path, PathBuf},
@@ -12,7 +13,10 @@ use muster_common::{
     client::{Channel, Peer},
     grpc::limiter::Limiter,
     settings::Env,
-    storage::{db, redis::Redis},
+    storage::{
+        db,
+        redis::{Redis, RedisOptions},
+    },
     telemetry::LogFormat,
     tls::Tls,
 };
@@ -22,14 +26,15 @@ use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::PgConnectOptions;
 
 use super::{
-    child_runner, migrate,
-    process::{Process, listen, serve_ops},
+    child_runner::ChildRunner,
+    migrate,
+    process::{Process, listen},
     saved_keys::SavedKeys,
     stores::Stores,
     wiring::{self, Backend, GateParts, GrpcServer},
 };
 use crate::{
-    local::{self, ADMIN_KEY_FILE, DataDir},
+    local::{self, ADMIN_KEY_FILE, DataDir, Supervisor},
     settings::{self, MIN_KEY_CHARS, Tuning},
     url_setting::UrlSetting,
 };
@@ -57,7 +62,9 @@ struct Config {
     with_sign_in_link: bool,
     with_runner: bool,
     database: Option<PgConnectOptions>,
-    redis: Option<redis::Client>,
+    /// How to reach that database as a role that may alter it, if that takes another URL.
+    migration: Option<PgConnectOptions>,
+    redis: Option<RedisOptions>,
 }
 
 struct ServiceSettings {
@@ -77,7 +84,8 @@ impl Config {
             with_sign_in_link: env.parse(settings::SIGN_IN_LINK).unwrap_or(true),
             with_runner: env.parse(settings::START_RUNNER).unwrap_or(true),
             database: PgConnectOptions::optional(&mut env, settings::DATABASE_URL),
-            redis: redis::Client::optional(&mut env, settings::REDIS_URL),
+            migration: PgConnectOptions::optional(&mut env, settings::MIGRATION_URL),
+            redis: RedisOptions::optional(&mut env, settings::REDIS_URL),
         };
 
         env.finish()?;
@@ -127,17 +135,43 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let admin_key_place = fill_admin_key(&mut config.services.ingest.admin_key, &data)?;
 
-    let stores = Stores::start_missing(&data, config.database.take(), config.redis.take()).await?;
-    migrate::apply(&stores.database).await?;
+    let database = config.database.take();
+    // A Postgres that is started here is not the one that a migration URL names.
+    let migration = config.migration.take().filter(|_| database.is_some());
+    let mut stores = Stores::start_missing(&data, database, config.redis.take()).await?;
 
-    let (process, announcement) = start(&args, config, &data, &stores).await?;
-    serve_ops(args.ops, process.leaving()).await?;
+    let migration = migration.as_ref().unwrap_or(&stores.database);
+    migrate::apply(migration, Some(stores.database.get_username())).await?;
+
+    let started = start(&args, config, &data, &stores).await?;
+    started.process.serve_ops(args.ops).await?;
 
     // A closed pipe is no reason to stop serving.
-    let text = announcement.text(data.path(), &admin_key_place);
+    let text = started.announcement.text(data.path(), &admin_key_place);
     let _ = std::io::stdout().write_all(text.as_bytes());
 
-    process.run().await
+    let supervisor = Supervisor {
+        readiness: started.process.readiness(),
+        data_dir: data.path(),
+    };
+    let supervision = supervise(&supervisor, &mut stores, started.runner);
+    started.process.run_with(supervision).await
+}
+
+/// Keeps every child process running. Dropping this stops the runner, and leaves the stores.
+async fn supervise(
+    supervisor: &Supervisor<'_>,
+    stores: &mut Stores,
+    runner: Option<ChildRunner<'_>>,
+) -> Result<Infallible> {
+    let Some(runner) = runner else {
+        return stores.keep_running(supervisor).await;
+    };
+
+    tokio::select! {
+        failure = stores.keep_running(supervisor) => failure,
+        failure = runner.keep_running(supervisor) => failure,
+    }
 }
 
 /// Takes the admin key from the data directory if none was set, and says where the key is.
@@ -150,13 +184,19 @@ fn fill_admin_key(admin_key: &mut SecretString, data: &DataDir) -> Result<String
     Ok(data.path().join(ADMIN_KEY_FILE).display().to_string())
 }
 
+struct Started<'a> {
+    process: Process,
+    runner: Option<ChildRunner<'a>>,
+    announcement: Announcement,
+}
+
 /// Starts the services, then the gateway, and then the runner.
-async fn start(
+async fn start<'a>(
     args: &Args,
     config: Config,
-    data: &DataDir,
+    data: &'a DataDir,
     stores: &Stores,
-) -> Result<(Process, Announcement)> {
+) -> Result<Started<'a>> {
     let http_listener = listen(args.http, "--http").await?;
     let grpc_listener = listen(args.grpc, "--grpc").await?;
     let mut announcement = Announcement {
@@ -193,12 +233,17 @@ async fn start(
     let backends = wiring::gateway_backends(|backend| peers.get(backend))?;
     process.serve_http(http_listener, &config.tuning, backends, sign_in_link);
 
+    let mut runner = None;
     if config.with_runner {
-        let key = saved_keys.key_for(Role::Runner).await?;
-        child_runner::start(&mut process, data, announcement.grpc, &key)
-            .context("cannot start the runner")?;
+        let starting = ChildRunner::start(saved_keys, announcement.grpc);
+        runner = Some(starting.await.context("cannot start the runner")?);
     }
-    Ok((process, announcement))
+
+    Ok(Started {
+        process,
+        runner,
+        announcement,
+    })
 }
 
 async fn build_services(

@@ -14,6 +14,9 @@ spec:
           env:
             - name: MUSTER_MIGRATION_URL
               valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_MIGRATION_URL}}
+            # If this names another role, that role is granted what the services need.
+            - name: MUSTER_DATABASE_URL
+              valueFrom: {secretKeyRef: {name: muster-secrets, key: MUSTER_DATABASE_URL}}
           volumeMounts: [{name: ca, mountPath: /etc/muster/ca, readOnly: true}]
           resources:
             requests: {cpu: 50m, memory: 32Mi}

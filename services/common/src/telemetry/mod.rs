@@ -5,6 +5,7 @@ mod export;
 mod log_writer;
 pub mod metrics;
 pub mod ops;
+mod readiness;
 mod request;
 mod setup;
 mod statements;
@@ -14,6 +15,7 @@ pub(crate) use self::export::is_exporting;
 pub(crate) use self::{context::trace_id, statements::BatchTraces};
 pub use self::{
     context::{is_exported, propagate},
+    readiness::Readiness,
     request::RequestTrace,
     setup::{LogFormat, Telemetry, init},
 };

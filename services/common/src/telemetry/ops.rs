@@ -1,24 +1,24 @@
 //! The port for probes and metrics. It is plain HTTP, because a probe cannot show a certificate.
 //!
-//! Neither probe looks at a dependency. Restarting or hiding every replica at once mends no outage,
-//! and would stop the calls that can do without that dependency.
+//! Neither probe looks at a store that replicas share. Restarting or hiding every replica at once
+//! mends no outage, and would stop the calls that can do without that store.
 
 use std::io;
 
 use axum::{Router, extract::State, response::IntoResponse, routing::get};
 use http::{StatusCode, header};
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
 
 use super::metrics;
+use crate::shutdown::Stopping;
 
-/// Serves for ever. The process reports that it is not ready once `leaving` is cancelled.
-pub async fn serve(listener: TcpListener, leaving: CancellationToken) -> io::Result<()> {
+/// Serves for ever. The process is not ready while it has a problem, or once it is leaving.
+pub async fn serve(listener: TcpListener, stopping: Stopping) -> io::Result<()> {
     let router = Router::new()
         .route("/healthz", get(liveness))
         .route("/readyz", get(readiness))
         .route("/metrics", get(scrape))
-        .with_state(leaving);
+        .with_state(stopping);
     axum::serve(listener, router).await
 }
 
@@ -26,11 +26,14 @@ async fn liveness() -> &'static str {
     "ok\n"
 }
 
-async fn readiness(State(leaving): State<CancellationToken>) -> impl IntoResponse {
-    if leaving.is_cancelled() {
-        (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else {
-        (StatusCode::OK, "ok\n")
+async fn readiness(State(stopping): State<Stopping>) -> (StatusCode, String) {
+    if stopping.leaving.is_cancelled() {
+        return (StatusCode::SERVICE_UNAVAILABLE, "stopping\n".into());
+    }
+
+    match stopping.readiness.require() {
+        Ok(()) => (StatusCode::OK, "ok\n".into()),
+        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, error.message + "\n"),
     }
 }
 
