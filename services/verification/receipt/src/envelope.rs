@@ -1,10 +1,10 @@
 //! DSSE envelopes.
 
 use ed25519_dalek::VerifyingKey;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::{
-    encoding::decode_bytes,
+    encoding::decode_envelope_field,
     error::{Error, Result},
     keys::Key,
 };
@@ -25,16 +25,21 @@ pub struct Envelope {
 /// One key's signature of an envelope.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Signature {
-    /// The key's id, as [`Key::id_of`] gives it.
+    /// The key's id, as [`Key::id_of`] gives it. It is only a hint, and may be empty.
+    #[serde(default, deserialize_with = "empty_if_null")]
     pub keyid: String,
     /// The signature, in base64.
     pub sig: String,
 }
 
+fn empty_if_null<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<String, D::Error> {
+    Ok(Option::deserialize(field)?.unwrap_or_default())
+}
+
 impl Envelope {
     /// The payload, if `key` signed it.
     pub fn open(&self, key: &Key) -> Result<Vec<u8>> {
-        let payload = decode_bytes(&self.payload, "the payload")?;
+        let payload = decode_envelope_field(&self.payload, "the payload")?;
         let key = key.verifying_key()?;
         let key_id = Key::id_of(key.as_bytes());
         let message = pre_authentication_encoding(&self.payload_type, &payload);
@@ -42,7 +47,8 @@ impl Envelope {
         let is_signed = self
             .signatures
             .iter()
-            .any(|signature| signature.keyid == key_id && signature.is_valid(&key, &message));
+            .filter(|signature| signature.keyid.is_empty() || signature.keyid == key_id)
+            .any(|signature| signature.is_valid(&key, &message));
         if !is_signed {
             return Err(Error::Signature("the receipt"));
         }
@@ -56,7 +62,7 @@ impl Envelope {
 
 impl Signature {
     fn is_valid(&self, key: &VerifyingKey, message: &[u8]) -> bool {
-        let Ok(bytes) = decode_bytes(&self.sig, "the signature") else {
+        let Ok(bytes) = decode_envelope_field(&self.sig, "the signature") else {
             return false;
         };
         let Ok(signature) = ed25519_dalek::Signature::from_slice(&bytes) else {

@@ -1,6 +1,7 @@
 //! Verifying one receipt, with its envelope and its checkpoint.
 
-use muster_receipt::{Checkpoint, Error, Key, Keys, tree::Hash};
+use muster_receipt::{Checkpoint, Envelope, Error, Key, Keys, tree::Hash};
+use serde_json::json;
 
 use crate::fixture::{Log, ORIGIN, envelope, key_of, keys, other_signer, signer};
 
@@ -71,6 +72,48 @@ fn a_signature_covers_the_type_of_the_payload() {
         changed.open(&keys().current),
         Err(Error::Signature(_))
     ));
+}
+
+#[test]
+fn an_envelope_opens_in_either_alphabet_with_or_without_padding() {
+    // In standard base64 this is `+/+/+w==`.
+    let payload = [0xfb, 0xff, 0xbf, 0xfb];
+    let spellings: [fn(&str) -> String; 3] = [
+        |text| text.replace('+', "-").replace('/', "_"),
+        |text| text.replace('+', "-").replace('/', "_").replace('=', ""),
+        |text| text.replace('=', ""),
+    ];
+
+    for respell in spellings {
+        let mut respelt = envelope(&payload);
+        respelt.payload = respell(&respelt.payload);
+        respelt.signatures[0].sig = respell(&respelt.signatures[0].sig);
+
+        assert_eq!(respelt.open(&keys().current).unwrap(), payload);
+    }
+}
+
+#[test]
+fn an_envelope_with_no_key_id_opens_with_the_key_that_signed_it_alone() {
+    let signed = envelope(b"PASS");
+    let sig = &signed.signatures[0].sig;
+    let signatures = [
+        json!({"sig": sig}),
+        json!({"sig": sig, "keyid": ""}),
+        json!({"sig": sig, "keyid": null}),
+    ];
+
+    for signature in signatures {
+        let json = json!({
+            "payloadType": signed.payload_type,
+            "payload": signed.payload,
+            "signatures": [signature],
+        });
+        let unnamed: Envelope = serde_json::from_value(json).unwrap();
+
+        assert_eq!(unnamed.open(&keys().current).unwrap(), b"PASS");
+        assert!(unnamed.open(&key_of(&other_signer())).is_err());
+    }
 }
 
 #[test]
