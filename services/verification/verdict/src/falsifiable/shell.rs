@@ -33,6 +33,12 @@ const FILE_READERS: &[&str] = &[
     "wc",
 ];
 
+/// The options of those programs that take a number, which is then no file.
+const COUNT_OPTIONS: &[&str] = &["-c", "-k", "-n"];
+
+/// The operators of `test` that compare two files.
+const FILE_COMPARISONS: &[&str] = &["-ef", "-nt", "-ot"];
+
 /// Programs that run the script after `-c`.
 #[rustfmt::skip]
 const SHELLS: &[&str] = &[
@@ -68,6 +74,14 @@ struct Parser {
     pipefail: bool,
     /// Something so far may have ended the script with a failure.
     may_have_exited: bool,
+}
+
+/// What a command is made of, apart from the targets of its redirections.
+#[derive(Default)]
+struct Arguments {
+    words: Vec<String>,
+    /// Its input is a file, which may be missing.
+    reads_a_file: bool,
 }
 
 impl Parser {
@@ -124,9 +138,6 @@ impl Parser {
 
     /// Reads commands that are joined by `|`. Without `pipefail`, only the last one counts.
     fn pipeline(&mut self) -> bool {
-        // A line may end after `&&` or `||`.
-        while self.eat(Operator::Separator) {}
-
         let mut can_fail = self.command();
         while self.eat(Operator::Pipe) {
             let next_can_fail = self.command();
@@ -137,14 +148,23 @@ impl Parser {
 
     /// Reads a group, or a program with its arguments.
     fn command(&mut self) -> bool {
+        // A line may end after `&&`, `||` or `|`.
+        while self.eat(Operator::Separator) {}
+
         if self.eat(Operator::OpenGroup) {
             let can_fail = self.group();
-            let _redirections = self.words();
-            return can_fail;
+            let redirections = self.arguments();
+            return can_fail || redirections.reads_a_file;
         }
 
-        let words = self.words();
-        self.depth > MAX_DEPTH || self.simple_command(&words)
+        let Arguments {
+            words,
+            reads_a_file,
+        } = self.arguments();
+        if words.iter().any(|word| requires_a_variable(word)) {
+            self.may_have_exited = true;
+        }
+        self.depth > MAX_DEPTH || self.simple_command(&words) || reads_a_file
     }
 
     fn group(&mut self) -> bool {
@@ -159,7 +179,6 @@ impl Parser {
             .iter()
             .map(String::as_str)
             .skip_while(|word| is_assignment(word) || PREFIX_WORDS.contains(word))
-            .take_while(|word| !is_redirection(word))
             .collect();
         let Some((path, args)) = words.split_first() else {
             return false;
@@ -181,7 +200,9 @@ impl Parser {
             (shell, ["-c", script, ..]) if SHELLS.contains(&shell) => {
                 Parser::new(script, self.depth + 1).list()
             }
-            (reader, _) if FILE_READERS.contains(&reader) => args.iter().any(|arg| is_file(arg)),
+            ("sort", _) if args.iter().any(|arg| checks_order(arg)) => true,
+            ("date", _) => args.iter().any(|arg| reads_a_date(arg)),
+            (reader, _) if FILE_READERS.contains(&reader) => names_a_file(args),
             (other, _) => !ALWAYS_SUCCEED.contains(&other),
         }
     }
@@ -194,15 +215,24 @@ impl Parser {
         }
     }
 
-    /// Reads the words up to the next operator.
-    fn words(&mut self) -> Vec<String> {
+    /// Reads the words and redirections up to the next operator.
+    fn arguments(&mut self) -> Arguments {
         let is_word = |token: &Token| matches!(token, Token::Word(_));
+        let is_operator = |token: &Token| matches!(token, Token::Operator(_));
 
-        let mut words = Vec::new();
-        while let Some(Token::Word(word)) = self.tokens.next_if(is_word) {
-            words.push(word);
+        let mut arguments = Arguments::default();
+        while let Some(token) = self.tokens.next_if(|token| !is_operator(token)) {
+            match token {
+                Token::Word(word) => arguments.words.push(word),
+                Token::Redirection(operator) => {
+                    if let Some(Token::Word(target)) = self.tokens.next_if(is_word) {
+                        arguments.reads_a_file |= operator == "<" && target != "/dev/null";
+                    }
+                }
+                Token::Operator(_) => {}
+            }
         }
-        words
+        arguments
     }
 
     /// Skips the next token if it is `operator`, and says whether it did.
@@ -220,19 +250,44 @@ fn is_assignment(word: &str) -> bool {
     word.contains('=') && !word.contains('$')
 }
 
-fn is_redirection(word: &str) -> bool {
-    word.trim_start_matches(['&', '1', '2'])
-        .starts_with(['>', '<'])
+/// Whether a word holds `${NAME:?}`, which ends the script if the variable is empty.
+fn requires_a_variable(word: &str) -> bool {
+    word.split_once("${")
+        .is_some_and(|(_, rest)| rest.contains(":?"))
 }
 
-/// Whether an argument of `test` is a substitution, or an operator such as `-f`.
+/// Whether an argument of `test` is a substitution, a glob, or an operator on files such as `-f`.
 fn can_vary_test(arg: &str) -> bool {
-    arg.contains('$') || (arg.len() == 2 && arg.starts_with('-'))
+    let is_unary_operator = arg.len() == 2 && arg.starts_with('-');
+    arg.contains(['$', '*', '?']) || is_unary_operator || FILE_COMPARISONS.contains(&arg)
 }
 
-/// Whether an argument is neither an option nor an option's number.
-fn is_file(arg: &str) -> bool {
-    !arg.starts_with('-') && arg.parse::<u32>().is_err()
+/// Whether an argument of `sort` has it check its input's order, as `-c` and `-uC` do.
+fn checks_order(arg: &str) -> bool {
+    match arg.strip_prefix("--") {
+        Some(long_option) => long_option.starts_with("check"),
+        None => arg.starts_with('-') && arg.contains(['c', 'C']),
+    }
+}
+
+/// Whether an argument of `date` has it read a date or a file, either of which may be bad.
+fn reads_a_date(arg: &str) -> bool {
+    ["-d", "-f", "-r", "--date", "--file", "--reference"]
+        .iter()
+        .any(|option| arg.starts_with(option))
+}
+
+/// Whether some argument is neither an option nor an option's number.
+fn names_a_file(args: &[&str]) -> bool {
+    let mut previous = "";
+    for &arg in args {
+        let is_count = COUNT_OPTIONS.contains(&previous) && arg.parse::<u32>().is_ok();
+        if !arg.starts_with('-') && !is_count {
+            return true;
+        }
+        previous = arg;
+    }
+    false
 }
 
 #[cfg(test)]
@@ -283,7 +338,7 @@ mod tests {
     }
 
     #[test]
-    fn a_redirection_changes_nothing() {
+    fn a_redirection_of_output_changes_nothing() {
         assert_can_fail("pytest 2>&1");
         assert_can_fail("pytest &> log");
         assert_always_succeeds("ls > log");
@@ -383,5 +438,67 @@ mod tests {
         assert_always_succeeds(&nested(MAX_DEPTH));
         assert_can_fail(&nested(MAX_DEPTH + 1));
         assert_can_fail(&"(".repeat(4000));
+    }
+
+    #[test]
+    fn a_file_that_is_read_as_input_may_be_missing() {
+        assert_can_fail("sort -c < names.txt");
+        assert_can_fail("wc -l<names.txt");
+        assert_can_fail("{ cat; } < names.txt");
+        assert_always_succeeds("cat < /dev/null");
+        assert_always_succeeds("cat <<< text");
+        assert_always_succeeds("sort -c < names.txt || true");
+    }
+
+    #[test]
+    fn words_after_a_redirection_count() {
+        assert_can_fail("2>/dev/null pytest");
+        assert_can_fail("ls > /dev/null dist/app");
+    }
+
+    #[test]
+    fn an_option_can_make_a_harmless_program_a_check() {
+        assert_can_fail("cut -f1 names.txt | sort -c");
+        assert_can_fail("cut -f1 names.txt | sort -uC");
+        assert_can_fail("cut -f1 names.txt | sort --check=quiet");
+        assert_can_fail("date -d \"$(cat released)\"");
+        assert_always_succeeds("pytest | sort --numeric-sort");
+        assert_always_succeeds("date +%s");
+    }
+
+    #[test]
+    fn a_number_can_name_a_file() {
+        assert_can_fail("ls 2026");
+    }
+
+    #[test]
+    fn a_test_of_files_is_not_decided_in_advance() {
+        assert_can_fail("test a -nt b");
+        assert_can_fail("[ a -ot b ]");
+        assert_can_fail("[ a -ef b ]");
+        assert_can_fail("[ dist/*.whl = dist/app.whl ]");
+        assert_always_succeeds("[ 1 -eq 1 ]");
+    }
+
+    #[test]
+    fn a_pipeline_goes_on_after_the_end_of_a_line() {
+        assert_can_fail("cat out.txt |\n  grep ok");
+        assert_can_fail("set -o pipefail; pytest | # keep it\n\n  tee log");
+        assert_can_fail("make |& grep ok");
+        assert_always_succeeds("pytest |\n  tee log");
+    }
+
+    #[test]
+    fn nothing_within_a_substitution_or_quotes_ends_the_command() {
+        assert_can_fail("diff <(sort names.txt) <(echo a)");
+        assert_can_fail("echo $((1 + 2)); pytest");
+        assert_can_fail("echo $(dirname $(pwd)); pytest");
+        assert_can_fail("echo $(echo ')'); pytest");
+        assert_can_fail(r#"echo "a \" b"; pytest"#);
+    }
+
+    #[test]
+    fn a_required_variable_may_be_missing() {
+        assert_can_fail(": \"${TOKEN:?}\"; echo ok");
     }
 }

@@ -6,6 +6,8 @@ use std::{iter::Peekable, str::Chars};
 pub(super) enum Token {
     /// A word without its quotes. A command substitution stays in it, marked by a `$`.
     Word(String),
+    /// A redirection such as `<` or `>>`, without its descriptor. The next word is its target.
+    Redirection(String),
     Operator(Operator),
 }
 
@@ -15,7 +17,7 @@ pub(super) enum Operator {
     Separator,
     /// `&`
     Background,
-    /// `|`
+    /// `|` or `|&`
     Pipe,
     /// `&&`
     And,
@@ -53,12 +55,14 @@ impl Lexer<'_> {
     /// Reads whatever begins with `character`.
     fn read(&mut self, character: char) {
         match character {
-            '\'' | '"' => self.read_until(character),
+            '\'' => self.read_until(character),
+            '"' => self.read_double_quoted(),
             '`' => {
                 self.word().push('$');
                 self.read_until('`');
             }
-            '(' if self.word_ends_with(&['$']) => self.read_until(')'),
+            '(' if self.word_ends_with('$') => self.read_substitution(),
+            '<' | '>' => self.read_redirection(character),
             '\\' => self.read_escape(),
             '#' if self.word.is_none() => self.skip_comment(),
             '&' => self.read_ampersand(),
@@ -75,6 +79,54 @@ impl Lexer<'_> {
     fn read_until(&mut self, end: char) {
         let enclosed = self.chars.by_ref().take_while(|next| *next != end);
         self.word.get_or_insert_default().extend(enclosed);
+    }
+
+    /// Adds all that comes before the closing quote to the word. A backslash hides a quote.
+    fn read_double_quoted(&mut self) {
+        let word = self.word.get_or_insert_default();
+        while let Some(character) = self.chars.next() {
+            match character {
+                '"' => return,
+                '\\' => word.extend(self.chars.next()),
+                _ => word.push(character),
+            }
+        }
+    }
+
+    /// Adds all that comes before the matching `)` to the word.
+    fn read_substitution(&mut self) {
+        let mut depth = 0_usize;
+        while let Some(character) = self.chars.next() {
+            match character {
+                ')' if depth == 0 => return,
+                ')' => depth -= 1,
+                '(' => depth += 1,
+                '\'' | '"' => {
+                    self.read_until(character);
+                    continue;
+                }
+                _ => {}
+            }
+            self.word().push(character);
+        }
+    }
+
+    fn read_redirection(&mut self, first: char) {
+        // `<(…)` is a substitution, which stands for a file.
+        if self.eat('(') {
+            self.word().push('$');
+            self.read_substitution();
+            return;
+        }
+
+        let _descriptor = self.word.take_if(|word| word.parse::<u8>().is_ok());
+        self.end_word();
+
+        let mut operator = String::from(first);
+        while let Some(next) = self.chars.next_if(|next| "<>&|".contains(*next)) {
+            operator.push(next);
+        }
+        self.tokens.push(Token::Redirection(operator));
     }
 
     /// Adds the character after a backslash to the word, unless it ends the line.
@@ -94,9 +146,9 @@ impl Lexer<'_> {
     fn read_ampersand(&mut self) {
         if self.eat('&') {
             self.push_operator(Operator::And);
-        } else if self.word_ends_with(&['>', '<']) || self.chars.peek() == Some(&'>') {
-            // It is part of a redirection, as in `2>&1` and `&> log`.
-            self.word().push('&');
+        } else if self.eat('>') {
+            // `&> log` redirects both outputs.
+            self.read_redirection('>');
         } else {
             self.push_operator(Operator::Background);
         }
@@ -106,6 +158,7 @@ impl Lexer<'_> {
         if self.eat('|') {
             self.push_operator(Operator::Or);
         } else {
+            self.eat('&');
             self.push_operator(Operator::Pipe);
         }
     }
@@ -120,10 +173,10 @@ impl Lexer<'_> {
         self.word.get_or_insert_default()
     }
 
-    fn word_ends_with(&self, endings: &[char]) -> bool {
+    fn word_ends_with(&self, ending: char) -> bool {
         self.word
             .as_ref()
-            .is_some_and(|word| word.ends_with(endings))
+            .is_some_and(|word| word.ends_with(ending))
     }
 
     fn push_operator(&mut self, operator: Operator) {
@@ -151,6 +204,10 @@ mod tests {
 
     fn word(text: &str) -> Token {
         Token::Word(text.into())
+    }
+
+    fn redirection(operator: &str) -> Token {
+        Token::Redirection(operator.into())
     }
 
     #[test]
@@ -195,7 +252,15 @@ mod tests {
 
     #[test]
     fn an_ampersand_in_a_redirection_is_no_operator() {
-        assert_eq!(tokenize("2>&1 &>log"), [word("2>&1"), word("&>log")]);
+        assert_eq!(
+            tokenize("2>&1 &>log"),
+            [redirection(">&"), word("1"), redirection(">"), word("log")]
+        );
+    }
+
+    #[test]
+    fn a_redirection_needs_no_space_around_it() {
+        assert_eq!(tokenize("a<b"), [word("a"), redirection("<"), word("b")]);
     }
 
     #[test]
