@@ -14,6 +14,48 @@ struct Group {
 
 const GROUPS: &[Group] = &[
     Group {
+        name: "claude-opus-4-6",
+        provider: "anthropic",
+        spellings: &[
+            "Claude Opus 4.6 (1M context)",
+            "Opus 4.6 (with 1M context)",
+            "Claude Opus 4.6 1M context",
+            "claude-opus-4-6@default",
+            "claude-4.6-opus-high-thinking",
+            "claude-4.6-opus-max",
+        ],
+    },
+    Group {
+        name: "gpt-5-1-codex-max",
+        provider: "openai",
+        spellings: &["gpt-5.1-codex-max-xhigh", "GPT-5.1 Codex Max (high)"],
+    },
+    Group {
+        name: "gpt-oss-120b",
+        provider: "openai",
+        spellings: &["gpt-oss:120b-cloud"],
+    },
+    Group {
+        name: "gpt-2-medium",
+        provider: "openai",
+        spellings: &["gpt2-medium"],
+    },
+    Group {
+        name: "o3-mini",
+        provider: "openai",
+        spellings: &["o3-mini-high"],
+    },
+    Group {
+        name: "glm-4-6",
+        provider: "zhipu",
+        spellings: &["glm-4.6:cloud"],
+    },
+    Group {
+        name: "mistral-medium",
+        provider: "mistral",
+        spellings: &["mistral-medium-latest"],
+    },
+    Group {
         name: "claude-opus-4-7",
         provider: "anthropic",
         spellings: &[
@@ -179,6 +221,8 @@ const GROUPS: &[Group] = &[
             "Acme/Chat_2",
             "openrouter/acme/chat.2:beta",
             "acme-chat-2-latest",
+            "acme/chat-2:cloud",
+            "Acme Chat 2 (200K context)",
             "acme/chat-2-2026-01-31",
         ],
     },

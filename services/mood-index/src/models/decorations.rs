@@ -2,20 +2,50 @@
 //!
 //! This comes before the name is cut into words, which loses the punctuation.
 
-use super::words::is_number;
+use super::words::{self, is_number};
 
 /// What OpenAI puts before the base of a fine-tuned model.
 const FINE_TUNED: &str = "ft:";
 
-/// Strips `ft:…:org`, `[1m]`, `:beta`, `:free` and `-v1:0`.
+/// Tags that say how a model is served, whatever its family.
+const TAGS: &[&str] = &[":beta", ":cloud", ":free", ":online", "@default", "@latest"];
+
+/// A remark in parentheses that holds one of these words is about a setting, and not the model.
+const SETTING_WORDS: &[&str] = &["context", "default", "effort", "recommended"];
+
+/// Strips `ft:…:org`, `[1m]`, `(1m context)`, tags such as `:free`, and `-v1:0`.
 pub fn strip(name: &str) -> &str {
     if let Some(base) = fine_tuned_base(name) {
         return base;
     }
 
-    let name = without_bracketed_suffix(name.trim());
-    let name = name.trim_end_matches(":beta").trim_end_matches(":free");
-    without_revision(name)
+    let mut name = name.trim();
+    loop {
+        let shorter = without_tag(without_remark(without_bracketed_suffix(name))).trim_end();
+        if shorter == name {
+            return without_revision(name);
+        }
+        name = shorter;
+    }
+}
+
+fn without_tag(name: &str) -> &str {
+    TAGS.iter()
+        .find_map(|tag| name.strip_suffix(tag))
+        .unwrap_or(name)
+}
+
+fn without_remark(name: &str) -> &str {
+    let is_about_a_setting = |word: &String| SETTING_WORDS.contains(&word.as_str());
+
+    if let Some(unclosed) = name.strip_suffix(')')
+        && let Some((base, remark)) = unclosed.rsplit_once('(')
+        && words::split(remark).iter().any(is_about_a_setting)
+    {
+        base
+    } else {
+        name
+    }
 }
 
 /// The `gpt-4o` of `ft:gpt-4o:acme:support`, which may follow a path.
@@ -92,5 +122,15 @@ mod tests {
             strip("us-east-1:1:profile/nova"),
             "us-east-1:1:profile/nova"
         );
+    }
+
+    #[test]
+    fn suffixes_are_stripped_in_any_order() {
+        assert_eq!(strip("acme:cloud[1m]@default (1m context)"), "acme");
+    }
+
+    #[test]
+    fn a_remark_that_may_tell_models_apart_stays() {
+        assert_eq!(strip("acme (70b)"), "acme (70b)");
     }
 }

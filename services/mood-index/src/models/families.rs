@@ -100,10 +100,10 @@ fn apply_aliases(name: &mut Words) {
 
 /// Drops dates, quantisations and noise words.
 fn drop_noise(name: &mut Words, family: &str) {
-    let second_word_matters = table::NAMES_WITH_NOISE
+    let keep = table::NAMES_WITH_NOISE
         .iter()
-        .any(|start| words::starts_with(name, start));
-    let keep = if second_word_matters { 2 } else { 1 };
+        .find(|start| words::starts_with(name, start))
+        .map_or(1, |start| words::split(start).len());
 
     words::drop_runs(name, keep, |rest| noise_length(rest, family));
 }

@@ -146,6 +146,8 @@ const NOISE: &[&str] = &[
     "basic",
     "beta",
     "bf16",
+    "cloud",
+    "default",
     "exacto",
     "exp",
     "experimental",
@@ -174,7 +176,7 @@ const NOISE: &[&str] = &[
 
 /// Each family that has noise words of its own, and those words.
 const FAMILY_NOISE: &[(&str, &[&str])] = &[
-    ("claude", &["1m", "200k", "thinking"]),
+    ("claude", &["1m", "200k", "context", "max", "thinking"]),
     ("deepseek", &["instruct"]),
     ("gemma", &["it", "instruct"]),
     ("granite", &["instruct"]),
@@ -185,6 +187,12 @@ const FAMILY_NOISE: &[(&str, &[&str])] = &[
     ("phi", &["instruct"]),
     ("qwen", &["chat", "instruct"]),
 ];
+
+/// Words that say how hard a model was told to think.
+const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh"];
+
+/// The families in whose names [`EFFORTS`] are noise. In others, such as `mistral`, one is a size.
+const FAMILIES_WITH_EFFORTS: &[&str] = &["claude", "gemini", "gpt", "grok", "o1", "o3", "o4"];
 
 /// The start of a name, and what it stands for. Aliases apply in this order, both before and after
 /// the noise is dropped.
@@ -206,8 +214,8 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("mistral-large-2", "mistral-large"),
 ];
 
-/// Names whose second word looks like noise, but does tell models apart.
-pub const NAMES_WITH_NOISE: &[&str] = &["gemini-exp", "o1-preview"];
+/// Names whose last word looks like noise, but does tell models apart.
+pub const NAMES_WITH_NOISE: &[&str] = &["gemini-exp", "gpt-2-medium", "o1-preview"];
 
 /// The sizes in which Claude comes. A name that begins with one is Claude's.
 const CLAUDE_TIERS: &[&str] = &["haiku", "sonnet", "opus"];
@@ -233,6 +241,7 @@ pub fn is_noise(word: &str) -> bool {
 /// Whether the word is noise in the names of this family.
 pub fn is_noise_in(family: &str, word: &str) -> bool {
     is_noise(word)
+        || (EFFORTS.contains(&word) && FAMILIES_WITH_EFFORTS.contains(&family))
         || FAMILY_NOISE
             .iter()
             .any(|(known, words)| *known == family && words.contains(&word))
