@@ -2,9 +2,9 @@
 
 use muster_test_support::{
     deployment::{ADMIN_KEY, Muster},
-    files::json_file,
+    files::{json_file, temp_file},
     json::pluck,
-    process::run_muster,
+    process::{Exit, run_muster},
 };
 use serde_json::{Value, json};
 
@@ -61,6 +61,44 @@ async fn recommendations_follow_gaps_signals_tags_and_the_fleet_and_skip_what_wa
     assert_eq!(pluck(&search["items"], "item_id"), ["gap"]);
 }
 
+#[tokio::test]
+async fn only_a_file_that_says_so_empties_the_catalog() {
+    let muster = Muster::up().await;
+    let admin = muster.admin();
+    load_catalog(&muster, &[item("linter", "css")]).await;
+
+    for content in ["", "# nothing\n", "{}", r#"{"items": null}"#] {
+        let load = load_file(&muster, &temp_file(content)).await;
+
+        assert_eq!(load.code, 1, "{content:?}");
+        assert!(load.printed.contains("items = []"), "{}", load.printed);
+    }
+    let kept = admin.get("/catalog").await;
+    assert_eq!(pluck(&kept["items"], "item_id"), ["linter"]);
+
+    let load = load_file(&muster, &temp_file("items = []")).await;
+    assert_eq!(load.code, 0, "{}", load.printed);
+    assert_eq!(admin.get("/catalog").await["items"], json!([]));
+}
+
+#[tokio::test]
+async fn a_short_gap_finds_its_item() {
+    let muster = Muster::up().await;
+    let catalog = [
+        item("styles", "css"),
+        item("scripts", "js"),
+        item("other", "c"),
+    ];
+    load_catalog(&muster, &catalog).await;
+
+    let profile = json!({"name": "n", "gaps": ["css", "js"]});
+    let agent = muster.agent_with(profile).await;
+    let reply = agent.get("/agents/me/recommendations").await;
+
+    let recommended = pluck(&reply["recommendations"], "item_id");
+    assert_eq!(recommended, ["scripts", "styles"]);
+}
+
 fn item(id: &str, tag: &str) -> Value {
     json!({
         "item_id": id,
@@ -71,12 +109,15 @@ fn item(id: &str, tag: &str) -> Value {
 }
 
 async fn load_catalog(muster: &Muster, items: &[Value]) {
-    let file = json_file(&json!({"items": items}));
+    let load = load_file(muster, &json_file(&json!({"items": items}))).await;
+    assert_eq!(load.code, 0, "{}", load.printed);
+}
+
+async fn load_file(muster: &Muster, file: &str) -> Exit {
     let url = muster.url();
     let env = [("MUSTER_URL", url.as_str()), ("MUSTER_API_KEY", ADMIN_KEY)];
 
-    let load = run_muster(&["catalog", "load", &file], &env).await;
-    assert_eq!(load.code, 0, "{}", load.printed);
+    run_muster(&["catalog", "load", file], &env).await
 }
 
 async fn have_another_agent_rate_items(muster: &Muster) {
