@@ -137,3 +137,29 @@ async fn only_an_admin_replaces_the_key_of_another_actor() {
     assert!(!works(&runner).await);
     assert!(works(&renewed).await);
 }
+
+#[tokio::test]
+async fn a_replaced_key_rotates_only_until_its_successor_is_used() {
+    let muster = Muster::split().await;
+    let old = muster.agent().await;
+    let overlap = json!({"overlap_seconds": 600});
+
+    let lost = old.with_issued_key(&old.ok("POST /keys/rotate", overlap.clone()).await);
+    let issued = old.ok("POST /keys/rotate", overlap.clone()).await;
+    let new = old.with_issued_key(&issued);
+    assert!(!works(&lost).await);
+    assert!(works(&new).await);
+
+    for route in ["POST /keys/rotate", "POST /agents/me/rotate"] {
+        let reply = old.call(route, overlap.clone()).await;
+        reply.assert_refused(409, "key_replaced");
+    }
+    new.get("/agents/me").await;
+    old.get("/agents/me").await;
+
+    // Revoking the successor does not give the old key its right back.
+    let revoke = format!("DELETE /keys/{}", text(&issued["key_id"]));
+    muster.admin().ok(&revoke, Value::Null).await;
+    let reply = old.call("POST /keys/rotate", overlap).await;
+    reply.assert_refused(409, "key_replaced");
+}

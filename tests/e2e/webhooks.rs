@@ -150,10 +150,10 @@ async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again
     };
     for (done, minutes) in (1..).zip([1, 5, 25, 125, 625]) {
         let next: DateTime<Utc> = text(&after(done).await["next_attempt_at"]).parse().unwrap();
-        assert_eq!(
-            (next - Utc::now() + TimeDelta::seconds(30)).num_minutes(),
-            minutes
-        );
+        let wait = next - Utc::now();
+        let delay = TimeDelta::minutes(minutes);
+        assert!(wait > delay - TimeDelta::seconds(30), "{wait}");
+        assert!(wait <= delay + delay / 5, "{wait}");
 
         sqlx::raw_sql("UPDATE ingest.deliveries SET next_attempt_at = now()")
             .execute(&db)
@@ -195,11 +195,8 @@ async fn a_failing_delivery_is_tried_six_times_on_schedule_and_can_be_sent_again
 #[tokio::test]
 async fn nothing_is_sent_to_an_unlisted_address_by_number_by_name_or_by_redirect() {
     let hidden = listening().await;
-    let first_error = async |muster: &Muster, url: String| {
-        let webhook = muster
-            .admin()
-            .ok("POST /webhooks", json!({"url": url}))
-            .await;
+    let first_error = async |muster: &Muster| {
+        let webhook = muster.admin().get("/webhooks").await["webhooks"][0].take();
 
         muster.agent().await.check_in(json!({"notes": "n"})).await;
         eventually("it has failed", async || {
@@ -215,12 +212,28 @@ async fn nothing_is_sent_to_an_unlisted_address_by_number_by_name_or_by_redirect
     assert_eq!(reply.invalid_fields(), ["events[0]", "url"]);
 
     let by_name = hidden.url.replace("127.0.0.1", "localhost");
-    let error = first_error(&guarded, by_name).await;
+    let body = json!({"url": by_name});
+    let reply = guarded.admin().call("POST /webhooks", body).await;
+    assert_eq!(reply.invalid_fields(), ["url"]);
+
+    // A name may come to stand for a private address after it was saved.
+    sqlx::query(
+        "INSERT INTO ingest.webhooks (id, url, events, format, secret)
+         VALUES (gen_random_uuid(), $1, '{}', 1, 'secret')",
+    )
+    .bind(by_name)
+    .execute(&guarded.database().await)
+    .await
+    .unwrap();
+    let error = first_error(&guarded).await;
     assert!(error.contains("MUSTER_OUTBOUND_ALLOW"));
 
     let target = hidden.url.clone();
     let bouncing = MockServer::start(move |_| Redirect::temporary(&target).into_response()).await;
-    let error = first_error(&Muster::up().await, bouncing.url.clone()).await;
+    let open = Muster::up().await;
+    let body = json!({"url": bouncing.url});
+    open.admin().ok("POST /webhooks", body).await;
+    let error = first_error(&open).await;
     assert!(error.contains("307"));
     assert_eq!(hidden.requests(), [Value::Null; 0]);
 }

@@ -4,6 +4,7 @@
 //! way, from the top of this list to the bottom:
 //!
 //! - `check_ins`: what an agent reports, and what it reads back
+//! - `reports`: an agent's assessment with the series of its metrics
 //! - `catalog`: the items that agents could adopt, and recommendations
 //! - `agents`: registration, the fleet, and which agent a caller may act on
 //! - `receipts`: what verification has found
@@ -23,7 +24,9 @@ mod listing;
 mod maintenance;
 mod names;
 mod receipts;
+mod reports;
 mod settings;
+mod turns;
 mod webhooks;
 
 use std::sync::Arc;
@@ -54,6 +57,8 @@ use self::{
     keys::{api::KeyApi, directory::Directory},
     maintenance::Maintenance,
     receipts::api::NewsApi,
+    reports::reporter::Reporter,
+    turns::Turns,
     webhooks::{api::WebhookApi, dispatcher::WebhookDispatcher},
 };
 
@@ -81,14 +86,17 @@ impl Ingest {
             reader: reader.clone(),
             assessor: assessor.clone(),
             evidence_policy: settings.evidence_policy(),
+            retries: Arc::default(),
         };
         let access = Access::new(db.clone());
+        let actor_changes = Arc::new(Turns::default());
 
         Arc::new(Ingest {
             keys: Arc::new(KeyApi {
                 db: db.clone(),
                 directory: Arc::new(Directory::new(&db, settings)),
                 key_cache: keys.clone(),
+                actor_changes: actor_changes.clone(),
             }),
             agents: Arc::new(AgentApi {
                 db: db.clone(),
@@ -96,6 +104,7 @@ impl Ingest {
                 reader: reader.clone(),
                 fleet: Fleet::new(db.clone(), reader.clone(), assessor.clone()),
                 key_cache: keys,
+                actor_changes,
                 registration: settings.registration,
             }),
             check_ins: Arc::new(CheckInApi {
@@ -103,7 +112,7 @@ impl Ingest {
                 access: access.clone(),
                 reader: reader.clone(),
                 writer: writer.clone(),
-                assessor: assessor.clone(),
+                reporter: Reporter::new(db.clone(), reader.clone(), assessor.clone()),
             }),
             catalog: Arc::new(CatalogApi {
                 db: db.clone(),

@@ -14,7 +14,7 @@ use crate::{
         store::{due, replies},
     },
     receipts,
-    webhooks::store::deliveries,
+    webhooks::store::{attempts, deliveries},
 };
 
 const REASSESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -45,6 +45,7 @@ impl Maintenance {
             every(REASSESS_INTERVAL, || self.reassess_due_agents()),
             every(RULEBOOK_CHECK_INTERVAL, || self.follow_rulebook()),
             every(CLEANUP_INTERVAL, || self.delete_expired_rows()),
+            every(CLEANUP_INTERVAL, || self.fail_undeliverable_events()),
             watch_queue(&self.db, "assessments", "ingest.states", "reassess_at"),
             watch_queue(&self.db, "webhooks", "ingest.deliveries", "next_attempt_at"),
         );
@@ -72,6 +73,11 @@ impl Maintenance {
 
         self.followed_rulebook.fetch_max(version, Ordering::Relaxed);
         Ok(false)
+    }
+
+    async fn fail_undeliverable_events(&self) -> Result<bool> {
+        let failed = attempts::fail_undeliverable(&self.db).await?;
+        Ok(failed > 0)
     }
 
     async fn delete_expired_rows(&self) -> Result<bool> {

@@ -1,5 +1,7 @@
 //! The handlers of `AgentService`.
 
+use std::sync::Arc;
+
 use muster_common::{
     Error, Result,
     auth::{Actor, KeyCache, Role},
@@ -33,6 +35,7 @@ use crate::{
         store::NewActor,
     },
     settings::Registration,
+    turns::Turns,
 };
 
 /// The roles that may register an agent while registration is closed, and that are recorded as the
@@ -49,6 +52,8 @@ pub struct AgentApi {
     pub fleet: Fleet,
     /// The cache of this process's gate, which is told of revocations.
     pub key_cache: KeyCache,
+    /// Changes to one actor take turns, so that those that wait for a lock hold one connection.
+    pub actor_changes: Arc<Turns<ActorId>>,
     pub registration: Registration,
 }
 
@@ -127,6 +132,7 @@ impl AgentService for AgentApi {
         let call = accept(request)?;
         let agent = self.access.authorize(&call, &call.message.agent_id).await?;
 
+        let _turn = self.actor_changes.take(agent.into()).await;
         store::update(&self.db, agent, &call.message).await?;
         Ok(Response::new(UpdateAgentResponse {
             agent: Some(self.fleet.get(agent).await?),
@@ -147,6 +153,7 @@ impl AgentService for AgentApi {
             self.check_may_delete_itself(agent).await?;
         }
 
+        let _turn = self.actor_changes.take(agent.into()).await;
         let key_hashes = store::delete(&self.db, agent).await?;
         self.key_cache.forget(key_hashes);
         Ok(Response::new(DeleteAgentResponse {}))
@@ -167,6 +174,7 @@ impl AgentService for AgentApi {
             caller: call.actor()?,
             overlap_seconds: call.message.overlap_seconds,
         };
+        let _turn = self.actor_changes.take(agent.into()).await;
         let key = issuing::rotate(&self.db, &self.key_cache, &rotation).await?;
         Ok(Response::new(RotateAgentKeyResponse {
             agent_id: agent.to_string(),

@@ -15,10 +15,9 @@ use muster_proto::{
         SetGoalsRequest, SetGoalsResponse, SubmitCheckInRequest, SubmitCheckInResponse,
         UpdateItemsRequest, UpdateItemsResponse, check_in_service_server::CheckInService,
     },
-    rules::v1::{Event, Goals, ItemsUpdate},
+    rules::v1::{Event, ItemsUpdate},
     time::datetime,
 };
-use muster_rulebook::series;
 use sqlx::PgPool;
 use tonic::{Request, Response};
 
@@ -31,12 +30,12 @@ use crate::{
     agents::access::Access,
     catalog,
     history::{
-        assessor::Assessor,
         reader::HistoryReader,
         store::item_choices,
         writer::{Appended, HistoryWriter, NewEvents},
     },
     ids::AgentId,
+    reports::reporter::Reporter,
 };
 
 /// How many points each series of a report keeps, unless the request says.
@@ -50,7 +49,7 @@ pub struct CheckInApi {
     pub access: Access,
     pub reader: HistoryReader,
     pub writer: HistoryWriter,
-    pub assessor: Assessor,
+    pub reporter: Reporter,
 }
 
 #[tonic::async_trait]
@@ -186,27 +185,8 @@ impl CheckInService for CheckInApi {
             Ok(max_points) => max_points,
         };
 
-        let state = self.reader.state(agent).await?;
-        let assessment = self.assessor.refresh(&state).await?;
-
-        let mut series = series::Builder::keeping(max_points);
-        let mut latest_goals = Goals::default();
-        let visit = |event: Event| {
-            series.apply(&(&event).into());
-            if let Some(goals) = event.goals {
-                latest_goals = goals;
-            }
-        };
-        self.reader.replay(&state, visit).await?;
-        let (north_star_series, kpi_series) = series.finish().into_proto();
-
-        Ok(Response::new(GetReportResponse {
-            agent_id: agent.to_string(),
-            assessment: Some(assessment),
-            goals: Some(latest_goals),
-            north_star_series,
-            kpi_series,
-        }))
+        let report = self.reporter.report(agent, max_points).await?;
+        Ok(Response::new(report))
     }
 
     async fn export_history(

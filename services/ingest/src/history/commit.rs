@@ -46,8 +46,8 @@ impl PendingAppend<'_> {
     }
 }
 
-/// Commits an append. Returns false, and writes nothing, if the state has changed since it was
-/// read.
+/// Commits an append. Returns false, and writes nothing, if the state is locked or has changed
+/// since it was read.
 ///
 /// An append that fits one statement shares that with other agents'. Any other gets a transaction.
 pub async fn append(db: &PgPool, states: &StateStore, pending: PendingAppend<'_>) -> Result<bool> {
@@ -81,8 +81,8 @@ pub async fn append(db: &PgPool, states: &StateStore, pending: PendingAppend<'_>
     Ok(written)
 }
 
-/// Commits an assessment that comes with no new event. It writes nothing if the history has grown,
-/// or another assessment has been stored, since `state` was read.
+/// Commits an assessment that comes with no new event. It writes nothing if the state is locked, or
+/// if the history has grown or another assessment has been stored since `state` was read.
 pub async fn assessment(
     db: &PgPool,
     state: &AgentState,

@@ -49,11 +49,10 @@ impl HistoryReader {
     }
 
     /// Shows `visit` each event of the history, oldest first.
-    pub async fn replay(&self, state: &AgentState, mut visit: impl FnMut(Event)) -> Result<()> {
+    async fn replay(&self, state: &AgentState, mut visit: impl FnMut(Event)) -> Result<()> {
         let mut position = 0;
         while position < state.event_count {
-            let batch =
-                events::after(&self.db, state.agent_id, position, state.event_count).await?;
+            let batch = self.events_after(state, position).await?;
             position += batch.len() as i64;
 
             for event in batch {
@@ -61,6 +60,11 @@ impl HistoryReader {
             }
         }
         Ok(())
+    }
+
+    /// Returns a batch of the events that follow `position`, which is before the history's end.
+    pub async fn events_after(&self, state: &AgentState, position: i64) -> Result<Vec<Event>> {
+        events::after(&self.db, state.agent_id, position, state.event_count).await
     }
 
     /// Lists events, oldest first. A page's token is the position of its last event.

@@ -1,11 +1,16 @@
 //! The one way in which a history grows: load, admit, assess, commit.
 //!
-//! No lock is taken. The commit succeeds only if the state is as it was when it was loaded, and a
-//! writer that loses that race starts again. Each round has a winner, and an agent's events are
-//! capped, so every writer finishes.
+//! No lock is held across these steps. The commit succeeds only if the state is as it was when it
+//! was loaded, and a writer that loses that race starts again. Each round has a winner, and an
+//! agent's events are capped, so every writer finishes.
+//!
+//! A writer that finds the state locked starts again too, so it waits without a connection.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -35,7 +40,7 @@ use super::{
         states::StateStore,
     },
 };
-use crate::{ids::AgentId, settings::EvidencePolicy};
+use crate::{ids::AgentId, settings::EvidencePolicy, turns::Turns};
 
 /// How long a write waits for the rules service before it goes ahead without an assessment.
 const RULES_TIMEOUT: Duration = Duration::from_secs(3);
@@ -45,6 +50,9 @@ const CONFLICT_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(4))
     .with_max_delay(Duration::from_millis(500))
     .without_max_times();
+
+/// How often [`HistoryWriter::try_append`] starts again. The pauses add up to a second at most.
+const MAX_BRIEF_RETRIES: usize = 8;
 
 /// The events of one write. There is at least one.
 pub enum NewEvents {
@@ -77,6 +85,8 @@ pub struct HistoryWriter {
     pub reader: HistoryReader,
     pub assessor: Assessor,
     pub evidence_policy: EvidencePolicy,
+    /// Of an agent's writers that must start again, only one does so at a time.
+    pub retries: Arc<Turns<AgentId>>,
 }
 
 /// What all the attempts at one write share.
@@ -86,6 +96,17 @@ struct Write {
     idempotency: Option<Idempotency>,
     /// Once the rules service has failed one attempt, later attempts do not wait for it.
     rules_failed: AtomicBool,
+}
+
+impl Write {
+    fn new(agent: AgentId, events: NewEvents, idempotency: Option<Idempotency>) -> Self {
+        Write {
+            agent,
+            events,
+            idempotency,
+            rules_failed: AtomicBool::new(false),
+        }
+    }
 }
 
 impl HistoryWriter {
@@ -99,14 +120,15 @@ impl HistoryWriter {
         idempotency: Option<Idempotency>,
         make_reply: impl Fn(Appended) -> R,
     ) -> Result<R> {
-        let write = Write {
-            agent,
-            events,
-            idempotency,
-            rules_failed: AtomicBool::new(false),
-        };
-
+        let write = Write::new(agent, events, idempotency);
         let attempt = || self.attempt(&write, &make_reply);
+
+        match attempt().await {
+            Err(error) if is_conflict(&error) => {}
+            result => return result,
+        }
+
+        let _turn = self.retries.take(agent).await;
         attempt
             .retry(CONFLICT_BACKOFF)
             .when(is_conflict)
@@ -114,7 +136,26 @@ impl HistoryWriter {
             .await
     }
 
-    /// Fails with a [`conflict`] if another write to the agent commits first.
+    /// Appends like [`Self::append`], for a caller on whom other agents wait. It soon gives up,
+    /// with `ABORTED`, on a state that stays locked.
+    pub async fn try_append(
+        &self,
+        agent: AgentId,
+        events: NewEvents,
+        idempotency: Idempotency,
+    ) -> Result<()> {
+        let write = Write::new(agent, events, Some(idempotency));
+        let no_reply = |_: Appended| ();
+
+        let attempt = || self.attempt(&write, &no_reply);
+        attempt
+            .retry(CONFLICT_BACKOFF.with_max_times(MAX_BRIEF_RETRIES))
+            .when(is_conflict)
+            .adjust(full_jitter)
+            .await
+    }
+
+    /// Fails with a [`conflict`] if the state is locked, or another write commits first.
     async fn attempt<R: Message + Default>(
         &self,
         write: &Write,
@@ -243,7 +284,7 @@ fn to_append(state: &AgentState, admission: &Admission<'_>) -> Append {
 
 const CONFLICT: &str = "conflict";
 
-/// The error of an attempt that lost a race. It is always retried, so no caller sees it.
+/// The error of an attempt that lost a race. Only other services ever see it.
 fn conflict() -> Error {
     Error::new(Code::Aborted, CONFLICT, "another write came first")
 }

@@ -24,13 +24,15 @@ use super::{
     issuing::{self, Rotation},
     store::{self, KeyFilter, NewActor},
 };
-use crate::errors::no_such_actor;
+use crate::{errors::no_such_actor, turns::Turns};
 
 pub struct KeyApi {
     pub db: PgPool,
     pub directory: Arc<Directory>,
     /// The cache of this process's gate, which is told of revocations.
     pub key_cache: KeyCache,
+    /// Changes to one actor take turns, so that those that wait for a lock hold one connection.
+    pub actor_changes: Arc<Turns<ActorId>>,
 }
 
 #[tonic::async_trait]
@@ -113,6 +115,7 @@ impl KeyService for KeyApi {
             caller,
             overlap_seconds: call.message.overlap_seconds,
         };
+        let _turn = self.actor_changes.take(holder).await;
         let key = issuing::rotate(&self.db, &self.key_cache, &rotation).await?;
         Ok(Response::new(RotateKeyResponse {
             actor_id: holder.to_string(),

@@ -8,14 +8,15 @@ use muster_common::{
 };
 use muster_proto::ingest::v1::IssuedKey;
 use sqlx::{PgConnection, PgPool};
+use tonic::Code;
 
-use super::store::{self, NewActor};
+use super::store::{self, NewActor, ValidKey};
 use crate::errors::no_such_actor;
 
 /// Creates an actor with its first key.
 pub async fn create_actor(tx: &mut PgConnection, actor: &NewActor<'_>) -> Result<IssuedKey> {
     store::insert_actor(tx, actor).await?;
-    issue(tx, actor.id, actor.role).await
+    issue(tx, KeyId::generate(), actor.id, actor.role).await
 }
 
 /// A request to replace an actor's keys.
@@ -28,17 +29,27 @@ pub struct Rotation {
 
 impl Rotation {
     /// Chooses the key that goes on working: the one that asked, or else the newest.
-    fn overlapping_key(&self, newest_first: &[KeyId]) -> Result<Option<KeyId>> {
+    fn overlapping_key(&self, newest_first: &[ValidKey]) -> Result<Option<KeyId>> {
         if self.caller.id != self.holder {
-            return Ok(newest_first.first().copied());
+            return Ok(newest_first.first().map(|key| key.id));
         }
 
         // Gates remember a revoked key as valid for a few seconds, in which it must not be able to
         // get a successor.
-        if !newest_first.contains(&self.caller.key_id) {
+        let Some(asking) = newest_first.iter().find(|key| key.id == self.caller.key_id) else {
             return Err(Error::unauthenticated("the key has been revoked"));
+        };
+
+        // A replaced key whose successor was never used may ask again: the reply may be lost.
+        if asking.superseded {
+            return Err(Error::new(
+                Code::FailedPrecondition,
+                "key_replaced",
+                "this key has been replaced, and the new key has been used; \
+                 rotate with the new key, or ask an admin",
+            ));
         }
-        Ok(Some(self.caller.key_id))
+        Ok(Some(asking.id))
     }
 }
 
@@ -51,10 +62,12 @@ pub async fn rotate(db: &PgPool, cache: &KeyCache, rotation: &Rotation) -> Resul
 
     let old_keys = store::lock_valid_keys(&mut tx, rotation.holder).await?;
     let old_ids: Vec<KeyId> = old_keys.iter().map(|key| key.id).collect();
-    let overlapping = rotation.overlapping_key(&old_ids)?;
+    let overlapping = rotation.overlapping_key(&old_keys)?;
     store::revoke_all(&mut tx, &old_ids, overlapping, rotation.overlap_seconds).await?;
 
-    let new_key = issue(&mut tx, rotation.holder, role).await?;
+    let new_id = KeyId::generate();
+    let new_key = issue(&mut tx, new_id, rotation.holder, role).await?;
+    store::mark_unused(&mut tx, new_id).await?;
     tx.commit().await?;
 
     cache.forget(old_keys.iter().map(|key| key.hash));
@@ -62,8 +75,7 @@ pub async fn rotate(db: &PgPool, cache: &KeyCache, rotation: &Rotation) -> Resul
 }
 
 /// Makes a key and stores its hash. The key itself is only ever in the result.
-async fn issue(tx: &mut PgConnection, holder: ActorId, role: Role) -> Result<IssuedKey> {
-    let id = KeyId::generate();
+async fn issue(tx: &mut PgConnection, id: KeyId, holder: ActorId, role: Role) -> Result<IssuedKey> {
     let api_key = auth::generate(&format!("muster_{}", auth::role_name(role)));
 
     store::insert_key(tx, id, holder, auth::hash(&api_key)).await?;
@@ -75,9 +87,15 @@ async fn issue(tx: &mut PgConnection, holder: ActorId, role: Role) -> Result<Iss
 
 #[cfg(test)]
 mod tests {
-    use tonic::Code;
-
     use super::*;
+
+    fn key(id: KeyId) -> ValidKey {
+        ValidKey {
+            id,
+            hash: auth::hash(&id.to_string()),
+            superseded: false,
+        }
+    }
 
     fn own_rotation() -> Rotation {
         let caller = Actor {
@@ -97,7 +115,7 @@ mod tests {
         let rotation = own_rotation();
         let asking = rotation.caller.key_id;
 
-        let chosen = rotation.overlapping_key(&[KeyId::generate(), asking]);
+        let chosen = rotation.overlapping_key(&[key(KeyId::generate()), key(asking)]);
 
         assert_eq!(chosen.unwrap(), Some(asking));
     }
@@ -110,15 +128,28 @@ mod tests {
         };
         let newest = KeyId::generate();
 
-        let chosen = rotation.overlapping_key(&[newest, KeyId::generate()]);
+        let chosen = rotation.overlapping_key(&[key(newest), key(KeyId::generate())]);
 
         assert_eq!(chosen.unwrap(), Some(newest));
     }
 
     #[test]
     fn a_revoked_key_gets_no_successor() {
-        let refused = own_rotation().overlapping_key(&[KeyId::generate()]);
+        let refused = own_rotation().overlapping_key(&[key(KeyId::generate())]);
 
         assert_eq!(refused.unwrap_err().code, Code::Unauthenticated);
+    }
+
+    #[test]
+    fn a_replaced_key_cannot_end_a_successor_that_is_in_use() {
+        let rotation = own_rotation();
+        let asking = ValidKey {
+            superseded: true,
+            ..key(rotation.caller.key_id)
+        };
+
+        let refused = rotation.overlapping_key(&[key(KeyId::generate()), asking]);
+
+        assert_eq!(refused.unwrap_err().reason, "key_replaced");
     }
 }

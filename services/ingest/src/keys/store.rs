@@ -114,7 +114,37 @@ pub async fn insert_key(
     Ok(())
 }
 
-/// Returns the holder of each key that is valid, in the order of `hashes`.
+/// Notes that no request has come with this key yet.
+pub async fn mark_unused(tx: &mut PgConnection, key: KeyId) -> Result<()> {
+    sqlx::query!(
+        "UPDATE ingest.keys SET unused = true WHERE id = $1",
+        key.as_uuid(),
+    )
+    .execute(tx)
+    .await?;
+    Ok(())
+}
+
+/// A key that is locked is left for its next lookup, so that it holds up no other in the batch.
+async fn mark_used(connection: &mut PgConnection, keys: &[KeyId]) -> Result<()> {
+    sqlx::query!(
+        "UPDATE ingest.keys
+         SET unused = false
+         WHERE id = ANY(ARRAY(
+             SELECT id
+             FROM ingest.keys
+             WHERE id = ANY($1)
+             FOR NO KEY UPDATE SKIP LOCKED
+         ))",
+        keys as &[KeyId],
+    )
+    .execute(connection)
+    .await?;
+    Ok(())
+}
+
+/// Returns the holder of each key that is valid, in the order of `hashes`, and notes that those
+/// keys have been used.
 pub async fn holders(
     connection: &mut PgConnection,
     hashes: &[KeyHash],
@@ -123,15 +153,23 @@ pub async fn holders(
         r#"SELECT asked.number AS "number!",
                   keys.id AS "key_id: KeyId",
                   actors.id AS "actor_id: ActorId",
-                  actors.role
+                  actors.role,
+                  keys.unused
            FROM unnest((SELECT $1::bytea[])) WITH ORDINALITY AS asked (hash, number)
            JOIN ingest.keys USING (hash)
            JOIN ingest.actors ON actors.id = keys.actor_id
            WHERE keys.revoked_at IS NULL OR keys.revoked_at > now()"#,
         hashes as &[KeyHash],
     )
-    .fetch_all(connection)
+    .fetch_all(&mut *connection)
     .await?;
+
+    let first_uses = rows.iter().filter(|row| row.unused);
+    let newly_used: Vec<KeyId> = first_uses.map(|row| row.key_id).collect();
+    if !newly_used.is_empty() {
+        // A failure was logged, and the next lookup tries again. It must not refuse valid keys.
+        let _ = mark_used(connection, &newly_used).await;
+    }
 
     let numbered = rows.into_iter().map(|row| {
         let holder = Actor {
@@ -147,13 +185,22 @@ pub async fn holders(
 pub struct ValidKey {
     pub id: KeyId,
     pub hash: KeyHash,
+    /// A rotation has replaced it, and a request has come with a later key.
+    pub superseded: bool,
 }
 
 /// Locks the keys of `holder` that still work, and returns them newest first.
 pub async fn lock_valid_keys(tx: &mut PgConnection, holder: ActorId) -> Result<Vec<ValidKey>> {
     let keys = sqlx::query_as!(
         ValidKey,
-        r#"SELECT id AS "id: KeyId", hash AS "hash: KeyHash"
+        r#"SELECT id AS "id: KeyId",
+                  hash AS "hash: KeyHash",
+                  revoked_at IS NOT NULL AND EXISTS (
+                      SELECT FROM ingest.keys AS later
+                      WHERE later.actor_id = $1
+                        AND later.created_at > keys.created_at
+                        AND NOT later.unused
+                  ) AS "superseded!"
            FROM ingest.keys
            WHERE actor_id = $1
              AND (revoked_at IS NULL OR revoked_at > clock_timestamp())

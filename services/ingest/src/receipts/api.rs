@@ -62,8 +62,9 @@ impl NewsApi {
         let idempotency = Idempotency::new(key, &event);
 
         let events = NewEvents::Live(vec![event]);
-        let result = self.writer.append(agent, events, Some(idempotency), |_| ());
-        match result.await {
+
+        // If this gives up, verification sends each task's news alone, and this one again later.
+        match self.writer.try_append(agent, events, idempotency).await {
             // The agent has been deleted.
             Err(error) if error.code == Code::NotFound => Ok(()),
             result => result,

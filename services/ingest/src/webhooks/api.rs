@@ -5,6 +5,7 @@ use muster_common::{
     grpc::call::{Reply, accept},
     outbound::Guard,
     paging::Page,
+    storage::db,
 };
 use muster_proto::{
     faults::Faults,
@@ -38,7 +39,7 @@ impl WebhookService for WebhookApi {
         request: Request<CreateWebhookRequest>,
     ) -> Reply<CreateWebhookResponse> {
         let request = accept(request)?.message;
-        self.validate(&request)?;
+        self.validate(&request).await?;
 
         let id = WebhookId::generate();
         let secret = signature::generate_secret();
@@ -51,7 +52,7 @@ impl WebhookService for WebhookApi {
             url: request.url,
             events: request.events,
             format: format.into(),
-            failed_deliveries: 0,
+            ..Webhook::default()
         };
 
         subscriptions::insert(&self.db, id, &webhook, &secret).await?;
@@ -109,10 +110,14 @@ impl WebhookService for WebhookApi {
         let webhook = self.find_webhook(&request.webhook_id).await?;
         let delivery = request.delivery_id.parse().ok();
 
-        let found = deliveries::restart(&self.db, webhook, delivery).await?;
+        let mut tx = db::begin(&self.db).await?;
+        subscriptions::resume(&mut tx, webhook).await?;
+        let found = deliveries::restart(&mut tx, webhook, delivery).await?;
         if !found {
             return Err(Error::not_found("there is no such delivery").into());
         }
+        tx.commit().await.map_err(Error::from)?;
+
         Ok(Response::new(ResendDeliveryResponse {}))
     }
 }
@@ -122,12 +127,12 @@ impl WebhookApi {
         WebhookApi { db, guard }
     }
 
-    fn validate(&self, request: &CreateWebhookRequest) -> Result<()> {
+    async fn validate(&self, request: &CreateWebhookRequest) -> Result<()> {
         let mut faults = Faults::default();
 
         match Url::parse(&request.url) {
             Ok(url) => {
-                if let Err(refused) = self.guard.check(&url) {
+                if let Err(refused) = self.guard.check_resolved(&url).await {
                     faults.add("url", format_args!("is refused: {refused}"));
                 }
             }

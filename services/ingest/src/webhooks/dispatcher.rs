@@ -1,215 +1,142 @@
-//! Sends queued deliveries, and schedules another attempt for those that fail.
+//! Sends queued deliveries, in rounds of a few for each webhook.
 
-use std::{collections::HashMap, future::pending, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use chrono::TimeDelta;
-use futures_util::{StreamExt, stream::FuturesUnordered};
-use muster_common::{
-    background::bounded,
-    outbound::{self, Guard},
-};
-use reqwest::{Client, Url, redirect::Policy};
+use futures_util::future::join_all;
+use muster_common::{background::bounded, outbound::Guard};
 use sqlx::PgPool;
-use tokio::{sync::OnceCell, time::timeout};
+use tokio::{
+    task::{self, JoinSet},
+    time::timeout,
+};
 
 use super::{
-    signature,
-    store::deliveries::{self, AttemptOutcome, ClaimedDelivery},
+    outcome::AttemptOutcome,
+    sender::Sender,
+    store::attempts::{self, ClaimedDelivery},
 };
 use crate::ids::WebhookId;
 
 /// The longest pause before looking for due deliveries again.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// How long to wait after each failed attempt. When the sixth fails, the delivery has failed.
-///
-/// The waiting is done in the database and not by a task, so that it survives a restart.
-const RETRY_DELAYS: [TimeDelta; 5] = [
-    TimeDelta::minutes(1),
-    TimeDelta::minutes(5),
-    TimeDelta::minutes(25),
-    TimeDelta::minutes(125),
-    TimeDelta::minutes(625),
-];
-
+#[derive(Clone)]
 pub struct WebhookDispatcher {
     db: PgPool,
-    guard: Guard,
-    /// The client is made on first use, because making it loads the system's certificates.
-    client: OnceCell<Client>,
+    sender: Arc<Sender>,
 }
 
 impl WebhookDispatcher {
     pub fn new(db: PgPool, guard: Guard) -> Self {
         WebhookDispatcher {
             db,
-            guard,
-            client: OnceCell::new(),
+            sender: Arc::new(Sender::new(guard)),
         }
     }
 
     /// Runs for ever.
     pub async fn run(&self) {
-        let mut attempts = FuturesUnordered::new();
-        let mut busy = BusyWebhooks::default();
+        let mut rounds = Rounds::default();
 
         loop {
             // A failure was logged where it happened, and the deliveries stay due.
-            let claimed = bounded(deliveries::claim_due(&self.db, &busy.ids())).await;
-            for delivery in claimed.unwrap_or_default() {
-                busy.start_attempt(delivery.webhook_id);
-                attempts.push(self.attempt(delivery));
-            }
+            let claimed = bounded(attempts::claim_due(&self.db, &rounds.busy_webhooks())).await;
 
-            // Look again after a pause, or as soon as a webhook has no attempt under way. Awaiting
-            // this is also what drives the attempts.
-            let a_webhook_is_idle = async {
-                while let Some(webhook) = attempts.next().await {
-                    busy.finish_attempt(webhook);
-                    if !busy.contains(webhook) {
-                        return;
-                    }
-                }
-                pending().await
-            };
-            let _ = timeout(POLL_INTERVAL, a_webhook_is_idle).await;
+            for (webhook, deliveries) in by_webhook(claimed.unwrap_or_default()) {
+                rounds.start(webhook, self.clone().attempt_all(deliveries));
+            }
+            let _ = timeout(POLL_INTERVAL, rounds.wait_for_one()).await;
         }
     }
 
-    /// Makes one attempt, records how it ended, and returns the webhook that it was for.
-    async fn attempt(&self, delivery: ClaimedDelivery) -> WebhookId {
-        let result = self.post(&delivery).await;
-        let outcome = outcome_of(result, delivery.earlier_attempts);
+    async fn attempt_all(self, deliveries: Vec<ClaimedDelivery>) {
+        join_all(deliveries.iter().map(|delivery| self.attempt(delivery))).await;
+    }
+
+    /// Makes one attempt, and records how it ended.
+    async fn attempt(&self, delivery: &ClaimedDelivery) {
+        let result = self.sender.post(delivery).await;
+        let outcome = AttemptOutcome::of(result, delivery.earlier_attempts, rand::random());
 
         // If this fails, the lease lapses and the delivery is sent again.
-        let _ = bounded(deliveries::record_attempt(&self.db, &delivery, outcome)).await;
-        delivery.webhook_id
-    }
-
-    /// The error is the text that the list of deliveries shows.
-    async fn post(&self, delivery: &ClaimedDelivery) -> Result<(), String> {
-        let url = Url::parse(&delivery.url).map_err(|_| "the URL is malformed")?;
-        self.guard
-            .check(&url)
-            .map_err(|refused| refused.to_string())?;
-        let client = self.client().await.map_err(outbound::root_cause)?;
-
-        let timestamp = muster_common::now().timestamp();
-        let signature = signature::sign(&delivery.secret, delivery.id, timestamp, &delivery.body)
-            .map_err(|_| "the secret is unusable")?;
-
-        let response = client
-            .post(url)
-            .header("content-type", "application/json")
-            .header("webhook-id", delivery.id.to_string())
-            .header("webhook-timestamp", timestamp)
-            .header("webhook-signature", signature)
-            .body(delivery.body.clone())
-            .send()
-            .await
-            .map_err(outbound::root_cause)?;
-
-        let status = response.status();
-        if status.is_success() {
-            Ok(())
-        } else {
-            Err(format!("it answered {status}"))
-        }
-    }
-
-    async fn client(&self) -> reqwest::Result<&Client> {
-        // A redirect would turn the POST into a GET, or hand the event to someone else.
-        let build = async || {
-            self.guard
-                .client()
-                .redirect(Policy::none())
-                .timeout(REQUEST_TIMEOUT)
-                .build()
-        };
-        self.client.get_or_try_init(build).await
+        let _ = bounded(attempts::record(&self.db, delivery, outcome)).await;
     }
 }
 
-/// Decides what follows an attempt.
-fn outcome_of(result: Result<(), String>, earlier_attempts: i32) -> AttemptOutcome {
-    let Err(error) = result else {
-        return AttemptOutcome::Delivered;
-    };
-
-    match RETRY_DELAYS.get(earlier_attempts as usize) {
-        Some(&delay) => AttemptOutcome::Retry { error, delay },
-        None => AttemptOutcome::Failed { error },
+fn by_webhook(deliveries: Vec<ClaimedDelivery>) -> HashMap<WebhookId, Vec<ClaimedDelivery>> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for delivery in deliveries {
+        groups
+            .entry(delivery.webhook_id)
+            .or_default()
+            .push(delivery);
     }
+    groups
 }
 
-/// The webhooks that have attempts under way, with how many each has.
+/// The rounds that are under way. Each is a task, so that it goes on while a claim is slow.
 #[derive(Default)]
-struct BusyWebhooks(HashMap<WebhookId, usize>);
+struct Rounds {
+    tasks: JoinSet<()>,
+    webhooks: HashMap<task::Id, WebhookId>,
+}
 
-impl BusyWebhooks {
-    fn ids(&self) -> Vec<WebhookId> {
-        self.0.keys().copied().collect()
+impl Rounds {
+    fn start(&mut self, webhook: WebhookId, round: impl Future<Output = ()> + Send + 'static) {
+        let task = self.tasks.spawn(round);
+        self.webhooks.insert(task.id(), webhook);
     }
 
-    fn contains(&self, webhook: WebhookId) -> bool {
-        self.0.contains_key(&webhook)
+    fn busy_webhooks(&self) -> Vec<WebhookId> {
+        self.webhooks.values().copied().collect()
     }
 
-    fn start_attempt(&mut self, webhook: WebhookId) {
-        *self.0.entry(webhook).or_default() += 1;
-    }
+    /// Waits until a round has ended, which is for ever if none is under way.
+    async fn wait_for_one(&mut self) {
+        let mut ended = self.tasks.join_next_with_id().await;
+        if ended.is_none() {
+            std::future::pending::<()>().await;
+        }
 
-    fn finish_attempt(&mut self, webhook: WebhookId) {
-        match self.0.get_mut(&webhook) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => {
-                self.0.remove(&webhook);
-            }
+        while let Some(result) = ended {
+            let id = match result {
+                Ok((id, ())) => id,
+                Err(panic) => panic.id(),
+            };
+            self.webhooks.remove(&id);
+            ended = self.tasks.try_join_next_with_id();
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::future::pending;
+
+    use tokio::sync::oneshot;
+
     use super::*;
 
-    #[test]
-    fn a_success_ends_a_delivery_even_at_the_last_attempt() {
-        assert_eq!(outcome_of(Ok(()), 5), AttemptOutcome::Delivered);
+    #[tokio::test]
+    async fn a_webhook_is_busy_until_its_round_ends() {
+        let slow = WebhookId::generate();
+        let mut rounds = Rounds::default();
+        rounds.start(slow, pending());
+        rounds.start(WebhookId::generate(), async {});
+        assert_eq!(rounds.busy_webhooks().len(), 2);
+
+        rounds.wait_for_one().await;
+
+        assert_eq!(rounds.busy_webhooks(), [slow]);
     }
 
-    #[test]
-    fn each_failure_waits_five_times_as_long_as_the_one_before() {
-        for (earlier_attempts, minutes) in (0..).zip([1, 5, 25, 125, 625]) {
-            let expected = AttemptOutcome::Retry {
-                error: "down".into(),
-                delay: TimeDelta::minutes(minutes),
-            };
-            assert_eq!(outcome_of(Err("down".into()), earlier_attempts), expected);
-        }
-    }
+    #[tokio::test]
+    async fn a_round_goes_on_while_the_dispatcher_does_something_else() {
+        let (sender, sent) = oneshot::channel();
+        let mut rounds = Rounds::default();
 
-    #[test]
-    fn the_sixth_failure_is_final() {
-        let expected = AttemptOutcome::Failed {
-            error: "down".into(),
-        };
+        rounds.start(WebhookId::generate(), async { sender.send(()).unwrap() });
 
-        assert_eq!(outcome_of(Err("down".into()), 5), expected);
-    }
-
-    #[test]
-    fn a_webhook_is_busy_until_its_last_attempt_finishes() {
-        let webhook = WebhookId::generate();
-        let mut busy = BusyWebhooks::default();
-        busy.start_attempt(webhook);
-        busy.start_attempt(webhook);
-
-        busy.finish_attempt(webhook);
-        assert_eq!(busy.ids(), [webhook]);
-
-        busy.finish_attempt(webhook);
-        assert!(!busy.contains(webhook));
+        assert!(timeout(Duration::from_secs(10), sent).await.is_ok());
     }
 }

@@ -2,7 +2,9 @@
 
 pub mod api;
 pub mod dispatcher;
+mod outcome;
 pub mod payload;
 pub mod queue;
+mod sender;
 mod signature;
 pub mod store;

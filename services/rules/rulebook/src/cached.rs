@@ -1,16 +1,16 @@
-//! The stored form of the summary and the ledger.
+//! The stored form of the summary, the ledger and the builder of series.
 //!
-//! Both are written with postcard, which records no names: the order of fields and of variants is
+//! All are written with postcard, which records no names: the order of fields and of variants is
 //! the format.
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{ledger::Ledger, summary::Summary};
+use crate::{ledger::Ledger, series::Builder, summary::Summary};
 
 /// The rulebook's version.
 ///
-/// Raise it whenever a rule, a threshold, or the layout of [`Summary`] or [`Ledger`] changes.
-/// Stored ones are then rebuilt from the history.
+/// Raise it whenever a rule, a threshold, or the layout of [`Summary`], [`Ledger`] or [`Builder`]
+/// changes. Stored ones are then rebuilt from the history.
 pub const VERSION: i32 = 2;
 
 const INITIAL_BUFFER_BYTES: usize = 1024;
@@ -46,6 +46,7 @@ pub trait Cached: Serialize + DeserializeOwned + Default {
 
 impl Cached for Summary {}
 impl Cached for Ledger {}
+impl Cached for Builder {}
 
 #[cfg(test)]
 mod tests {

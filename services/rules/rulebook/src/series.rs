@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use serde::{Deserialize, Serialize};
+
 use crate::event::{Day, Direction, Event, Metric, Reported, Submission, Time, What};
 
 /// The values of an agent's north star and KPIs, one for each check-in that sent one.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Series {
     /// The north star's versions, oldest first.
     pub versions: Vec<NorthStarVersion>,
@@ -14,7 +16,7 @@ pub struct Series {
 }
 
 /// A period in which the north star kept its key and definition.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NorthStarVersion {
     /// The metric as it was first declared.
     pub metric: Metric,
@@ -49,7 +51,7 @@ impl NorthStarVersion {
 }
 
 /// The latest values of one metric.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Points {
     /// The values that are kept, oldest first.
     pub kept: VecDeque<Point>,
@@ -71,7 +73,7 @@ impl Points {
 pub type Point = (Time, Reported<f64>);
 
 /// Builds the series from a history, one event at a time.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Builder {
     max_points: usize,
     series: Series,
@@ -84,6 +86,7 @@ pub struct Builder {
 }
 
 /// A north-star value, with the version that was in force when it was sent.
+#[derive(Serialize, Deserialize)]
 struct VersionPoint {
     version_index: usize,
     point: Point,
@@ -105,6 +108,20 @@ impl Builder {
             What::CheckIn(submission) => self.submit(submission, event.at),
             _ => {}
         }
+    }
+
+    /// Returns the series so far, without the latest check-in's values, which can still change.
+    /// From here on, the values that it returns count as earlier ones.
+    pub fn take_points(&mut self) -> Series {
+        let taken = self.series.clone();
+
+        let versions = self.series.versions.iter_mut();
+        let north_star = versions.map(|version| &mut version.points);
+        for points in north_star.chain(self.series.kpis.values_mut()) {
+            points.earlier += points.kept.len() as u64;
+            points.kept.clear();
+        }
+        taken
     }
 
     pub fn finish(mut self) -> Series {

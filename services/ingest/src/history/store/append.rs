@@ -18,11 +18,37 @@ use crate::{
     ids::AgentId,
 };
 
-/// Updates the states that are as their writers expect, and inserts the events of those.
+/// Locks the states, and passes over those that someone else has locked.
 ///
-/// Rows are locked in the order of their ids, so that two batches cannot deadlock.
+/// So the statement waits for no row: one agent cannot hold up its batch, nor two batches deadlock.
+const LOCK_STATES: &str = "
+    WITH locked AS (
+        SELECT id, number::integer
+        FROM unnest((SELECT $1)) WITH ORDINALITY AS agent (id, number)
+        WHERE EXISTS (
+            SELECT FROM ingest.states
+            WHERE agent_id = agent.id
+            FOR NO KEY UPDATE SKIP LOCKED
+        )";
+
+/// Continues [`LOCK_STATES`], and does the same for the rows that [`VERDICTS`] will update.
+const LOCK_ITEM_CHOICES: &str = "
+        AND number <> ALL(ARRAY(
+            SELECT changed.number
+            FROM unnest((SELECT $23), (SELECT $24)) AS changed (number, item_id)
+            WHERE (
+                SELECT true FROM ingest.item_choices
+                WHERE agent_id = $1[changed.number] AND item_id = changed.item_id
+            ) AND NOT EXISTS (
+                SELECT FROM ingest.item_choices
+                WHERE agent_id = $1[changed.number] AND item_id = changed.item_id
+                FOR NO KEY UPDATE SKIP LOCKED
+            )
+        ))";
+
+/// Updates the locked states that are as their writers expect, and inserts the events of those.
 const STATES_AND_EVENTS: &str = "
-    WITH written AS (
+    ), written AS (
         UPDATE ingest.states SET
             events = new.event_count,
             ledger = new.ledger,
@@ -58,11 +84,7 @@ const STATES_AND_EVENTS: &str = "
                    $13[number] AS verdicts,
                    $14[number] AS open_asks,
                    $15[number] AS reassess_at
-            FROM (
-                SELECT id, number::integer
-                FROM unnest((SELECT $1)) WITH ORDINALITY AS agent (id, number)
-                ORDER BY id
-            ) AS ordered
+            FROM locked
         ) AS new
         WHERE states.agent_id = new.id
           AND states.events = new.expected_event_count
@@ -147,13 +169,17 @@ impl Append {
 
 /// Returns whether each append was written.
 ///
-/// An append is written whole, or not at all if its state has changed since it was read. Of two for
-/// the same agent, only one is written.
+/// An append is written whole, or not at all if its state is locked or has changed since it was
+/// read. Of two for the same agent, only one is written.
 pub async fn append_all(connection: &mut PgConnection, appends: &[Append]) -> Result<Vec<bool>> {
     let events = event_rows(appends);
     let verdicts = verdict_rows(appends);
 
-    let mut parts = vec![STATES_AND_EVENTS];
+    let mut parts = vec![LOCK_STATES];
+    if !verdicts.is_empty() {
+        parts.push(LOCK_ITEM_CHOICES);
+    }
+    parts.push(STATES_AND_EVENTS);
     if appends.iter().any(|append| append.reply.is_some()) {
         parts.push(REPLIES);
     }

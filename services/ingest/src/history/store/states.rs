@@ -47,8 +47,8 @@ impl StateStore {
         self.loads.call(request).await?.ok_or_else(no_such_agent)
     }
 
-    /// Returns true once the append is durable, or false if its state has changed since it was
-    /// read.
+    /// Returns true once the append is durable, or false if its state is locked or has changed
+    /// since it was read.
     pub async fn append(&self, append: Append) -> Result<bool> {
         self.appends.call(append).await
     }
@@ -120,8 +120,8 @@ pub async fn insert(tx: &mut PgConnection, agent: AgentId) -> Result<()> {
     Ok(())
 }
 
-/// Saves an assessment of the whole history. Returns false, and saves nothing, if the row has
-/// changed since `state` was read.
+/// Saves an assessment of the whole history. Returns false, and saves nothing, if the row is
+/// locked or has changed since `state` was read.
 pub async fn save_assessment(
     tx: &mut PgConnection,
     state: &AgentState,
@@ -140,7 +140,12 @@ pub async fn save_assessment(
              verdicts = $11,
              open_asks = $12,
              claimed_until = NULL
-         WHERE agent_id = $1
+         WHERE agent_id = (
+                 SELECT agent_id
+                 FROM ingest.states
+                 WHERE agent_id = $1
+                 FOR NO KEY UPDATE SKIP LOCKED
+             )
            AND events = $2
            AND assessed_at IS NOT DISTINCT FROM $3",
         state.agent_id.as_uuid(),

@@ -1,6 +1,5 @@
 //! The SQL of deliveries: the queue of what is to be sent, and the record of what was.
 
-use chrono::{DateTime, TimeDelta, Utc};
 use muster_common::{Result, paging::Page, storage::batch::column};
 use muster_proto::{
     ingest::v1::{Delivery, DeliveryStatus},
@@ -13,9 +12,6 @@ use crate::{
     ids::{DeliveryId, WebhookId},
     listing::Listing,
 };
-
-/// How long a claimed delivery is left to one dispatcher, before another may take it over.
-const LEASE: TimeDelta = TimeDelta::seconds(60);
 
 pub struct NewDelivery<'a> {
     pub id: DeliveryId,
@@ -78,7 +74,7 @@ pub async fn list(
 ///
 /// `None` stands for a malformed id, and finds nothing.
 pub async fn restart(
-    db: &PgPool,
+    tx: &mut PgConnection,
     webhook: WebhookId,
     delivery: Option<DeliveryId>,
 ) -> Result<bool> {
@@ -92,107 +88,9 @@ pub async fn restart(
         delivery.map(DeliveryId::as_uuid),
         i32::from(DeliveryStatus::Pending),
     )
-    .execute(db)
+    .execute(tx)
     .await?;
     Ok(updated.rows_affected() > 0)
-}
-
-/// A delivery that is leased to this dispatcher, with all that is needed to send it.
-pub struct ClaimedDelivery {
-    pub id: DeliveryId,
-    pub webhook_id: WebhookId,
-    pub url: String,
-    pub secret: Vec<u8>,
-    pub body: String,
-    pub earlier_attempts: i32,
-    leased_until: DateTime<Utc>,
-}
-
-/// Leases a few due deliveries of each webhook that is not `busy`, so that a dead receiver holds up
-/// no other.
-pub async fn claim_due(db: &PgPool, busy: &[WebhookId]) -> Result<Vec<ClaimedDelivery>> {
-    let claimed = sqlx::query_as!(
-        ClaimedDelivery,
-        r#"UPDATE ingest.deliveries
-           SET next_attempt_at = now() + $2::interval
-           FROM ingest.webhooks
-           WHERE webhooks.id = deliveries.webhook_id
-             AND deliveries.id = ANY(ARRAY(
-                 SELECT due.id
-                 FROM ingest.webhooks AS idle, LATERAL (
-                     SELECT id
-                     FROM ingest.deliveries
-                     WHERE webhook_id = idle.id AND next_attempt_at <= now()
-                     ORDER BY next_attempt_at
-                     LIMIT 8
-                     FOR NO KEY UPDATE SKIP LOCKED
-                 ) AS due
-                 WHERE idle.id <> ALL($1)
-             ))
-           RETURNING deliveries.id,
-                     deliveries.webhook_id,
-                     webhooks.url,
-                     webhooks.secret,
-                     deliveries.body,
-                     deliveries.attempts AS earlier_attempts,
-                     deliveries.next_attempt_at AS "leased_until!""#,
-        busy as &[WebhookId],
-        LEASE as TimeDelta,
-    )
-    .fetch_all(db)
-    .await?;
-    Ok(claimed)
-}
-
-/// How an attempt ended, and what follows it.
-#[derive(Debug, PartialEq)]
-pub enum AttemptOutcome {
-    Delivered,
-    /// The attempt failed, and the next is due after `delay`.
-    Retry {
-        error: String,
-        delay: TimeDelta,
-    },
-    /// The attempt failed, and was the last.
-    Failed {
-        error: String,
-    },
-}
-
-/// Records how an attempt ended, unless the delivery was restarted or taken over meanwhile.
-pub async fn record_attempt(
-    db: &PgPool,
-    delivery: &ClaimedDelivery,
-    outcome: AttemptOutcome,
-) -> Result<()> {
-    let status = match outcome {
-        AttemptOutcome::Delivered => DeliveryStatus::Delivered,
-        AttemptOutcome::Retry { .. } => DeliveryStatus::Pending,
-        AttemptOutcome::Failed { .. } => DeliveryStatus::Failed,
-    };
-    let (error, retry_delay) = match outcome {
-        AttemptOutcome::Delivered => (None, None),
-        AttemptOutcome::Retry { error, delay } => (Some(error), Some(delay)),
-        AttemptOutcome::Failed { error } => (Some(error), None),
-    };
-
-    // With no delay, `next_attempt_at` becomes null, which takes the delivery off the queue.
-    sqlx::query!(
-        "UPDATE ingest.deliveries
-         SET status = $3,
-             attempts = attempts + 1,
-             last_error = $4,
-             next_attempt_at = now() + $5::interval
-         WHERE id = $1 AND next_attempt_at = $2",
-        delivery.id.as_uuid(),
-        delivery.leased_until,
-        i32::from(status),
-        error,
-        retry_delay as Option<TimeDelta>,
-    )
-    .execute(db)
-    .await?;
-    Ok(())
 }
 
 /// Deletes some old deliveries that are finished, and returns how many.

@@ -1,4 +1,5 @@
 //! The SQL of webhooks.
 
+pub mod attempts;
 pub mod deliveries;
 pub mod subscriptions;
