@@ -4,14 +4,17 @@ use std::{net::IpAddr, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, header::AUTHORIZATION};
+use http::{HeaderMap, HeaderName, HeaderValue, header::AUTHORIZATION};
 use muster_common::{
     Error, Result,
     client::{self, Peer},
+    error::HEADER_TOO_LARGE,
     grpc::{self, headers},
+    load::Sender,
 };
 use muster_proto::{contract::Method, faults::Faults};
 use prost::Message;
+use tonic::Code;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 /// The client's headers that a service gets to see.
@@ -19,6 +22,9 @@ const FORWARDED_HEADERS: [HeaderName; 2] = [
     AUTHORIZATION,
     HeaderName::from_static(headers::IDEMPOTENCY_KEY),
 ];
+/// All clients share one connection to a service, which a header that is too large would break.
+const MAX_FORWARDED_BYTES: usize = 4096;
+const YES: HeaderValue = HeaderValue::from_static("1");
 /// Room for every header of a call, so that the map never grows.
 const METADATA_CAPACITY: usize = 10;
 /// The gateway waits this much longer than a service's own deadline, so that the service's answer
@@ -41,11 +47,29 @@ pub(crate) struct Caller<'a> {
     pub address: IpAddr,
 }
 
+impl Caller<'_> {
+    pub fn sender(&self) -> Sender {
+        Sender::new(self.address, self.headers)
+    }
+}
+
 /// A client's request, ready for gRPC.
 pub(crate) struct EncodedRequest {
     pub message: Vec<u8>,
     /// What could not be encoded. The service adds the faults that it finds, and refuses once.
     pub faults: Faults,
+    /// A preflight has counted it against the rate limit.
+    pub is_counted: bool,
+}
+
+impl EncodedRequest {
+    pub fn new(message: Vec<u8>, faults: Faults) -> Self {
+        EncodedRequest {
+            message,
+            faults,
+            is_counted: false,
+        }
+    }
 }
 
 pub(crate) struct EncodedReply {
@@ -62,14 +86,28 @@ impl Backends {
         caller: Caller<'_>,
     ) -> Result<EncodedReply> {
         let peer = self.peer_for(method)?;
-        let metadata = metadata(peer, caller, &request.faults)?;
-        let deadline = grpc::deadline(method) + DEADLINE_MARGIN;
+        let mut metadata = metadata(peer, caller, &request.faults)?;
+        if request.is_counted {
+            metadata.insert(headers::COUNTED, YES);
+        }
+        send(peer, method, metadata, &request.message).await
+    }
 
-        let (metadata, message) = peer
-            .call_encoded(&method.path, metadata, &request.message, deadline)
-            .await
-            .map_err(|status| Error::from_status(peer.name(), &status))?;
-        Ok(EncodedReply { metadata, message })
+    /// Has the service check the client's key, role and rate limit, and do nothing else.
+    pub(crate) async fn preflight(
+        &self,
+        method: &'static Method,
+        caller: Caller<'_>,
+    ) -> Result<()> {
+        // An older service does not know the header. It passes the gate, and refuses for the fault.
+        let peer = self.peer_for(method)?;
+        let mut metadata = metadata(peer, caller, &Faults::one("", "is only a preflight"))?;
+        metadata.insert(headers::PREFLIGHT, YES);
+
+        match send(peer, method, metadata, &[]).await {
+            Err(error) if error.code != Code::InvalidArgument => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Checks that ingest answers. A replica that is leaving still serves, so any answer will do.
@@ -95,13 +133,36 @@ impl Backends {
     }
 }
 
+async fn send(
+    peer: &Peer,
+    method: &'static Method,
+    metadata: HeaderMap,
+    message: &[u8],
+) -> Result<EncodedReply> {
+    let deadline = grpc::deadline(method) + DEADLINE_MARGIN;
+    let (metadata, message) = peer
+        .call_encoded(&method.path, metadata, message, deadline)
+        .await
+        .map_err(|status| Error::from_status(peer.name(), &status))?;
+    Ok(EncodedReply { metadata, message })
+}
+
 /// The caller's key, and what the gateway vouches for: the caller's address and the faults.
 fn metadata(peer: &Peer, caller: Caller<'_>, faults: &Faults) -> Result<HeaderMap> {
     let mut metadata = HeaderMap::with_capacity(METADATA_CAPACITY);
     for name in FORWARDED_HEADERS {
-        if let Some(value) = caller.headers.get(&name) {
-            metadata.insert(name, value.clone());
+        let Some(value) = caller.headers.get(&name) else {
+            continue;
+        };
+        if value.len() > MAX_FORWARDED_BYTES {
+            let message = format!("{name} is over {MAX_FORWARDED_BYTES} bytes");
+            return Err(Error::new(
+                Code::ResourceExhausted,
+                HEADER_TOO_LARGE,
+                message,
+            ));
         }
+        metadata.insert(name, value.clone());
     }
 
     metadata.insert(headers::GATEWAY, peer.credential());

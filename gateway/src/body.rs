@@ -9,7 +9,7 @@ use http::{HeaderMap, header::CONTENT_ENCODING};
 use http_body_util::BodyExt;
 use muster_common::{
     Error, Result,
-    load::{BodyBudget, Load},
+    load::{BodyBudget, Load, Sender},
 };
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -18,44 +18,69 @@ const GUNZIP_CHUNK_BYTES: u64 = 64 << 10;
 /// How long the rest of a refused body is read for.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Reads a body whole and decompresses it. `limit` applies before and after decompression.
-///
-/// Keep the budget for as long as the bytes, or anything made from them, are held.
-pub async fn read<'a>(
+/// A body as it was sent. Keep it for as long as anything that was made from it.
+pub struct Received<'a> {
+    bytes: Bytes,
+    budget: BodyBudget<'a>,
+    limit: usize,
+}
+
+/// Reads a body whole. `limit` applies before and after decompression.
+pub async fn receive<'a>(
     load: &'a Load,
-    headers: &HeaderMap,
+    sender: &Sender,
     mut body: Body,
     limit: usize,
-) -> Result<(Bytes, BodyBudget<'a>)> {
-    let (bytes, mut budget) = match load.read(&mut body, limit).await {
-        Ok(read) => read,
+) -> Result<Received<'a>> {
+    match load.read(sender, &mut body, limit).await {
+        Ok((bytes, budget)) => Ok(Received {
+            bytes,
+            budget,
+            limit,
+        }),
         Err(error) => {
             drain(body).await;
-            return Err(error);
+            Err(error)
         }
-    };
+    }
+}
 
-    // No JSON text begins with gzip's magic number, so the header is not needed.
-    if bytes.starts_with(&GZIP_MAGIC) {
-        let plain = gunzip(&bytes, limit, |len| load.hold(&mut budget, len))?;
-        return Ok((plain, budget));
+impl Received<'_> {
+    /// No JSON text begins with gzip's magic number, so the header is not needed.
+    pub fn is_gzip(&self) -> bool {
+        self.bytes.starts_with(&GZIP_MAGIC)
     }
 
-    if let Some(encoding) = headers.get(CONTENT_ENCODING)
-        && !encoding
-            .as_bytes()
-            .trim_ascii()
-            .eq_ignore_ascii_case(b"identity")
-    {
-        let problem = "can only be gzip, with a body that is gzip";
-        return Err(Error::invalid("Content-Encoding", problem));
+    /// The most that the body can come to once it is decompressed.
+    pub fn max_plain_bytes(&self) -> usize {
+        if self.is_gzip() {
+            self.limit
+        } else {
+            self.bytes.len()
+        }
     }
-    Ok((bytes, budget))
+
+    pub fn decompress(&mut self, headers: &HeaderMap) -> Result<Bytes> {
+        if self.is_gzip() {
+            return gunzip(&self.bytes, self.limit, |len| self.budget.cover(len));
+        }
+
+        if let Some(encoding) = headers.get(CONTENT_ENCODING)
+            && !encoding
+                .as_bytes()
+                .trim_ascii()
+                .eq_ignore_ascii_case(b"identity")
+        {
+            let problem = "can only be gzip, with a body that is gzip";
+            return Err(Error::invalid("Content-Encoding", problem));
+        }
+        Ok(self.bytes.clone())
+    }
 }
 
 /// Discards the rest of a body. Otherwise a client that is still sending would see a reset
 /// connection instead of our answer.
-async fn drain(mut body: Body) {
+pub async fn drain(mut body: Body) {
     let discard = async { while let Some(Ok(_)) = body.frame().await {} };
     let _ = tokio::time::timeout(DRAIN_TIMEOUT, discard).await;
 }
@@ -129,7 +154,7 @@ mod tests {
         encoder.finish().unwrap()
     }
 
-    async fn receive(sent: Vec<u8>, encoding: Option<&str>) -> Result<Bytes> {
+    async fn received(sent: Vec<u8>, encoding: Option<&str>) -> Result<Bytes> {
         let load = Load::new(Capacity {
             max_in_flight: 1,
             read_timeout: Duration::from_secs(60),
@@ -139,20 +164,21 @@ mod tests {
             headers.insert(CONTENT_ENCODING, encoding.parse().unwrap());
         }
 
-        let (bytes, _budget) = read(&load, &headers, sent.into(), LIMIT).await?;
-        Ok(bytes)
+        let sender = Sender::new([127, 0, 0, 1].into(), &headers);
+        let mut body = receive(&load, &sender, sent.into(), LIMIT).await?;
+        body.decompress(&headers)
     }
 
     #[tokio::test]
     async fn gzip_is_decompressed_without_a_header() {
-        assert_eq!(receive(gzip(b"{}"), None).await.unwrap(), "{}");
+        assert_eq!(received(gzip(b"{}"), None).await.unwrap(), "{}");
     }
 
     #[tokio::test]
     async fn the_limit_applies_after_decompression() {
-        assert!(receive(gzip(&[b' '; LIMIT]), None).await.is_ok());
+        assert!(received(gzip(&[b' '; LIMIT]), None).await.is_ok());
 
-        let error = receive(gzip(&[b' '; LIMIT + 1]), None).await.unwrap_err();
+        let error = received(gzip(&[b' '; LIMIT + 1]), None).await.unwrap_err();
         assert_eq!(error.reason, PAYLOAD_TOO_LARGE);
     }
 
@@ -161,7 +187,7 @@ mod tests {
         let mut sent = gzip(b"{}");
         sent.pop();
 
-        let error = receive(sent, None).await.unwrap_err();
+        let error = received(sent, None).await.unwrap_err();
         assert_eq!(
             error.message,
             "the request is gzip that is damaged or cut short"
@@ -170,10 +196,10 @@ mod tests {
 
     #[tokio::test]
     async fn a_plain_body_can_declare_no_encoding_but_identity() {
-        assert!(receive(b"{}".into(), Some(" Identity")).await.is_ok());
+        assert!(received(b"{}".into(), Some(" Identity")).await.is_ok());
 
         for encoding in ["gzip", "br"] {
-            let error = receive(b"{}".into(), Some(encoding)).await.unwrap_err();
+            let error = received(b"{}".into(), Some(encoding)).await.unwrap_err();
             assert_eq!(error.fields[0].path, "Content-Encoding");
         }
     }

@@ -1,11 +1,9 @@
-//! Where a request comes from: its address, the host that it asked for, and the page that sent it.
+//! Where a request comes from: its address, and the host that it asked for.
 
 use std::net::{IpAddr, SocketAddr};
 
 use http::{HeaderMap, HeaderValue, header};
 use ipnet::IpNet;
-use muster_common::{Error, Result};
-use tonic::Code;
 
 /// The nearest address that is not one of our own proxies. Whatever `X-Forwarded-For` lists beyond
 /// it is only the client's own word.
@@ -44,28 +42,6 @@ pub fn requested_host(headers: &HeaderMap) -> &str {
         Some(Ok(host)) if host.chars().all(is_usual) => host,
         _ => "localhost",
     }
-}
-
-/// Refuses a request from a page of another origin. Any content type is read as JSON, so without
-/// this check a web page could post to a server on its visitor's network.
-pub fn require_same_origin(headers: &HeaderMap) -> Result<()> {
-    let Some(origin) = headers.get(header::ORIGIN) else {
-        return Ok(());
-    };
-
-    if let Ok(origin) = origin.to_str()
-        && let Some((_scheme, authority)) = origin.split_once("://")
-        && let Some(host) = headers.get(header::HOST)
-        && authority.as_bytes().eq_ignore_ascii_case(host.as_bytes())
-    {
-        return Ok(());
-    }
-
-    Err(Error::new(
-        Code::PermissionDenied,
-        "cross_origin",
-        "requests from pages of another origin are refused",
-    ))
 }
 
 #[cfg(test)]
@@ -114,25 +90,5 @@ mod tests {
         );
         assert_eq!(requested_host(&headers(&[("host", "a;b")])), "localhost");
         assert_eq!(requested_host(&headers(&[])), "localhost");
-    }
-
-    #[test]
-    fn an_origin_must_name_the_requested_host_and_port() {
-        let from = |origin| {
-            require_same_origin(&headers(&[
-                ("host", "muster.test:8080"),
-                ("origin", origin),
-            ]))
-        };
-
-        assert!(from("https://Muster.test:8080").is_ok());
-        assert!(from("http://muster.test").is_err());
-        assert!(from("http://other.test:8080").is_err());
-        assert!(from("null").is_err());
-    }
-
-    #[test]
-    fn a_request_with_no_origin_is_allowed() {
-        assert!(require_same_origin(&headers(&[("host", "muster.test")])).is_ok());
     }
 }

@@ -7,7 +7,7 @@ use axum::{
 use http::{HeaderName, HeaderValue, StatusCode, header};
 use muster_common::{
     Error,
-    error::{PAYLOAD_TOO_LARGE, REQUEST_TIMEOUT},
+    error::{HEADER_TOO_LARGE, PAYLOAD_TOO_LARGE, REQUEST_TIMEOUT},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -64,6 +64,7 @@ pub fn http_status(error: &Error) -> StatusCode {
     // These reasons have a status of their own, for which gRPC has no code.
     match &*error.reason {
         PAYLOAD_TOO_LARGE => return StatusCode::PAYLOAD_TOO_LARGE,
+        HEADER_TOO_LARGE => return StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
         REQUEST_TIMEOUT => return StatusCode::REQUEST_TIMEOUT,
         METHOD_NOT_ALLOWED => return StatusCode::METHOD_NOT_ALLOWED,
         _ => {}

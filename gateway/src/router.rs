@@ -23,6 +23,7 @@ pub fn new(gateway: Arc<Gateway>, sign_in_link: Option<SignInLink>) -> Router {
         .merge(docs::routes())
         .merge(dashboard::routes(gateway.clone(), sign_in_link))
         .route("/mcp", any(mcp::handle))
+        .route("/mcp/", any(mcp::handle))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .fallback(no_route)
@@ -30,11 +31,13 @@ pub fn new(gateway: Arc<Gateway>, sign_in_link: Option<SignInLink>) -> Router {
         .with_state(gateway)
 }
 
-/// The gateway is ready when a check-in can be taken, which needs ingest alone.
+/// The gateway is ready when a check-in can be taken, which needs ingest alone. Under `muster up`,
+/// its child processes must be running too.
 async fn ready(State(gateway): State<Arc<Gateway>>) -> Result<&'static str, ApiError> {
     if gateway.stopping.leaving.is_cancelled() {
         return Err(Error::still_unavailable("this gateway").into());
     }
+    gateway.stopping.readiness.require()?;
     gateway.backends.ping_ingest().await?;
     Ok("ok\n")
 }

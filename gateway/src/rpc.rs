@@ -17,8 +17,9 @@ use serde_json::Value;
 use tonic::Code;
 
 use crate::{
-    backends::{Backends, Caller, EncodedRequest},
+    backends::{Caller, EncodedRequest},
     json,
+    state::Gateway,
 };
 
 /// A generated request type, which knows its RPC and the type of its reply.
@@ -74,16 +75,17 @@ rpcs! {
 
 /// Calls an RPC with its generated types. `faults` are those found while `request` was built.
 pub async fn call<R: Rpc>(
-    backends: &Backends,
+    gateway: &Gateway,
     request: R,
     faults: Faults,
     caller: Caller<'_>,
 ) -> Result<R::Reply> {
     let method = R::method()?;
     let call = async {
+        let _place = gateway.admit(method, caller)?;
         let message = request.encode_to_vec();
-        let request = EncodedRequest { message, faults };
-        let reply = backends.call(method, request, caller).await?;
+        let request = EncodedRequest::new(message, faults);
+        let reply = gateway.backends.call(method, request, caller).await?;
         R::Reply::decode(reply.message).map_err(malformed_reply)
     };
 
@@ -94,15 +96,16 @@ pub async fn call<R: Rpc>(
 
 /// Calls any RPC, with its request and its reply in the JSON dialect.
 pub async fn call_json(
-    backends: &Backends,
+    gateway: &Gateway,
     method: &'static Method,
     request: &Value,
     caller: Caller<'_>,
 ) -> Result<Value> {
     let call = async {
+        let _place = gateway.admit(method, caller)?;
         let (message, faults) = json::to_wire(&method.input, &[], &request.to_string());
-        let request = EncodedRequest { message, faults };
-        let reply = backends.call(method, request, caller).await?;
+        let request = EncodedRequest::new(message, faults);
+        let reply = gateway.backends.call(method, request, caller).await?;
         reply_to_value(method, &reply.message)
     };
 

@@ -1,6 +1,11 @@
-//! Accepts a bounded number of connections, with a time limit on sending headers.
+//! Accepts a bounded number of connections, and serves each until it has been idle for too long.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::{Router, extract::ConnectInfo, response::Response};
 use http::{HeaderValue, Request, header};
@@ -10,26 +15,31 @@ use hyper_util::{
     server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
-use muster_common::{
-    BoxError,
-    load::{Capacity, Load},
-    shutdown::Stopping,
-};
+use muster_common::{load::Load, shutdown::Stopping};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
+    time::{interval, sleep},
 };
+use tokio_util::io::InspectReader;
 use tower::ServiceExt;
 
-use crate::{backends::Backends, router, settings::Settings, state::Gateway};
+use crate::{
+    backends::Backends, connections::Connections, origins::Origins, router, settings::Settings,
+    state::Gateway,
+};
 
 /// The connections that may be open for each request that may be in flight.
 const CONNECTIONS_PER_REQUEST: usize = 8;
 /// The limit on connections is never lower than this, however few requests may be in flight.
 const MIN_CONNECTION_LIMIT: usize = 4096;
+/// How many quiet connections are closed when there is no room for a new one.
+const CLOSED_FOR_ROOM: usize = 32;
 /// The most that a connection buffers, which also bounds a request's headers.
 const MAX_BUFFER_BYTES: usize = 64 << 10;
-const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+const WAIT_FOR_ROOM: Duration = Duration::from_millis(10);
 
 /// Serves HTTP until it is told to stop, and then finishes the requests in flight.
 pub async fn serve(
@@ -38,124 +48,132 @@ pub async fn serve(
     backends: Backends,
     stopping: Stopping,
 ) {
+    let listens_on = match listener.local_addr() {
+        Ok(address) => address.ip(),
+        Err(_) => Ipv4Addr::LOCALHOST.into(),
+    };
+    let public_url = settings.public_url;
     let gateway = Gateway {
         backends,
         load: Load::new(settings.capacity),
+        origins: Origins::new(listens_on, public_url.as_deref(), settings.allowed_hosts),
         trusted_proxies: settings.trusted_proxies,
-        public_url: settings.public_url,
+        public_url,
         stopping: stopping.clone(),
     };
-    let router = router::new(Arc::new(gateway), settings.sign_in_link);
 
-    Server::new(router, settings.capacity, stopping)
-        .run(listener)
-        .await;
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new())
+        // This runs from the end of one request to the headers of the next.
+        .header_read_timeout(settings.idle_timeout)
+        .max_buf_size(MAX_BUFFER_BYTES);
+    let max_connections =
+        (settings.capacity.max_in_flight * CONNECTIONS_PER_REQUEST).max(MIN_CONNECTION_LIMIT);
+
+    let server = Server {
+        router: router::new(Arc::new(gateway), settings.sign_in_link),
+        http,
+        read_timeout: settings.capacity.read_timeout,
+        permits: Arc::new(Semaphore::new(max_connections)),
+        connections: Connections::default(),
+        shutdown: GracefulShutdown::new(),
+        stopping,
+    };
+    server.run(listener).await;
 }
 
 struct Server {
     router: Router,
     http: http1::Builder,
-    max_connections: usize,
+    read_timeout: Duration,
     /// One permit for each connection that may still be opened.
     permits: Arc<Semaphore>,
-    connections: GracefulShutdown,
+    connections: Connections,
+    shutdown: GracefulShutdown,
     stopping: Stopping,
 }
 
-struct Connection {
-    stream: TcpStream,
-    peer: SocketAddr,
-    permit: OwnedSemaphorePermit,
-}
-
 impl Server {
-    fn new(router: Router, capacity: Capacity, stopping: Stopping) -> Self {
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new())
-            // This also closes a connection that stays idle for that long.
-            .header_read_timeout(capacity.read_timeout)
-            .max_buf_size(MAX_BUFFER_BYTES);
-
-        let max_connections =
-            (capacity.max_in_flight * CONNECTIONS_PER_REQUEST).max(MIN_CONNECTION_LIMIT);
-
-        Server {
-            router,
-            http,
-            max_connections,
-            permits: Arc::new(Semaphore::new(max_connections)),
-            connections: GracefulShutdown::new(),
-            stopping,
-        }
-    }
-
-    async fn run(self, listener: TcpListener) {
-        let stop = &self.stopping.stop;
-        while let Some(accepted) = stop.run_until_cancelled(self.accept(&listener)).await {
-            match accepted {
-                Ok(connection) => self.spawn(connection),
-                Err(cause) => {
-                    // The likely cause is a lack of file descriptors, so let some connections end.
-                    tracing::warn!(%cause, "cannot accept a connection");
-                    tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
-                }
-            }
-        }
+    async fn run(mut self, listener: TcpListener) {
+        let stop = self.stopping.stop.clone();
+        stop.run_until_cancelled(self.accept_all(&listener)).await;
 
         drop(listener);
-        self.connections.shutdown().await;
+        self.shutdown.shutdown().await;
     }
 
-    /// Waits until there is room for another connection, and then for that connection.
-    async fn accept(&self, listener: &TcpListener) -> Result<Connection, BoxError> {
-        let permit = self.permits.clone().acquire_owned().await?;
-        let (stream, peer) = listener.accept().await?;
-        Ok(Connection {
-            stream,
-            peer,
-            permit,
-        })
+    async fn accept_all(&mut self, listener: &TcpListener) {
+        let mut sweeps = interval(SWEEP_INTERVAL);
+        loop {
+            tokio::select! {
+                accepted = listener.accept() => self.take(accepted).await,
+                _ = sweeps.tick() => self.connections.close_slow(self.read_timeout),
+            }
+        }
     }
 
-    fn spawn(&self, connection: Connection) {
-        let Connection {
-            stream,
-            peer,
-            permit,
-        } = connection;
+    async fn take(&mut self, accepted: io::Result<(TcpStream, SocketAddr)>) {
+        let (stream, peer) = match accepted {
+            Ok(accepted) => accepted,
+            Err(cause) => {
+                // The likely cause is a lack of file descriptors.
+                tracing::warn!(%cause, "cannot accept a connection");
+                return self.make_room().await;
+            }
+        };
+
+        loop {
+            match self.permits.clone().try_acquire_owned() {
+                Ok(permit) => return self.spawn(stream, peer, permit),
+                Err(_) => self.make_room().await,
+            }
+        }
+    }
+
+    async fn make_room(&mut self) {
+        self.connections.make_room(CLOSED_FOR_ROOM);
+        sleep(WAIT_FOR_ROOM).await;
+    }
+
+    fn spawn(&mut self, stream: TcpStream, peer: SocketAddr, permit: OwnedSemaphorePermit) {
         let _ = stream.set_nodelay(true);
+        let connection = self.connections.add(peer.ip());
 
-        let add_peer = move |mut request: Request<Incoming>| {
+        let reading = connection.clone();
+        let stream = InspectReader::new(stream, move |_: &[u8]| reading.received_bytes());
+
+        let beginning = connection.clone();
+        let begin = move |mut request: Request<Incoming>| {
+            beginning.began_request();
             request.extensions_mut().insert(ConnectInfo(peer));
             request
         };
 
-        // Idle connections must not take the last permits, or outlast the server and fail their
-        // next request.
-        let crowded = self.permits.available_permits() < self.max_connections / 2;
         // The service is cloned for each request, and to clone the token itself takes a lock.
         let leaving = Arc::new(self.stopping.leaving.clone());
-        let close_if_needed = move |mut response: Response| {
-            if crowded || leaving.is_cancelled() {
+        let ending = connection.clone();
+        let end = move |mut response: Response| {
+            ending.ended_request();
+            // An idle connection must not outlast the server, and fail its next request.
+            if leaving.is_cancelled() {
                 let close = HeaderValue::from_static("close");
                 response.headers_mut().insert(header::CONNECTION, close);
             }
             response
         };
 
-        let service = self
-            .router
-            .clone()
-            .map_request(add_peer)
-            .map_response(close_if_needed);
+        let service = self.router.clone().map_request(begin).map_response(end);
         let serving = self
             .http
             .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
-        let serving = self.connections.watch(serving);
+        let serving = self.shutdown.watch(serving);
 
         tokio::spawn(async move {
             // A connection that breaks concerns only its client.
-            let _ = serving.await;
+            tokio::select! {
+                _ = serving => {}
+                () = connection.until_told_to_close() => {}
+            }
             drop(permit);
         });
     }

@@ -1,5 +1,7 @@
 //! What the operator tells the gateway.
 
+use std::time::Duration;
+
 use ipnet::IpNet;
 use muster_common::load::Capacity;
 use secrecy::SecretString;
@@ -8,6 +10,10 @@ pub struct Settings {
     /// The proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
     pub capacity: Capacity,
+    /// How long a connection is kept between requests.
+    pub idle_timeout: Duration,
+    /// More names under which a browser may reach the gateway.
+    pub allowed_hosts: Vec<String>,
     /// The address that agents and people use, when it is not the one that requests name.
     pub public_url: Option<String>,
     pub sign_in_link: Option<SignInLink>,

@@ -1,4 +1,4 @@
-//! Rate limits, load shedding and slow callers.
+//! Rate limits.
 
 use muster_test_support::{
     client::{Client, Transport},
@@ -7,10 +7,6 @@ use muster_test_support::{
     fixtures::example_check_in,
 };
 use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-};
 
 const LIMIT: (&str, &str) = ("MUSTER_RATE_LIMIT_PER_MINUTE", "5");
 
@@ -113,38 +109,4 @@ async fn a_limit_of_zero_is_no_limit() {
         statuses(&[&muster.agent().await; 130], "GET /agents/me").await,
         [200; 130]
     );
-}
-
-#[tokio::test]
-async fn a_full_server_refuses_at_once_and_a_slow_sender_is_timed_out() {
-    let muster = Muster::up_with(&[
-        ("MUSTER_MAX_IN_FLIGHT", "1"),
-        ("MUSTER_READ_TIMEOUT_SECONDS", "3"),
-    ])
-    .await;
-
-    let mut slow = TcpStream::connect(&muster.http).await.unwrap();
-    let client = muster.client(Transport::Http);
-    let head = "POST /api/v1/agents HTTP/1.1\r\n\
-                host: muster\r\n\
-                content-length: 100\r\n\
-                expect: 100-continue\r\n\
-                \r\n";
-    slow.write_all(head.as_bytes()).await.unwrap();
-
-    // The server says to continue once it has given the request the only place.
-    slow.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()])
-        .await
-        .unwrap();
-
-    let refusal = client.call("GET /rules", Value::Null).await;
-    refusal.assert_refused(503, "overloaded");
-    assert_eq!(refusal.retry_after(), 1);
-
-    let mut answer = String::new();
-    slow.read_to_string(&mut answer).await.unwrap();
-    assert!(answer.starts_with("HTTP/1.1 408"), "{answer}");
-    assert!(answer.contains("request_timeout"), "{answer}");
-
-    client.get("/rules").await;
 }

@@ -20,6 +20,7 @@ mod commands;
 mod connectors;
 mod dashboard;
 mod docs;
+mod doors;
 mod durability;
 #[cfg(target_os = "linux")]
 mod executor;
@@ -38,7 +39,10 @@ mod mood_batches;
 mod mood_privacy;
 mod overload;
 mod receipts;
+mod runner_faults;
 mod sandbox;
+mod service_faults;
+mod store_faults;
 mod suites;
 mod tasks;
 mod telemetry;

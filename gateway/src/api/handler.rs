@@ -3,6 +3,7 @@
 use std::{pin::pin, sync::Arc};
 
 use axum::{
+    body::{Body, HttpBody},
     extract::{FromRequestParts, RawPathParams, Request},
     response::Response,
 };
@@ -12,11 +13,15 @@ use muster_proto::{contract::Method, faults::Faults};
 
 use crate::{
     backends::{Caller, EncodedRequest},
-    body, caller, json,
+    body::{self, Received},
+    json,
     reply::{self, ApiError},
     rpc,
     state::Gateway,
 };
+
+/// A larger body is not read until its sender has been let in.
+const MAX_UNCHECKED_BYTES: u64 = 32 << 10;
 
 /// A larger body takes so long to transcode that other tasks must first leave the thread.
 const MAX_NON_BLOCKING_BYTES: usize = 256 << 10;
@@ -33,30 +38,65 @@ pub async fn handle(
 }
 
 async fn forward(gateway: &Gateway, method: &'static Method, request: Request) -> Result<Response> {
-    let _permit = gateway.load.admit()?;
     let (mut parts, body) = request.into_parts();
-    caller::require_same_origin(&parts.headers)?;
-    let address = gateway.client_address(&parts)?;
-
+    gateway.origins.check(&parts.headers)?;
     let params = url_params(&mut parts).await?;
-    let limit = method.max_request_bytes();
-    let (body, _budget) = body::read(&gateway.load, &parts.headers, body, limit).await?;
-
-    let request = if body.len() > MAX_NON_BLOCKING_BYTES {
-        tokio::task::block_in_place(|| encode(method, &parts.method, &params, &body))
-    } else {
-        encode(method, &parts.method, &params, &body)
-    };
-
     let caller = Caller {
         headers: &parts.headers,
-        address,
+        address: gateway.client_address(&parts)?,
     };
+
+    let (mut received, is_counted) = receive(gateway, method, caller, body).await?;
+    let _place = gateway.admit(method, caller)?;
+
+    let is_slow = received.max_plain_bytes() > MAX_NON_BLOCKING_BYTES;
+    let mut transcode = || -> Result<EncodedRequest> {
+        let plain = received.decompress(&parts.headers)?;
+        Ok(encode(method, &parts.method, &params, &plain))
+    };
+    let mut request = if is_slow {
+        tokio::task::block_in_place(transcode)?
+    } else {
+        transcode()?
+    };
+
+    request.is_counted = is_counted;
     let reply = gateway.backends.call(method, request, caller).await?;
 
     let status = success_status(method, &reply.metadata);
     let body = rpc::reply_to_json(method, &reply.message)?;
     Ok(reply::json(status, body))
+}
+
+/// Reads the body. For one that would be costly, the service first checks the key and the rate
+/// limit; the flag says whether it has.
+async fn receive<'a>(
+    gateway: &'a Gateway,
+    method: &'static Method,
+    caller: Caller<'_>,
+    body: Body,
+) -> Result<(Received<'a>, bool)> {
+    let sender = caller.sender();
+    let preflight = async || {
+        let _place = gateway.load.admit(&sender)?;
+        gateway.backends.preflight(method, caller).await
+    };
+
+    let declared = body.size_hint().exact();
+    let may_be_long = declared.is_none_or(|bytes| bytes > MAX_UNCHECKED_BYTES);
+    if may_be_long && let Err(refusal) = preflight().await {
+        body::drain(body).await;
+        return Err(refusal);
+    }
+
+    let limit = method.max_request_bytes();
+    let received = body::receive(&gateway.load, &sender, body, limit).await?;
+    if received.is_gzip() && !may_be_long {
+        preflight().await?;
+    }
+
+    let is_counted = may_be_long || received.is_gzip();
+    Ok((received, is_counted))
 }
 
 /// The fields that the URL gives: its path's parameters, then its query's.
@@ -93,16 +133,13 @@ fn encode(
     }
 
     let (message, faults) = json::to_wire(&method.input, params, &text);
-    EncodedRequest { message, faults }
+    EncodedRequest::new(message, faults)
 }
 
 /// A request that holds nothing but its fault. It still goes to the service, whose gate checks the
 /// key and the rate limit before it refuses.
 fn unreadable(problem: &str) -> EncodedRequest {
-    EncodedRequest {
-        message: Vec::new(),
-        faults: Faults::one("", problem),
-    }
+    EncodedRequest::new(Vec::new(), Faults::one("", problem))
 }
 
 /// The status that the service chose for this reply, or else the one that the RPC declares.

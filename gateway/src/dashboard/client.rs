@@ -45,7 +45,6 @@ impl Client {
             address: self.address,
         };
 
-        let _permit = self.gateway.load.admit()?;
-        rpc::call(&self.gateway.backends, request, faults, caller).await
+        rpc::call(&self.gateway, request, faults, caller).await
     }
 }

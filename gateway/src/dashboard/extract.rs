@@ -8,11 +8,11 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{HeaderValue, Method, header::CONTENT_TYPE, request::Parts};
-use muster_common::{Error, Result};
+use muster_common::{Error, Result, load::Sender};
 use serde::de::DeserializeOwned;
 
 use super::{problem::Problem, state::Dashboard};
-use crate::{body, caller};
+use crate::body;
 
 const MAX_FORM_BYTES: usize = 64 << 10;
 
@@ -40,11 +40,12 @@ impl FromRequest<Arc<Dashboard>> for PostedForm {
     /// Reads the body as the API does: within the limits on load, size and time.
     async fn from_request(request: Request, dashboard: &Arc<Dashboard>) -> Result<Self, Problem> {
         let (parts, body) = request.into_parts();
-        caller::require_same_origin(&parts.headers)?;
+        let gateway = &dashboard.gateway;
+        gateway.origins.check(&parts.headers)?;
 
-        let load = &dashboard.gateway.load;
-        let _permit = load.admit()?;
-        let (body, _budget) = body::read(load, &parts.headers, body, MAX_FORM_BYTES).await?;
+        let sender = Sender::new(gateway.client_address(&parts)?, &parts.headers);
+        let mut received = body::receive(&gateway.load, &sender, body, MAX_FORM_BYTES).await?;
+        let body = received.decompress(&parts.headers)?;
         Ok(PostedForm { parts, body })
     }
 }

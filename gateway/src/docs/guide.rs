@@ -25,7 +25,7 @@ pub async fn show(State(gateway): State<Arc<Gateway>>, parts: Parts) -> Result<M
         address: gateway.client_address(&parts)?,
     };
     let request = GetMoodPolicyRequest {};
-    let policy = rpc::call(&gateway.backends, request, Faults::default(), anonymous).await?;
+    let policy = rpc::call(&gateway, request, Faults::default(), anonymous).await?;
 
     Ok(Markdown(render(&policy, &gateway.base_url(&parts.headers))))
 }

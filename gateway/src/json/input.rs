@@ -17,6 +17,9 @@ use super::{
 /// Enough for most nested messages to be encoded without growing their buffer.
 const NESTED_CAPACITY: usize = 256;
 
+/// A list or a map that is this far past its limit is refused here, without being encoded.
+const MAX_EXCESS_ENTRIES: usize = 100;
+
 /// Encodes what can be encoded of a request, and lists what cannot.
 ///
 /// `params` are further fields, given as text by the URL.
@@ -160,6 +163,10 @@ impl Encoder {
     }
 
     fn list(&mut self, field: &Field, elements: &[&RawValue], at: &Path<'_>) {
+        if self.refuses_length(field, elements.len(), at) {
+            return;
+        }
+
         for (index, element) in elements.iter().enumerate() {
             let len_before = self.out.len();
             self.value(field, field.number, Node::open(element), &at.index(index));
@@ -172,6 +179,10 @@ impl Encoder {
     }
 
     fn map(&mut self, field: &Field, entries: &[Entry<'_>], at: &Path<'_>) {
+        if self.refuses_length(field, entries.len(), at) {
+            return;
+        }
+
         let mut seen = HashSet::new();
         for Entry { key, value } in entries {
             if !seen.insert(key) {
@@ -189,6 +200,19 @@ impl Encoder {
                 encoder.value(field, map_entry::VALUE_TAG, node, &at.field(key));
             });
         }
+    }
+
+    fn refuses_length(&mut self, field: &Field, len: usize, at: &Path<'_>) -> bool {
+        let Some(max) = field.limits.max_items else {
+            return false;
+        };
+
+        let is_far_too_long = len > max as usize + MAX_EXCESS_ENTRIES;
+        if is_far_too_long {
+            let problem = format_args!("must have at most {max} entries, not {len}");
+            self.faults.add(at, problem);
+        }
+        is_far_too_long
     }
 
     /// Writes one value of the field's kind, under the field number `tag`.

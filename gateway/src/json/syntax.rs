@@ -11,6 +11,8 @@ use serde::{
 use serde_json::value::RawValue;
 
 const MAX_DEPTH: usize = 32;
+/// The most entries of one list or object. An entry of two bytes takes many more once it is opened.
+const MAX_ENTRIES: usize = 300_000;
 /// How much of a number an error message repeats.
 const MAX_QUOTED_NUMBER_CHARS: usize = 40;
 
@@ -103,10 +105,11 @@ fn hint(text: &str, error: &serde_json::Error) -> Option<&'static str> {
     }
 }
 
-/// Limits the nesting and replaces the [`NOT_FINITE_WORDS`], in one pass. It copies the text only
-/// if there is such a word.
+/// Limits the nesting and the entries, and replaces the [`NOT_FINITE_WORDS`], in one pass. It
+/// copies the text only if there is such a word.
 fn prescan(text: &str) -> Result<Cow<'_, str>, String> {
     let mut depth = 0;
+    let mut commas_at_depth = [0; MAX_DEPTH + 1];
     let mut in_string = false;
     // `patched` stands for the text up to `patched_until`.
     let mut patched = String::new();
@@ -122,8 +125,18 @@ fn prescan(text: &str) -> Result<Cow<'_, str>, String> {
             b'[' | b'{' if depth == MAX_DEPTH => {
                 return Err(format!("is nested more than {MAX_DEPTH} levels deep"));
             }
-            b'[' | b'{' => depth += 1,
+            b'[' | b'{' => {
+                depth += 1;
+                commas_at_depth[depth] = 0;
+            }
             b']' | b'}' => depth = depth.saturating_sub(1),
+
+            b',' if commas_at_depth[depth] + 1 == MAX_ENTRIES => {
+                return Err(format!(
+                    "has a list or an object of more than {MAX_ENTRIES} entries; send it in parts"
+                ));
+            }
+            b',' => commas_at_depth[depth] += 1,
 
             b'N' | b'I' | b'-' if position >= patched_until => {
                 if let Some(word) = leading_not_finite_word(&text[position..]) {

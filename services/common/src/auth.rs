@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use http::HeaderMap;
 use muster_proto::ingest::v1::{
     AuthenticateRequest, DescribeActorRequest, DescribeActorResponse,
     key_service_client::KeyServiceClient,
@@ -28,6 +29,16 @@ pub type KeyHash = [u8; 32];
 /// Keys are long and random, so a fast hash is enough to make a stolen table useless.
 pub fn hash(key: &str) -> KeyHash {
     Sha256::digest(key).into()
+}
+
+/// The hash of the key in a header. Comparing hashes takes a time that says nothing about the key.
+pub fn bearer_hash(headers: &HeaderMap, name: &str) -> Option<KeyHash> {
+    let value = headers.get(name)?.to_str().ok()?;
+    let (scheme, key) = value.trim().split_once(' ')?;
+    if !scheme.eq_ignore_ascii_case("bearer") {
+        return None;
+    }
+    Some(hash(key.trim()))
 }
 
 /// A new key: 256 random bits, after a prefix that tells people and secret scanners what it is.

@@ -11,10 +11,14 @@ use crate::telemetry::{self, metrics};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 pub const PAYLOAD_TOO_LARGE: &str = "payload_too_large";
+pub const HEADER_TOO_LARGE: &str = "header_too_large";
 pub const REQUEST_TIMEOUT: &str = "request_timeout";
 
 /// How long a caller is asked to wait when the server is busy or a dependency is away.
 const RETRY_SOON: Duration = Duration::from_secs(1);
+
+/// A message travels in a header, and one that quotes a caller must not break the connection.
+const MAX_MESSAGE_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{reason}: {message}")]
@@ -175,7 +179,8 @@ impl From<Error> for Status {
         if error.retry_after.is_some() {
             details.set_retry_info(error.retry_after);
         }
-        Status::with_error_details(error.code, error.message, details)
+        let end = error.message.floor_char_boundary(MAX_MESSAGE_BYTES);
+        Status::with_error_details(error.code, &error.message[..end], details)
     }
 }
 

@@ -15,6 +15,7 @@ struct Excess {
 #[tokio::test]
 async fn input_past_each_limit_in_the_contract_is_refused_by_name() {
     let muster = Muster::up().await;
+    muster.cap_memory();
     let mut tried = 0;
     let mut missed = Vec::new();
 

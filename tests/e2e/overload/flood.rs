@@ -15,6 +15,9 @@ use muster_test_support::{
 
 const CHECK_IN: &str = "POST /agents/me/checkins";
 
+/// Two thirds of sixteen places.
+const SHARE_OF_A_KEY: usize = 11;
+
 /// Half of these go over HTTP, and then half over gRPC.
 const FLOOD_REQUESTS: usize = 4000;
 const FLOOD_CONCURRENCY: usize = 200;
@@ -35,9 +38,9 @@ async fn a_flood_on_a_stuck_database_is_refused_quickly_in_bounded_memory() {
     let lock = sqlx::raw_sql("LOCK ingest.states");
     lock.execute(&mut *blocker).await.unwrap();
 
-    // Whichever request finds a free place keeps it, so the one of seventeen that comes back
-    // shows that none is left.
-    let mut pending: FuturesUnordered<_> = (0..17)
+    // Whichever request finds a free place keeps it, so the one that comes back shows that the
+    // key has had its share.
+    let mut pending: FuturesUnordered<_> = (0..=SHARE_OF_A_KEY)
         .map(|_| agent.call(CHECK_IN, example_check_in()))
         .collect();
     let first_back = pending.next().await.unwrap();
@@ -70,7 +73,7 @@ async fn a_flood_on_a_stuck_database_is_refused_quickly_in_bounded_memory() {
     }
 
     let events = agent.list_all("/agents/me/history", "events").await;
-    assert_eq!(events.len(), 17);
+    assert_eq!(events.len(), 1 + SHARE_OF_A_KEY);
 }
 
 async fn assert_flood_is_refused_quickly(agent: &Client) {

@@ -19,6 +19,7 @@ mod grpc;
 pub mod http;
 pub mod json;
 pub mod metrics;
+pub mod misbehaving;
 pub mod mock_server;
 pub mod mood;
 pub mod process;

@@ -6,6 +6,7 @@ use bytes::Bytes;
 pub const HEADER_BYTES: usize = 5;
 
 const UNCOMPRESSED: u8 = 0;
+pub const COMPRESSED: u8 = 1;
 
 /// Frames a message, unless it is too long for a frame.
 pub fn wrap(message: &[u8]) -> Option<Bytes> {

@@ -1,7 +1,7 @@
 //! Calls from one service to another, balanced over its replicas.
 
 mod channel;
-pub(crate) mod frame;
+pub mod frame;
 mod peer;
 mod replica;
 mod target;

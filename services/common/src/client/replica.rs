@@ -14,7 +14,7 @@ use tokio::{
 use tokio_rustls::TlsConnector;
 
 use super::{frame, target::Target};
-use crate::box_error::BoxError;
+use crate::{box_error::BoxError, grpc::headers};
 
 pub const MAX_REPLY_BYTES: usize = 64 * 1024 * 1024;
 
@@ -98,6 +98,7 @@ async fn handshake(
 ) -> hyper::Result<SendRequest<Full<Bytes>>> {
     let (sender, connection) = Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
+        .max_header_list_size(headers::MAX_LIST_BYTES)
         .keep_alive_interval(KEEP_ALIVE_INTERVAL)
         .keep_alive_timeout(KEEP_ALIVE_TIMEOUT)
         .keep_alive_while_idle(true)

@@ -10,13 +10,11 @@ use std::{
     task::{Context, Poll},
 };
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response, request::Parts};
 use http_body_util::Full;
-use muster_proto::{
-    contract::{self, Method},
-    wire,
-};
+use muster_proto::contract::{self, Method};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 use tonic::{Code, Status, body::Body, service::Routes, transport::server::TcpConnectInfo};
@@ -27,20 +25,21 @@ use super::{
     deadline::deadline,
     headers,
     limiter::Limiter,
+    message,
     roles::{Credential, authorize},
 };
 use crate::{
-    auth::{self, KeyCache, KeyDirectory, KeyHash},
+    auth::{self, KeyCache, KeyDirectory, KeyHash, Role, bearer_hash},
     client::frame,
     error::{Error, Result},
-    load::{Capacity, Load},
+    load::{Capacity, Load, Sender, Share},
     telemetry::RequestTrace,
 };
 
 const AUTHORIZATION: &str = "authorization";
 
-/// Once it is decoded, a message may take this many times its method's limit in memory.
-const MAX_DECODED_GROWTH: usize = 16;
+const UNDECODABLE: &str = "is not valid protobuf for this method: \
+                           a text is not UTF-8, a field has the wrong type, or it nests too deeply";
 
 pub struct Gate {
     service_key: KeyHash,
@@ -84,25 +83,33 @@ impl Gate {
         let (mut parts, body) = request.into_parts();
         let from_service = self.is_service(method, &parts.headers);
 
-        // A service's call is part of work that was admitted already, which shedding would waste.
-        let _place = if from_service {
-            None
-        } else {
-            Some(self.load.admit()?)
-        };
-
         let mut caller = Caller {
             actor: None,
             address: self.client_address(&parts),
         };
+        let sender = Sender::new(caller.address, &parts.headers);
+
         if !from_service && !method.rules.by_token {
-            self.check_key(method, &parts.headers, &mut caller).await?;
+            let _place = self.load.admit(&sender)?;
+            self.check_key(method, &parts.headers, &sender, &mut caller)
+                .await?;
+        }
+        if self.is_vouched(&parts.headers, headers::PREFLIGHT) {
+            return Ok(empty_reply());
         }
         parts.extensions.insert(caller);
 
         let limit = method.max_request_bytes() + frame::HEADER_BYTES;
-        let (body, _budget) = self.load.read(body, limit).await?;
-        check_message(method, &body)?;
+        let (body, _budget) = self.load.read(&sender, body, limit).await?;
+
+        // A service's call is part of work that was admitted already, which shedding would waste.
+        let _place = if from_service {
+            None
+        } else {
+            let share = share_of_long_polls(&caller);
+            Some(self.load.admit_call(method, &sender, share)?)
+        };
+        message::check(method, &body)?;
 
         let request = Request::from_parts(parts, Body::new(Full::new(body)));
         let Ok(response) = routes.oneshot(request).await;
@@ -111,6 +118,9 @@ impl Gate {
         if method.rules.by_token && status_code(&response) != Code::Ok {
             self.limiter.count(&caller).await?;
         }
+        if could_not_be_decoded(&response) {
+            return Err(Error::invalid("", UNDECODABLE));
+        }
         Ok(response)
     }
 
@@ -118,17 +128,20 @@ impl Gate {
     async fn check_key(
         &self,
         method: &Method,
-        headers: &HeaderMap,
+        sent: &HeaderMap,
+        sender: &Sender,
         caller: &mut Caller,
     ) -> Result<()> {
-        if let Some(hash) = bearer_hash(headers, AUTHORIZATION) {
+        if let Some(hash) = sender.key() {
             caller.actor = self.keys.find(hash, &*self.directory).await?;
         }
-        self.limiter.count(caller).await?;
+        if !self.is_vouched(sent, headers::COUNTED) {
+            self.limiter.count(caller).await?;
+        }
 
         let credential = match caller.actor {
             Some(actor) => Credential::Valid(actor.role),
-            None if headers.contains_key(AUTHORIZATION) => Credential::Invalid,
+            None if sent.contains_key(AUTHORIZATION) => Credential::Invalid,
             None => Credential::Absent,
         };
         authorize(&method.rules, credential)
@@ -144,9 +157,13 @@ impl Gate {
             .unwrap_or(Ipv4Addr::UNSPECIFIED.into())
     }
 
-    /// The address that the gateway vouches for. Anyone else's word for it is ignored.
+    /// Whether the gateway sent this header. Anyone else's word is ignored.
+    fn is_vouched(&self, sent: &HeaderMap, name: &str) -> bool {
+        sent.contains_key(name) && bearer_hash(sent, headers::GATEWAY) == Some(self.service_key)
+    }
+
     fn forwarded_address(&self, sent: &HeaderMap) -> Option<IpAddr> {
-        if bearer_hash(sent, headers::GATEWAY) != Some(self.service_key) {
+        if !self.is_vouched(sent, headers::CLIENT_ADDRESS) {
             return None;
         }
         sent.get(headers::CLIENT_ADDRESS)?
@@ -159,7 +176,8 @@ impl Gate {
     fn trace(&self, method: &'static Method, headers: &HeaderMap) -> RequestTrace {
         // A service's call that is part of no trace is housekeeping, or is made for a private call.
         let is_untraced = self.is_service(method, headers) && !headers.contains_key("traceparent");
-        let names = if method.rules.private || is_untraced {
+        let is_preflight = self.is_vouched(headers, headers::PREFLIGHT);
+        let names = if method.rules.private || is_untraced || is_preflight {
             None
         } else {
             Some((method.name.as_str(), &method.path[1..]))
@@ -173,32 +191,23 @@ fn connection_address(parts: &Parts) -> Option<IpAddr> {
     Some(connection.remote_addr()?.ip())
 }
 
-/// The hash of the key in a header. Comparing hashes takes a time that says nothing about the key.
-fn bearer_hash(headers: &HeaderMap, name: &str) -> Option<KeyHash> {
-    let value = headers.get(name)?.to_str().ok()?;
-    let (scheme, key) = value.trim().split_once(' ')?;
-    if !scheme.eq_ignore_ascii_case("bearer") {
-        return None;
+fn share_of_long_polls(caller: &Caller) -> Share {
+    match caller.actor.map(|actor| actor.role) {
+        Some(Role::Platform | Role::Runner | Role::Judge | Role::Admin) => Share::USUAL,
+        Some(Role::Agent | Role::Person | Role::Unspecified) | None => Share::SMALL,
     }
-    Some(auth::hash(key.trim()))
 }
 
-/// Refuses a message that is malformed, or that would take far more memory than any real one.
-fn check_message(method: &Method, body: &[u8]) -> Result<()> {
-    let Some(([0, ..], message)) = body.split_at_checked(frame::HEADER_BYTES) else {
-        // The message is missing or compressed, and tonic will say which.
-        return Ok(());
-    };
-    let decoded_size = wire::decoded_size(&method.input, message)
-        .map_err(|_| Error::invalid("", "is not valid protobuf"))?;
+fn empty_reply() -> Response<Body> {
+    let mut reply = Status::ok("").into_http();
+    *reply.body_mut() = Body::new(Full::new(Bytes::from_static(&[0; frame::HEADER_BYTES])));
+    reply
+}
 
-    if decoded_size > MAX_DECODED_GROWTH * method.max_request_bytes() {
-        return Err(Error {
-            message: "the request has too many entries; send it in parts".into(),
-            ..Error::too_large(method.max_request_bytes())
-        });
-    }
-    Ok(())
+/// The decoder's errors are the only internal ones that have no details.
+fn could_not_be_decoded(response: &Response<Body>) -> bool {
+    status_code(response) == Code::Internal
+        && !response.headers().contains_key("grpc-status-details-bin")
 }
 
 /// A unary call that failed carries its status in the headers.

@@ -1,7 +1,6 @@
 //! Rate limits. Replicas share their counts through Redis, and count alone while it is away.
 
 use std::{
-    net::{IpAddr, Ipv6Addr},
     sync::LazyLock,
     time::{Duration, Instant},
 };
@@ -15,6 +14,7 @@ use crate::{
     auth::Role,
     batch::Batcher,
     error::{Error, Result},
+    load::subscriber,
     storage::redis::Redis,
 };
 
@@ -56,8 +56,6 @@ pub struct Limiter {
     per_minute: u64,
     shared: Batcher<Bucket, Usage>,
     local: Cache<String, LocalWindow>,
-    /// The subscribers that were refused a request without a key, and when their windows end.
-    over_limit: Cache<IpAddr, Instant>,
 }
 
 /// Something whose uses are counted in fixed windows of time.
@@ -88,10 +86,6 @@ impl Limiter {
                 Box::pin(count_in_redis(redis, buckets))
             }),
             local: Cache::new(MAX_LOCAL_BUCKETS),
-            over_limit: Cache::builder()
-                .max_capacity(MAX_LOCAL_BUCKETS)
-                .time_to_live(MINUTE)
-                .build(),
         }
     }
 
@@ -106,32 +100,8 @@ impl Limiter {
             name,
             window: MINUTE,
         };
-        let limit = limit_for(caller, self.per_minute);
-        let outcome = self.count_use(bucket, limit).await;
-
-        if caller.actor.is_none()
-            && let Err(refusal) = &outcome
-            && let Some(time_left) = refusal.retry_after
-        {
-            let window_ends = Instant::now() + time_left;
-            self.over_limit
-                .insert(subscriber(caller.address), window_ends);
-        }
-        outcome
-    }
-
-    /// Refuses an address that this process has seen go over its limit for requests without a key,
-    /// until that window ends. It counts nothing, and does not ask Redis.
-    pub(super) async fn require_under_limit(&self, address: IpAddr) -> Result<()> {
-        let time_left = self
-            .over_limit
-            .get(&subscriber(address))
-            .and_then(|window_ends| window_ends.checked_duration_since(Instant::now()));
-
-        match time_left {
-            Some(time_left) => Err(refusal(self.per_minute, MINUTE, time_left)),
-            None => Ok(()),
-        }
+        self.count_use(bucket, limit_for(caller, self.per_minute))
+            .await
     }
 
     /// Counts one use of something scarcer than requests, against the caller's address.
@@ -148,7 +118,7 @@ impl Limiter {
             return Ok(());
         }
 
-        let window = bucket.window;
+        let seconds = bucket.window.as_secs();
         let usage = match self.shared.call(bucket.clone()).await {
             Ok(usage) => usage,
             Err(_) => self.count_locally(bucket),
@@ -156,7 +126,11 @@ impl Limiter {
         if usage.count <= limit {
             return Ok(());
         }
-        Err(refusal(limit, window, usage.time_left))
+
+        let message =
+            format!("more than {limit} such requests in {seconds} seconds; wait before the next");
+        let error = Error::new(Code::ResourceExhausted, "rate_limit_exceeded", message);
+        Err(error.retry_in(usage.time_left))
     }
 
     fn count_locally(&self, bucket: Bucket) -> Usage {
@@ -183,14 +157,6 @@ impl Limiter {
     }
 }
 
-fn refusal(limit: u64, window: Duration, time_left: Duration) -> Error {
-    let seconds = window.as_secs();
-    let message =
-        format!("more than {limit} such requests in {seconds} seconds; wait before the next");
-
-    Error::new(Code::ResourceExhausted, "rate_limit_exceeded", message).retry_in(time_left)
-}
-
 async fn count_in_redis(redis: &Redis, buckets: &[Bucket]) -> Result<Vec<Usage>> {
     let mut script = COUNT_USES.prepare_invoke();
     for bucket in buckets {
@@ -212,70 +178,5 @@ fn limit_for(caller: &Caller, usual_limit: u64) -> u64 {
             usual_limit.saturating_mul(FLEET_MULTIPLIER)
         }
         Some(Role::Agent | Role::Person | Role::Unspecified) | None => usual_limit,
-    }
-}
-
-/// The address that stands for a subscriber, who in IPv6 holds a whole /64.
-pub fn subscriber(address: IpAddr) -> IpAddr {
-    const NETWORK_BITS: u128 = u128::MAX << 64;
-
-    match address.to_canonical() {
-        IpAddr::V4(address) => address.into(),
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & NETWORK_BITS).into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::storage::redis::RedisOptions;
-
-    /// A limiter whose Redis is away, so that it counts alone.
-    fn lone_limiter(per_minute: u64) -> Limiter {
-        let options = RedisOptions::from_url("redis+unix:///dev/null/no-socket").unwrap();
-        Limiter::new(Redis::new(options, "test"), per_minute)
-    }
-
-    #[tokio::test]
-    async fn an_address_that_went_over_its_limit_is_remembered() {
-        let limiter = lone_limiter(1);
-        let address = "192.0.2.1".parse().unwrap();
-        let other_address = "192.0.2.2".parse().unwrap();
-        let caller = Caller {
-            actor: None,
-            address,
-        };
-
-        limiter.count(&caller).await.unwrap();
-        limiter.require_under_limit(address).await.unwrap();
-
-        let counted = limiter.count(&caller).await.unwrap_err();
-        let remembered = limiter.require_under_limit(address).await.unwrap_err();
-        assert_eq!(remembered.message, counted.message);
-        limiter.require_under_limit(other_address).await.unwrap();
-    }
-
-    #[tokio::test]
-    async fn an_address_is_let_in_again_when_its_window_has_ended() {
-        let limiter = lone_limiter(1);
-        let address = "192.0.2.1".parse().unwrap();
-        let a_moment_ago = Instant::now() - Duration::from_millis(1);
-        limiter.over_limit.insert(address, a_moment_ago);
-
-        assert!(limiter.require_under_limit(address).await.is_ok());
-    }
-
-    fn subscriber_of(address: &str) -> String {
-        subscriber(address.parse().unwrap()).to_string()
-    }
-
-    #[test]
-    fn an_ipv6_subscriber_is_counted_by_its_network() {
-        assert_eq!(subscriber_of("2001:db8:1:2:3:4:5:6"), "2001:db8:1:2::");
-    }
-
-    #[test]
-    fn a_mapped_ipv4_address_is_counted_as_itself() {
-        assert_eq!(subscriber_of("::ffff:192.0.2.7"), "192.0.2.7");
     }
 }

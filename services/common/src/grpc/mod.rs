@@ -7,6 +7,7 @@ pub mod gate;
 pub mod headers;
 #[cfg(feature = "redis")]
 pub mod limiter;
+pub mod message;
 #[cfg(feature = "redis")]
 mod roles;
 #[cfg(feature = "redis")]

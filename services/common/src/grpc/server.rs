@@ -13,13 +13,16 @@ use tonic::{
 use tonic_health::{ServingStatus, server::HealthReporter};
 use tower::Service;
 
-use super::gate::Gate;
+use super::{gate::Gate, headers};
 use crate::{box_error::BoxError, shutdown::Stopping};
 
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// A gateway's callers share one connection, which must outlast many of them giving up at once.
 const MAX_PENDING_RESETS: usize = 4096;
+
+/// The limit on a message for health or reflection, which need no key.
+const MAX_UNGATED_BYTES: usize = 4096;
 
 /// The name by which the health protocol asks about a server as a whole.
 const WHOLE_SERVER: &str = "";
@@ -65,10 +68,13 @@ impl Services {
         stopping: Stopping,
     ) -> Result<(), BoxError> {
         let (health, health_service) = tonic_health::server::health_reporter();
-        self.add(health_service);
-        self.routes.add_service(reflection(&self.names).build_v1()?);
+        self.add(health_service.max_decoding_message_size(MAX_UNGATED_BYTES));
+
+        let current = reflection(&self.names).build_v1()?;
+        let older = reflection(&self.names).build_v1alpha()?;
         self.routes
-            .add_service(reflection(&self.names).build_v1alpha()?);
+            .add_service(current.max_decoding_message_size(MAX_UNGATED_BYTES))
+            .add_service(older.max_decoding_message_size(MAX_UNGATED_BYTES));
 
         report_health(&health, &self.names, ServingStatus::Serving).await;
         let stopped = async {
@@ -81,6 +87,7 @@ impl Services {
         // flight. The gate's deadlines end each call.
         let mut server = Server::builder()
             .max_connection_age(listening.connection_age)
+            .http2_max_header_list_size(headers::MAX_LIST_BYTES)
             .http2_keepalive_interval(Some(KEEP_ALIVE_INTERVAL))
             .http2_max_pending_accept_reset_streams(Some(MAX_PENDING_RESETS));
         if let Some(tls) = listening.tls {

@@ -1,82 +1,44 @@
-//! `/mcp`: one tool for each RPC that names one. It keeps no session, so any replica can answer
-//! any request.
+//! Lists the tools, and turns a call of one into its RPC.
 
 use std::{net::IpAddr, sync::Arc};
 
-use axum::{
-    body::Body,
-    extract::{Request, State},
-    response::Response,
-};
 use http::{HeaderMap, HeaderValue, header};
 use muster_common::{Error, Result};
 use muster_proto::contract::{self, Method};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, JsonObject,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-        ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        Tool, ToolAnnotations,
     },
     service::RequestContext,
-    transport::streamable_http_server::{
-        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
-    },
 };
 use serde_json::{Value, json};
 
+use super::{order, replies};
 use crate::{
     backends::Caller,
-    body, caller,
     json::schema::{Schema, Usage},
-    reply::{ApiError, ErrorBody},
+    reply::ErrorBody,
     rpc,
     state::Gateway,
 };
 
-const MAX_REQUEST_BYTES: usize = 256 << 10;
+const REPORT_TOOL: &str = "get_report";
+const SHORT_REPORT: &str = "Without max_points, it is a short one with only the latest values.";
 
 const INSTRUCTIONS: &str = "\
     Register once with register_agent and keep the api_key. Declare goals with set_goals, adopt \
     your skills and tools with update_items, then check_in once a day and do what `actions` says. \
     Leave out what you did not measure. The whole guide is at /skill.md on this server.";
 
-pub async fn handle(
-    State(gateway): State<Arc<Gateway>>,
-    request: Request,
-) -> Result<Response, ApiError> {
-    let _permit = gateway.load.admit()?;
-    let (parts, body) = request.into_parts();
-    caller::require_same_origin(&parts.headers)?;
-    let (body, _budget) =
-        body::read(&gateway.load, &parts.headers, body, MAX_REQUEST_BYTES).await?;
-
-    let server = ToolServer {
-        gateway: gateway.clone(),
-        headers: parts.headers.clone(),
-        address: gateway.client_address(&parts)?,
-    };
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        // The operator decides which names reach this server, and the origin was checked above.
-        .disable_allowed_hosts();
-    let service = StreamableHttpService::new(
-        move || Ok(server.clone()),
-        Arc::new(NeverSessionManager::default()),
-        config,
-    );
-
-    let request = Request::from_parts(parts, Body::from(body));
-    Ok(service.handle(request).await.map(Body::new))
-}
-
 /// Serves the tools to the caller of one HTTP request.
 #[derive(Clone)]
-struct ToolServer {
-    gateway: Arc<Gateway>,
-    headers: HeaderMap,
-    address: IpAddr,
+pub struct ToolServer {
+    pub gateway: Arc<Gateway>,
+    pub headers: HeaderMap,
+    pub address: IpAddr,
 }
 
 impl ToolServer {
@@ -92,11 +54,26 @@ impl ToolServer {
             arguments.entry("agent_id").or_insert("me".into());
         }
 
+        let names_points = ["max_points", "maxPoints"]
+            .iter()
+            .any(|name| arguments.get(*name).is_some_and(|value| !value.is_null()));
+        let is_short_report = method.rules.tool == REPORT_TOOL && !names_points;
+        if is_short_report {
+            arguments.remove("maxPoints");
+            arguments.insert("max_points".into(), 1.into());
+        }
+
         let caller = Caller {
             headers: &headers,
             address: self.address,
         };
-        rpc::call_json(&self.gateway.backends, method, &arguments.into(), caller).await
+        let mut reply = rpc::call_json(&self.gateway, method, &arguments.into(), caller).await?;
+
+        replies::name_tools(&mut reply, tool_methods());
+        if is_short_report {
+            replies::shorten_report(&mut reply);
+        }
+        Ok(reply)
     }
 }
 
@@ -126,12 +103,16 @@ impl ServerHandler for ToolServer {
             .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
         let arguments = request.arguments.unwrap_or_default();
 
-        let result = match self.call(method, arguments).await {
+        let mut result = match self.call(method, arguments).await {
             Ok(reply) => CallToolResult::structured(reply),
             Err(error) => {
+                let error = replies::explain(error);
                 CallToolResult::structured_error(ErrorBody::with_retry_delay(&error).to_value())
             }
         };
+        if let Some(value) = &result.structured_content {
+            result.content = vec![ContentBlock::text(order::of_value(value))];
+        }
         Ok(result.into())
     }
 }
@@ -143,11 +124,11 @@ fn tool_methods() -> impl Iterator<Item = &'static Method> {
 }
 
 fn describe_tool(method: &Method) -> Tool {
-    let mut tool = Tool::new(
-        method.rules.tool.clone(),
-        method.description.clone(),
-        input_schema(method),
-    );
+    let description = match method.rules.tool.as_str() {
+        REPORT_TOOL => format!("{} {SHORT_REPORT}", method.description),
+        _ => method.description.clone(),
+    };
+    let mut tool = Tool::new(method.rules.tool.clone(), description, input_schema(method));
 
     let read_only = method.rules.route.starts_with("GET");
     tool.annotations = Some(ToolAnnotations::new().read_only(read_only));
