@@ -19,7 +19,7 @@ ifeq ($(shell id -u),0)
 WITH_ROOT_TESTS := --include-ignored
 endif
 
-.PHONY: run test test-all test-unearned bench lint sql contract docs
+.PHONY: run test test-all test-unearned fuzz bench lint sql contract docs
 .NOTPARALLEL:
 
 # Flags for `muster up` go in ARGS: make run ARGS="--http 127.0.0.1:9000"
@@ -44,6 +44,10 @@ test-unearned:
 	@sh scripts/install.sh test
 	cargo test --locked --workspace --test unearned -- --nocapture $(ARGS)
 
+# Ten minutes for each parser. One alone: make fuzz ARGS=json
+fuzz:
+	scripts/fuzz.sh $(ARGS)
+
 # Some of the measures alone: make bench ARGS="floor http"
 bench:
 	@sh scripts/install.sh test
@@ -54,6 +58,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	cargo clippy --locked --workspace $(EXTRA_TESTS) --test unearned -- --deny warnings
+	cargo clippy --locked --workspace --features muster-fuzz/libfuzzer --test fuzz -- --deny warnings
 	sh scripts/describe-sql.sh --check
 	buf lint proto
 	buf format --diff --exit-code proto

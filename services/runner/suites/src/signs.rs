@@ -92,6 +92,11 @@ const OUTSIDE_ERRORS: &[(&str, &str)] = &[
 static NOT_FOUND_PATTERNS: LazyLock<Vec<Regex>> =
     LazyLock::new(|| NOT_FOUND.iter().copied().map(pattern).collect());
 
+static OUTSIDE_ERROR_PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+    let signs = OUTSIDE_ERRORS.iter();
+    signs.map(|(kind, sign)| (*kind, pattern(sign))).collect()
+});
+
 /// A line with which a compiler or a runtime begins to tell of an error.
 static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^[\sℹE]*([\w.]*(Error|Exception)\b|error\b|\[ERROR\]|\S+:\d+: error)")
@@ -130,8 +135,8 @@ pub fn lacks(output: &str) -> BTreeSet<String> {
 
 pub(crate) fn outside_errors(output: &str) -> Vec<OutsideError> {
     let mut errors = Vec::new();
-    for (kind, sign) in OUTSIDE_ERRORS {
-        if let Some(found) = pattern(sign).find(output) {
+    for (kind, sign) in OUTSIDE_ERROR_PATTERNS.iter() {
+        if let Some(found) = sign.find(output) {
             let lines: Vec<_> = output[found.start()..]
                 .lines()
                 .take(LINES_AFTER_ERROR)

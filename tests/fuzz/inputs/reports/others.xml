@@ -1,0 +1,1 @@
+<testsuites name="vitest tests"><testsuite name="Mocha Tests"><properties><property name="go.version" value="1"/></properties><testsuite name="test"><testcase classname="a.test.js" name="a &gt; adds"><flakyFailure/><rerunFailure type="x">at a.js:1:2</rerunFailure><system-out>x</system-out></testcase></testsuite></testsuite><!-- fail 1 --></testsuites>
