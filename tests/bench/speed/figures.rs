@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use muster_test_support::deployment::Muster;
 
-use crate::load;
+use crate::{load, neighbours};
 
 /// A row of the table: the ratio of two figures.
 struct Comparison {
@@ -115,13 +115,22 @@ impl Figures {
         println!("| measure | figures | ratio |");
         println!("|---|---|---|");
 
+        let [(alone, _), beside @ ..] = neighbours::ALL;
+        let beside = beside.map(|(name, _)| Comparison {
+            title: name,
+            figure: name,
+            baseline: alone,
+            unit: "check-ins a second beside it, and alone",
+            decimals: 0,
+        });
+
         for Comparison {
             title,
             figure,
             baseline,
             unit,
             decimals,
-        } in COMPARISONS
+        } in COMPARISONS.into_iter().chain(beside)
         {
             let figure = self.median(figure);
             let baseline = self.median(baseline);

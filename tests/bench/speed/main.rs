@@ -1,7 +1,7 @@
 //! `make bench`: Muster beside the least that storing a check-in could cost, on one Postgres.
 //!
 //! An argument picks some of the measures, for a profiler: `floor`, `http`, `grpc`, `paced`,
-//! `large`, `history`, `receipts`, `verdicts`.
+//! `large`, `history`, `receipts`, `verdicts`, `neighbours`.
 
 #![allow(
     clippy::unwrap_used,
@@ -14,6 +14,7 @@ mod callers;
 mod figures;
 mod fleet;
 mod load;
+mod neighbours;
 mod verdicts;
 
 use figures::Figures;
@@ -63,6 +64,10 @@ impl Template {
 
     /// `muster up` with its usual settings, but for a rate limit that is never reached.
     async fn serve(&self) -> Muster {
+        self.serve_with(&[]).await
+    }
+
+    async fn serve_with(&self, settings: &[(&str, &str)]) -> Muster {
         let name = self.url.split(['/', '?']).nth(3).unwrap();
         for sql in [
             "DROP DATABASE IF EXISTS copy (FORCE)",
@@ -75,12 +80,12 @@ impl Template {
         }
 
         let url = self.url.replace(&format!("/{name}?"), "/copy?");
-        Muster::up_with(&[
-            ("MUSTER_DATABASE_URL", &url),
+        let usual = [
+            ("MUSTER_DATABASE_URL", url.as_str()),
             ("MUSTER_DATABASE_CONNECTIONS", ""),
             SIGNING,
-        ])
-        .await
+        ];
+        Muster::up_with(&[&usual, settings].concat()).await
     }
 }
 
@@ -115,7 +120,7 @@ impl Fixtures {
     async fn fill(selection: &Selection) -> Self {
         let app = TestApp::new(Muster::up_with(&[SIGNING]).await).await;
         fleet::add_agents(&app.muster, 0..AGENTS, DAYS).await;
-        if selection.wants("history") {
+        if selection.wants("history") || selection.wants("neighbours") {
             fleet::add_agents(&app.muster, VETERANS, VETERAN_DAYS).await;
         }
         let task_ids = fleet::add_tasks(&app, TASKS, AGENTS).await;
@@ -181,6 +186,22 @@ async fn measure_receipts(figures: &mut Figures, fixtures: &Fixtures) {
     figures.add_under_load("receipts", rate, &muster);
 }
 
+/// Measures the peak rate over HTTP beside each neighbour.
+async fn measure_neighbours(figures: &mut Figures, template: &Template) {
+    for (name, neighbour) in neighbours::ALL {
+        let muster = template
+            .serve_with(&[("MUSTER_START_RUNNER", "true")])
+            .await;
+        let app = TestApp::new(muster).await;
+        let turns = Turns::new(0..AGENTS, DAYS);
+
+        tokio::select! {
+            rate = load::peak(&app.muster, Transport::Http, &turns) => figures.add(name, rate),
+            () = neighbour.misbehave(&app, VETERANS.start) => {}
+        }
+    }
+}
+
 /// Takes each wanted measure once.
 async fn measure_round(figures: &mut Figures, selection: &Selection, fixtures: &Fixtures) {
     let usual = &fixtures.usual;
@@ -209,6 +230,9 @@ async fn measure_round(figures: &mut Figures, selection: &Selection, fixtures: &
     }
     if selection.wants("verdicts") {
         verdicts::measure(figures).await;
+    }
+    if selection.wants("neighbours") {
+        measure_neighbours(figures, usual).await;
     }
 }
 
