@@ -226,7 +226,8 @@ impl Client {
 
     pub async fn decide_task(&self, id: &TaskId, decision: &Decision) -> Result<Reply<Task>> {
         let body = serde_json::to_string(decision)?;
-        self.post(&format!("/tasks/{id}/decision"), &body).await
+        self.post_idempotent(&format!("/tasks/{id}/decision"), &body)
+            .await
     }
 
     /// Puts the whole of each list of failures in place of its excerpt. One that cannot be read, as

@@ -1,15 +1,13 @@
 //! Keeps replies within the 4 MiB that a gRPC client takes by default.
 //!
 //! A reply that fits is never changed. From one that does not, the least useful parts go first.
+//! A task's policy is always whole: its owner chose its size.
 
 use muster_proto::verification::v1 as pb;
 use prost::Message;
 
 /// This leaves room for the fields around a task, a verification or a list.
 const MAX_BYTES: usize = (4 << 20) - (4 << 10);
-
-/// A task's policy is never abridged, so it must leave room for the rest.
-pub const MAX_POLICY_MIB: usize = 2;
 
 /// The most that a tag and a length add to an item of a list.
 const ITEM_OVERHEAD_BYTES: usize = 6;
@@ -188,7 +186,7 @@ mod tests {
     #[test]
     fn the_largest_task_fits_and_keeps_its_policy_and_every_verification() {
         let policy = pb::Policy {
-            setup: Some("x".repeat(MAX_POLICY_MIB << 20)),
+            setup: Some("x".repeat(2 << 20)),
             ..pb::Policy::default()
         };
         let result = pb::TrialResult {

@@ -90,6 +90,8 @@ impl Up {
         })
         .await;
         assert!(reason.contains(&format!("{name} has stopped")), "{reason}");
+        let of_gateway = format!("{}/readyz", self.app.muster.url());
+        assert_eq!(fetch(&of_gateway).await, None);
 
         eventually("it is ready", async || fetch(&probe).await).await;
         let recovery = killed_at.elapsed();

@@ -78,8 +78,7 @@ fn large_report(failure: &str) -> String {
     suite(&cases)
 }
 
-/// The runner here is unoptimised and shares its cores with other tests. `docs/performance.md` has
-/// the time that a release takes.
+/// The bound is loose, because the runner is unoptimised and shares its cores with other tests.
 #[tokio::test]
 async fn a_very_large_suite_is_judged_without_holding_up_another_job() {
     let day = Workday::new(&[("saved.xml", &large_report("<failure message='no'/>"))]).await;

@@ -24,7 +24,7 @@ pub enum Format {
 
 pub fn describe_task(task: &Task) -> String {
     let mut lines = vec![
-        format!("Task {}: {}", task.task_id, task.title),
+        format!("{} ({})", task.title, task.task_id),
         format!("It stands as {}. {}", task.standing, task.standing_reason),
     ];
 
@@ -185,7 +185,7 @@ mod tests {
         }));
 
         let expected = [
-            "Task 0a: Fix it",
+            "Fix it (0a)",
             "It stands as open. Nobody has claimed it.",
             "Baseline: abc",
             "  - the tests pass",

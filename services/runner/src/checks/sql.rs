@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use muster_common::storage::postgres_url;
 use muster_proto::verification::v1::{EvidenceType, Obligation, SqlCheck};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, postgres::PgConnectOptions};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection};
 use tokio::time;
 
 use super::{
@@ -132,14 +133,14 @@ async fn query_text(config: &Config, obligation: &Obligation, check: &SqlCheck) 
 /// Opens the connection that has this name in the runner's configuration.
 async fn connect(config: &Config, name: &str) -> Result<PgConnection> {
     let url = config.sql.get(name);
-    let Some(options) = url.and_then(|url| url.parse::<PgConnectOptions>().ok()) else {
+    let Some(options) = url.and_then(|url| postgres_url::parse(url)) else {
         return Err(CheckError::permanent(format!(
             "this runner has no usable connection named {name}"
         )));
     };
 
-    // PgBouncer refuses that start-up parameter, and shares a named statement with other clients.
-    let options = options.extra_float_digits(None).statement_cache_capacity(0);
+    // PgBouncer would share a named statement with other clients.
+    let options = options.statement_cache_capacity(0);
 
     // The cause would name the user and the host, which only the operator should know.
     options.connect().await.map_err(|cause| {

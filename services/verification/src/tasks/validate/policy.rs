@@ -3,10 +3,9 @@
 use muster_common::{Error, Result};
 use muster_proto::{faults::Faults, verification::v1 as pb};
 use muster_verdict::falsifiable;
-use prost::Message;
 use tonic::Code;
 
-use crate::{reply_size::MAX_POLICY_MIB, tasks::check::CheckSpec};
+use crate::tasks::check::CheckSpec;
 
 const ALWAYS_SUCCEEDS: &str = "cannot fail: it exits with 0 whatever happens. \
                                Drop any `|| true`, or a pipe or command at its end";
@@ -34,11 +33,6 @@ struct Flaw {
 
 /// Reports every obligation that cannot fail, or else every one that cannot be checked.
 pub fn policy(policy: &pb::Policy) -> Result<()> {
-    if policy.encoded_len() > MAX_POLICY_MIB << 20 {
-        let problem = format!("are over {MAX_POLICY_MIB} MiB together; split the task");
-        return Err(Error::invalid("obligations", problem));
-    }
-
     check_each(policy, |obligation| can_fail(CheckSpec::of(obligation)))
         .map_err(|error| error.with_reason(Code::InvalidArgument, "rail_6_cannot_fail"))?;
 
