@@ -80,7 +80,7 @@ impl Received<'_> {
 
 /// Discards the rest of a body. Otherwise a client that is still sending would see a reset
 /// connection instead of our answer.
-pub async fn drain(mut body: Body) {
+async fn drain(mut body: Body) {
     let discard = async { while let Some(Ok(_)) = body.frame().await {} };
     let _ = tokio::time::timeout(DRAIN_TIMEOUT, discard).await;
 }

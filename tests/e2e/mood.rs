@@ -435,3 +435,20 @@ async fn people_rate_once_a_day_apart_from_the_index() {
         .await;
     assert_eq!(reply.invalid_fields(), ["window"]);
 }
+
+#[tokio::test]
+async fn a_models_trend_includes_what_was_stored_under_a_name_with_an_effort() {
+    let muster = Muster::up().await;
+    let stored = "INSERT INTO mood_index.model_days (model, day, count, sum)
+                  SELECT model, (now() AT TIME ZONE 'UTC')::date - 2, 5, 20
+                  FROM unnest('{o3,o3-high,o3-mini}'::text[]) AS model";
+    let db = muster.database().await;
+    sqlx::raw_sql(stored).execute(&db).await.unwrap();
+
+    let path = "/mood/stats/trends?window=7&model=o3-high";
+    let trend = muster.admin().get(path).await;
+
+    let points = trend["points"].as_array().unwrap();
+    let counts = points.iter().filter_map(|point| point["count"].as_i64());
+    assert_eq!(counts.sum::<i64>(), 10, "{trend}");
+}

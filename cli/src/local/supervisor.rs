@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use muster_common::telemetry::Readiness;
+use nix::sys::signal::Signal;
 use nix::sys::statvfs::statvfs;
 use tokio::time::{sleep, timeout};
 
@@ -111,13 +112,20 @@ struct Failure {
 impl Failure {
     fn of(child: &Child, exit: Exit) -> Self {
         match exit {
-            Exit::Signal(_) => Failure {
+            Exit::Signal(signal) if is_sent_from_outside(signal) => Failure {
                 cause: anyhow!("it {exit}"),
                 was_killed: true,
             },
-            Exit::Status(_) => anyhow!("it {exit}. {}", child.log_tail()).into(),
+            _ => anyhow!("it {exit}. {}", child.log_tail()).into(),
         }
     }
+}
+
+/// Any other signal, such as SIGSEGV or SIGABRT, is the child's own crash.
+fn is_sent_from_outside(signal: i32) -> bool {
+    use Signal::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
+
+    matches!(signal.try_into(), Ok(SIGHUP | SIGINT | SIGKILL | SIGTERM))
 }
 
 impl From<anyhow::Error> for Failure {
@@ -188,5 +196,11 @@ mod tests {
         }
 
         assert_eq!(backoff.next_delay(true), Some(MAX_DELAY));
+    }
+
+    #[test]
+    fn a_crash_is_not_taken_for_a_kill() {
+        assert!(is_sent_from_outside(Signal::SIGKILL as i32));
+        assert!(!is_sent_from_outside(Signal::SIGSEGV as i32));
     }
 }

@@ -12,6 +12,7 @@ use muster_common::{
     telemetry::{Readiness, ops},
 };
 use muster_gateway::{Backends, SignInLink};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
     task::{JoinError, JoinSet},
@@ -110,6 +111,8 @@ impl Process {
         backends: Backends,
         sign_in_link: Option<SignInLink>,
     ) {
+        raise_limit_on_open_files();
+
         let settings = muster_gateway::Settings {
             trusted_proxies: tuning.trusted_proxies.clone(),
             capacity: tuning.capacity,
@@ -217,5 +220,14 @@ impl Layer {
 
         let all_ended = async { while self.tasks.join_next().await.is_some() {} };
         let _ = timeout(DRAIN_TIMEOUT, all_ended).await;
+    }
+}
+
+/// The usual soft limit of 1,024 is below the number of connections that a gateway keeps.
+fn raise_limit_on_open_files() {
+    const WANTED: u64 = 10_240;
+
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, WANTED.clamp(soft, hard), hard);
     }
 }

@@ -64,8 +64,9 @@ spec:
         - {name: config, secret: {secretName: muster-runner}}
         - {name: program, emptyDir: {sizeLimit: 256Mi}}
         - {name: data, emptyDir: {sizeLimit: 20Gi}}
-        - {name: shared, emptyDir: {sizeLimit: 10Gi}}
-        - {name: tmp, emptyDir: {sizeLimit: 2Gi}}
+        # Above the runner's own cap of 16 GiB, which stops a check without evicting the pod.
+        - {name: shared, emptyDir: {sizeLimit: 24Gi}}
+        - {name: tmp, emptyDir: {sizeLimit: 20Gi}}
 ---
 apiVersion: v1
 kind: Service

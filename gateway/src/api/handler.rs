@@ -85,7 +85,7 @@ async fn receive<'a>(
     let declared = body.size_hint().exact();
     let may_be_long = declared.is_none_or(|bytes| bytes > MAX_UNCHECKED_BYTES);
     if may_be_long && let Err(refusal) = preflight().await {
-        body::drain(body).await;
+        gateway.load.discard(&sender, body).await;
         return Err(refusal);
     }
 

@@ -37,7 +37,11 @@ pub async fn handle(
     let address = gateway.client_address(&parts)?;
     let sender = Sender::new(address, &parts.headers);
     let mut received = body::receive(&gateway.load, &sender, body, MAX_REQUEST_BYTES).await?;
-    let body = received.decompress(&parts.headers)?;
+    let body = {
+        // A call of a tool takes a place of its own, which depends on the tool and its key.
+        let _place = gateway.load.admit(&sender)?;
+        received.decompress(&parts.headers)?
+    };
 
     let server = ToolServer {
         gateway: gateway.clone(),

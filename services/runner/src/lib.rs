@@ -32,6 +32,9 @@ use secrecy::SecretString;
 pub use self::{boundary::boundary, sandbox::executor};
 use self::{config::Config, judge::Judge, queue::Queue, runner::Runner};
 
+/// These only pin baselines, so that a new task never waits for a long check.
+const BASELINE_WORKERS: usize = 3;
+
 /// The server's limit on the evidence that a judge may ask for.
 const MAX_EVIDENCE_KB: u16 = 2048;
 
@@ -61,8 +64,8 @@ pub async fn run(settings: Settings, dir: &Path) -> Result<()> {
     let isolation = runner.sandbox.isolation().as_str();
     tracing::info!(isolation, "the runner is ready");
 
-    // One more worker only pins baselines, so that a new task never waits for a long check.
-    let queues = iter::repeat_n(&all_jobs, settings.jobs).chain([&baselines]);
+    let for_baselines = iter::repeat_n(&baselines, BASELINE_WORKERS);
+    let queues = iter::repeat_n(&all_jobs, settings.jobs).chain(for_baselines);
     let workers = queues.map(|queue| queue.serve(|lease| jobs::run(&runner, lease)));
     try_join_all(workers).await?;
     Ok(())

@@ -3,6 +3,11 @@ ALTER TABLE verification.jobs
     ADD owner uuid,
     ADD pins_baseline boolean NOT NULL DEFAULT false;
 
+UPDATE verification.jobs
+SET owner = CASE WHEN verification_id IS NULL THEN tasks.created_by ELSE tasks.agent_id END
+FROM verification.tasks
+WHERE tasks.id = task_id;
+
 -- When a job of each owner was last started.
 CREATE TABLE verification.turns (
     owner uuid NOT NULL,

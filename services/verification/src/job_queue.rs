@@ -15,6 +15,10 @@ use tonic::Code;
 
 use crate::ids::{LeaseId, TaskId, VerificationId};
 
+/// How many of one owner's baselines the workers for baselines pin at once. A runner has one more
+/// such worker, so that a slow repository holds up nobody else's task.
+const MAX_PINS_OF_OWNER: i64 = 2;
+
 /// What a job asks for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JobKind {
@@ -133,7 +137,7 @@ pub async fn lease(
         LeasedJob,
         r#"WITH running AS (
                SELECT owner, count(*) FROM verification.jobs
-               WHERE role = $2 AND available_at > now() AND lease IS NOT NULL
+               WHERE role = $2 AND available_at > now() AND lease IS NOT NULL AND pins_baseline = $4
                GROUP BY owner
            ), leased AS (
                UPDATE verification.jobs SET
@@ -148,14 +152,15 @@ pub async fn lease(
                    WHERE role = $2
                        AND available_at <= now()
                        AND (NOT $4 OR pins_baseline AND verification_id IS NULL)
+                       AND (NOT $4 OR coalesce(running.count, 0) < $5)
                    ORDER BY running.count NULLS FIRST, started_at NULLS FIRST, available_at
                    LIMIT 1
                    FOR UPDATE OF jobs SKIP LOCKED
                )
-               RETURNING task_id, verification_id, attempts, lease, owner
+               RETURNING task_id, verification_id, attempts, lease, owner, pins_baseline
            ), turn AS (
                INSERT INTO verification.turns (owner, role, started_at)
-               SELECT owner, $2, now() FROM leased WHERE owner IS NOT NULL
+               SELECT owner, $2, now() FROM leased WHERE owner IS NOT NULL AND NOT pins_baseline
                ON CONFLICT (owner, role) DO UPDATE SET started_at = now()
            )
            SELECT
@@ -168,6 +173,7 @@ pub async fn lease(
         i32::from(worker.role),
         seconds,
         lane == Lane::Baselines,
+        MAX_PINS_OF_OWNER,
     )
     .fetch_optional(db)
     .await?;

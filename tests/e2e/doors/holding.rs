@@ -89,10 +89,9 @@ async fn unfinished_posts_give_way_to_others_from_the_same_address_and_then_time
 
 #[tokio::test]
 async fn more_silent_connections_than_there_is_room_for_shut_nobody_out() {
-    // The server inherits this limit.
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
-    setrlimit(Resource::RLIMIT_NOFILE, most.min(10_000), most).unwrap();
     let muster = Muster::up().await;
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+    setrlimit(Resource::RLIMIT_NOFILE, 10_000.clamp(soft, hard), hard).unwrap();
     let key = muster.agent().await.key;
 
     let mut held = hold_connections(&muster, 4200, "").await;

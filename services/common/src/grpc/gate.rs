@@ -176,13 +176,17 @@ impl Gate {
     fn trace(&self, method: &'static Method, headers: &HeaderMap) -> RequestTrace {
         // A service's call that is part of no trace is housekeeping, or is made for a private call.
         let is_untraced = self.is_service(method, headers) && !headers.contains_key("traceparent");
-        let is_preflight = self.is_vouched(headers, headers::PREFLIGHT);
-        let names = if method.rules.private || is_untraced || is_preflight {
+        let names = if method.rules.private || is_untraced {
             None
         } else {
             Some((method.name.as_str(), &method.path[1..]))
         };
-        RequestTrace::new("rpc", names, headers)
+        let door = if self.is_vouched(headers, headers::PREFLIGHT) {
+            "preflight"
+        } else {
+            "rpc"
+        };
+        RequestTrace::new(door, names, headers)
     }
 }
 

@@ -6,12 +6,12 @@ mod sender;
 mod shares;
 mod uploads;
 
-use std::{pin::pin, time::Duration};
+use std::{collections::HashMap, pin::pin, time::Duration};
 
 use bytes::{Bytes, BytesMut};
 use http_body::Body;
 use http_body_util::BodyExt;
-use muster_proto::contract::{MAX_LARGE_REQUEST_BYTES, Method};
+use muster_proto::contract::{self, MAX_LARGE_REQUEST_BYTES, Method};
 use tokio::time::sleep;
 
 pub use self::{
@@ -36,7 +36,8 @@ pub struct Capacity {
 
 pub struct Load {
     requests: Shares,
-    long_polls: Shares,
+    /// By the method's path, so that those who wait for verdicts cannot keep runners from jobs.
+    long_polls: HashMap<&'static str, Shares>,
     large_bytes: Shares,
     uploads: Uploads,
     read_timeout: Duration,
@@ -54,9 +55,12 @@ impl BodyBudget<'_> {
 
 impl Load {
     pub fn new(capacity: Capacity) -> Self {
+        let waiting = contract::methods().iter().filter(|it| it.rules.waits);
+        let long_polls = waiting.map(|it| (it.path.as_str(), Shares::new(capacity.max_in_flight)));
+
         Load {
             requests: Shares::new(capacity.max_in_flight),
-            long_polls: Shares::new(capacity.max_in_flight),
+            long_polls: long_polls.collect(),
             large_bytes: Shares::new(LARGE_BODIES_BYTES),
             uploads: Uploads::new(capacity.max_in_flight),
             read_timeout: capacity.read_timeout,
@@ -75,10 +79,20 @@ impl Load {
         sender: &Sender,
         if_waiting: Share,
     ) -> Result<Portion<'_>> {
-        if method.rules.waits {
-            self.long_polls.take_one(sender, if_waiting)
-        } else {
-            self.admit(sender)
+        match self.long_polls.get(method.path.as_str()) {
+            Some(long_polls) => long_polls.take_one(sender, if_waiting),
+            None => self.admit(sender),
+        }
+    }
+
+    /// Reads a refused body to its end, so that a client which is still sending gets its answer.
+    pub async fn discard(&self, sender: &Sender, body: impl Body) {
+        let mut body = pin!(body);
+        tokio::select! {
+            biased;
+            () = async { while body.frame().await.is_some_and(|frame| frame.is_ok()) {} } => {}
+            () = self.uploads.until_displaced(sender.address) => {}
+            () = sleep(self.read_timeout) => {}
         }
     }
 
@@ -130,7 +144,6 @@ async fn collect(
 mod tests {
     use http::HeaderMap;
     use http_body_util::Full;
-    use muster_proto::contract;
 
     use super::*;
     use crate::error::PAYLOAD_TOO_LARGE;
@@ -157,7 +170,7 @@ mod tests {
     }
 
     #[test]
-    fn a_long_poll_takes_no_place_from_other_requests() {
+    fn a_long_poll_takes_no_place_from_other_methods() {
         let load = load();
         let lease = contract::method("/muster.verification.v1.JobService/LeaseJob").unwrap();
 
@@ -165,6 +178,12 @@ mod tests {
 
         assert!(load.admit_call(lease, &sender(), Share::USUAL).is_err());
         assert!(load.admit(&sender()).is_ok());
+
+        let other = contract::method("/muster.verification.v1.TaskService/GetVerification");
+        assert!(
+            load.admit_call(other.unwrap(), &sender(), Share::USUAL)
+                .is_ok()
+        );
     }
 
     #[test]

@@ -138,7 +138,10 @@ impl From<sqlx::Error> for Error {
             .iter()
             .any(|state| has_state(&error, state))
         {
-            Error::internal(format_args!("{error}; has `muster migrate` been run?"))
+            Error {
+                message: "the database lacks a table or a column; run `muster migrate`".into(),
+                ..Error::unavailable("the database", error)
+            }
         } else {
             Error::internal(error)
         }

@@ -1,10 +1,12 @@
 //! Reads the published totals. Each reading is one statement, and so sees only whole batches.
 
+use std::collections::{BTreeMap, HashMap};
+
 use chrono::NaiveDate;
 use muster_common::Result;
 use sqlx::PgPool;
 
-use crate::figures::Tally;
+use crate::{figures::Tally, models};
 
 /// The totals of the last 24 hours.
 #[derive(Default)]
@@ -91,17 +93,34 @@ pub async fn fleet_days(db: &PgPool, days: &[NaiveDate]) -> Result<Vec<FleetDay>
 }
 
 /// One model's totals from the first of `days` on. A day without a batch has no row.
+///
+/// An earlier release may have stored some under a longer name, such as one with an effort.
 pub async fn model_days(db: &PgPool, model: &str, days: &[NaiveDate]) -> Result<Vec<ModelDay>> {
-    let rows = sqlx::query_as!(
-        ModelDay,
-        "SELECT day, count, sum
+    let rows = sqlx::query!(
+        "SELECT model, day, count, sum
          FROM mood_index.model_days
-         WHERE model = $1 AND day >= $2",
+         WHERE (model = $1 OR starts_with(model, $1 || '-')) AND day >= $2",
         model,
         days.first(),
     )
     .fetch_all(db)
     .await?;
 
-    Ok(rows)
+    let mut is_same_model = HashMap::new();
+    let mut totals = BTreeMap::new();
+    for row in rows {
+        let is_same = is_same_model
+            .entry(row.model)
+            .or_insert_with_key(|name| name == model || models::canonical(name) == model);
+        if *is_same {
+            let total = totals.entry(row.day).or_insert(ModelDay {
+                day: row.day,
+                count: 0,
+                sum: 0,
+            });
+            total.count += row.count;
+            total.sum += row.sum;
+        }
+    }
+    Ok(totals.into_values().collect())
 }

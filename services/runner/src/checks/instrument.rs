@@ -23,7 +23,7 @@ const MIN_FREE_BYTES: u128 = 1 << 20;
 
 /// The command's exit status. It is an error if the command was stopped at a cap.
 pub fn exit_code(finished: &Finished) -> Result<i32> {
-    let stopped = |_| CheckError::permanent(finished.describe_exit());
+    let stopped = |_| finished.cap_error(finished.describe_exit());
     finished.exit.clone().map_err(stopped)
 }
 

@@ -9,7 +9,7 @@ use std::{
 use nix::unistd::Pid;
 use tokio::time::sleep;
 
-use super::{disk, usage};
+use super::{disk, launch::DISK_RESERVE, usage};
 use crate::{blocking, config::Limits};
 
 /// How often the memory, the processes and the disk's free room are read.
@@ -112,7 +112,7 @@ impl Caps {
 
     fn reserve_cap(&self) -> String {
         let reserve = self.limits.min_free_mb;
-        format!("disk space, which keeps {reserve} MB of the runner's disk free")
+        format!("{DISK_RESERVE}, which keeps {reserve} MB of the runner's disk free (min_free_mb)")
     }
 }
 

@@ -6,6 +6,8 @@ use muster_suites::text::without_colours;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use crate::error::CheckError;
+
 /// A command, and all that it may use.
 #[derive(Clone, Copy, Default)]
 pub struct Launch<'a> {
@@ -39,6 +41,15 @@ impl Finished {
         }
     }
 
+    /// The error of a command that was stopped at a cap. Only a full disk may be another's doing,
+    /// and so be gone at the next attempt.
+    pub fn cap_error(&self, message: String) -> CheckError {
+        match &self.exit {
+            Err(cap) if cap.starts_with(DISK_RESERVE) => CheckError::transient(message),
+            _ => CheckError::permanent(message),
+        }
+    }
+
     /// The command, its output and its end, as a terminal would show them but for the colours.
     pub fn transcript(&self, script: &str) -> String {
         let output = without_colours(self.output.trim_end());
@@ -46,6 +57,9 @@ impl Finished {
         format!("$ {script}\n{output}\n[{exit}]")
     }
 }
+
+/// How the name of the cap that keeps room on the disk begins.
+pub(super) const DISK_RESERVE: &str = "disk space";
 
 pub fn describe_cap(cap: &str) -> String {
     format!("it was stopped at its cap of {cap}")

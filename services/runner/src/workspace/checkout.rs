@@ -53,11 +53,11 @@ impl Checkout<'_> {
         let finished = self.launch(script, true).await?;
 
         let message = format!("the task's setup failed: {}", finished.describe_exit());
-        // A setup that exits with an error may have lost the network. A cap would be hit again.
+        // A setup that exits with an error may have lost the network.
         let error = match finished.exit {
             Ok(0) => return Ok(()),
             Ok(_) => CheckError::transient(message),
-            Err(_) => CheckError::permanent(message),
+            Err(_) => finished.cap_error(message),
         };
         Err(error.with_evidence(evidence::text(
             "setup",

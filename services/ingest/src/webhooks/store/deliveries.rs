@@ -93,7 +93,8 @@ pub async fn restart(
     Ok(updated.rows_affected() > 0)
 }
 
-/// Deletes some old deliveries that are finished, and returns how many.
+/// Deletes some old deliveries that are finished, and returns how many. A disabled webhook keeps
+/// its own, because resending one is what enables it.
 pub async fn delete_expired(db: &PgPool) -> Result<u64> {
     let deleted = sqlx::query!(
         "DELETE FROM ingest.deliveries
@@ -101,6 +102,9 @@ pub async fn delete_expired(db: &PgPool) -> Result<u64> {
              SELECT ctid
              FROM ingest.deliveries
              WHERE created_at < now() - interval '30 days' AND next_attempt_at IS NULL
+                 AND webhook_id NOT IN (
+                     SELECT id FROM ingest.webhooks WHERE disabled_at IS NOT NULL
+                 )
              LIMIT 5000
              FOR UPDATE SKIP LOCKED
          ))"
