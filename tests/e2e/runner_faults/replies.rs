@@ -88,7 +88,7 @@ async fn evidence_too_large_for_one_reply_is_read_in_pages() {
 }
 
 #[tokio::test]
-async fn a_policy_that_would_leave_no_room_in_a_reply_is_refused() {
+async fn a_policy_of_megabytes_is_kept_whole_in_a_reply_that_fits() {
     let app = TestApp::up().await;
     let names = vec!["x".repeat(500); 100];
     let obligation = |id: usize| {
@@ -97,8 +97,13 @@ async fn a_policy_that_would_leave_no_room_in_a_reply_is_refused() {
     };
     let obligations: Vec<_> = (0..OBLIGATIONS).map(obligation).collect();
 
-    let body = json!({"title": "t", "obligations": obligations});
-    let refused = app.person.call("POST /tasks", body).await;
+    let task = app
+        .create_task("t", json!({"obligations": obligations}))
+        .await;
 
-    assert_eq!(refused.invalid_fields(), ["obligations"]);
+    let shown = app.person.over(Transport::Grpc).get(&task).await;
+
+    assert_eq!(shown["abridged"], true);
+    let last = &shown["obligations"][OBLIGATIONS - 1];
+    assert_eq!(last["tests"]["must_fix"], json!(names));
 }
