@@ -1,6 +1,11 @@
 //! The runner that `muster up` starts as a child process.
 
-use std::{convert::Infallible, env, net::SocketAddr, path::PathBuf};
+use std::{
+    convert::Infallible,
+    env,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use muster_common::auth::Role;
@@ -69,7 +74,10 @@ struct Launch<'a> {
 impl Launch<'_> {
     fn spawn(&self, key: &SecretString) -> Result<Child> {
         let data_dir = self.keys.data.path();
-        let mut command = local::watched(&self.program);
+
+        // The runner and its checks share the cores with the server, which must go first.
+        let mut command = local::watched(Path::new("nice"));
+        command.args(["-n", "19"]).arg(&self.program);
 
         for (name, _) in env::vars_os() {
             if name.to_str().is_some_and(is_for_the_server_only) {

@@ -33,7 +33,8 @@ const SECOND: Duration = Duration::from_secs(1);
 /// Writes a report of 200,000 tests, and leaves 20,000 files behind.
 const LARGE_SUITE: &str = "\
 mkdir junk && (cd junk && seq 20000 | xargs touch)
-{ echo '<testsuite>'; seq -f '<testcase name=\"t%g\"/>' 200000; echo '</testsuite>'; } >junit.xml";
+{ echo '<testsuite>'; seq -f '<testcase name=\"t%g\"/>' 200000; echo '</testsuite>'; } >junit.xml
+test -s junit.xml";
 
 #[derive(Clone, Copy)]
 pub enum Neighbour {

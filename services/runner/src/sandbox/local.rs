@@ -34,6 +34,10 @@ const SELF_TEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// `ulimit -f` counts in blocks of 512 bytes.
 const BLOCKS_PER_MB: u64 = 2048;
 
+/// Linux shares the cores between sessions before it looks at a process's priority, and bubblewrap
+/// starts a session. This lets a server on the same machine go first, where the kernel allows it.
+const LOWER_SESSION_PRIORITY: &str = "{ echo 19 >/proc/self/autogroup; } 2>/dev/null;";
+
 /// The variables that point tools at their directories in the download cache, for every command.
 const CACHE_ENV: &[(&str, &str)] = &[
     ("CARGO_HOME", "cargo"), // Rust builds straight from its downloads
@@ -258,8 +262,13 @@ impl LocalSandbox {
 
         // The outer shell sets the limits, and sends the script's standard error to its output.
         let max_file_blocks = self.limits.file_mb.saturating_mul(BLOCKS_PER_MB);
-        let wrapper =
-            format!("ulimit -c 0; ulimit -f {max_file_blocks}; exec /bin/sh -c \"$1\" 2>&1");
+        let priority = match self.bubblewrap {
+            Some(_) => LOWER_SESSION_PRIORITY,
+            None => "",
+        };
+        let wrapper = format!(
+            "ulimit -c 0; ulimit -f {max_file_blocks}; {priority} exec /bin/sh -c \"$1\" 2>&1"
+        );
         command.args(["/bin/sh", "-c", &wrapper, "sh", launch.script]);
         command.current_dir(launch.checkout.unwrap_or(tmp));
 
