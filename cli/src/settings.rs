@@ -115,6 +115,16 @@ const DATABASE_CONNECTIONS: Number = Number {
     default: 16,
 };
 
+const RUNNER_NICENESS: Number = Number {
+    name: "MUSTER_RUNNER_NICENESS",
+    range: 0..=19,
+    default: 19,
+};
+
+pub fn runner_niceness(env: &mut Env) -> u32 {
+    RUNNER_NICENESS.read(env)
+}
+
 const LEASE_SECONDS: Number = Number {
     name: "MUSTER_LEASE_SECONDS",
     range: 1..=3600,

@@ -5,6 +5,7 @@ use std::{
     env,
     net::SocketAddr,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use anyhow::Result;
@@ -34,12 +35,13 @@ pub struct ChildRunner<'a> {
 
 impl<'a> ChildRunner<'a> {
     /// Starts a runner that works for the server at `grpc`.
-    pub async fn start(keys: SavedKeys<'a>, grpc: SocketAddr) -> Result<Self> {
+    pub async fn start(keys: SavedKeys<'a>, grpc: SocketAddr, niceness: u32) -> Result<Self> {
         let first_key = keys.key_for(Role::Runner).await?;
         let launch = Launch {
             program: env::current_exe()?,
             keys,
             grpc,
+            niceness,
         };
 
         Ok(ChildRunner {
@@ -69,15 +71,26 @@ struct Launch<'a> {
     program: PathBuf,
     keys: SavedKeys<'a>,
     grpc: SocketAddr,
+    niceness: u32,
 }
 
 impl Launch<'_> {
+    /// The runner and its checks share the cores with the server, which goes first.
+    fn command(&self) -> Command {
+        let nice = Path::new("/usr/bin/nice");
+        if !nice.exists() {
+            return local::watched(&self.program);
+        }
+
+        let mut command = local::watched(nice);
+        command.arg("-n").arg(self.niceness.to_string());
+        command.arg(&self.program);
+        command
+    }
+
     fn spawn(&self, key: &SecretString) -> Result<Child> {
         let data_dir = self.keys.data.path();
-
-        // The runner and its checks share the cores with the server, which must go first.
-        let mut command = local::watched(Path::new("nice"));
-        command.args(["-n", "19"]).arg(&self.program);
+        let mut command = self.command();
 
         for (name, _) in env::vars_os() {
             if name.to_str().is_some_and(is_for_the_server_only) {

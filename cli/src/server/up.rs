@@ -61,6 +61,7 @@ struct Config {
     services: ServiceSettings,
     with_sign_in_link: bool,
     with_runner: bool,
+    runner_niceness: u32,
     database: Option<PgConnectOptions>,
     /// How to reach that database as a role that may alter it, if that takes another URL.
     migration: Option<PgConnectOptions>,
@@ -83,6 +84,7 @@ impl Config {
             services: ServiceSettings::read(&mut env, args),
             with_sign_in_link: env.parse(settings::SIGN_IN_LINK).unwrap_or(true),
             with_runner: env.parse(settings::START_RUNNER).unwrap_or(true),
+            runner_niceness: settings::runner_niceness(&mut env),
             database: PgConnectOptions::optional(&mut env, settings::DATABASE_URL),
             migration: PgConnectOptions::optional(&mut env, settings::MIGRATION_URL),
             redis: RedisOptions::optional(&mut env, settings::REDIS_URL),
@@ -235,7 +237,7 @@ async fn start<'a>(
 
     let mut runner = None;
     if config.with_runner {
-        let starting = ChildRunner::start(saved_keys, announcement.grpc);
+        let starting = ChildRunner::start(saved_keys, announcement.grpc, config.runner_niceness);
         runner = Some(starting.await.context("cannot start the runner")?);
     }
 

@@ -83,6 +83,7 @@ impl Template {
         let usual = [
             ("MUSTER_DATABASE_URL", url.as_str()),
             ("MUSTER_DATABASE_CONNECTIONS", ""),
+            ("MUSTER_RUNNER_NICENESS", ""),
             SIGNING,
         ];
         Muster::up_with(&[&usual, settings].concat()).await

@@ -2,6 +2,7 @@
 
 use muster_test_support::{
     app::TestApp,
+    deployment::Muster,
     files::{temp_dir, temp_path},
     repo::Repo,
 };
@@ -37,4 +38,18 @@ async fn the_runner_of_up_refuses_to_go_without_a_sandbox_when_told_to() {
     );
 
     runner.assert_fails_with("set allow_unsandboxed").await;
+}
+
+#[tokio::test]
+async fn by_default_the_checks_of_up_have_the_lowest_priority() {
+    let settings = [
+        ("MUSTER_START_RUNNER", "true"),
+        ("MUSTER_RUNNER_NICENESS", ""),
+    ];
+    let app = TestApp::new(Muster::up_with(&settings).await).await;
+
+    let run = r#"test "$(nice)" = 19"#;
+    let check = app.run_check(json!({"command": {"run": run}})).await;
+
+    assert_eq!(check["verdict"], "PASS", "{check}");
 }

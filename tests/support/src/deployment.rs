@@ -66,6 +66,7 @@ impl Muster {
     pub fn env_with_own_servers(dir: &Path) -> Vec<(String, String)> {
         to_owned(&[
             ("MUSTER_DATA_DIR", dir.to_str().unwrap()),
+            ("MUSTER_RUNNER_NICENESS", "0"),
             ("MUSTER_ADMIN_KEY", ADMIN_KEY),
             ("MUSTER_RATE_LIMIT_PER_MINUTE", "1000000"),
         ])
@@ -283,6 +284,8 @@ async fn environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
         ("MUSTER_DATABASE_URL", stores.database_url.as_str()),
         ("MUSTER_DATABASE_CONNECTIONS", "4"),
         ("MUSTER_START_RUNNER", "false"),
+        // At the lowest priority, one test's runner would wait for every other test.
+        ("MUSTER_RUNNER_NICENESS", "0"),
         ("MUSTER_SIGN_IN_LINK", "false"),
         ("MUSTER_REDIS_URL", &stores.redis_url),
         ("MUSTER_REDIS_PREFIX", &stores.redis_prefix),

@@ -35,8 +35,8 @@ const SELF_TEST_TIMEOUT: Duration = Duration::from_secs(30);
 const BLOCKS_PER_MB: u64 = 2048;
 
 /// Linux shares the cores between sessions before it looks at a process's priority, and bubblewrap
-/// starts a session. This lets a server on the same machine go first, where the kernel allows it.
-const LOWER_SESSION_PRIORITY: &str = "{ echo 19 >/proc/self/autogroup; } 2>/dev/null;";
+/// starts a session. This gives that session the runner's own priority, where the kernel allows it.
+const KEEP_PRIORITY: &str = "{ nice >/proc/self/autogroup; } 2>/dev/null;";
 
 /// The variables that point tools at their directories in the download cache, for every command.
 const CACHE_ENV: &[(&str, &str)] = &[
@@ -263,7 +263,7 @@ impl LocalSandbox {
         // The outer shell sets the limits, and sends the script's standard error to its output.
         let max_file_blocks = self.limits.file_mb.saturating_mul(BLOCKS_PER_MB);
         let priority = match self.bubblewrap {
-            Some(_) => LOWER_SESSION_PRIORITY,
+            Some(_) => KEEP_PRIORITY,
             None => "",
         };
         let wrapper = format!(
