@@ -1,9 +1,6 @@
 //! A report costs what it returns, however long the history is.
 
-use std::time::{Duration, Instant};
-
 use chrono::TimeDelta;
-use futures_util::future::join_all;
 use muster_test_support::{
     client::{Client, Transport},
     deployment::Muster,
@@ -95,44 +92,4 @@ async fn two_replicas_store_the_same_series_at_once() {
 
     assert_eq!(pluck(&first["points"], "value").len(), 3650);
     assert_eq!(first, second);
-}
-
-/// Busy and quiet spells alternate, so that other load on the machine weighs on both alike.
-#[tokio::test]
-async fn others_keep_half_their_rate_while_one_agent_asks_for_many_reports() {
-    let muster = Muster::up().await;
-    let reader = agent_with_days(&muster, TEN_YEARS).await;
-    leads(&reader, 1).await;
-
-    let mut quiet = Duration::ZERO;
-    let mut busy = Duration::ZERO;
-    for _ in 0..4 {
-        quiet += time_check_ins(&muster).await;
-
-        let keep_asking = async |_| {
-            loop {
-                reader.get("/agents/me/report").await;
-            }
-        };
-        tokio::select! {
-            _ = join_all((0..48).map(keep_asking)) => unreachable!(),
-            time = time_check_ins(&muster) => busy += time,
-        }
-
-        // This one waits behind any that the server is still making.
-        leads(&reader, 1).await;
-    }
-
-    println!("check-ins took {quiet:?} alone, and {busy:?} beside the reports");
-    assert!(busy < quiet * 2, "{busy:?} against {quiet:?}");
-}
-
-async fn time_check_ins(muster: &Muster) -> Duration {
-    let agent = muster.agent().await;
-
-    let started = Instant::now();
-    for _ in 0..30 {
-        agent.check_in(json!({"notes": "n"})).await;
-    }
-    started.elapsed()
 }

@@ -78,20 +78,21 @@ impl Up {
     async fn assert_recovers_from_killing(&self, name: &str, pid: Pid) {
         let process = self.app.muster.process("up");
         let probe = format!("{}/readyz", process.ops_url().await);
+        let of_gateway = format!("{}/readyz", self.app.muster.url());
         let killed_at = Instant::now();
         kill(pid, Signal::SIGKILL).unwrap();
 
         let reason = eventually_within(RECOVERY_TIMEOUT, "it is unready", async || {
-            let response = http_client().get(&probe).send().await.unwrap();
-            if response.status() != 503 {
+            let (response, gateway) =
+                tokio::join!(http_client().get(&probe).send(), fetch(&of_gateway));
+            let response = response.unwrap();
+            if response.status() != 503 || gateway.is_some() {
                 return None;
             }
             response.text().await.ok()
         })
         .await;
         assert!(reason.contains(&format!("{name} has stopped")), "{reason}");
-        let of_gateway = format!("{}/readyz", self.app.muster.url());
-        assert_eq!(fetch(&of_gateway).await, None);
 
         eventually("it is ready", async || fetch(&probe).await).await;
         let recovery = killed_at.elapsed();
