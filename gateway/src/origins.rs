@@ -51,9 +51,14 @@ impl Origins {
     }
 
     fn is_own_name(&self, origin: &Url) -> bool {
-        let (Some(names), Some(Host::Domain(name))) = (&self.names, origin.host()) else {
+        let Some(names) = &self.names else {
             return true;
         };
+        // An address cannot be pointed elsewhere, as a name can.
+        let Some(Host::Domain(name)) = origin.host() else {
+            return true;
+        };
+
         name == "localhost"
             || name.ends_with(".localhost")
             || self.public_url.as_ref().and_then(Url::domain) == Some(name)
@@ -62,9 +67,10 @@ impl Origins {
 }
 
 fn is_of_requested_host(origin: &str, headers: &HeaderMap) -> bool {
-    let (Some((_scheme, authority)), Some(host)) =
-        (origin.split_once("://"), headers.get(header::HOST))
-    else {
+    let Some((_scheme, authority)) = origin.split_once("://") else {
+        return false;
+    };
+    let Some(host) = headers.get(header::HOST) else {
         return false;
     };
     authority.as_bytes().eq_ignore_ascii_case(host.as_bytes())

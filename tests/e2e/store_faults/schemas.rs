@@ -106,7 +106,9 @@ async fn a_service_says_to_migrate_and_serves_once_that_is_done() {
 
 #[tokio::test]
 async fn a_service_waits_for_its_latest_migration_and_can_be_stopped_meanwhile() {
-    const FORGET_THE_LATEST: &str = "DELETE FROM ingest.migrations WHERE version = (SELECT max(version) FROM ingest.migrations)";
+    const FORGET_THE_LATEST: &str = "
+        DELETE FROM ingest.migrations
+        WHERE version = (SELECT max(version) FROM ingest.migrations)";
 
     let [muster] = Muster::unstarted(&[]).await;
     let db = muster.database().await;

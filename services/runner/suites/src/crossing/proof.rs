@@ -108,8 +108,8 @@ pub fn find(baseline: &SuiteRun, old_code: &SuiteRun, own: &SuiteRun) -> Proof {
     proofs.into_iter().flatten().next().unwrap_or(Proof::None)
 }
 
-/// Whether a test that ran and failed at the baseline now passes. One that was skipped there, or was
-/// expected to fail, may pass only because the claim has rewritten it.
+/// Whether a test that ran and failed at the baseline now passes. One that was skipped there, or
+/// was expected to fail, may pass only because the claim has rewritten it.
 pub fn mends_a_failure(baseline: &SuiteRun, own: &SuiteRun) -> bool {
     let pairs = Pairs::new(baseline.entries(), own.entries());
     let mut forward = pairs.forward();

@@ -11,7 +11,10 @@ pub fn is_test_module(project: &Project, path: &str) -> bool {
         return false;
     };
     Path::new(module).ancestors().any(|module| {
-        let (Some(name), Some(folder)) = (module.file_name(), module.parent()) else {
+        let Some(name) = module.file_name() else {
+            return false;
+        };
+        let Some(folder) = module.parent() else {
             return false;
         };
         let parents = [
