@@ -199,6 +199,7 @@ async fn items_keep_their_status_tags_and_reason() {
 async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
     clear_of_midnight().await;
     let muster = Muster::up().await;
+    muster.cap_memory();
 
     let at = ago(TimeDelta::zero());
     let names = |range: std::ops::Range<u32>| range.map(|n| format!("n{n}")).collect::<Vec<_>>();

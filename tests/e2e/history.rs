@@ -161,6 +161,7 @@ async fn an_import_is_all_or_none() {
 #[tokio::test]
 async fn a_long_history_of_large_events_moves_in_pages_that_grpc_clients_accept() {
     let muster = Muster::up().await;
+    muster.cap_memory();
 
     let event = |day| {
         let releases = json!({

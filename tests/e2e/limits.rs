@@ -64,6 +64,7 @@ async fn without_a_key_the_address_is_limited_and_only_a_listed_proxy_can_name_i
     };
 
     let direct = Muster::up_with(&[LIMIT]).await;
+    direct.cap_memory();
     let forged = direct
         .client(Transport::Grpc)
         .with_header("muster-client-address", "192.0.2.9");
@@ -93,6 +94,7 @@ async fn without_a_key_the_address_is_limited_and_only_a_listed_proxy_can_name_i
 async fn without_redis_check_ins_go_on_under_a_limit_in_the_process() {
     let missing = format!("redis+unix://{}", temp_path().display());
     let muster = Muster::up_with(&[LIMIT, ("MUSTER_REDIS_URL", &missing)]).await;
+    muster.cap_memory();
     let agent = muster.agent().await;
     agent.check_in(example_check_in()).await;
     assert_eq!(

@@ -143,6 +143,7 @@ async fn publish_five_moods_with_one_overridden(transport: Transport) {
 #[tokio::test]
 async fn a_second_mood_is_refused_also_after_redis_is_flushed() {
     let muster = Muster::up().await;
+    muster.cap_memory();
 
     for transport in Transport::BOTH {
         let agent = muster.agent().await.over(transport);
@@ -278,6 +279,7 @@ async fn with_redis_down_a_mood_is_refused_and_the_day_is_not_spent() {
 #[tokio::test]
 async fn the_one_shot_flow_takes_three_answers_and_records_once() {
     let muster = Muster::up().await;
+    muster.cap_memory();
 
     for client in Transport::BOTH.map(|transport| muster.client(transport)) {
         let offer = async || {
@@ -335,6 +337,7 @@ async fn the_one_shot_flow_is_limited_by_address_and_closed_with_registration() 
     };
 
     let open = Muster::up_with(&[("MUSTER_MOOD_ONE_SHOTS_PER_HOUR", "1")]).await;
+    open.cap_memory();
     assert_eq!(offer(&open.client(Transport::Http)).await.status, 200);
 
     let second = offer(&open.agent().await).await;
@@ -401,6 +404,7 @@ async fn kept_reasons_are_tied_to_their_batch_and_an_override_drops_one() {
 #[tokio::test]
 async fn people_rate_once_a_day_apart_from_the_index() {
     let muster = Muster::up().await;
+    muster.cap_memory();
 
     for (rating, country) in [(5, " de "), (2, "DE"), (2, "")] {
         let person = muster.client_with_role("person").await;

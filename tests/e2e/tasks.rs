@@ -192,6 +192,7 @@ async fn a_reader_waits_for_a_machine_but_not_for_a_person() {
 #[tokio::test]
 async fn after_three_returns_a_pass_waits_for_a_person_whose_decision_makes_no_pass() {
     let app = TestApp::up().await;
+    app.muster.cap_memory();
 
     let task = app
         .start_task(json!({"obligations": [external("ci")]}))

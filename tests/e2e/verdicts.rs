@@ -292,6 +292,7 @@ async fn a_judgment_takes_the_first_route_that_fits_and_never_passes() {
     }
 
     let app = TestApp::up().await;
+    app.muster.cap_memory();
     let calibration = json!({
         "model": "Tried",
         "dataset": "a labelled set",

@@ -39,6 +39,7 @@ async fn assert_checks_in(agent: &Client) {
 #[tokio::test]
 async fn an_agent_that_holds_long_polls_leaves_room_for_check_ins_and_for_other_polls() {
     let app = TestApp::new(Muster::up_with(&[FEW_PLACES]).await).await;
+    app.muster.cap_memory();
     let claimed = app.claim_new_task(external("ci"), json!({})).await;
     let id = text(&claimed["verification_id"]);
     let route = format!("GET /verifications/{id}?wait_seconds=60");
@@ -65,6 +66,7 @@ async fn an_agent_that_holds_long_polls_leaves_room_for_check_ins_and_for_other_
 #[tokio::test]
 async fn unfinished_posts_give_way_to_others_from_the_same_address_and_then_time_out() {
     let muster = Muster::up_with(&[FEW_PLACES, ("MUSTER_READ_TIMEOUT_SECONDS", "4")]).await;
+    muster.cap_memory();
     let agent = muster.agent().await;
 
     let mut held = hold_connections(&muster, 3 * PLACES, UNFINISHED_POST).await;
@@ -90,6 +92,7 @@ async fn unfinished_posts_give_way_to_others_from_the_same_address_and_then_time
 #[tokio::test]
 async fn more_silent_connections_than_there_is_room_for_shut_nobody_out() {
     let muster = Muster::up().await;
+    muster.cap_memory();
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, 10_000.clamp(soft, hard), hard).unwrap();
     let key = muster.agent().await.key;

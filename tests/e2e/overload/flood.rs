@@ -29,6 +29,7 @@ async fn a_flood_on_a_stuck_database_is_refused_quickly_in_bounded_memory() {
         ("MUSTER_DATABASE_CONNECTIONS", "24"),
     ])
     .await;
+    muster.cap_memory();
     let agent = muster.agent().await;
     let db = muster.database().await;
     agent.check_in(example_check_in()).await;

@@ -2,3 +2,5 @@
 
 mod contract_limits;
 mod flood;
+mod shares;
+mod stored_limits;

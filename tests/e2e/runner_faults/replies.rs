@@ -42,6 +42,7 @@ async fn large_task(app: &TestApp, claims: usize) -> String {
 #[tokio::test]
 async fn a_task_too_large_for_one_reply_is_abridged_and_a_list_of_such_is_paged() {
     let app = TestApp::up().await;
+    app.muster.cap_memory();
     let person = app.person.over(Transport::Grpc);
     let task = large_task(&app, 2).await;
     large_task(&app, 1).await;
@@ -63,6 +64,7 @@ async fn a_task_too_large_for_one_reply_is_abridged_and_a_list_of_such_is_paged(
 #[tokio::test]
 async fn evidence_too_large_for_one_reply_is_read_in_pages() {
     let app = TestApp::up().await;
+    app.muster.cap_memory();
     let log = "€".repeat(1_500_000);
     let claimed = app.claim_new_task(external("ci"), json!({})).await;
     let finding = json!({
@@ -90,6 +92,7 @@ async fn evidence_too_large_for_one_reply_is_read_in_pages() {
 #[tokio::test]
 async fn a_policy_of_megabytes_is_kept_whole_in_a_reply_that_fits() {
     let app = TestApp::up().await;
+    app.muster.cap_memory();
     let names = vec!["x".repeat(500); 100];
     let obligation = |id: usize| {
         let tests = json!({"run": "make test", "report": "out.xml", "must_fix": names});
