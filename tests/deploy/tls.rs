@@ -204,6 +204,32 @@ async fn sslmode_require_verifies_as_soon_as_there_is_an_authority() {
 }
 
 #[tokio::test]
+async fn the_public_authorities_are_trusted_only_where_no_other_is_named() {
+    let certificates = Certificates::issue();
+    let address = spare_address();
+    let _postgres = start_postgres(&certificates, &address).await;
+    let home = temp_dir().display().to_string();
+    let no_authorities = format!("{home}/empty.pem");
+    fs::write(&no_authorities, "").unwrap();
+
+    // No public authority will sign for a test, so the error has to show who was trusted.
+    let named = format!("sslmode=require&sslrootcert={no_authorities}");
+    let cases = [
+        (named.as_str(), "no root trust anchors"),
+        ("sslmode=verify-full", "UnknownIssuer"),
+    ];
+
+    for (parameters, error) in cases {
+        let url = format!("postgres://muster:{PASSWORD}@{address}/postgres?{parameters}");
+        let env = [("MUSTER_DATABASE_URL", url.as_str()), ("HOME", &home)];
+        let Exit { code, printed } = run_muster(&["migrate"], &env).await;
+
+        assert_ne!(code, 0, "{parameters}: {printed}");
+        assert!(printed.contains(error), "{parameters}: {printed}");
+    }
+}
+
+#[tokio::test]
 async fn half_a_tls_setup_is_refused() {
     struct Case<'a> {
         settings: &'a [(&'a str, &'a str)],

@@ -7,8 +7,9 @@ use sqlx::{
     ConnectOptions,
     postgres::{PgConnectOptions, PgSslMode},
 };
-use tokio_rustls::rustls::RootCertStore;
+use tokio_rustls::rustls::{RootCertStore, pki_types::CertificateDer};
 use url::Url;
+use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
 
 const SCHEMES: [&str; 2] = ["postgres", "postgresql"];
 
@@ -26,6 +27,8 @@ enum Authority {
     Named,
     DefaultFile(PathBuf),
     System,
+    /// None is given, so the modes that verify trust the public authorities.
+    Public,
 }
 
 /// The options with which to open `url`, unless it is no Postgres URL.
@@ -43,13 +46,10 @@ pub fn parse(url: &str) -> Option<PgConnectOptions> {
         options = options.application_name("muster");
     }
 
-    match find_authority(&url) {
-        Some(authority) => Some(verify_against(options, authority)),
-        None => Some(options),
-    }
+    Some(verify_against(options, find_authority(&url)))
 }
 
-fn find_authority(url: &Url) -> Option<Authority> {
+fn find_authority(url: &Url) -> Authority {
     let in_url = url
         .query_pairs()
         .filter(|(name, _)| AUTHORITY_PARAMETERS.contains(&name.as_ref()))
@@ -58,12 +58,12 @@ fn find_authority(url: &Url) -> Option<Authority> {
     let named = in_url.or_else(|| env::var(AUTHORITY_VARIABLE).ok());
 
     match named.as_deref() {
-        Some(SYSTEM_AUTHORITIES) => Some(Authority::System),
-        Some("") | None => {
-            let file = env::home_dir()?.join(DEFAULT_AUTHORITY_FILE);
-            file.exists().then_some(Authority::DefaultFile(file))
-        }
-        Some(_) => Some(Authority::Named),
+        Some(SYSTEM_AUTHORITIES) => Authority::System,
+        Some("") | None => env::home_dir()
+            .map(|home| home.join(DEFAULT_AUTHORITY_FILE))
+            .filter(|file| file.exists())
+            .map_or(Authority::Public, Authority::DefaultFile),
+        Some(_) => Authority::Named,
     }
 }
 
@@ -72,30 +72,37 @@ fn verify_against(options: PgConnectOptions, authority: Authority) -> PgConnectO
         (_, PgSslMode::Disable) => PgSslMode::Disable,
         // Anyone can get a certificate from a public authority, so only its name proves anything.
         (Authority::System, _) => PgSslMode::VerifyFull,
-        (_, PgSslMode::Require) => PgSslMode::VerifyCa,
+        (Authority::Named | Authority::DefaultFile(_), PgSslMode::Require) => PgSslMode::VerifyCa,
         (_, mode) => mode,
     };
     let options = options.ssl_mode(mode);
+    if !matches!(mode, PgSslMode::VerifyCa | PgSslMode::VerifyFull) {
+        return options;
+    }
 
     match authority {
         Authority::Named => options,
         Authority::DefaultFile(file) => options.ssl_root_cert(file),
-        Authority::System => options.ssl_root_cert_from_pem(system_authorities().into()),
+        Authority::System => {
+            let certificates = rustls_native_certs::load_native_certs().certs;
+            options.ssl_root_cert_from_pem(usable_as_pem(&certificates))
+        }
+        Authority::Public => options.ssl_root_cert_from_pem(usable_as_pem(TLS_SERVER_ROOT_CERTS)),
     }
 }
 
-/// The system's authorities, in PEM. One that rustls cannot use would fail every connection.
-fn system_authorities() -> String {
+/// An authority that rustls cannot use is left out, because it would fail every connection.
+fn usable_as_pem(certificates: &[CertificateDer<'_>]) -> Vec<u8> {
     let mut usable = RootCertStore::empty();
     let mut pem = String::new();
 
-    for certificate in rustls_native_certs::load_native_certs().certs {
-        let encoded = BASE64_STANDARD.encode(&certificate);
-        if usable.add(certificate).is_ok() {
+    for certificate in certificates {
+        let encoded = BASE64_STANDARD.encode(certificate);
+        if usable.add(certificate.clone()).is_ok() {
             pem += &format!("-----BEGIN CERTIFICATE-----\n{encoded}\n-----END CERTIFICATE-----\n");
         }
     }
-    pem
+    pem.into_bytes()
 }
 
 #[cfg(test)]
