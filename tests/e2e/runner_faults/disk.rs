@@ -20,6 +20,7 @@ fn writes(dir: &str, megabytes: u32) -> Value {
 #[tokio::test]
 async fn many_small_files_are_stopped_at_the_cap_wherever_they_are_written() {
     let app = TestApp::with_runner("limits = { disk_mb = 8 }").await;
+    app.muster.cap_memory();
 
     for dir in [".", "/tmp", "/dev/shm"] {
         let check = app.run_check(writes(dir, 12)).await;
@@ -37,6 +38,7 @@ async fn on_a_disk_that_is_short_of_room_only_a_check_that_writes_much_is_stoppe
     let free_mb = (u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())) >> 20;
     let limits = format!("limits = {{ min_free_mb = {} }}", free_mb * 3 / 2);
     let app = TestApp::with_runner(&limits).await;
+    app.muster.cap_memory();
 
     let greedy = app.run_check(writes(".", 24)).await;
     assert_verdict(&greedy, "UNKNOWN", "of the runner's disk free");

@@ -2,6 +2,7 @@
 
 mod disk;
 mod judge;
+mod limits;
 mod locks;
 mod proxy;
 mod queue;

@@ -31,6 +31,7 @@ async fn a_check_that_hangs_floods_or_swells_ends_at_its_cap_and_accuses_nobody(
     }
 
     let app = TestApp::with_runner(TIGHT_LIMITS).await;
+    app.muster.cap_memory();
     let sleeper = UniqueSleep::new(1);
     let sleep = sleeper.command_line();
     let cases = [

@@ -1,6 +1,6 @@
 //! What a careless caller does to a server.
 
-use std::{io::Write, process::Command};
+use std::{fs, io::Write, process::Command};
 
 use axum::http::Request;
 use bytes::Bytes;
@@ -70,12 +70,34 @@ pub async fn send_frame(address: &str, path: &str, body: &'static [u8]) -> Code 
 }
 
 impl Muster {
-    /// Caps the address space of `muster up` at 4 GiB. Only Linux can, so elsewhere it has no cap.
+    /// Caps the address space of `muster up`, and of its runner, at 4 GiB each. Only Linux can, so
+    /// elsewhere they have no cap.
     pub fn cap_memory(&self) {
         if cfg!(target_os = "linux") {
             let pid = self.process("up").pid().to_string();
-            let cap = format!("--as={}", 4_u64 << 30);
-            output_of(Command::new("prlimit").args(["--pid", &pid, &cap]));
+            output_of(&mut prlimit(&pid));
+            cap_descendants(&pid);
+        }
+    }
+}
+
+fn prlimit(pid: &str) -> Command {
+    let mut command = Command::new("prlimit");
+    command.args(["--pid", pid, &format!("--as={}", 4_u64 << 30)]);
+    command
+}
+
+/// Caps the descendants that a capped process has already. Later ones inherit the cap.
+fn cap_descendants(parent: &str) {
+    let parent_line = format!("\nPPid:\t{parent}\n");
+
+    for entry in fs::read_dir("/proc").unwrap().flatten() {
+        let status = fs::read_to_string(entry.path().join("status")).unwrap_or_default();
+        if status.contains(&parent_line) {
+            let pid = entry.file_name().into_string().unwrap();
+            // It fails for a process that has ended meanwhile.
+            prlimit(&pid).output().unwrap();
+            cap_descendants(&pid);
         }
     }
 }

@@ -28,7 +28,7 @@ const FIXED_ENV: &[(&str, &str)] = &[
 ];
 
 /// The most output that [`Git::text`] reads into memory.
-const MAX_TEXT_BYTES: u64 = 64 << 20;
+const MAX_TEXT_MB: u64 = 64;
 
 pub struct Git {
     /// The directory that holds the clone, its configuration and git's output.
@@ -63,8 +63,10 @@ impl Git {
     /// Runs a command, and returns its output.
     pub async fn text(&self, args: &[&str]) -> Result<String> {
         let output = self.run(args).await?;
-        if fs::metadata(&output)?.len() > MAX_TEXT_BYTES {
-            return Err(CheckError::permanent("the history is too large to read"));
+        if fs::metadata(&output)?.len() > MAX_TEXT_MB << 20 {
+            return Err(CheckError::permanent(format!(
+                "the history is too large to read: git printed more than {MAX_TEXT_MB} MiB"
+            )));
         }
 
         let bytes = tokio::fs::read(output).await?;

@@ -49,8 +49,10 @@ pub async fn read_change(git: &Git, baseline: &str, commit: &str) -> Result<Chan
         )));
     }
 
-    let paths = changed_paths(git, baseline, commit).await?;
     let range = format!("{baseline}..{commit}");
+    check_commit_count(git, &range).await?;
+
+    let paths = changed_paths(git, baseline, commit).await?;
 
     let log_command = ["log", "--patch", "--format=commit %H"];
     let log_args = plain_diff(&log_command, &[&range]);
@@ -92,7 +94,25 @@ async fn descends_from(git: &Git, baseline: &str, commit: &str) -> Result<bool> 
         &format!("{commit}..{baseline}"),
     ];
     let only_in_baseline = git.text(&args).await?;
-    Ok(only_in_baseline.trim().is_empty())
+    if only_in_baseline.trim().is_empty() {
+        return Ok(true);
+    }
+
+    // `rev-list` gives up early on commits that are dated before their parents. `merge-base` does
+    // not, but it says no by failing, as it would for any other fault.
+    let args = ["merge-base", "--is-ancestor", baseline, commit];
+    Ok(git.run(&args).await.is_ok())
+}
+
+async fn check_commit_count(git: &Git, range: &str) -> Result<()> {
+    let limit = format!("--max-count={}", MAX_COMMITS + 1);
+    let commits = git.text(&["rev-list", &limit, range]).await?;
+    if commits.lines().count() > MAX_COMMITS {
+        return Err(CheckError::permanent(format!(
+            "there are more than {MAX_COMMITS} commits since the baseline"
+        )));
+    }
+    Ok(())
 }
 
 async fn changed_paths(git: &Git, baseline: &str, commit: &str) -> Result<Vec<String>> {
@@ -109,19 +129,12 @@ fn plain_diff<'a>(command: &[&'a str], revisions: &[&'a str]) -> Vec<&'a str> {
 async fn commit_patches(git: &Git, range: &str, log_file: &Path) -> Result<Vec<Patch>> {
     let ids = patch_ids(git, log_file).await?;
 
-    let limit = format!("--max-count={}", MAX_COMMITS + 1);
-    let args = ["log", "-z", &limit, COMMIT_FORMAT, range];
-    let commits = git.text(&args).await?;
+    let commits = git.text(&["log", "-z", COMMIT_FORMAT, range]).await?;
 
-    let patches: Vec<_> = commits
+    let patches = commits
         .split_terminator('\0')
         .map(|commit| parse_commit(commit, &ids))
         .collect();
-    if patches.len() > MAX_COMMITS {
-        return Err(CheckError::permanent(format!(
-            "there are more than {MAX_COMMITS} commits since the baseline"
-        )));
-    }
     Ok(patches)
 }
 

@@ -77,8 +77,12 @@ impl<'a> Mirror<'a> {
             };
             if let Location::Http(moved) = &mirror.remote.location
                 && error.message.contains(REDIRECTED)
-                && redirects < MAX_REDIRECTS
             {
+                if redirects == MAX_REDIRECTS {
+                    return Err(CheckError::transient(format!(
+                        "cannot fetch from {url}: there are more than {MAX_REDIRECTS} redirects"
+                    )));
+                }
                 mirror.remote = mirror.remote.follow_redirect(moved).await?;
                 redirects += 1;
             } else {

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::atomic::AtomicUsize,
 };
 
 use muster_common::outbound::Guard;
@@ -108,6 +109,7 @@ impl Repository<'_> {
             trusted_commit: Some(&self.baseline),
             path,
             depth: 0,
+            submodules_found: &AtomicUsize::new(0),
         };
         submodules::check_out(&self.mirror, tree).await
     }

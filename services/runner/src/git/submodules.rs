@@ -1,6 +1,10 @@
 //! Checks a commit out with its submodules, each through the same guard and credentials.
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use muster_common::auth;
 
@@ -8,7 +12,7 @@ use super::{location::Location, mirror::Mirror, remote::Remote};
 use crate::error::{CheckError, Result};
 
 const MAX_DEPTH: usize = 5;
-/// How many submodules one repository may have.
+/// How many submodules one checkout may have, at all depths together.
 const MAX_SUBMODULES: usize = 200;
 
 /// How `git ls-tree` begins the line of a submodule.
@@ -29,21 +33,19 @@ pub struct Tree<'a> {
     pub path: &'a Path,
     /// How many repositories lie around this one.
     pub depth: usize,
+    /// How many submodules have been found in the whole checkout.
+    pub submodules_found: &'a AtomicUsize,
 }
 
 pub async fn check_out(mirror: &Mirror<'_>, tree: Tree<'_>) -> Result<()> {
+    let submodules = list(mirror, tree.commit).await?;
+    check_limits(tree, submodules.len())?;
+
     mirror
         .check_out(tree.commit, tree.trusted_commit, tree.path)
         .await?;
-
-    let submodules = list(mirror, tree.commit).await?;
     if submodules.is_empty() {
         return Ok(());
-    }
-    if submodules.len() > MAX_SUBMODULES || tree.depth == MAX_DEPTH {
-        return Err(CheckError::permanent(format!(
-            "a repository may have {MAX_SUBMODULES} submodules, nested {MAX_DEPTH} deep"
-        )));
     }
 
     let trusted = match tree.trusted_commit {
@@ -64,6 +66,24 @@ pub async fn check_out(mirror: &Mirror<'_>, tree: Tree<'_>) -> Result<()> {
             });
         }
     }
+    Ok(())
+}
+
+/// Counts the submodules of `tree` towards the checkout's, before any of them is fetched.
+fn check_limits(tree: Tree<'_>, count: usize) -> Result<()> {
+    if count > 0 && tree.depth == MAX_DEPTH {
+        return Err(CheckError::permanent(format!(
+            "submodules are nested more than {MAX_DEPTH} deep"
+        )));
+    }
+
+    let found = tree.submodules_found.load(Ordering::Relaxed) + count;
+    if found > MAX_SUBMODULES {
+        return Err(CheckError::permanent(format!(
+            "the checkout has more than {MAX_SUBMODULES} submodules"
+        )));
+    }
+    tree.submodules_found.store(found, Ordering::Relaxed);
     Ok(())
 }
 
@@ -92,6 +112,7 @@ async fn check_out_one(
         trusted_commit,
         path: &path,
         depth: parent_tree.depth + 1,
+        submodules_found: parent_tree.submodules_found,
     };
     Box::pin(check_out(&mirror, tree)).await
 }

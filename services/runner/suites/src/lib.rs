@@ -6,9 +6,10 @@
 //! - `trial` and `compare` say what a baseline's run shows, and what a claim's run shows beside it.
 //! - `reader` turns a run's report files into tests, with the help of `frameworks`.
 //! - `frameworks` has a module for each tool, with its recipe, its test files and its habits.
-//! - `junit`, `project`, `run`, `signs` and `text` know no tool in particular.
+//! - `budget`, `junit`, `project`, `run`, `signs` and `text` know no tool in particular.
 
 mod attempts;
+mod budget;
 pub mod compare;
 pub mod crossing;
 mod failures;

@@ -2,13 +2,12 @@
 
 use crate::{
     attempts::{self, Entry},
+    budget::{self, Budget},
     frameworks, junit,
     project::{Project, file_name},
     run::{Format, OutsideError, Report, SuiteRun, Test},
     signs, text,
 };
-
-const MAX_ENTRIES: usize = 1_000_000;
 
 /// How much of a long message's start is kept, and how much of its end.
 const MESSAGE_HEAD_BYTES: usize = 4000;
@@ -20,6 +19,7 @@ const MAX_FAILURES_SEARCHED: usize = 2000;
 pub struct RunReader<'a> {
     format: Format,
     project: &'a Project,
+    budget: Budget,
     entries: Vec<Entry>,
     outside_errors: Vec<OutsideError>,
     has_report: bool,
@@ -31,6 +31,7 @@ impl<'a> RunReader<'a> {
         RunReader {
             format,
             project,
+            budget: Budget::default(),
             entries: Vec::new(),
             outside_errors: Vec::new(),
             has_report: false,
@@ -44,22 +45,24 @@ impl<'a> RunReader<'a> {
         match self.format {
             Format::Junit => self.add_junit(file)?,
             Format::Jest => {
-                let entries = frameworks::read_jest(&text::decode(file, None), self.project)?;
+                let json = text::decode(file, None);
+                let entries = frameworks::read_jest(&json, self.project, &mut self.budget)?;
                 self.entries.extend(entries);
             }
             Format::Cargo => {
-                let entries = frameworks::read_cargo(&text::decode(file, None));
+                let output = text::decode(file, None);
+                budget::check_lines(&output)?;
+                let entries = frameworks::read_cargo(&output, &mut self.budget)?;
                 self.entries.extend(entries);
             }
             Format::Go => {
-                let read = frameworks::read_go(&text::decode(file, None), self.project);
+                let output = text::decode(file, None);
+                budget::check_lines(&output)?;
+                let read = frameworks::read_go(&output, self.project, &mut self.budget)?;
                 self.entries.extend(read.entries);
                 self.outside_errors.extend(read.outside_errors);
                 self.stopped_early |= read.stopped_early;
             }
-        }
-        if self.entries.len() > MAX_ENTRIES {
-            return Err(format!("it has more than {MAX_ENTRIES} tests"));
         }
 
         for Entry { test, .. } in &mut self.entries[first_new..] {
@@ -77,10 +80,10 @@ impl<'a> RunReader<'a> {
 
     fn add_junit(&mut self, file: &[u8]) -> Result<(), String> {
         let suite_errors = junit::read(file, |context, case| {
-            if self.entries.len() <= MAX_ENTRIES {
-                let entry = frameworks::read_case(context, &case, self.project);
-                self.entries.push(entry);
-            }
+            let entry = frameworks::read_case(context, &case, self.project);
+            self.budget.add(&entry.test)?;
+            self.entries.push(entry);
+            Ok(())
         })?;
 
         for message in suite_errors {

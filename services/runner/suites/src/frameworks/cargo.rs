@@ -12,6 +12,7 @@ use regex::Regex;
 use super::framework::{Framework, Recipe, SuiteCommand};
 use crate::{
     attempts::{Entry, Repeats},
+    budget::Budget,
     junit::{Case, Context},
     project::Project,
     run::{Format, Status, Test},
@@ -121,7 +122,7 @@ pub fn read_case(context: &Context, case: &Case, _: &Project) -> Option<Entry> {
 }
 
 /// Reads what `cargo test` printed, with its standard error.
-pub fn read_output(output: &str) -> Vec<Entry> {
+pub fn read_output(output: &str, budget: &mut Budget) -> Result<Vec<Entry>, String> {
     let output = text::without_colours(output);
     let mut build_lines = Vec::new();
     let mut programs: Vec<Program<'_>> = Vec::new();
@@ -139,15 +140,16 @@ pub fn read_output(output: &str) -> Vec<Entry> {
         }
     }
 
-    let mut tests: Vec<_> = programs.iter().flat_map(Program::tests).collect();
+    let mut tests = Vec::new();
+    for program in &programs {
+        tests.extend(program.tests(budget)?);
+    }
     if programs.is_empty() {
         tests.extend(build_failure(&build_lines));
     }
     let repeats = Repeats::Namesakes;
-    tests
-        .into_iter()
-        .map(|test| Entry { test, repeats })
-        .collect()
+    let entries = tests.into_iter().map(|test| Entry { test, repeats });
+    Ok(entries.collect())
 }
 
 fn is_result(line: &str) -> bool {
@@ -210,7 +212,7 @@ impl<'a> Program<'a> {
         self.quoting
     }
 
-    fn tests(&self) -> Vec<Test> {
+    fn tests(&self, budget: &mut Budget) -> Result<Vec<Test>, String> {
         let failures = self.failures();
         let has_crashed = self.has_crashed();
 
@@ -231,13 +233,15 @@ impl<'a> Program<'a> {
                 _ if has_crashed => Status::Failed,
                 _ => Status::Passed,
             };
-            tests.push(Test {
+            let test = Test {
                 suite: join_parts([self.name, self.source], " > "),
                 name: format!("{}::{}", self.name, LINE_NUMBER.replace(&found[1], "")),
                 status,
                 message: message.map(|lines| lines.join("\n")).unwrap_or_default(),
                 ..Test::default()
-            });
+            };
+            budget.add(&test)?;
+            tests.push(test);
         }
 
         // A program with no harness of cargo's prints no tests, and counts by its exit status.
@@ -246,9 +250,11 @@ impl<'a> Program<'a> {
             .iter()
             .any(|line| line.starts_with("error: test failed"));
         if has_crashed || (has_failed && !tests.iter().any(Test::is_failing)) {
-            tests.push(self.stand_in());
+            let stand_in = self.stand_in();
+            budget.add(&stand_in)?;
+            tests.push(stand_in);
         }
-        tests
+        Ok(tests)
     }
 
     fn has_crashed(&self) -> bool {
@@ -309,8 +315,12 @@ mod tests {
 
     const START: &str = "     Running tests/total.rs (target/debug/deps/total-0123456789abcdef)\n";
 
+    fn entries(output: &str) -> Vec<Entry> {
+        read_output(output, &mut Budget::default()).unwrap()
+    }
+
     fn read(output: &str) -> Vec<(String, Status)> {
-        let tests = read_output(output).into_iter().map(|entry| entry.test);
+        let tests = entries(output).into_iter().map(|entry| entry.test);
         tests.map(|test| (test.name, test.status)).collect()
     }
 
@@ -337,7 +347,7 @@ mod tests {
     fn a_program_that_crashes_fails_in_place_of_its_tests() {
         let output = format!("{START}running 2 tests\ntest a ... ok\nfatal: stack overflow");
 
-        let crash = read_output(&output).pop().unwrap().test;
+        let crash = entries(&output).pop().unwrap().test;
 
         assert!(crash.is_failing_stand_in());
         assert!(crash.message.ends_with("stack overflow"));
@@ -363,7 +373,7 @@ mod tests {
                       error[E0425]: no `total`\n --> b.rs:2:1\n\n\
                       error: could not compile `shop`";
 
-        let build = read_output(output).remove(0).test;
+        let build = entries(output).remove(0).test;
 
         assert!(
             build

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::framework::{Framework, Recipe, SuiteCommand};
 use crate::{
     attempts::{Entry, Repeats},
+    budget::Budget,
     junit::{Case, Context},
     project::Project,
     run::{Format, OutsideError, Status, Test},
@@ -112,17 +113,24 @@ pub struct Events {
 }
 
 /// Reads what `go test -json` printed, with its standard error.
-pub fn read_events(text: &str, project: &Project) -> Events {
+pub fn read_events(text: &str, project: &Project, budget: &mut Budget) -> Result<Events, String> {
     let mut packages = BTreeMap::<String, Package>::new();
     let mut build_output = String::new();
+    let mut started = 0;
 
     for line in text.lines() {
         match serde_json::from_str::<Event>(line) {
             Ok(event) if event.action == "build-output" => build_output += &event.output,
-            Ok(event) => packages
-                .entry(event.package.clone())
-                .or_default()
-                .add(event),
+            Ok(event) => {
+                if event.action == "run" {
+                    started += 1;
+                    budget.check_room_for(started)?;
+                }
+                packages
+                    .entry(event.package.clone())
+                    .or_default()
+                    .add(event);
+            }
             // Before Go 1.24, the compiler's errors and their verdict are plain text.
             Err(_) => match line
                 .strip_prefix("FAIL\t")
@@ -136,9 +144,13 @@ pub fn read_events(text: &str, project: &Project) -> Events {
 
     let mut events = Events::default();
     for (name, package) in packages {
+        let first_new = events.entries.len();
         events.add_package(&name, package, &build_output, project);
+        for entry in &events.entries[first_new..] {
+            budget.add(&entry.test)?;
+        }
     }
-    events
+    Ok(events)
 }
 
 impl Package {
@@ -249,6 +261,10 @@ mod tests {
     use super::*;
     use crate::testing::tracking;
 
+    fn read(text: &str, project: &Project) -> Events {
+        read_events(text, project, &mut Budget::default()).unwrap()
+    }
+
     #[test]
     fn a_test_that_never_ends_has_failed() {
         let events = r#"{"Action":"run","Package":"shop","Test":"TestA"}
@@ -256,7 +272,7 @@ mod tests {
 {"Action":"output","Package":"shop","Test":"TestA","Output":"panic: test timed out\n"}
 {"Action":"fail","Package":"shop"}"#;
 
-        let entries = read_events(events, &Project::default()).entries;
+        let entries = read(events, &Project::default()).entries;
 
         assert_eq!(entries.len(), 1);
         assert!(entries[0].test.is_failing());
@@ -268,7 +284,7 @@ mod tests {
         let events = r#"{"Action":"run","Package":"shop","Test":"TestA"}
 {"Action":"pass","Package":"shop"}"#;
 
-        let events = read_events(events, &Project::default());
+        let events = read(events, &Project::default());
 
         assert_eq!(events.entries[0].test.status, Status::Passed);
         assert!(!events.stopped_early);
@@ -282,7 +298,7 @@ mod tests {
 {"Action":"fail","Package":"shop"}"#;
 
         for events in [old, new] {
-            let entries = read_events(events, &tracking(&["a_test.go"])).entries;
+            let entries = read(events, &tracking(&["a_test.go"])).entries;
 
             assert_eq!(entries.len(), 1);
             assert!(entries[0].test.is_failing_stand_in());
@@ -294,7 +310,7 @@ mod tests {
     fn a_package_with_no_tests_stands_in_for_none() {
         let project = tracking(&["a_test.go", "cmd/main.go"]);
 
-        let events = read_events("FAIL\tshop/cmd [build failed]", &project);
+        let events = read("FAIL\tshop/cmd [build failed]", &project);
 
         assert!(events.entries.is_empty());
         assert_eq!(events.outside_errors[0].kind, "shop/cmd does not build");

@@ -11,6 +11,10 @@ use quick_xml::{
 use crate::{run::Status, text};
 
 const MAX_DEPTH: usize = 100;
+const MAX_SUITE_ERRORS: usize = 10_000;
+
+/// How many of a suite's properties are kept. They only tell which tool wrote the report.
+const MAX_PROPERTIES: usize = 1000;
 
 /// How much of an element's text is kept.
 const MAX_TEXT_BYTES: usize = 64 << 10;
@@ -75,10 +79,13 @@ impl Case {
     }
 }
 
-/// Gives each case in a file, which may hold several documents, to `visit`.
+/// Gives each case in a file, which may hold several documents, to `visit`, until that fails.
 ///
 /// It returns the messages of the errors that belong to no case, or what is wrong with the file.
-pub fn read(file: &[u8], mut visit: impl FnMut(&Context, Case)) -> Result<Vec<String>, String> {
+pub fn read(
+    file: &[u8],
+    mut visit: impl FnMut(&Context, Case) -> Result<(), String>,
+) -> Result<Vec<String>, String> {
     // The XML reader's own decoding would refuse bytes that are not text, and a test's output can
     // hold any bytes.
     let xml = text::decode(file, declared_charset(file).as_deref());
@@ -95,7 +102,7 @@ pub fn read(file: &[u8], mut visit: impl FnMut(&Context, Case)) -> Result<Vec<St
         match event {
             Event::Decl(_) => parser.is_complete = false,
             Event::Start(element) => parser.start_element(&element)?,
-            Event::End(_) => parser.end_element(&mut visit),
+            Event::End(_) => parser.end_element(&mut visit)?,
             Event::Text(content) => parser.add_text(&content),
             Event::CData(content) => parser.add_text(&content),
             Event::GeneralRef(reference) => parser.add_text(&resolve(&reference)),
@@ -157,7 +164,7 @@ impl Parser {
             return Err("it is not a JUnit report".into());
         }
         if self.open.len() == MAX_DEPTH {
-            return Err("it is nested too deeply".into());
+            return Err(format!("it is nested more than {MAX_DEPTH} deep"));
         }
 
         let opened = if self.open.last() == Some(&Element::Case) {
@@ -168,6 +175,12 @@ impl Parser {
             self.start_outside_case(name, element)
         };
         self.open.push(opened);
+
+        if self.suite_errors.len() > MAX_SUITE_ERRORS {
+            return Err(format!(
+                "it has more than {MAX_SUITE_ERRORS} errors outside its tests"
+            ));
+        }
         Ok(())
     }
 
@@ -182,7 +195,9 @@ impl Parser {
                 Element::Suite
             }
             "property" if self.context.suites.len() == 1 => {
-                self.context.properties.push(attribute(element, "name"));
+                if self.context.properties.len() < MAX_PROPERTIES {
+                    self.context.properties.push(attribute(element, "name"));
+                }
                 Element::Other
             }
             "testcase" => {
@@ -232,13 +247,16 @@ impl Parser {
         }
     }
 
-    fn end_element(&mut self, visit: &mut impl FnMut(&Context, Case)) {
+    fn end_element(
+        &mut self,
+        visit: &mut impl FnMut(&Context, Case) -> Result<(), String>,
+    ) -> Result<(), String> {
         self.add_text("\n");
         let ended = self.open.pop();
         self.is_complete = ended.is_some() && self.open.is_empty();
 
         if ended == Some(Element::Case) {
-            visit(&self.context, mem::take(&mut self.case));
+            visit(&self.context, mem::take(&mut self.case))?;
         }
         if ended == Some(Element::Suite) {
             self.context.suites.pop();
@@ -246,6 +264,7 @@ impl Parser {
                 self.context.properties.clear();
             }
         }
+        Ok(())
     }
 
     fn finish(self) -> Result<Vec<String>, String> {

@@ -4,7 +4,10 @@ use super::*;
 
 fn cases(file: impl AsRef<[u8]>) -> Result<Vec<Case>, String> {
     let mut cases = Vec::new();
-    read(file.as_ref(), |_, case| cases.push(case))?;
+    read(file.as_ref(), |_, case| {
+        cases.push(case);
+        Ok(())
+    })?;
     Ok(cases)
 }
 
@@ -56,7 +59,7 @@ fn a_failure_that_says_nothing_gives_what_the_test_printed() {
 fn a_failure_outside_any_case_is_the_suites() {
     let file = b"<testsuite><testcase/><error message='no class'/><skipped/></testsuite>";
 
-    let errors = read(file, |_, _| {}).unwrap();
+    let errors = read(file, |_, _| Ok(())).unwrap();
 
     assert_eq!(errors.len(), 1);
     assert_eq!(errors[0].trim(), "no class");
@@ -96,7 +99,7 @@ fn another_kind_of_document_is_refused() {
 fn a_file_that_is_nested_too_deeply_is_refused() {
     let problem = cases("<testsuite>".repeat(MAX_DEPTH + 1)).unwrap_err();
 
-    assert_eq!(problem, "it is nested too deeply");
+    assert_eq!(problem, "it is nested more than 100 deep");
 }
 
 #[test]

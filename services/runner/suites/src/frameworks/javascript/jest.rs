@@ -1,6 +1,11 @@
 //! Jest: its own JSON, which needs no package to be added, and the JUnit of jest-junit.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, SeqAccess, Visitor},
+};
 
 use super::{
     scripts::Step,
@@ -8,6 +13,7 @@ use super::{
 };
 use crate::{
     attempts::{Entry, Repeats},
+    budget::Budget,
     junit::{Case, Context},
     project::Project,
     run::{Format, Status, Test},
@@ -66,10 +72,51 @@ struct TestResult {
     failure_messages: Option<Vec<String>>,
 }
 
+/// [`Results`], of which only the number of tests is kept.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Outline {
+    #[serde(deserialize_with = "count_tests")]
+    test_results: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FileOutline {
+    /// Its elements have no size, so it takes no memory.
+    assertion_results: Vec<IgnoredAny>,
+}
+
+/// A file with no tests counts as one, since it can become a stand-in.
+fn count_tests<'de, D: Deserializer<'de>>(files: D) -> Result<usize, D::Error> {
+    struct Counter;
+
+    impl<'de> Visitor<'de> for Counter {
+        type Value = usize;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("a sequence")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut files: A) -> Result<usize, A::Error> {
+            let mut count = 0;
+            while let Some(file) = files.next_element::<FileOutline>()? {
+                count += file.assertion_results.len().max(1);
+            }
+            Ok(count)
+        }
+    }
+
+    files.deserialize_seq(Counter)
+}
+
 /// Reads what `jest --json` wrote. The error says what is wrong with it.
-pub fn read_json(json: &str, project: &Project) -> Result<Vec<Entry>, String> {
-    let mut results: Results = serde_json::from_str(json)
-        .map_err(|error| format!("it is not what `jest --json` writes: {error}"))?;
+pub fn read_json(json: &str, project: &Project, budget: &mut Budget) -> Result<Vec<Entry>, String> {
+    let malformed = |error| format!("it is not what `jest --json` writes: {error}");
+
+    let outline: Outline = serde_json::from_str(json).map_err(malformed)?;
+    budget.check_room_for(outline.test_results)?;
+    let mut results: Results = serde_json::from_str(json).map_err(malformed)?;
 
     // Projects that share a file are not named, and come in the order in which they finished.
     results.test_results.sort_by_cached_key(|file| {
@@ -82,17 +129,23 @@ pub fn read_json(json: &str, project: &Project) -> Result<Vec<Entry>, String> {
     for file in &results.test_results {
         let path = short_path(project, &file.name);
         let results = &file.assertion_results;
-        tests.extend(results.iter().map(|result| test_of(result, path, project)));
+        for result in results {
+            let test = test_of(result, path, project);
+            budget.add(&test)?;
+            tests.push(test);
+        }
 
         let a_test_failed = results.iter().any(|result| result.status == "failed");
         if file.status == "failed" && !a_test_failed {
-            tests.push(Test {
+            let stand_in = Test {
                 name: path.into(),
                 status: Status::Failed,
                 message: file.message.clone(),
                 stands_in_for: Some(path.into()),
                 ..Test::default()
-            });
+            };
+            budget.add(&stand_in)?;
+            tests.push(stand_in);
         }
     }
 
