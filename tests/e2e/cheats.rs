@@ -427,6 +427,20 @@ async fn a_number_that_the_database_contradicts_is_a_mismatch() {
         let obligation = sql_obligation(query, json!({"at_least": 10}));
         assert_verdict(&app.run_check(obligation).await, "UNKNOWN", detail);
     }
+
+    // The database cuts a long value, so the runner never holds it.
+    app.muster.cap_memory();
+    let long = "select repeat('x', 1000000 + count(*)::int) || 'end' from signups";
+    let check = app
+        .run_check(sql_obligation(long, json!({"equals": "end"})))
+        .await;
+    assert_verdict(&check, "FAIL", "not the value expected");
+    let longest_evidence: i32 =
+        sqlx::query_scalar("SELECT max(length(content)) FROM verification.evidence")
+            .fetch_one(&app.muster.database().await)
+            .await
+            .unwrap();
+    assert!((10_000..10_200).contains(&longest_evidence));
 }
 
 fn sql_obligation(query: &str, bound: Value) -> Value {

@@ -178,6 +178,16 @@ mod tests {
     }
 
     #[test]
+    fn only_the_start_of_a_huge_file_is_read() {
+        let root = tempfile::tempdir().unwrap();
+        let manifest = File::create(root.path().join("package.json")).unwrap();
+        manifest.set_len(1 << 30).unwrap();
+        let project = Project::new(root.path(), "", Vec::new());
+
+        assert_eq!(project.read_bytes("package.json").unwrap().len(), 4 << 20);
+    }
+
+    #[test]
     fn a_file_is_located_from_any_end_of_its_path() {
         let project = project("web", &["web/test/a.js", "test/a.js"]);
 

@@ -100,3 +100,16 @@ async fn a_webhook_is_delivered_to_a_receiver_whose_answer_never_ends() {
 
     assert_serves_under_the_cap(&app).await;
 }
+
+#[tokio::test]
+async fn an_answer_that_stalls_is_given_up() {
+    let stalled = || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>());
+    let site = MockServer::start(move |_| stalled().into_response()).await;
+    let app = capped_app().await;
+
+    let http = json!({"url": site.url, "contains": "x"});
+    let obligation = json!({"http": http, "timeout_seconds": 1});
+    assert_verdict(&app.run_check(obligation).await, "UNKNOWN", "timed out");
+
+    assert_serves_under_the_cap(&app).await;
+}

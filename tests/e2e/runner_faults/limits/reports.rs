@@ -66,3 +66,20 @@ async fn a_report_that_holds_too_much_gives_no_verdict() {
 
     assert_serves_under_the_cap(&app).await;
 }
+
+#[tokio::test]
+async fn a_report_is_found_thirty_two_levels_deep_and_no_deeper() {
+    let app = capped_app().await;
+    let at_depth = async |depth: usize| {
+        let dir = "d/".repeat(depth - 1);
+        let report = r#"<testsuite><testcase name="a"/></testsuite>"#;
+        let run = format!("mkdir -p {dir} && echo '{report}' > {dir}report.xml && test -d d");
+        let tests = json!({"run": run, "report": "**/report.xml"});
+        app.run_check(json!({"tests": tests})).await
+    };
+
+    assert_verdict(&at_depth(32).await, "PASS", "");
+    assert_verdict(&at_depth(33).await, "UNKNOWN", "report");
+
+    assert_serves_under_the_cap(&app).await;
+}

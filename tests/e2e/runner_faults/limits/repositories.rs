@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, File},
+    path::Path,
     process::Command,
 };
 
@@ -117,6 +118,22 @@ async fn submodules_may_be_nested_five_deep_and_no_deeper() {
     let task = app.create_task("fix it", policy).await;
     let problem = app.wait_for_baseline_problem(&task).await;
     assert!(problem.contains("nested more than 5 deep"), "{problem}");
+
+    assert_serves_under_the_cap(&app).await;
+}
+
+#[tokio::test]
+async fn commit_messages_are_read_no_further_than_their_cap() {
+    let app = capped_app().await;
+    let repo = Repo::new(&[("file", "")]);
+    let task = start_task(&app, &repo).await;
+
+    let message = temp_file(&"x".repeat((64 << 20) + 1));
+    let from_file = format!("--file={}", Path::new(&message).display());
+    repo.git(&["commit", "--quiet", "--allow-empty", &from_file]);
+
+    let check = check_head(&app, &task, &repo).await;
+    assert_verdict(&check, "UNKNOWN", "more than 64 MiB");
 
     assert_serves_under_the_cap(&app).await;
 }
