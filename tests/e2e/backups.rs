@@ -297,8 +297,8 @@ async fn store_decided_task(app: &TestApp, outcome: &str) -> [String; 3] {
     ]
 }
 
-/// Stores a task on a repository, with sealed tests, a trial and a claim. It
-/// returns the paths of the task and its receipt.
+/// Stores a task on a repository, with sealed tests, a trial, a claim and a decision. It returns
+/// the paths of the task and its receipt.
 async fn store_tried_task(app: &TestApp) -> [String; 2] {
     let tests = json!({
         "run": "go test -json >out",
@@ -349,6 +349,8 @@ async fn store_tried_task(app: &TestApp) -> [String; 2] {
         .await;
 
     let found = app.reload(&claimed).await;
+    app.person.decide(&found, "accept").await;
+
     [task, format!("/receipts/{}", text(&found["receipt_id"]))]
 }
 
@@ -366,6 +368,8 @@ async fn store_moods(muster: &Muster) {
 /// Writes a dump of a populated database, and those readings that do not change as the days pass.
 async fn write_fixture(dir: &Path) {
     let Populated { app, mut paths } = populate().await;
+    assert_no_deadline_is_pending(&app.muster).await;
+
     paths.retain(|path| !path.starts_with("/mood"));
     let mut readings = read_all(&app.muster, &paths).await;
 
@@ -381,6 +385,16 @@ async fn write_fixture(dir: &Path) {
     fs::create_dir(dir).unwrap();
     fs::write(dir.join("dump.sql"), dump).unwrap();
     fs::write(dir.join("expected.json"), format!("{expected:#}\n")).unwrap();
+}
+
+/// A deadline adds a receipt to the log when it passes, so a fixture with one would not last.
+async fn assert_no_deadline_is_pending(muster: &Muster) {
+    let pending: i64 = sqlx::query_scalar("SELECT count(deadline) FROM verification.tasks")
+        .fetch_one(&muster.database().await)
+        .await
+        .unwrap();
+
+    assert_eq!(pending, 0, "decide every claimed task of a fixture");
 }
 
 /// The database as SQL, without psql's commands, comments, or a setting that older servers lack.
