@@ -38,6 +38,7 @@ mod mood;
 mod mood_batches;
 mod mood_privacy;
 mod overload;
+mod rails;
 mod receipts;
 mod runner_faults;
 mod sandbox;
