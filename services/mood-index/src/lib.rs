@@ -10,12 +10,13 @@ mod cooldown;
 mod entry;
 mod figures;
 pub mod index;
-pub mod models;
 mod notes;
 mod policy;
 mod ratings;
 mod service;
 mod store;
 mod tokens;
+
+use muster_models as models;
 
 pub use self::{policy::Settings, service::MoodIndex, store::migrate};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, env, fs, path::Path};
 
-use muster_mood_index::models::{canonical, provider};
+use muster_models::{canonical, provider};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
 /// A canonical name, and some of the spellings that fold into it.

@@ -59,7 +59,7 @@ fn has_digits(text: &str, count: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::models::words::split;
+    use crate::words::split;
 
     #[test]
     fn a_full_date_is_one_word_or_three() {
