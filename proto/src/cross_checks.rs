@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
+use chrono::NaiveDate;
+
 use crate::{
     faults::{Faults, Path, excerpt},
     ingest::v1::{PutCatalogRequest, SubmitCheckInRequest},
     mood_index::v1::RateDayRequest,
-    rules::v1::{CheckIn, Deliverable, Event, Goals},
+    rules::v1::{CheckIn, Deliverable, Event, Goals, ItemAction, ItemsUpdate, Observation},
+    time::{date, datetime},
     verification::v1::{Authority, Claim, Evidence, ExternalCheck, Finding, Obligation, Policy},
 };
 
@@ -14,6 +17,8 @@ use crate::{
 const REPO_PREFIXES: &[&str] = &["https://", "http://", "ssh://", "file:///", "/"];
 /// The characters that would make a ref a refspec, a pattern or an expression.
 const REF_OPERATORS: &[char] = &[':', '^', '~', '*', '?', '[', '\\'];
+/// How many days before its event's day an observation's day may be.
+const MAX_OBSERVATION_AGE_DAYS: i64 = 7;
 
 /// A check that runs after the message's own fields were cleaned and checked.
 pub(crate) trait CrossCheck {
@@ -94,14 +99,88 @@ impl CrossCheck for Event {
             self.removal_confirmed.is_some(),
             self.mismatch.is_some(),
             self.mismatch_cleared.is_some(),
+            self.observed.is_some(),
+            self.verified_task.is_some(),
         ];
 
         if count_given(&kinds) != 1 {
             faults.add(
                 at,
                 "must hold exactly one of goals, items, check_in, removal_confirmed, \
-                 mismatch and mismatch_cleared",
+                 mismatch, mismatch_cleared, observed and verified_task",
             );
+        }
+
+        let Some(time) = self.at.map(datetime) else {
+            return;
+        };
+        if let Some(day) = self.observed.as_ref().and_then(|seen| date(&seen.day)) {
+            check_observed_day(day, time.date_naive(), &at.field("observed"), faults);
+        }
+        if let Some(task) = &self.verified_task
+            && task.verified_at.map(datetime) > Some(time)
+        {
+            faults.add(
+                at.field("verified_task").field("verified_at"),
+                "must not be after the event's time",
+            );
+        }
+    }
+}
+
+fn check_observed_day(day: NaiveDate, event_day: NaiveDate, at: &Path<'_>, faults: &mut Faults) {
+    let age_days = (event_day - day).num_days();
+
+    if !(0..=MAX_OBSERVATION_AGE_DAYS).contains(&age_days) {
+        faults.add(
+            at.field("day"),
+            format_args!(
+                "must be the event's day, {event_day}, or one of the \
+                 {MAX_OBSERVATION_AGE_DAYS} days before it, not {day}"
+            ),
+        );
+    }
+}
+
+impl CrossCheck for Observation {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        if !self.day.is_empty() && date(&self.day).is_none() {
+            faults.add(
+                at.field("day"),
+                format_args!(
+                    "must be a date such as 2026-01-31, not {}",
+                    excerpt(&self.day)
+                ),
+            );
+        }
+
+        let names = self.uses.iter().map(|used| &used.name);
+        check_unique(names, &at.field("uses"), "name", faults);
+    }
+}
+
+impl CrossCheck for ItemsUpdate {
+    fn cross_check(&self, at: &Path<'_>, faults: &mut Faults) {
+        const ONLY_ON_ADOPTION: &str = "may be given only with the action adopt";
+
+        let adopts = matches!(self.action(), ItemAction::Unspecified | ItemAction::Adopt);
+        if !adopts && !self.observes.is_empty() {
+            faults.add(at.field("observes"), ONLY_ON_ADOPTION);
+        }
+        if !adopts && self.observed_only.is_some() {
+            faults.add(at.field("observed_only"), ONLY_ON_ADOPTION);
+        }
+
+        for (index, name) in self.observes.iter().enumerate() {
+            if name.starts_with("builtin:") {
+                faults.add(
+                    at.field("observes").index(index),
+                    format_args!(
+                        "names {}, but a client's built-in tools are never judged",
+                        excerpt(name)
+                    ),
+                );
+            }
         }
     }
 }

@@ -22,13 +22,13 @@ impl Summary {
 
         match &event.what {
             What::Goals(goals) => self.declare_goals(goals, event.at),
-            What::Adopt { item_ids, tags } => self.adopt(item_ids, tags),
+            What::Adopt { item_ids, tags, .. } => self.adopt(item_ids, tags),
             What::Remove { item_ids } | What::Pass { item_ids } => self.remove(item_ids),
             What::ConfirmRemoval { item_ids } => self.confirm_removal(item_ids),
             What::CheckIn(submission) => self.submit(submission, event.at),
             What::Mismatch { task_id } => self.add_mismatch(task_id, event.at),
             What::MismatchCleared { task_id } => self.clear_mismatch(task_id),
-            What::Unknown => {}
+            What::Observed(_) | What::VerifiedTask(_) | What::Unknown => {}
         }
     }
 

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 /// A moment, in UTC.
 pub type Time = chrono::DateTime<chrono::Utc>;
 
+/// The key of the metric that Muster fills in: the distinct trees that were verified in a week.
+pub const VERIFIED_TASKS_KEY: &str = "muster:verified_tasks";
+
 const SECONDS_PER_DAY: i64 = 86_400;
 
 /// A UTC day, counted from the epoch.
@@ -49,10 +52,14 @@ pub struct Event {
 pub enum What {
     /// The agent declared its goals, which replace the previous ones whole.
     Goals(Goals),
-    /// The agent adopted items. Tags, if there are any, replace those of an adopted item.
+    /// The agent adopted items. Of an adopted item, it replaces only what is given.
     Adopt {
         item_ids: Vec<String>,
         tags: Vec<String>,
+        /// The names in telemetry that count as the items' use, besides their ids.
+        observes: Vec<String>,
+        /// The items are never expected in a check-in.
+        observed_only: Option<bool>,
     },
     /// The agent removed items.
     Remove { item_ids: Vec<String> },
@@ -70,6 +77,40 @@ pub enum What {
     /// A kind of event that a later version wrote. It keeps its place in the history and changes
     /// nothing.
     Unknown,
+    /// Telemetry showed these totals for a day.
+    Observed(Observation),
+    /// A task was verified, or no longer counts as verified.
+    VerifiedTask(VerifiedTask),
+}
+
+/// The running totals of one day of telemetry, which replace the day's earlier ones.
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    pub day: Day,
+    /// The calls under each name. A name that is left out keeps its totals.
+    pub uses: Vec<(String, Calls)>,
+    pub model_requests: u64,
+    /// A skill was used whose name the client hid.
+    pub hidden_skill: bool,
+    /// An MCP server was used whose name the client hid.
+    pub hidden_server: bool,
+}
+
+/// How often something was called. A call may be neither a success nor a failure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Calls {
+    pub total: u64,
+    pub successes: u64,
+    pub failures: u64,
+}
+
+/// What is now known of a task, in place of what was said of it before.
+#[derive(Clone, Debug)]
+pub struct VerifiedTask {
+    pub task_id: String,
+    /// The tree that was verified. Without one, the task no longer counts.
+    pub tree: Option<String>,
+    pub verified_at: Time,
 }
 
 /// What an agent says that it is working towards.

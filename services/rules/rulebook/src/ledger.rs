@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    event::{Day, Event, Goals, Submission, Time, What},
+    event::{Day, Event, Goals, Submission, Time, VERIFIED_TASKS_KEY, What},
     text::quoted_list,
     thresholds::CAPS,
 };
@@ -20,7 +20,7 @@ const MAX_QUOTED_IDS: usize = 3;
 pub struct Ledger {
     #[serde(with = "chrono::serde::ts_microseconds_option")]
     last_at: Option<Time>,
-    /// The events on the day of `last_at`.
+    /// The events that the agent sent on the day of `last_at`.
     events_that_day: usize,
     /// The check-ins opened on the day of `last_at`.
     check_ins_that_day: usize,
@@ -78,6 +78,10 @@ pub struct Adoption {
     pub removal_confirmed: bool,
     /// The latest check-in has a report on the item that was sent since the adoption.
     pub(crate) reported: bool,
+    /// The names in telemetry that count as the item's use, besides its id.
+    pub observes: Vec<String>,
+    /// The item is judged by telemetry, and never expected in a check-in.
+    pub observed_only: bool,
 }
 
 /// The check-in that a submission went into.
@@ -150,6 +154,12 @@ impl Ledger {
 
     pub fn north_star_key(&self) -> Option<&str> {
         self.declared.north_star_key.as_deref()
+    }
+
+    /// Whether the goals name [`VERIFIED_TASKS_KEY`], so that verified tasks belong in the history.
+    pub fn declares_verified_tasks(&self) -> bool {
+        self.north_star_key() == Some(VERIFIED_TASKS_KEY)
+            || self.declared.kpi_keys.contains(VERIFIED_TASKS_KEY)
     }
 
     /// The tags of the declared KPIs and of the adopted items.
@@ -272,12 +282,20 @@ impl Ledger {
     ///
     /// Only a submission has a placement.
     pub fn record(&mut self, event: &Event) -> Option<Placement> {
-        self.count_event(event.at);
+        self.count_event(event);
 
         match &event.what {
             What::CheckIn(submission) => return Some(self.submit(submission, event.at)),
             What::Goals(goals) => self.declared = goals.into(),
-            What::Adopt { item_ids, tags } => self.adopt(item_ids, tags, event.at),
+            What::Adopt {
+                item_ids,
+                tags,
+                observes,
+                observed_only,
+            } => {
+                self.adopt(item_ids, tags, event.at);
+                self.set_observing(item_ids, observes, *observed_only);
+            }
             What::Remove { item_ids } | What::Pass { item_ids } => self.remove(item_ids),
             What::ConfirmRemoval { item_ids } => self.confirm_removal(item_ids),
             What::Mismatch { task_id } => {
@@ -286,18 +304,20 @@ impl Ledger {
             What::MismatchCleared { task_id } => {
                 self.mismatches.remove(task_id);
             }
-            What::Unknown => {}
+            What::Observed(_) | What::VerifiedTask(_) | What::Unknown => {}
         }
         None
     }
 
-    fn count_event(&mut self, at: Time) {
-        if !self.is_day_of_last_event(at) {
+    fn count_event(&mut self, event: &Event) {
+        if !self.is_day_of_last_event(event.at) {
             self.events_that_day = 0;
             self.check_ins_that_day = 0;
         }
-        self.last_at = Some(at);
-        self.events_that_day += 1;
+        self.last_at = Some(event.at);
+        if is_sent_by_agent(&event.what) {
+            self.events_that_day += 1;
+        }
     }
 
     fn adopt(&mut self, item_ids: &[String], tags: &[String], at: Time) {
@@ -307,10 +327,24 @@ impl Ledger {
                 tags: Vec::new(),
                 removal_confirmed: false,
                 reported: false,
+                observes: Vec::new(),
+                observed_only: false,
             });
             if !tags.is_empty() {
                 adoption.tags = tags.to_vec();
             }
+        }
+    }
+
+    fn set_observing(&mut self, item_ids: &[String], observes: &[String], only: Option<bool>) {
+        for id in item_ids {
+            let Some(adoption) = self.adopted.get_mut(id) else {
+                continue;
+            };
+            if !observes.is_empty() {
+                adoption.observes = observes.to_vec();
+            }
+            adoption.observed_only = only.unwrap_or(adoption.observed_only);
         }
     }
 
@@ -365,7 +399,11 @@ impl Ledger {
 fn is_sent_by_agent(what: &What) -> bool {
     !matches!(
         what,
-        What::ConfirmRemoval { .. } | What::Mismatch { .. } | What::MismatchCleared { .. }
+        What::ConfirmRemoval { .. }
+            | What::Mismatch { .. }
+            | What::MismatchCleared { .. }
+            | What::Observed(_)
+            | What::VerifiedTask(_)
     )
 }
 
@@ -456,8 +494,9 @@ mod tests {
 
     #[test]
     fn the_cap_on_items_counts_only_new_ones() {
-        let adoptions = (0..CAPS.adopted_items).map(|id| at_hour(0, adopt(&[&id.to_string()])));
-        let mut ledger = ledger_of(adoptions);
+        let all: Vec<_> = (0..CAPS.adopted_items).map(|id| id.to_string()).collect();
+        let all: Vec<_> = all.iter().map(String::as_str).collect();
+        let mut ledger = ledger_of([at_hour(0, adopt(&all))]);
 
         assert_eq!(ledger.admit(&at_hour(0, adopt(&["0"]))), Ok(None));
         assert_eq!(

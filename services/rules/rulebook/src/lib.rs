@@ -26,6 +26,7 @@ pub mod warnings;
 pub mod wire;
 
 pub use cached::{Cached, VERSION};
+pub use event::VERIFIED_TASKS_KEY;
 pub use ledger::Ledger;
 pub use summary::Summary;
 pub use thresholds::{CAPS, Caps, RULEBOOK, Thresholds};

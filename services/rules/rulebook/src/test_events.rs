@@ -31,6 +31,8 @@ pub fn adopt(item_ids: &[&str]) -> What {
     What::Adopt {
         item_ids: ids(item_ids),
         tags: Vec::new(),
+        observes: Vec::new(),
+        observed_only: None,
     }
 }
 

@@ -102,10 +102,10 @@ table! {
     /// What one agent may do, so that the cost of an assessment is bounded. Days are UTC days.
     CAPS: Caps<usize> {
         /// The items that may be adopted at once.
-        adopted_items: 50,
+        adopted_items: 500,
         /// The check-ins that may be opened in a day.
         check_ins_a_day: 24,
-        /// The events that may be added in a day.
+        /// The events that the agent may add in a day.
         events_a_day: 500,
         /// The KPI keys that a whole history may report.
         kpi_keys: 500,

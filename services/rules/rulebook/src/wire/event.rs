@@ -2,9 +2,15 @@
 //!
 //! They were validated when they arrived, so their required fields are there.
 
-use muster_proto::{rules::v1 as pb, time::datetime};
+use chrono::NaiveTime;
+use muster_proto::{
+    rules::v1 as pb,
+    time::{date, datetime},
+};
 
-use crate::event::{Deliverable, Event, Gauge, Goals, Metric, What};
+use crate::event::{
+    Calls, Day, Deliverable, Event, Gauge, Goals, Metric, Observation, VerifiedTask, What,
+};
 
 impl From<&pb::Event> for Event {
     fn from(event: &pb::Event) -> Self {
@@ -24,6 +30,8 @@ fn what_happened(event: &pb::Event) -> What {
             pb::ItemAction::Unspecified | pb::ItemAction::Adopt => What::Adopt {
                 item_ids,
                 tags: update.tags.clone(),
+                observes: update.observes.clone(),
+                observed_only: update.observed_only,
             },
             pb::ItemAction::Remove => What::Remove { item_ids },
             pb::ItemAction::Decline | pb::ItemAction::NotRelevant => What::Pass { item_ids },
@@ -42,9 +50,46 @@ fn what_happened(event: &pb::Event) -> What {
         What::MismatchCleared {
             task_id: mismatch.task_id().into(),
         }
+    } else if let Some(observation) = &event.observed {
+        What::Observed(observation.into())
+    } else if let Some(task) = &event.verified_task {
+        What::VerifiedTask(VerifiedTask {
+            task_id: task.task_id.clone(),
+            tree: task.tree.clone().filter(|tree| !tree.is_empty()),
+            verified_at: datetime(task.verified_at.or(event.at).unwrap_or_default()),
+        })
     } else {
         What::Unknown
     }
+}
+
+impl From<&pb::Observation> for Observation {
+    fn from(observation: &pb::Observation) -> Self {
+        let day = date(&observation.day).unwrap_or_default();
+        let uses = observation.uses.iter();
+
+        Observation {
+            day: Day::of(day.and_time(NaiveTime::MIN).and_utc()),
+            uses: uses.map(|used| (used.name.clone(), used.into())).collect(),
+            model_requests: count(observation.model_requests),
+            hidden_skill: observation.hidden_skill,
+            hidden_server: observation.hidden_server,
+        }
+    }
+}
+
+impl From<&pb::ObservedUse> for Calls {
+    fn from(used: &pb::ObservedUse) -> Self {
+        Calls {
+            total: count(used.calls),
+            successes: count(used.successes),
+            failures: count(used.failures),
+        }
+    }
+}
+
+fn count(number: i64) -> u64 {
+    number.try_into().unwrap_or(0)
 }
 
 impl From<&pb::Goals> for Goals {

@@ -71,6 +71,8 @@ pub fn start() -> Time {
 
 pub fn adopt_all() -> What {
     What::Adopt {
+        observes: Vec::new(),
+        observed_only: None,
         item_ids: owned(ITEM_IDS.into()),
         tags: Vec::new(),
     }
@@ -202,7 +204,7 @@ prop_compose! {
         match action {
             0 => What::Remove { item_ids },
             1 => What::Pass { item_ids },
-            _ => What::Adopt { item_ids, tags },
+            _ => What::Adopt { item_ids, tags, observes: Vec::new(), observed_only: None },
         }
     }
 }

@@ -96,7 +96,7 @@ impl<'a> History<'a> {
         for (index, event) in events.iter().enumerate() {
             match &event.what {
                 What::Goals(goals) => history.declare(index, goals),
-                What::Adopt { item_ids, tags } => history.adopt(index, item_ids, tags),
+                What::Adopt { item_ids, tags, .. } => history.adopt(index, item_ids, tags),
                 What::Remove { item_ids } | What::Pass { item_ids } => {
                     history.items.retain(|id, _| !item_ids.contains(id));
                 }
