@@ -1,11 +1,35 @@
 //! Reads what agents use and cost from their OpenTelemetry exports. No I/O and no clock.
+//!
+//! A client may describe one call in several records, which come in any order and any number of
+//! times. So a record does not add to a total. It gives a [`Fact`] under the [`FactId`] of the thing
+//! that it describes, facts with one id are merged, and the merged fact says what to count.
+
+mod attributes;
+mod clients;
+mod conventions;
+mod fact;
+pub mod json;
+mod moods;
+mod name;
+mod read;
+mod record;
+mod usage;
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use chrono::{DateTime, NaiveDate, Utc};
-use opentelemetry_proto::tonic::collector::{
-    logs::v1::ExportLogsServiceRequest, trace::v1::ExportTraceServiceRequest,
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+pub use crate::{
+    fact::{Fact, FactId},
+    read::{read_logs, read_traces},
 };
+
+/// The most log records or spans that one export may hold.
+pub const MAX_RECORDS: usize = 100_000;
+
+/// The most messages that one export may hold: resources, scopes, records, attributes and values.
+pub const MAX_PARTS: usize = 1_000_000;
 
 /// When an export came, and from when its records may be.
 #[derive(Clone, Debug)]
@@ -35,33 +59,6 @@ pub struct Reading {
     pub facts: BTreeMap<FactId, Fact>,
 }
 
-/// The same for all the records that describe one thing, such as one call of a tool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FactId(pub [u8; 16]);
-
-/// All that the records so far have said of one thing.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fact;
-
-impl Fact {
-    /// Adds what other records say of the same thing. Neither order nor repetition matters.
-    pub fn merge(&mut self, _other: Fact) {}
-
-    /// What the fact adds to the totals. A merge may change this.
-    pub fn counts(&self) -> Vec<(NaiveDate, Count)> {
-        Vec::new()
-    }
-
-    pub fn to_bytes(&self) -> Vec<u8> {
-        Vec::new()
-    }
-
-    /// Returns `None` for a fact that a later version stored in a form that is unknown here.
-    pub fn from_bytes(_bytes: &[u8]) -> Option<Fact> {
-        None
-    }
-}
-
 /// One addition to a day's totals.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Count {
@@ -77,7 +74,8 @@ pub enum Count {
     HiddenServer,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How a call ended. Where its records disagree, the later variant holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Outcome {
     Unknown,
     Success,
@@ -95,39 +93,4 @@ pub struct Request {
     pub output_tokens: u32,
     /// The client's own figure, in billionths of a US dollar.
     pub cost_nanos: Option<u64>,
-}
-
-pub fn read_logs(_request: &ExportLogsServiceRequest, _arrival: &Arrival) -> Export {
-    Export::default()
-}
-
-pub fn read_traces(_request: &ExportTraceServiceRequest, _arrival: &Arrival) -> Export {
-    Export::default()
-}
-
-/// Reads OTLP's JSON encoding.
-pub mod json {
-    use super::{ExportLogsServiceRequest, ExportTraceServiceRequest};
-
-    /// Why a body was refused. It never quotes the body.
-    #[derive(Debug, thiserror::Error)]
-    pub enum JsonError {
-        #[error("{0}")]
-        Malformed(String),
-        #[error("{0}")]
-        TooLarge(String),
-    }
-
-    pub fn logs(_body: &[u8]) -> Result<ExportLogsServiceRequest, JsonError> {
-        Ok(Default::default())
-    }
-
-    pub fn traces(_body: &[u8]) -> Result<ExportTraceServiceRequest, JsonError> {
-        Ok(Default::default())
-    }
-
-    /// Checks the form of an export of metrics, which nothing reads.
-    pub fn check_metrics(_body: &[u8]) -> Result<(), JsonError> {
-        Ok(())
-    }
 }
