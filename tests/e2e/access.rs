@@ -26,17 +26,17 @@ fn allowed_callers(method: &Method) -> Vec<&'static str> {
         // Who may decide and who may find depends on the task, so `verdicts` tests those.
         "DecideTask" | "PostFindings" | "ListTasks" | "GetTask" | "GetVerification"
         | "GetEvidence" | "GetReceipt" | "SearchCatalog" | "Evaluate" | "RotateKey"
-        | "GetMoodToday" | "GetMoodTrends" | "GetRatings" => ROLES.to_vec(),
+        | "GetMoodToday" | "GetMoodTrends" | "GetRatings" | "ListPrices" => ROLES.to_vec(),
         "TellNews" | "Advance" | "Authenticate" | "DescribeActor" => vec!["service"],
         "PutCatalog" | "CreateWebhook" | "ListWebhooks" | "DeleteWebhook" | "ListDeliveries"
         | "ResendDelivery" | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys"
-        | "RevokeKey" | "ImportHistory" => vec!["admin"],
+        | "RevokeKey" | "ImportHistory" | "PutPrices" => vec!["admin"],
         "ListCalibrations" | "ListLogEntries" => vec!["person", "admin"],
         "CaptureBaseline" | "TryBaseline" | "Compare" | "CreateTask" | "ListAgents" => {
             vec!["platform", "person", "admin"]
         }
         "GetRecommendations" | "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport"
-        | "ExportHistory" => vec!["agent", "platform", "person", "admin"],
+        | "ExportHistory" | "GetUsage" => vec!["agent", "platform", "person", "admin"],
         "TakeTask" | "ClaimDone" | "UpdateAgent" | "SetGoals" | "UpdateItems" | "SubmitCheckIn" => {
             vec!["agent", "platform"]
         }

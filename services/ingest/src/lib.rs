@@ -6,6 +6,7 @@
 //! - `check_ins`: what an agent reports, and what it reads back
 //! - `reports`: an agent's assessment with the series of its metrics
 //! - `catalog`: the items that agents could adopt, and recommendations
+//! - `usage`: daily totals of what agents use and cost, and models' prices
 //! - `agents`: registration, the fleet, and which agent a caller may act on
 //! - `receipts`: what verification has found
 //! - `history`: appending to a history, reading it, and having it assessed
@@ -27,6 +28,7 @@ mod receipts;
 mod reports;
 mod settings;
 mod turns;
+mod usage;
 mod webhooks;
 
 use std::sync::Arc;
@@ -41,7 +43,8 @@ use muster_common::{
 use muster_proto::ingest::v1::{
     agent_service_server::AgentServiceServer, catalog_service_server::CatalogServiceServer,
     check_in_service_server::CheckInServiceServer, key_service_server::KeyServiceServer,
-    news_service_server::NewsServiceServer, webhook_service_server::WebhookServiceServer,
+    news_service_server::NewsServiceServer, usage_service_server::UsageServiceServer,
+    webhook_service_server::WebhookServiceServer,
 };
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
 use tokio_util::sync::CancellationToken;
@@ -59,6 +62,7 @@ use self::{
     receipts::api::NewsApi,
     reports::reporter::Reporter,
     turns::Turns,
+    usage::api::UsageApi,
     webhooks::{api::WebhookApi, dispatcher::WebhookDispatcher},
 };
 
@@ -68,6 +72,7 @@ pub struct Ingest {
     agents: Arc<AgentApi>,
     check_ins: Arc<CheckInApi>,
     catalog: Arc<CatalogApi>,
+    usage: Arc<UsageApi>,
     news: Arc<NewsApi>,
     webhooks: Arc<WebhookApi>,
     dispatcher: WebhookDispatcher,
@@ -112,7 +117,17 @@ impl Ingest {
                 access: access.clone(),
                 reader: reader.clone(),
                 writer: writer.clone(),
-                reporter: Reporter::new(db.clone(), reader.clone(), assessor.clone()),
+                reporter: Reporter::new(
+                    db.clone(),
+                    reader.clone(),
+                    writer.clone(),
+                    assessor.clone(),
+                ),
+            }),
+            usage: Arc::new(UsageApi {
+                db: db.clone(),
+                access: access.clone(),
+                reader: reader.clone(),
             }),
             catalog: Arc::new(CatalogApi {
                 db: db.clone(),
@@ -120,10 +135,10 @@ impl Ingest {
                 reader,
                 assessor: assessor.clone(),
             }),
-            news: Arc::new(NewsApi::new(db.clone(), writer)),
+            news: Arc::new(NewsApi::new(db.clone(), writer.clone())),
             webhooks: Arc::new(WebhookApi::new(db.clone(), settings.outbound.clone())),
             dispatcher: WebhookDispatcher::new(db.clone(), settings.outbound.clone()),
-            maintenance: Maintenance::new(db, assessor),
+            maintenance: Maintenance::new(db, assessor, writer),
         })
     }
 
@@ -136,6 +151,7 @@ impl Ingest {
             WebhookServiceServer::from_arc(self.webhooks.clone())
         );
         mount!(services, NewsServiceServer::from_arc(self.news.clone()));
+        mount!(services, UsageServiceServer::from_arc(self.usage.clone()));
         mount!(
             services,
             CatalogServiceServer::from_arc(self.catalog.clone())

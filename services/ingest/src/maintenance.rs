@@ -1,24 +1,33 @@
-//! Periodic work: reassessing agents whose health has expired, and deleting old rows.
+//! Periodic work: reassessing agents whose health has expired, writing the backlogs that are due,
+//! and deleting old rows.
 
 use std::{
+    collections::BTreeSet,
     sync::atomic::{AtomicI32, Ordering},
     time::Duration,
 };
 
+use futures_util::{StreamExt, stream};
 use muster_common::{Result, background::every, storage::queues::watch_queue};
 use sqlx::PgPool;
 
 use crate::{
     history::{
         assessor::Assessor,
-        store::{due, replies},
+        store::{backlog, due, replies},
+        writer::HistoryWriter,
     },
-    receipts,
+    ids::AgentId,
+    receipts, usage,
     webhooks::store::{attempts, deliveries},
 };
 
 const REASSESS_INTERVAL: Duration = Duration::from_secs(1);
 const REASSESS_BATCH_SIZE: i64 = 100;
+const BACKLOG_INTERVAL: Duration = Duration::from_secs(1);
+const BACKLOG_BATCH_SIZE: i64 = 100;
+/// Each of these writes may hold a connection.
+const CONCURRENT_BACKLOG_WRITES: usize = 2;
 const RULEBOOK_CHECK_INTERVAL: Duration = Duration::from_secs(60);
 const CLEANUP_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -26,15 +35,17 @@ const CLEANUP_INTERVAL: Duration = Duration::from_secs(60);
 pub struct Maintenance {
     db: PgPool,
     assessor: Assessor,
+    writer: HistoryWriter,
     /// Every agent that a rulebook older than this version assessed has been made due.
     followed_rulebook: AtomicI32,
 }
 
 impl Maintenance {
-    pub fn new(db: PgPool, assessor: Assessor) -> Self {
+    pub fn new(db: PgPool, assessor: Assessor, writer: HistoryWriter) -> Self {
         Maintenance {
             db,
             assessor,
+            writer,
             followed_rulebook: AtomicI32::new(0),
         }
     }
@@ -43,10 +54,13 @@ impl Maintenance {
     pub async fn run(&self) {
         tokio::join!(
             every(REASSESS_INTERVAL, || self.reassess_due_agents()),
+            every(BACKLOG_INTERVAL, || self.write_observed_use()),
+            every(BACKLOG_INTERVAL, || self.write_verified_tasks()),
             every(RULEBOOK_CHECK_INTERVAL, || self.follow_rulebook()),
             every(CLEANUP_INTERVAL, || self.delete_expired_rows()),
             every(CLEANUP_INTERVAL, || self.fail_undeliverable_events()),
             watch_queue(&self.db, "assessments", "ingest.states", "reassess_at"),
+            watch_queue(&self.db, "observations", "ingest.usage_days", "due_at"),
             watch_queue(&self.db, "webhooks", "ingest.deliveries", "next_attempt_at"),
         );
     }
@@ -58,6 +72,38 @@ impl Maintenance {
 
         self.assessor.refresh_all(agents).await?;
         Ok(batch_was_full)
+    }
+
+    async fn write_observed_use(&self) -> Result<bool> {
+        let agents = backlog::claim_days(&self.db, BACKLOG_BATCH_SIZE).await?;
+        let batch_was_full = agents.len() as i64 == BACKLOG_BATCH_SIZE;
+
+        self.catch_up(agents.into_iter().collect()).await;
+        Ok(batch_was_full)
+    }
+
+    async fn write_verified_tasks(&self) -> Result<bool> {
+        let mut tasks = backlog::claim_tasks(&self.db, BACKLOG_BATCH_SIZE).await?;
+        if tasks.is_empty() {
+            return Ok(false);
+        }
+        let batch_was_full = tasks.len() as i64 == BACKLOG_BATCH_SIZE;
+
+        let agents = tasks.iter().map(|task| task.agent_id).collect();
+        let caught_up = self.catch_up(agents).await;
+        tasks.retain(|task| caught_up.contains(&task.agent_id));
+        backlog::release_tasks(&self.db, &tasks).await?;
+        Ok(batch_was_full)
+    }
+
+    /// Returns the agents whose backlogs were written. The others are due again after their lease.
+    async fn catch_up(&self, agents: BTreeSet<AgentId>) -> BTreeSet<AgentId> {
+        stream::iter(agents)
+            .map(|agent| async move { self.writer.catch_up(agent).await.map(|()| agent) })
+            .buffer_unordered(CONCURRENT_BACKLOG_WRITES)
+            .filter_map(|written| async { written.ok() })
+            .collect()
+            .await
     }
 
     /// When the rules service has a newer rulebook, makes due the agents that older ones assessed.
@@ -84,6 +130,9 @@ impl Maintenance {
         let mut deleted = replies::delete_expired(&self.db).await?;
         deleted += receipts::store::delete_expired_attestations(&self.db).await?;
         deleted += deliveries::delete_expired(&self.db).await?;
+        deleted += receipts::verified::delete_expired(&self.db).await?;
+        deleted += usage::store::facts::delete_expired(&self.db).await?;
+        deleted += usage::store::totals::delete_expired(&self.db).await?;
         Ok(deleted > 0)
     }
 }

@@ -22,11 +22,13 @@ const PING_TIMEOUT: Duration = Duration::from_secs(3);
 /// A connection that was in use more recently than this is not worth a round trip to test.
 const PING_AFTER_IDLE: Duration = Duration::from_millis(250);
 
-// Each of these two is several statements in one round trip, which sqlx cannot check.
+// Each of these is several statements in one round trip, which sqlx cannot check.
 const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'";
 const BEGIN_BATCH: &str = "BEGIN; \
     SET LOCAL idle_in_transaction_session_timeout = '10s'; \
     SET LOCAL enable_seqscan = off";
+const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
+    SET LOCAL idle_in_transaction_session_timeout = '10s'";
 
 /// The SQLSTATE codes and classes after which the same request may well succeed.
 const TRANSIENT_STATES: [&str; 6] = [
@@ -115,6 +117,11 @@ pub async fn begin(pool: &PgPool) -> Result<PgTransaction<'static>> {
 /// on a table that is still empty.
 pub async fn begin_batch(connection: &mut PgConnection) -> Result<PgTransaction<'_>> {
     Ok(connection.begin_with(BEGIN_BATCH).await?)
+}
+
+/// Begins such a transaction for reading. All its statements see the database at one moment.
+pub async fn begin_snapshot(pool: &PgPool) -> Result<PgTransaction<'static>> {
+    Ok(pool.begin_with(BEGIN_SNAPSHOT).await?)
 }
 
 /// Brings one service's schema up to date. Several processes may do so at once.

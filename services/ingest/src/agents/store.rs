@@ -117,6 +117,7 @@ pub struct AgentRow {
     health_reason: String,
     removals_to_confirm: i32,
     last_check_in_at: Option<DateTime<Utc>>,
+    last_observed_at: Option<DateTime<Utc>>,
     reassess_at: Option<DateTime<Utc>>,
 }
 
@@ -140,6 +141,7 @@ impl From<AgentRow> for Agent {
                 .is_some_and(|due| due <= muster_common::now()),
             last_check_in_at: row.last_check_in_at.map(timestamp),
             removals_to_confirm: row.removals_to_confirm,
+            last_observed_at: row.last_observed_at.map(timestamp),
         }
     }
 }
@@ -149,7 +151,13 @@ pub async fn get(db: &PgPool, agent: AgentId) -> Result<AgentRow> {
         AgentRow,
         "SELECT agents.id, name, git_emails, created_at,
                 external_id, platform, model, job_type, stage, gaps,
-                health, health_reason, removals_to_confirm, last_check_in_at, reassess_at
+                health, health_reason, removals_to_confirm, last_check_in_at, reassess_at,
+                (
+                    SELECT observed_at FROM ingest.usage_days
+                    WHERE agent_id = agents.id
+                    ORDER BY day DESC
+                    LIMIT 1
+                ) AS last_observed_at
          FROM ingest.states
          JOIN ingest.agents ON agents.id = states.agent_id
          JOIN ingest.actors ON actors.id = states.agent_id
@@ -204,7 +212,13 @@ pub async fn list(
     let mut sql = QueryBuilder::new(
         "SELECT agents.id, name, git_emails, created_at,
                 external_id, platform, model, job_type, stage, gaps,
-                health, health_reason, removals_to_confirm, last_check_in_at, reassess_at
+                health, health_reason, removals_to_confirm, last_check_in_at, reassess_at,
+                (
+                    SELECT observed_at FROM ingest.usage_days
+                    WHERE agent_id = agents.id
+                    ORDER BY day DESC
+                    LIMIT 1
+                ) AS last_observed_at
          FROM ingest.states
          JOIN ingest.agents ON agents.id = states.agent_id
          JOIN ingest.actors ON actors.id = states.agent_id",

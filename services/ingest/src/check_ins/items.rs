@@ -28,6 +28,8 @@ fn adopted_item(item_id: &str, adoption: &Adoption) -> Item {
         reason: None,
         since: Some(timestamp(adoption.since)),
         removal_confirmed: adoption.removal_confirmed,
+        observes: adoption.observes.clone(),
+        observed_only: adoption.observed_only,
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod admission;
 pub mod assessor;
+pub mod backlog;
 mod changes;
 mod citations;
 mod commit;

@@ -35,6 +35,8 @@ pub struct AgentState {
     pub verdicts: Vec<u8>,
     /// Whether any webhook exists. With none, changes need not be announced.
     pub has_webhooks: bool,
+    /// Whether use has been observed that the history does not have yet.
+    pub has_unwritten_use: bool,
     /// The reply under the idempotency key that the state was loaded with, if there is one.
     pub stored_reply: Option<StoredReply>,
 }
@@ -147,6 +149,7 @@ mod tests {
             health: Health::OnTrack.into(),
             verdicts: Vec::new(),
             has_webhooks: false,
+            has_unwritten_use: false,
             stored_reply: None,
         }
     }

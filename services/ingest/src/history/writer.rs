@@ -30,13 +30,14 @@ use tonic::Code;
 use super::{
     admission::Admission,
     assessor::Assessor,
+    backlog::{Backlog, declares_verified_tasks},
     citations::{self, CitableReceipt},
     commit,
     reader::HistoryReader,
     state::{AgentState, Reassessment},
     store::{
         append::{Append, EncodedEvent, NewReply},
-        citable,
+        backlog, citable,
         states::StateStore,
     },
 };
@@ -44,6 +45,9 @@ use crate::{ids::AgentId, settings::EvidencePolicy, turns::Turns};
 
 /// How long a write waits for the rules service before it goes ahead without an assessment.
 const RULES_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// How long a write waits to note that its backlog is written, should a row be locked.
+const MARKING_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The longest pause after each race that a writer loses. See [`full_jitter`].
 const CONFLICT_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -54,9 +58,9 @@ const CONFLICT_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 /// How often [`HistoryWriter::try_append`] starts again. The pauses add up to a second at most.
 const MAX_BRIEF_RETRIES: usize = 8;
 
-/// The events of one write. There is at least one.
+/// The events of one write.
 pub enum NewEvents {
-    /// Events that are given the time at which they are appended.
+    /// Events that are given the time at which they are appended, after those of the [`Backlog`].
     Live(Vec<Event>),
     /// Events from the past, each with its own time.
     Imported(Vec<Event>),
@@ -145,9 +149,19 @@ impl HistoryWriter {
         idempotency: Idempotency,
     ) -> Result<()> {
         let write = Write::new(agent, events, Some(idempotency));
+        self.try_briefly(&write).await
+    }
+
+    /// Appends the agent's [`Backlog`], if it has one. It gives up as [`Self::try_append`] does.
+    pub async fn catch_up(&self, agent: AgentId) -> Result<()> {
+        let write = Write::new(agent, NewEvents::Live(Vec::new()), None);
+        self.try_briefly(&write).await
+    }
+
+    async fn try_briefly(&self, write: &Write) -> Result<()> {
         let no_reply = |_: Appended| ();
 
-        let attempt = || self.attempt(&write, &no_reply);
+        let attempt = || self.attempt(write, &no_reply);
         attempt
             .retry(CONFLICT_BACKOFF.with_max_times(MAX_BRIEF_RETRIES))
             .when(is_conflict)
@@ -170,7 +184,11 @@ impl HistoryWriter {
             return idempotency.repeat(&stored.request_hash, &stored.reply);
         }
 
-        let admission = self.admit(&state, &write.events).await?;
+        let (admission, backlog) = self.admit(&state, &write.events).await?;
+        if admission.events.is_empty() {
+            self.mark_written(write.agent, &backlog, admission.at).await;
+            return Ok(R::default());
+        }
         let mut append = to_append(&state, &admission);
 
         let mut assessment = None;
@@ -199,27 +217,66 @@ impl HistoryWriter {
             events: &admission.events,
             release_tasks: &admission.release_tasks,
         };
-        if commit::append(&self.db, &self.states, pending).await? {
-            Ok(reply)
-        } else {
-            Err(conflict())
+        if !commit::append(&self.db, &self.states, pending).await? {
+            return Err(conflict());
         }
+
+        self.mark_written(write.agent, &backlog, admission.at).await;
+        Ok(reply)
     }
 
-    async fn admit<'a>(&self, state: &AgentState, events: &'a NewEvents) -> Result<Admission<'a>> {
+    /// A write that is durable must not fail here. At worst its backlog is written again.
+    async fn mark_written(&self, agent: AgentId, backlog: &Backlog, at: DateTime<Utc>) {
+        let marking = backlog::mark_written(&self.db, agent, backlog, at);
+        let _ = timeout(MARKING_TIMEOUT, marking).await;
+    }
+
+    async fn admit<'a>(
+        &self,
+        state: &AgentState,
+        events: &'a NewEvents,
+    ) -> Result<(Admission<'a>, Backlog)> {
         let ledger = self.reader.ledger(state).await?;
         let mut admission = Admission::new(ledger, muster_common::now());
 
-        match events {
-            NewEvents::Live(events) => {
-                for event in events {
-                    let receipts = self.load_cited_receipts(state, event).await?;
-                    admission.admit_live(event.clone(), &receipts, self.evidence_policy)?;
-                }
+        let backlog = match events {
+            NewEvents::Live(events) => self.admit_live(state, events, &mut admission).await?,
+            NewEvents::Imported(events) => {
+                admission.admit_imported(events)?;
+                Backlog::default()
             }
-            NewEvents::Imported(events) => admission.admit_imported(events)?,
+        };
+        Ok((admission, backlog))
+    }
+
+    /// Admits the backlog and then the events, and returns that backlog.
+    async fn admit_live(
+        &self,
+        state: &AgentState,
+        events: &[Event],
+        admission: &mut Admission<'_>,
+    ) -> Result<Backlog> {
+        let agent = state.agent_id;
+        let at = admission.at;
+        let wants_tasks = admission.ledger.declares_verified_tasks()
+            || events.iter().any(declares_verified_tasks);
+
+        let mut backlog = Backlog::default();
+        if state.has_unwritten_use {
+            backlog.days = backlog::days(&self.db, agent, at.date_naive()).await?;
         }
-        Ok(admission)
+        if wants_tasks {
+            backlog.tasks = backlog::tasks(&self.db, agent).await?;
+        }
+
+        for event in backlog.events(at) {
+            admission.admit_live(event, &[], self.evidence_policy)?;
+        }
+        for event in events {
+            let receipts = self.load_cited_receipts(state, event).await?;
+            admission.admit_live(event.clone(), &receipts, self.evidence_policy)?;
+        }
+        Ok(backlog)
     }
 
     /// The receipts are read after the state. So if another write uses one of them for a release

@@ -13,7 +13,7 @@ use muster_proto::{
 use sqlx::PgPool;
 use tonic::{Code, Request, Response};
 
-use super::{mismatch::mismatch_event, store};
+use super::{mismatch::mismatch_event, store, verified};
 use crate::{
     history::writer::{HistoryWriter, NewEvents},
     ids::AgentId,
@@ -75,8 +75,11 @@ impl NewsApi {
     async fn save(&self, batch: &[News]) -> Result<()> {
         let mut tx = db::begin(&self.db).await?;
 
+        let new = store::update_tasks(&mut tx, batch).await?;
+        verified::save(&mut tx, &new).await?;
+
         let mut notices = Vec::new();
-        for news in store::update_tasks(&mut tx, batch).await? {
+        for news in new {
             if !news.attestations.is_empty() {
                 store::insert_attestations(&mut tx, news).await?;
             }

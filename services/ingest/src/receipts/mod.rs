@@ -4,3 +4,4 @@
 pub mod api;
 mod mismatch;
 pub mod store;
+pub mod verified;

@@ -6,10 +6,13 @@ use muster_common::{Error, Result};
 use muster_proto::ingest::v1::GetReportResponse;
 use sqlx::PgPool;
 use tokio::time::sleep;
+use tonic::Code;
 
 use super::{chunks::AllSeries, outline::Outline, store};
 use crate::{
-    history::{assessor::Assessor, reader::HistoryReader, state::AgentState},
+    history::{
+        assessor::Assessor, reader::HistoryReader, state::AgentState, writer::HistoryWriter,
+    },
     ids::AgentId,
     turns::Turns,
 };
@@ -22,16 +25,23 @@ const MAX_REST: Duration = Duration::from_millis(250);
 pub struct Reporter {
     db: PgPool,
     reader: HistoryReader,
+    writer: HistoryWriter,
     assessor: Assessor,
     /// Each turn tells the next how long to rest.
     turns: Turns<AgentId, Duration>,
 }
 
 impl Reporter {
-    pub fn new(db: PgPool, reader: HistoryReader, assessor: Assessor) -> Self {
+    pub fn new(
+        db: PgPool,
+        reader: HistoryReader,
+        writer: HistoryWriter,
+        assessor: Assessor,
+    ) -> Self {
         Reporter {
             db,
             reader,
+            writer,
             assessor,
             turns: Turns::default(),
         }
@@ -51,6 +61,12 @@ impl Reporter {
     }
 
     async fn make(&self, agent: AgentId, max_points: usize) -> Result<GetReportResponse> {
+        match self.writer.catch_up(agent).await {
+            // A state that stays locked can still be read.
+            Err(error) if error.code == Code::Aborted => {}
+            result => result?,
+        }
+
         let state = self.reader.state(agent).await?;
         let assessment = self.assessor.refresh(&state).await?;
         let outline = self.current_outline(&state).await?;

@@ -71,7 +71,7 @@ impl TaskService for TaskApi {
             policy.assignee = Some(agent_id.to_string());
         }
 
-        let reply = create_task(&self.db, &policy, &sealed, actor.id, key.as_ref()).await?;
+        let reply = create_task(&self.db, &policy, &sealed, &actor, key.as_ref()).await?;
         self.wakeups.job_queued();
         Ok(Response::new(reply))
     }

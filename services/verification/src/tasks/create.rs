@@ -1,6 +1,6 @@
 //! Creates a task. This is the one write that is no update, because there is no task to load.
 
-use muster_common::{Result, ids::ActorId, storage::db};
+use muster_common::{Result, auth::Actor, storage::db};
 use muster_proto::verification::v1 as pb;
 use sqlx::PgPool;
 
@@ -16,7 +16,7 @@ pub async fn create_task(
     db: &PgPool,
     policy: &pb::Policy,
     sealed: &[pb::SealedFile],
-    created_by: ActorId,
+    author: &Actor,
     key: Option<&RequestKey>,
 ) -> Result<pb::CreateTaskResponse> {
     let mut tx = db::begin(db).await?;
@@ -27,7 +27,7 @@ pub async fn create_task(
         }
     }
 
-    let task = store::create(&mut tx, policy, created_by).await?;
+    let task = store::create(&mut tx, policy, author).await?;
     sealed_files::save(&mut tx, task.id, sealed).await?;
     if task.policy.needs_baseline() {
         job_queue::enqueue(&mut tx, task.id, JobKind::PinBaseline).await?;

@@ -17,6 +17,8 @@ pub struct StoredTask {
     /// The policy, as far as a verdict depends on it.
     pub policy: Policy,
     pub created_by: ActorId,
+    /// The task was created with a person's or an admin's key, and not by a platform.
+    pub written_by_person: bool,
     pub created_at: Time,
     /// All that has happened to the task.
     pub record: Task,

@@ -1,11 +1,12 @@
-//! What ingest is told about a receipt: mismatches, attested values, and events for webhooks.
+//! What ingest is told about a receipt: mismatches, attested values, work that counts as verified,
+//! and events for webhooks.
 
 use muster_common::{Error, Result};
 use muster_proto::{
     ingest::v1::{Attestation, News, Notice},
     time::timestamp,
 };
-use muster_verdict::{Accusation, Cause, Check, Receipt, Scalar, Standing, Verdict};
+use muster_verdict::{Accusation, Authority, Cause, Check, Receipt, Scalar, Standing, Verdict};
 use serde::Serialize;
 
 use crate::tasks::{model::StoredTask, names};
@@ -51,6 +52,7 @@ pub fn of_receipt(
         mismatch: accusation == Some(Accusation::Made),
         mismatch_cleared: accusation == Some(Accusation::Cleared),
         notices,
+        counted_tree: counted_tree(task),
     })
 }
 
@@ -95,6 +97,41 @@ fn decision_needed(task: &StoredTask, data: String) -> Notice {
     }
 }
 
+/// What the task adds to its agent's `muster:verified_tasks`. Checks that passed before the work
+/// began are easy to satisfy, so they count only where a person chose them.
+fn counted_tree(task: &StoredTask) -> Option<String> {
+    let latest = task.record.latest()?;
+    if task.standing() != Standing::Verified {
+        return None;
+    }
+
+    let is_proved = latest
+        .checks(&task.policy)
+        .any(|check| is_proof(task, &check));
+    if !is_proved && !task.written_by_person {
+        return None;
+    }
+
+    Some(match &latest.history {
+        Some(history) => history.tree.clone(),
+        None => task.id.to_string(),
+    })
+}
+
+/// Whether a runner saw a test fail without the work, and pass with it.
+fn is_proof(task: &StoredTask, check: &Check<'_>) -> bool {
+    let mut obligations = task.proto_policy.obligations.iter();
+    let asks_for_proof = obligations
+        .find(|obligation| obligation.id == check.obligation.id)
+        .and_then(|obligation| obligation.tests.as_ref())
+        .is_some_and(|tests| tests.proof || !tests.must_fix.is_empty());
+
+    let passed_by_runner = check.deciding.is_some_and(|finding| {
+        finding.verdict() == Verdict::Pass && finding.verifier.authority == Authority::Deterministic
+    });
+    asks_for_proof && passed_by_runner
+}
+
 /// What a check-in may cite this receipt for. Only a pass attests anything.
 fn attestations(task: &StoredTask, receipt: &Receipt) -> Vec<Attestation> {
     match task.record.latest() {
@@ -119,7 +156,8 @@ fn attestation(task: &StoredTask, check: &Check<'_>) -> Option<Attestation> {
 
 #[cfg(test)]
 mod tests {
-    use muster_verdict::{Kind, Verification};
+    use muster_proto::verification::v1 as pb;
+    use muster_verdict::{History, Kind, Verification};
 
     use super::*;
     use crate::tasks::samples;
@@ -178,6 +216,63 @@ mod tests {
             value: Some(13.0),
         };
         assert_eq!(attested_by(samples::passed()), [expected]);
+    }
+
+    fn counted(task: &StoredTask) -> Option<String> {
+        news(task, Cause::Findings, Standing::NotChecked).counted_tree
+    }
+
+    /// A platform's task, whose one check is a test suite.
+    fn tested(mut verification: Verification, tests: pb::TestsCheck) -> StoredTask {
+        verification.history = Some(History {
+            tree: "7ree".into(),
+            ..History::default()
+        });
+        let mut task = samples::task_with(vec![verification]);
+        task.proto_policy.obligations = vec![pb::Obligation {
+            id: "build".into(),
+            tests: Some(tests),
+            ..pb::Obligation::default()
+        }];
+        task
+    }
+
+    fn with_proof() -> pb::TestsCheck {
+        pb::TestsCheck {
+            proof: true,
+            ..pb::TestsCheck::default()
+        }
+    }
+
+    #[test]
+    fn a_platforms_task_counts_only_if_a_test_proved_it() {
+        let proved = tested(samples::passed(), with_proof());
+        let unproved = tested(samples::passed(), pb::TestsCheck::default());
+
+        assert_eq!(counted(&proved).as_deref(), Some("7ree"));
+        assert_eq!(counted(&unproved), None);
+    }
+
+    #[test]
+    fn a_persons_word_in_place_of_proof_is_no_proof() {
+        let mut verification = samples::passed();
+        verification.findings[0].verifier.authority = Authority::Human;
+        let task = tested(verification, with_proof());
+
+        assert_eq!(task.standing(), Standing::Verified);
+        assert_eq!(counted(&task), None);
+    }
+
+    #[test]
+    fn a_persons_task_counts_while_it_is_verified() {
+        let by_person = |verification| StoredTask {
+            written_by_person: true,
+            ..samples::task_with(vec![verification])
+        };
+        let verified = by_person(samples::passed());
+
+        assert_eq!(counted(&verified), Some(verified.id.to_string()));
+        assert_eq!(counted(&by_person(samples::failed())), None);
     }
 
     #[test]

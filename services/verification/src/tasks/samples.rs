@@ -43,6 +43,7 @@ pub fn task() -> StoredTask {
             ..Policy::default()
         },
         created_by: ActorId::from_uuid(Uuid::from_u128(2)),
+        written_by_person: false,
         created_at: time(0),
         record: Task::default(),
     }

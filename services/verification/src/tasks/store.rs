@@ -3,6 +3,7 @@
 use futures_util::TryStreamExt;
 use muster_common::{
     Error, Result,
+    auth::{Actor, Role},
     ids::ActorId,
     paging::{MAX_PAGE_BYTES, Page},
     storage::batch::{column, in_order},
@@ -32,6 +33,7 @@ pub struct TaskRow {
     id: TaskId,
     policy: Vec<u8>,
     created_by: ActorId,
+    written_by_person: bool,
     created_at: Time,
     record: Vec<u8>,
     revision: i64,
@@ -47,6 +49,7 @@ impl TaskRow {
             policy: from_proto::policy(&proto_policy),
             proto_policy,
             created_by: self.created_by,
+            written_by_person: self.written_by_person,
             created_at: self.created_at,
             record: serde_json::from_slice(&self.record).map_err(Error::internal)?,
         })
@@ -95,22 +98,25 @@ pub struct TaskFilter<'a> {
 pub async fn create(
     tx: &mut PgConnection,
     policy: &pb::Policy,
-    created_by: ActorId,
+    author: &Actor,
 ) -> Result<StoredTask> {
     let row = sqlx::query_as!(
         TaskRow,
-        "INSERT INTO verification.tasks
-             (id, policy, created_by, created_at, record, standing, agent_id, suite, held_out)
-         VALUES ($1, $2, $3, $4, '{}', $5, $6::text::uuid, $7, $8)
-         RETURNING id, policy, created_by, created_at, record, revision",
+        "INSERT INTO verification.tasks (
+             id, policy, created_by, created_at, record,
+             standing, agent_id, suite, held_out, written_by_person
+         )
+         VALUES ($1, $2, $3, $4, '{}', $5, $6::text::uuid, $7, $8, $9)
+         RETURNING id, policy, created_by, written_by_person, created_at, record, revision",
         TaskId::generate().as_uuid(),
         policy.encode_to_vec(),
-        created_by.as_uuid(),
+        author.id.as_uuid(),
         muster_common::now(),
         i32::from(pb::Standing::Open),
         policy.assignee.as_deref(),
         policy.suite.as_deref(),
         policy.held_out,
+        matches!(author.role, Role::Person | Role::Admin),
     )
     .fetch_one(tx)
     .await?;
@@ -125,6 +131,7 @@ pub async fn find_all(db: &mut PgConnection, ids: &[TaskId]) -> Result<Vec<Optio
                id AS "id!: TaskId",
                policy,
                created_by AS "created_by: ActorId",
+               written_by_person,
                created_at,
                record,
                revision
@@ -140,6 +147,7 @@ pub async fn find_all(db: &mut PgConnection, ids: &[TaskId]) -> Result<Vec<Optio
             id: found.id,
             policy: found.policy,
             created_by: found.created_by,
+            written_by_person: found.written_by_person,
             created_at: found.created_at,
             record: found.record,
             revision: found.revision,
@@ -258,7 +266,7 @@ pub async fn visit_suite(
 ) -> Result<()> {
     let mut rows = sqlx::query_as!(
         TaskRow,
-        "SELECT id, policy, created_by, created_at, record, revision
+        "SELECT id, policy, created_by, written_by_person, created_at, record, revision
          FROM verification.tasks
          WHERE suite = $1",
         suite,
@@ -302,7 +310,7 @@ pub async fn visit_page(
 /// conditions that were asked for, so that each mix of them gets a plan with the right index.
 fn page_query(filter: &TaskFilter<'_>, page: &Page<TaskId>) -> QueryBuilder<Postgres> {
     let mut query = QueryBuilder::new(
-        "SELECT id, policy, created_by, created_at, record, revision
+        "SELECT id, policy, created_by, written_by_person, created_at, record, revision
          FROM verification.tasks
          WHERE id < ",
     );

@@ -136,6 +136,23 @@ pub async fn list(
     }))
 }
 
+/// Returns the ids of the items that the agent has dealt with: those that it has adopted, and the
+/// latest of the others.
+pub async fn latest_ids(db: &PgPool, agent: AgentId) -> Result<Vec<String>> {
+    let item_ids = sqlx::query_scalar!(
+        "SELECT item_id
+         FROM ingest.item_choices
+         WHERE agent_id = $1
+         ORDER BY status = $2 DESC, at DESC
+         LIMIT 5000",
+        agent.as_uuid(),
+        i32::from(ItemStatus::Adopted),
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(item_ids)
+}
+
 #[cfg(test)]
 mod tests {
     use muster_proto::rules::v1::ItemsUpdate;

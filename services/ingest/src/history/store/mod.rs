@@ -1,6 +1,7 @@
 //! The SQL of histories.
 
 pub(super) mod append;
+pub mod backlog;
 pub(super) mod citable;
 pub mod due;
 pub(super) mod events;

@@ -66,6 +66,11 @@ async fn load_all(
                   events, ledger, summary, summary_events, rulebook_version,
                   assessed_at, reassess_at, health, verdicts,
                   EXISTS (TABLE ingest.webhooks) AS "has_webhooks!",
+                  EXISTS (
+                      SELECT FROM ingest.usage_days
+                      WHERE agent_id = asked.agent_id AND due_at IS NOT NULL
+                      OFFSET 0
+                  ) AS "has_unwritten_use!",
                   stored.request_hash AS "request_hash?",
                   stored.reply AS "reply?"
            FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (agent_id, number)
@@ -99,6 +104,7 @@ async fn load_all(
             health: row.health,
             verdicts: row.verdicts,
             has_webhooks: row.has_webhooks,
+            has_unwritten_use: row.has_unwritten_use,
             stored_reply: stored_reply.map(|(request_hash, reply)| StoredReply {
                 request_hash,
                 reply,
