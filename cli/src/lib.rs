@@ -43,6 +43,9 @@ enum Command {
     /// Work with the catalog of skills and tools
     #[command(subcommand)]
     Catalog(commands::catalog::Command),
+    /// Work with the prices of models
+    #[command(subcommand)]
+    Prices(commands::prices::Command),
     /// Keep keys under names
     #[command(subcommand)]
     Profile(commands::profile::Command),
@@ -68,6 +71,7 @@ impl Command {
             Command::Compare(args) => commands::compare::run(args).await,
             Command::Demo(server) => commands::demo::run(server).await,
             Command::Catalog(command) => commands::catalog::run(command).await,
+            Command::Prices(command) => commands::prices::run(command).await,
             Command::Profile(command) => commands::profile::run(command).await,
             Command::Receipt(command) => commands::receipt::run(command),
             Command::Log(command) => commands::log::run(command).await,

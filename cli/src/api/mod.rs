@@ -14,6 +14,7 @@ pub mod ids;
 pub mod keys;
 pub mod log;
 mod open_enum;
+pub mod prices;
 pub mod profiles;
 pub mod tasks;
 pub mod trials;

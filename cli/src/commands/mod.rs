@@ -5,6 +5,7 @@ pub mod compare;
 pub mod demo;
 pub mod executor;
 pub mod log;
+pub mod prices;
 pub mod profile;
 pub mod receipt;
 pub mod runner;
