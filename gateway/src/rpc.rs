@@ -60,6 +60,7 @@ rpcs! {
     GetAgent(ingest::GetAgentRequest) -> ingest::GetAgentResponse;
     GetInbox(ingest::GetInboxRequest) -> ingest::GetInboxResponse;
     GetReport(ingest::GetReportRequest) -> ingest::GetReportResponse;
+    GetUsage(ingest::GetUsageRequest) -> ingest::GetUsageResponse;
     ListAgents(ingest::ListAgentsRequest) -> ingest::ListAgentsResponse;
 
     GetMoodPolicy(mood_index::GetMoodPolicyRequest) -> mood_index::GetMoodPolicyResponse;

@@ -5,3 +5,4 @@ pub mod chart;
 pub mod checks;
 pub mod form;
 pub mod links;
+pub mod usage;

@@ -4,8 +4,8 @@ use axum::extract::Path;
 use maud::{Markup, Render, html};
 use muster_proto::{
     ingest::v1::{
-        Agent, Baseline, GetAgentRequest, GetReportRequest, GetReportResponse, KpiSeries,
-        NorthStarSeries, Point,
+        Agent, Baseline, GetAgentRequest, GetReportRequest, GetReportResponse, GetUsageRequest,
+        KpiSeries, NorthStarSeries, Point,
     },
     rules::v1::{Assessment, Goals, ItemVerdict, Signal, Verdict},
     time::datetime,
@@ -16,6 +16,7 @@ use crate::dashboard::{
         badge::badge,
         chart::{self, LineChart},
         form::{FormToken, confirm_removal_form},
+        usage::observed_use,
     },
     format,
     layout::{Page, Section},
@@ -29,10 +30,14 @@ pub async fn show(Path(agent_id): Path<String>, session: Session) -> Result<Page
         agent_id: agent_id.clone(),
     });
     let get_report = session.client.call(GetReportRequest {
-        agent_id,
+        agent_id: agent_id.clone(),
         ..GetReportRequest::default()
     });
-    let (profile, mut report) = tokio::try_join!(get_agent, get_report)?;
+    let get_usage = session.client.call(GetUsageRequest {
+        agent_id,
+        ..GetUsageRequest::default()
+    });
+    let (profile, mut report, usage) = tokio::try_join!(get_agent, get_report, get_usage)?;
 
     let agent = profile.agent.unwrap_or_default();
     let assessment = report.assessment.take().unwrap_or_default();
@@ -40,6 +45,7 @@ pub async fn show(Path(agent_id): Path<String>, session: Session) -> Result<Page
         (heading(&agent, &assessment))
         (metrics(&report))
         (items(&session.form_token, &agent, &assessment.verdicts))
+        (observed_use(&usage))
         (signals(&assessment.signals))
     };
     Ok(session.page(Section::Fleet, &agent.name, content))
@@ -57,7 +63,7 @@ fn heading(agent: &Agent, assessment: &Assessment) -> Markup {
             }
             (assessment.health_trend().spelling()) " · "
             (format::words(assessment.health_confidence().spelling())) " · "
-            "last seen " (format::time(agent.last_check_in_at))
+            "last seen " (format::last_seen(agent))
         }
     }
 }

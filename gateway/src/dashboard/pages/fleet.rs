@@ -142,7 +142,7 @@ fn agent_row(agent: &Agent) -> Markup {
             (badge(agent.health()))
             div {
                 (agent_link(&agent.agent_id, &agent.name))
-                small { "Last seen " (format::time(agent.last_check_in_at)) }
+                small { "Last seen " (format::last_seen(agent)) }
             }
             div {
                 (format::words(&agent.health_reason))
