@@ -10,6 +10,7 @@ use chrono::TimeDelta;
 use ipnet::IpNet;
 use muster_common::{
     client::{Channel, Target},
+    grpc::limiter::RateLimits,
     load::Capacity,
     outbound::Guard,
     settings::Env,
@@ -109,6 +110,12 @@ const MAX_IN_FLIGHT: Number = Number {
     default: 512,
 };
 
+const MAX_EXPORTS_IN_FLIGHT: Number = Number {
+    name: "MUSTER_MAX_EXPORTS_IN_FLIGHT",
+    range: 1..=1_000_000,
+    default: 128,
+};
+
 const DATABASE_CONNECTIONS: Number = Number {
     name: "MUSTER_DATABASE_CONNECTIONS",
     range: 1..=10_000,
@@ -149,6 +156,8 @@ const EVIDENCE_DAYS_RANGE: RangeInclusive<u32> = 31..=36_500;
 
 const DEFAULT_REDIS_PREFIX: &str = "muster";
 const DEFAULT_RATE_LIMIT_PER_MINUTE: u64 = 120;
+/// A session of a coding agent exports about 25 times a minute, and one key may serve dozens.
+const DEFAULT_EXPORT_RATE_LIMIT_PER_MINUTE: u64 = 1200;
 const DEFAULT_ONE_SHOTS_PER_HOUR: u64 = 60;
 
 /// The settings that have a default, and mean the same in every command.
@@ -158,7 +167,7 @@ pub struct Tuning {
     pub capacity: Capacity,
     pub database_connections: u32,
     pub redis_prefix: String,
-    pub rate_limit_per_minute: u64,
+    pub rate_limits: RateLimits,
     pub trusted_proxies: Vec<IpNet>,
     pub public_url: Option<String>,
     pub allowed_hosts: Vec<String>,
@@ -179,15 +188,21 @@ impl Tuning {
             log_levels: env.parse("MUSTER_LOG").unwrap_or_else(default_log_levels),
             capacity: Capacity {
                 max_in_flight: MAX_IN_FLIGHT.read(env) as usize,
+                max_exports_in_flight: MAX_EXPORTS_IN_FLIGHT.read(env) as usize,
                 read_timeout,
             },
             database_connections: DATABASE_CONNECTIONS.read(env),
             redis_prefix: env
                 .text("MUSTER_REDIS_PREFIX")
                 .unwrap_or_else(|| DEFAULT_REDIS_PREFIX.into()),
-            rate_limit_per_minute: env
-                .parse("MUSTER_RATE_LIMIT_PER_MINUTE")
-                .unwrap_or(DEFAULT_RATE_LIMIT_PER_MINUTE),
+            rate_limits: RateLimits {
+                calls: env
+                    .parse("MUSTER_RATE_LIMIT_PER_MINUTE")
+                    .unwrap_or(DEFAULT_RATE_LIMIT_PER_MINUTE),
+                exports: env
+                    .parse("MUSTER_EXPORT_RATE_LIMIT_PER_MINUTE")
+                    .unwrap_or(DEFAULT_EXPORT_RATE_LIMIT_PER_MINUTE),
+            },
             public_url: env
                 .parse::<reqwest::Url>("MUSTER_PUBLIC_URL")
                 .map(|url| url.as_str().trim_end_matches('/').into()),

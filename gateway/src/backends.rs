@@ -9,6 +9,7 @@ use muster_common::{
     Error, Result,
     client::{self, Peer},
     error::HEADER_TOO_LARGE,
+    exports::{self, Signal},
     grpc::{self, headers},
     load::Sender,
 };
@@ -130,6 +131,45 @@ impl Backends {
                 "no service is configured for {other}"
             ))),
         }
+    }
+}
+
+/// Passes exports on to ingest, over connections that no other call uses.
+pub(crate) struct Exporter(Peer);
+
+impl Exporter {
+    pub fn new(ingest: &Peer) -> Self {
+        Exporter(ingest.separate())
+    }
+
+    /// Has ingest check the client's key, role and rate limit, and do nothing else.
+    pub async fn preflight(&self, signal: Signal, caller: Caller<'_>) -> Result<()> {
+        self.call(signal, headers::PREFLIGHT, &[], caller).await?;
+        Ok(())
+    }
+
+    /// Sends an export that has had its preflight, and returns the encoded response.
+    pub async fn send(&self, signal: Signal, message: &[u8], caller: Caller<'_>) -> Result<Bytes> {
+        self.call(signal, headers::COUNTED, message, caller).await
+    }
+
+    async fn call(
+        &self,
+        signal: Signal,
+        vouched_header: &'static str,
+        message: &[u8],
+        caller: Caller<'_>,
+    ) -> Result<Bytes> {
+        let Exporter(ingest) = self;
+        let mut metadata = metadata(ingest, caller, &Faults::default())?;
+        metadata.insert(vouched_header, YES);
+
+        let deadline = exports::DEADLINE + DEADLINE_MARGIN;
+        let (_metadata, response) = ingest
+            .call_encoded(signal.grpc_path(), metadata, message, deadline)
+            .await
+            .map_err(|status| Error::from_status(ingest.name(), &status))?;
+        Ok(response)
     }
 }
 

@@ -1,20 +1,17 @@
 //! From the bytes on the wire to text, whichever way a client or a shell encoded them.
 
-use std::{borrow::Cow, io::Read, time::Duration};
+use std::{borrow::Cow, time::Duration};
 
 use axum::body::Body;
 use bytes::Bytes;
-use flate2::read::MultiGzDecoder;
 use http::{HeaderMap, header::CONTENT_ENCODING};
 use http_body_util::BodyExt;
 use muster_common::{
     Error, Result,
-    load::{BodyBudget, Load, Sender},
+    load::{BodyBudget, Load, Sender, gunzip},
 };
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-/// How much is decompressed between two checks of the limit.
-const GUNZIP_CHUNK_BYTES: u64 = 64 << 10;
 /// How long the rest of a refused body is read for.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -62,7 +59,7 @@ impl Received<'_> {
 
     pub fn decompress(&mut self, headers: &HeaderMap) -> Result<Bytes> {
         if self.is_gzip() {
-            return gunzip(&self.bytes, self.limit, |len| self.budget.cover(len));
+            return gunzip(&self.bytes, self.limit, &mut self.budget);
         }
 
         if let Some(encoding) = headers.get(CONTENT_ENCODING)
@@ -83,26 +80,6 @@ impl Received<'_> {
 async fn drain(mut body: Body) {
     let discard = async { while let Some(Ok(_)) = body.frame().await {} };
     let _ = tokio::time::timeout(DRAIN_TIMEOUT, discard).await;
-}
-
-/// Decompresses a chunk at a time, and after each asks `reserve` for the length so far.
-fn gunzip(
-    compressed: &[u8],
-    limit: usize,
-    mut reserve: impl FnMut(usize) -> Result<()>,
-) -> Result<Bytes> {
-    let mut decoder = MultiGzDecoder::new(compressed);
-    let mut plain = Vec::new();
-
-    loop {
-        let mut chunk = decoder.by_ref().take(GUNZIP_CHUNK_BYTES);
-        match chunk.read_to_end(&mut plain) {
-            Ok(0) => return Ok(plain.into()),
-            Ok(_) if plain.len() > limit => return Err(Error::too_large(limit)),
-            Ok(_) => reserve(plain.len())?,
-            Err(_) => return Err(Error::invalid("", "is gzip that is damaged or cut short")),
-        }
-    }
 }
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell writes it.
@@ -157,6 +134,7 @@ mod tests {
     async fn received(sent: Vec<u8>, encoding: Option<&str>) -> Result<Bytes> {
         let load = Load::new(Capacity {
             max_in_flight: 1,
+            max_exports_in_flight: 1,
             read_timeout: Duration::from_secs(60),
         });
         let mut headers = HeaderMap::new();

@@ -8,6 +8,7 @@ mod caller;
 mod connections;
 mod dashboard;
 mod docs;
+mod exports;
 pub mod json;
 mod mcp;
 mod origins;

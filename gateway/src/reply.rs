@@ -4,7 +4,7 @@ use axum::{
     body::Body,
     response::{IntoResponse, Response},
 };
-use http::{HeaderName, HeaderValue, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use muster_common::{
     Error,
     error::{HEADER_TOO_LARGE, PAYLOAD_TOO_LARGE, REQUEST_TIMEOUT},
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tonic::Code;
 
 pub const METHOD_NOT_ALLOWED: &str = "method_not_allowed";
+pub const UNSUPPORTED_MEDIA_TYPE: &str = "unsupported_media_type";
 
 const JSON_HEADERS: [(HeaderName, HeaderValue); 3] = [
     (
@@ -47,16 +48,19 @@ impl IntoResponse for ApiError {
         let ApiError(error) = self;
         let body = ErrorBody::new(&error).to_value().to_string();
         let mut response = json(http_status(&error), body.into_bytes());
-
-        let headers = response.headers_mut();
-        if let Some(wait) = error.retry_after {
-            let seconds = wait.as_secs_f64().ceil() as u64;
-            headers.insert(header::RETRY_AFTER, seconds.max(1).into());
-        }
-        if error.code == Code::Unauthenticated {
-            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
+        add_error_headers(response.headers_mut(), &error);
         response
+    }
+}
+
+/// Adds the headers that say when to try again, and how to send a key.
+pub fn add_error_headers(headers: &mut HeaderMap, error: &Error) {
+    if let Some(wait) = error.retry_after {
+        let seconds = wait.as_secs_f64().ceil() as u64;
+        headers.insert(header::RETRY_AFTER, seconds.max(1).into());
+    }
+    if error.code == Code::Unauthenticated {
+        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
 }
 
@@ -67,6 +71,7 @@ pub fn http_status(error: &Error) -> StatusCode {
         HEADER_TOO_LARGE => return StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
         REQUEST_TIMEOUT => return StatusCode::REQUEST_TIMEOUT,
         METHOD_NOT_ALLOWED => return StatusCode::METHOD_NOT_ALLOWED,
+        UNSUPPORTED_MEDIA_TYPE => return StatusCode::UNSUPPORTED_MEDIA_TYPE,
         _ => {}
     }
 

@@ -1,4 +1,5 @@
-//! Joins the routes of the API, MCP, the documents and the dashboard, and answers for the rest.
+//! Joins the routes of the API, OTLP, MCP, the documents and the dashboard, and answers for the
+//! rest.
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use muster_common::Error;
 use tonic::Code;
 
 use crate::{
-    api, dashboard, docs, mcp,
+    api, dashboard, docs, exports, mcp,
     reply::{ApiError, METHOD_NOT_ALLOWED},
     settings::SignInLink,
     state::Gateway,
@@ -20,6 +21,7 @@ use crate::{
 
 pub fn new(gateway: Arc<Gateway>, sign_in_link: Option<SignInLink>) -> Router {
     api::routes()
+        .merge(exports::routes())
         .merge(docs::routes())
         .merge(dashboard::routes(gateway.clone(), sign_in_link))
         .route("/mcp", any(mcp::handle))

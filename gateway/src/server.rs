@@ -25,7 +25,11 @@ use tokio_util::io::InspectReader;
 use tower::ServiceExt;
 
 use crate::{
-    backends::Backends, connections::Connections, origins::Origins, router, settings::Settings,
+    backends::{Backends, Exporter},
+    connections::Connections,
+    origins::Origins,
+    router,
+    settings::Settings,
     state::Gateway,
 };
 
@@ -54,6 +58,8 @@ pub async fn serve(
     };
     let public_url = settings.public_url;
     let gateway = Gateway {
+        exporter: Exporter::new(&backends.ingest),
+        export_load: Load::of_exports(settings.capacity),
         backends,
         load: Load::new(settings.capacity),
         origins: Origins::new(listens_on, public_url.as_deref(), settings.allowed_hosts),

@@ -16,7 +16,7 @@ use muster_common::{
 use muster_proto::contract::Method;
 
 use crate::{
-    backends::{Backends, Caller},
+    backends::{Backends, Caller, Exporter},
     caller,
     origins::Origins,
 };
@@ -26,6 +26,8 @@ pub type Routes = Router<Arc<Gateway>>;
 pub struct Gateway {
     pub backends: Backends,
     pub load: Load,
+    pub exporter: Exporter,
+    pub export_load: Load,
     pub origins: Origins,
     pub trusted_proxies: Vec<IpNet>,
     pub public_url: Option<String>,

@@ -15,6 +15,7 @@ mod git_hosts;
 mod mcp;
 mod openapi;
 mod otlp;
+mod otlp_sdk;
 mod pgbouncer;
 mod recipes;
 mod signatures;

@@ -244,6 +244,6 @@ impl<'a> ServiceBuilder<'a> {
     }
 
     fn limiter(&self, redis: Redis) -> Limiter {
-        Limiter::new(redis, self.tuning.rate_limit_per_minute)
+        Limiter::new(redis, self.tuning.rate_limits)
     }
 }

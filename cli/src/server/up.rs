@@ -257,7 +257,7 @@ async fn build_services(
 ) -> Result<(GrpcServer, GateParts)> {
     let db = db::pool(stores.database.clone(), tuning.database_connections);
     let redis = Redis::new(stores.redis.clone(), &tuning.redis_prefix);
-    let limiter = Limiter::new(redis.clone(), tuning.rate_limit_per_minute);
+    let limiter = Limiter::new(redis.clone(), tuning.rate_limits);
 
     let mut server = GrpcServer::default();
     let directory = server.add_ingest(&settings.ingest, db.clone(), peers.get(Backend::Rules)?);

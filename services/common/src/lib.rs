@@ -7,6 +7,7 @@ mod box_error;
 pub mod client;
 mod clock;
 pub mod error;
+pub mod exports;
 pub mod grpc;
 pub mod idempotency;
 pub mod ids;

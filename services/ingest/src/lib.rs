@@ -3,6 +3,7 @@
 //! Each folder is one feature, with its handlers in `api` and its SQL in `store`. Imports run one
 //! way, from the top of this list to the bottom:
 //!
+//! - `exports`: OTLP's services, which take agents' telemetry
 //! - `check_ins`: what an agent reports, and what it reads back
 //! - `reports`: an agent's assessment with the series of its metrics
 //! - `catalog`: the items that agents could adopt, and recommendations
@@ -18,6 +19,7 @@ mod agents;
 mod catalog;
 mod check_ins;
 mod errors;
+mod exports;
 mod history;
 mod ids;
 mod keys;
@@ -54,6 +56,7 @@ use self::{
     agents::{access::Access, api::AgentApi, fleet::Fleet},
     catalog::api::CatalogApi,
     check_ins::api::CheckInApi,
+    exports::api::ExportApi,
     history::{
         assessor::Assessor, reader::HistoryReader, store::states::StateStore, writer::HistoryWriter,
     },
@@ -63,6 +66,7 @@ use self::{
     reports::reporter::Reporter,
     turns::Turns,
     usage::api::UsageApi,
+    usage::recorder::Recorder,
     webhooks::{api::WebhookApi, dispatcher::WebhookDispatcher},
 };
 
@@ -73,6 +77,7 @@ pub struct Ingest {
     check_ins: Arc<CheckInApi>,
     catalog: Arc<CatalogApi>,
     usage: Arc<UsageApi>,
+    exports: Arc<ExportApi>,
     news: Arc<NewsApi>,
     webhooks: Arc<WebhookApi>,
     dispatcher: WebhookDispatcher,
@@ -136,6 +141,9 @@ impl Ingest {
                 assessor: assessor.clone(),
             }),
             news: Arc::new(NewsApi::new(db.clone(), writer.clone())),
+            exports: Arc::new(ExportApi {
+                recorder: Recorder::new(db.clone()),
+            }),
             webhooks: Arc::new(WebhookApi::new(db.clone(), settings.outbound.clone())),
             dispatcher: WebhookDispatcher::new(db.clone(), settings.outbound.clone()),
             maintenance: Maintenance::new(db, assessor, writer),
@@ -160,6 +168,7 @@ impl Ingest {
             services,
             CheckInServiceServer::from_arc(self.check_ins.clone())
         );
+        services.add_exports(self.exports.clone());
     }
 
     /// Looks up the holders of keys, for a gate in the same process.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use muster_test_support::deployment::Muster;
 
-use crate::{load, neighbours};
+use crate::{load, neighbours, telemetry};
 
 /// A row of the table: the ratio of two figures.
 struct Comparison {
@@ -15,7 +15,7 @@ struct Comparison {
     decimals: usize,
 }
 
-const COMPARISONS: [Comparison; 8] = [
+const COMPARISONS: [Comparison; 9] = [
     Comparison {
         title: "check-ins over HTTP, over the floor",
         figure: "http",
@@ -71,6 +71,13 @@ const COMPARISONS: [Comparison; 8] = [
         baseline: "bare suite",
         unit: "s",
         decimals: 2,
+    },
+    Comparison {
+        title: "memory late in a long run of exports, over early",
+        figure: "late memory",
+        baseline: "early memory",
+        unit: "MB",
+        decimals: 0,
     },
 ];
 
@@ -141,7 +148,11 @@ impl Figures {
             );
         }
 
+        for (name, _) in telemetry::RATES {
+            println!("| {name} | {:.0} a second | |", self.median(name));
+        }
+
         let memory = self.highest("memory");
-        println!("| Muster's memory, at its highest in any run | {memory} MB | |");
+        println!("| Muster's memory, at its highest under check-ins or receipts | {memory} MB | |");
     }
 }

@@ -106,7 +106,7 @@ impl Turns {
 
 /// Steps a second, with every connection taking one after another. `step` says whether there is
 /// more to do.
-async fn flat_out<C>(connections: Vec<C>, step: impl AsyncFn(&mut C) -> bool) -> f64 {
+pub async fn flat_out<C>(connections: Vec<C>, step: impl AsyncFn(&mut C) -> bool) -> f64 {
     let from = Instant::now() + WARM_UP;
     let done = Cell::new(0);
     let last = Cell::new(Instant::now());

@@ -1,7 +1,7 @@
 //! `make bench`: Muster beside the least that storing a check-in could cost, on one Postgres.
 //!
 //! An argument picks some of the measures, for a profiler: `floor`, `http`, `grpc`, `paced`,
-//! `large`, `history`, `receipts`, `verdicts`, `neighbours`.
+//! `large`, `history`, `receipts`, `verdicts`, `telemetry`, `neighbours`.
 
 #![allow(
     clippy::unwrap_used,
@@ -15,6 +15,7 @@ mod figures;
 mod fleet;
 mod load;
 mod neighbours;
+mod telemetry;
 mod verdicts;
 
 use figures::Figures;
@@ -231,6 +232,9 @@ async fn measure_round(figures: &mut Figures, selection: &Selection, fixtures: &
     }
     if selection.wants("verdicts") {
         verdicts::measure(figures).await;
+    }
+    if selection.wants("telemetry") {
+        telemetry::measure(figures, usual).await;
     }
     if selection.wants("neighbours") {
         measure_neighbours(figures, usual).await;

@@ -12,6 +12,7 @@ use muster_test_support::{
     misbehaving::{
         FINDINGS_ROUTE, HUGE_FRAME, UNFINISHED_POST, gzip_bomb, hold_connections, send_frame,
     },
+    otlp::{Wire, Workload},
     repo::Repo,
     tools::{output_of, tool},
 };
@@ -22,10 +23,12 @@ use nix::{
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::fleet;
+use crate::{fleet, telemetry::RECORDS_IN_A_BATCH};
 
 /// More than a server has places for.
 const TOO_MANY: usize = 600;
+/// More than it has places for among exports.
+const TOO_MANY_EXPORTS: usize = 150;
 /// The pause between a neighbour's cheap requests, whose client shares the cores.
 const SHORT_PAUSE: Duration = Duration::from_millis(5);
 const SECOND: Duration = Duration::from_secs(1);
@@ -46,13 +49,14 @@ pub enum Neighbour {
     Reports,
     GzipBombs,
     HugeFrames,
+    Exports,
     KilledRunner,
     FillingCheck,
     QueuedClaims,
     LargeJob,
 }
 
-pub const ALL: [(&str, Neighbour); 12] = [
+pub const ALL: [(&str, Neighbour); 13] = [
     ("no neighbour", Neighbour::None),
     ("600 long polls", Neighbour::LongPolls),
     ("600 unfinished POSTs", Neighbour::UnfinishedPosts),
@@ -61,6 +65,7 @@ pub const ALL: [(&str, Neighbour); 12] = [
     ("48 reports of ten years at once", Neighbour::Reports),
     ("gzip that inflates to 16 MB", Neighbour::GzipBombs),
     ("frames that claim 4 GiB", Neighbour::HugeFrames),
+    ("a flood of exports", Neighbour::Exports),
     ("a runner that is killed", Neighbour::KilledRunner),
     (
         "checks that fill the disk and /dev/shm",
@@ -92,6 +97,7 @@ impl Neighbour {
                 send_frame(&muster.grpc["ingest"], path, HUGE_FRAME).await;
                 sleep(SHORT_PAUSE).await;
             },
+            Neighbour::Exports => flood_with_exports(app).await,
             Neighbour::KilledRunner => kill_runner(muster).await,
             Neighbour::FillingCheck => {
                 for folder in [".", "/dev/shm"].iter().cycle().take(10) {
@@ -163,6 +169,24 @@ async fn send_bombs(stranger: &Client) {
         reply.assert_refused(401, "unauthenticated");
         sleep(SHORT_PAUSE).await;
     }
+}
+
+/// A sender that is refused waits a second, as `Retry-After` asks.
+async fn flood_with_exports(app: &TestApp) {
+    let workload = Workload::new(Wire::Protobuf, RECORDS_IN_A_BATCH);
+    let exporter = app.muster.exporter(&app.agent, Wire::Protobuf);
+
+    let send = async |sender_number| {
+        loop {
+            let answer = exporter.send_batch(&workload.batch(sender_number)).await;
+            if answer.is_retryable() {
+                sleep(SECOND).await;
+            } else {
+                answer.assert_accepted();
+            }
+        }
+    };
+    join_all((0..TOO_MANY_EXPORTS).map(send)).await;
 }
 
 async fn kill_runner(muster: &Muster) {

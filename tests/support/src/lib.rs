@@ -22,6 +22,7 @@ pub mod metrics;
 pub mod misbehaving;
 pub mod mock_server;
 pub mod mood;
+pub mod otlp;
 pub mod process;
 pub mod proxy;
 pub mod reply;

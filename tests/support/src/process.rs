@@ -135,13 +135,22 @@ impl Process {
 
     /// The most memory that the process has held. It is always known on Linux, and nowhere else.
     pub fn peak_megabytes(&self) -> Option<u64> {
+        self.megabytes("VmHWM:")
+    }
+
+    /// The memory that the process holds now, where [`Process::peak_megabytes`] is known.
+    pub fn resident_megabytes(&self) -> Option<u64> {
+        self.megabytes("VmRSS:")
+    }
+
+    fn megabytes(&self, label: &str) -> Option<u64> {
         if !cfg!(target_os = "linux") {
             return None;
         }
 
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
-        let (_, peak) = status.split_once("VmHWM:").expect("it is running");
-        let kibibytes: u64 = peak.split_whitespace().next().unwrap().parse().unwrap();
+        let (_, size) = status.split_once(label).expect("it is running");
+        let kibibytes: u64 = size.split_whitespace().next().unwrap().parse().unwrap();
 
         Some(kibibytes * 1024 / 1_000_000)
     }

@@ -70,8 +70,17 @@ impl Channel {
         } else {
             None
         };
+        Ok(Channel::unconnected(targets, tls))
+    }
+
+    /// A channel to the same replicas, over connections of its own.
+    pub(super) fn separate(&self) -> Self {
+        Channel::unconnected(self.0.targets.clone(), self.0.tls.clone())
+    }
+
+    fn unconnected(targets: Vec<Target>, tls: Option<TlsConnector>) -> Self {
         let now = Instant::now();
-        Ok(Channel(Arc::new(Shared {
+        Channel(Arc::new(Shared {
             targets,
             tls,
             replicas: Mutex::new(Replicas {
@@ -82,7 +91,7 @@ impl Channel {
                 began: now,
                 errors: Vec::new(),
             }),
-        })))
+        }))
     }
 
     /// Sends a call to one replica after another, until one takes it.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 pub const HEADER_BYTES: usize = 5;
 
 const UNCOMPRESSED: u8 = 0;
-pub const COMPRESSED: u8 = 1;
+const COMPRESSED: u8 = 1;
 
 /// Frames a message, unless it is too long for a frame.
 pub fn wrap(message: &[u8]) -> Option<Bytes> {
@@ -21,10 +21,17 @@ pub fn wrap(message: &[u8]) -> Option<Bytes> {
 
 /// The message in a body that is exactly one uncompressed frame.
 pub fn only_message(body: &Bytes) -> Option<Bytes> {
-    let ([UNCOMPRESSED, length @ ..], message) = body.split_first_chunk::<HEADER_BYTES>()? else {
-        return None;
-    };
-    if u32::from_be_bytes(*length) as usize != message.len() {
+    only_frame(body, UNCOMPRESSED)
+}
+
+/// The message, still compressed, in a body that is exactly one compressed frame.
+pub fn only_compressed_message(body: &Bytes) -> Option<Bytes> {
+    only_frame(body, COMPRESSED)
+}
+
+fn only_frame(body: &Bytes, expected_flag: u8) -> Option<Bytes> {
+    let ([flag, length @ ..], message) = body.split_first_chunk::<HEADER_BYTES>()?;
+    if *flag != expected_flag || u32::from_be_bytes(*length) as usize != message.len() {
         return None;
     }
     Some(body.slice(HEADER_BYTES..))

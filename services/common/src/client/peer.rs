@@ -37,6 +37,15 @@ impl Peer {
         })
     }
 
+    /// The same service over connections of its own, so that calls to `self` never wait for their
+    /// turn on the wire behind large ones to this.
+    pub fn separate(&self) -> Self {
+        Peer {
+            channel: self.channel.separate(),
+            ..self.clone()
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         self.name
     }

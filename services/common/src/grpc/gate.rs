@@ -2,19 +2,25 @@
 //!
 //! It sheds load, checks the key, applies the rate limit, checks the role, and bounds the body.
 
+mod exports;
+
 use std::{
     convert::Infallible,
     net::{IpAddr, Ipv4Addr},
     pin::pin,
     sync::Arc,
     task::{Context, Poll},
+    time::Duration,
 };
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response, request::Parts};
 use http_body_util::Full;
-use muster_proto::contract::{self, Method};
+use muster_proto::{
+    contract::{self, Method},
+    options::v1::MethodRules,
+};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 use tonic::{Code, Status, body::Body, service::Routes, transport::server::TcpConnectInfo};
@@ -24,7 +30,7 @@ use super::{
     call::Caller,
     deadline::deadline,
     headers,
-    limiter::Limiter,
+    limiter::{Limiter, Traffic},
     message,
     roles::{Credential, authorize},
 };
@@ -32,6 +38,7 @@ use crate::{
     auth::{self, KeyCache, KeyDirectory, KeyHash, Role, bearer_hash},
     client::frame,
     error::{Error, Result},
+    exports::{ExportHandler, Signal},
     load::{Capacity, Load, Sender, Share},
     telemetry::RequestTrace,
 };
@@ -47,6 +54,7 @@ pub struct Gate {
     directory: Arc<dyn KeyDirectory>,
     limiter: Limiter,
     load: Load,
+    export_load: Load,
 }
 
 impl Gate {
@@ -63,13 +71,19 @@ impl Gate {
             directory,
             limiter,
             load: Load::new(capacity),
+            export_load: Load::of_exports(capacity),
         }
     }
 
-    pub(super) fn before(self, routes: Routes) -> GatedRoutes {
+    pub(super) fn before(
+        self,
+        routes: Routes,
+        exports: Option<Arc<dyn ExportHandler>>,
+    ) -> GatedRoutes {
         GatedRoutes {
             gate: Arc::new(self),
             routes: routes.prepare(),
+            exports,
         }
     }
 
@@ -91,7 +105,8 @@ impl Gate {
 
         if !from_service && !method.rules.by_token {
             let _place = self.load.admit(&sender)?;
-            self.check_key(method, &parts.headers, &sender, &mut caller)
+            let sent = &parts.headers;
+            self.check_key(&method.rules, Traffic::Calls, sent, &sender, &mut caller)
                 .await?;
         }
         if self.is_vouched(&parts.headers, headers::PREFLIGHT) {
@@ -116,7 +131,7 @@ impl Gate {
 
         // Where a token stands in for a key, only failures count against the rate limit.
         if method.rules.by_token && status_code(&response) != Code::Ok {
-            self.limiter.count(&caller).await?;
+            self.limiter.count(Traffic::Calls, &caller).await?;
         }
         if could_not_be_decoded(&response) {
             return Err(Error::invalid("", UNDECODABLE));
@@ -127,7 +142,8 @@ impl Gate {
     /// Fills in the caller's actor, counts the request, and checks the role.
     async fn check_key(
         &self,
-        method: &Method,
+        rules: &MethodRules,
+        traffic: Traffic,
         sent: &HeaderMap,
         sender: &Sender,
         caller: &mut Caller,
@@ -136,7 +152,7 @@ impl Gate {
             caller.actor = self.keys.find(hash, &*self.directory).await?;
         }
         if !self.is_vouched(sent, headers::COUNTED) {
-            self.limiter.count(caller).await?;
+            self.limiter.count(traffic, caller).await?;
         }
 
         let credential = match caller.actor {
@@ -144,7 +160,7 @@ impl Gate {
             None if sent.contains_key(AUTHORIZATION) => Credential::Invalid,
             None => Credential::Absent,
         };
-        authorize(&method.rules, credential)
+        authorize(rules, credential)
     }
 
     fn is_service(&self, method: &Method, headers: &HeaderMap) -> bool {
@@ -181,13 +197,28 @@ impl Gate {
         } else {
             Some((method.name.as_str(), &method.path[1..]))
         };
-        let door = if self.is_vouched(headers, headers::PREFLIGHT) {
+        RequestTrace::new(self.door(headers), names, headers)
+    }
+
+    /// How a request came in, for the metrics and the log.
+    fn door(&self, headers: &HeaderMap) -> &'static str {
+        if self.is_vouched(headers, headers::PREFLIGHT) {
             "preflight"
         } else {
             "rpc"
-        };
-        RequestTrace::new(door, names, headers)
+        }
     }
+}
+
+/// The response of `serving`, or the status of its failure or of its lateness.
+async fn within(
+    deadline: Duration,
+    serving: impl Future<Output = Result<Response<Body>>>,
+) -> Response<Body> {
+    timeout(deadline, serving)
+        .await
+        .unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)))
+        .unwrap_or_else(|error| Status::from(error).into_http())
 }
 
 fn connection_address(parts: &Parts) -> Option<IpAddr> {
@@ -226,6 +257,8 @@ fn status_code(response: &Response<Body>) -> Code {
 pub(super) struct GatedRoutes {
     gate: Arc<Gate>,
     routes: Routes,
+    /// This is no route, so nothing can reach it but through the gate.
+    exports: Option<Arc<dyn ExportHandler>>,
 }
 
 impl Service<Request<Body>> for GatedRoutes {
@@ -238,7 +271,16 @@ impl Service<Request<Body>> for GatedRoutes {
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let GatedRoutes { gate, routes } = self.clone();
+        let gate = self.gate.clone();
+        if let Some(signal) = Signal::from_grpc_path(request.uri().path())
+            && let Some(handler) = self.exports.clone()
+        {
+            return Box::pin(
+                async move { Ok(gate.answer_export(signal, request, &*handler).await) },
+            );
+        }
+
+        let routes = self.routes.clone();
         let Some(method) = contract::method(request.uri().path()) else {
             // Health and reflection need no key. Nothing else outside the contract is mounted.
             return Box::pin(routes.oneshot(request));
@@ -246,12 +288,10 @@ impl Service<Request<Body>> for GatedRoutes {
 
         let trace = gate.trace(method, request.headers());
         Box::pin(async move {
-            let serving = pin!(async {
-                timeout(deadline(method), gate.serve(method, request, routes))
-                    .await
-                    .unwrap_or_else(|elapsed| Err(Error::unavailable("the service", elapsed)))
-                    .unwrap_or_else(|error| Status::from(error).into_http())
-            });
+            let serving = pin!(within(
+                deadline(method),
+                gate.serve(method, request, routes)
+            ));
             Ok(trace.observe(serving, status_code).await)
         })
     }

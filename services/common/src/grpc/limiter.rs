@@ -51,9 +51,25 @@ static COUNT_USES: LazyLock<Script> = LazyLock::new(|| {
     )
 });
 
+/// How many requests one key may make in a minute.
+#[derive(Clone, Copy)]
+pub struct RateLimits {
+    /// 0 turns all rate limits off.
+    pub calls: u64,
+    /// 0 turns this one off.
+    pub exports: u64,
+}
+
+/// The kinds of request that are counted apart.
+#[derive(Clone, Copy)]
+pub(super) enum Traffic {
+    Calls,
+    Exports,
+}
+
 #[derive(Clone)]
 pub struct Limiter {
-    per_minute: u64,
+    per_minute: RateLimits,
     shared: Batcher<Bucket, Usage>,
     local: Cache<String, LocalWindow>,
 }
@@ -78,8 +94,7 @@ struct LocalWindow {
 }
 
 impl Limiter {
-    /// A limit of 0 turns all rate limits off.
-    pub fn new(redis: Redis, per_minute: u64) -> Self {
+    pub fn new(redis: Redis, per_minute: RateLimits) -> Self {
         Limiter {
             per_minute,
             shared: Batcher::new(redis, |redis, buckets| {
@@ -90,18 +105,25 @@ impl Limiter {
     }
 
     /// Counts one request against its key's holder, or against its address if it has no valid key.
-    pub(super) async fn count(&self, caller: &Caller) -> Result<()> {
+    pub(super) async fn count(&self, traffic: Traffic, caller: &Caller) -> Result<()> {
+        let (prefix, limit) = match traffic {
+            Traffic::Calls => ("", self.per_minute.calls),
+            Traffic::Exports => ("exports:", self.per_minute.exports),
+        };
+        if limit == 0 {
+            return Ok(());
+        }
+
         let name = match caller.actor {
             // By holder, so that rotating a key does not start its count again.
-            Some(actor) => format!("actor:{}", actor.id),
-            None => format!("address:{}", subscriber(caller.address)),
+            Some(actor) => format!("{prefix}actor:{}", actor.id),
+            None => format!("{prefix}address:{}", subscriber(caller.address)),
         };
         let bucket = Bucket {
             name,
             window: MINUTE,
         };
-        self.count_use(bucket, limit_for(caller, self.per_minute))
-            .await
+        self.count_use(bucket, limit_for(caller, limit)).await
     }
 
     /// Counts one use of something scarcer than requests, against the caller's address.
@@ -114,7 +136,7 @@ impl Limiter {
     }
 
     async fn count_use(&self, bucket: Bucket, limit: u64) -> Result<()> {
-        if self.per_minute == 0 {
+        if self.per_minute.calls == 0 {
             return Ok(());
         }
 

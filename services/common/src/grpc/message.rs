@@ -9,6 +9,8 @@ use crate::{
     error::{Error, Result},
 };
 
+pub(super) const COMPRESSION_UNSUPPORTED: &str = "compression_unsupported";
+
 /// Once it is decoded, a message may take this many times its method's limit in memory.
 const MAX_DECODED_GROWTH: usize = 16;
 
@@ -32,16 +34,23 @@ pub fn check(method: &Method, body: &Bytes) -> Result<Bytes> {
 }
 
 /// The decoder would set aside as much memory as the prefix says, so it never sees such a body.
-fn fault_of_frame(body: &[u8], limit: usize) -> Error {
+fn fault_of_frame(body: &Bytes, limit: usize) -> Error {
+    if frame::only_compressed_message(body).is_none() {
+        return fault_of_length(body, limit);
+    }
+    Error::new(
+        Code::Unimplemented,
+        COMPRESSION_UNSUPPORTED,
+        "messages must be sent without compression",
+    )
+}
+
+/// What is wrong with a body that is not exactly one frame.
+pub(super) fn fault_of_length(body: &[u8], limit: usize) -> Error {
     match body.first_chunk::<{ frame::HEADER_BYTES }>() {
         Some([_, length @ ..]) if u32::from_be_bytes(*length) as usize > limit => {
             Error::too_large(limit)
         }
-        Some([frame::COMPRESSED, ..]) => Error::new(
-            Code::Unimplemented,
-            "compression_unsupported",
-            "messages must be sent without compression",
-        ),
         _ => Error::invalid("", "is not one whole gRPC message"),
     }
 }

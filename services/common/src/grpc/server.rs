@@ -1,6 +1,6 @@
 //! Serves gRPC services behind the gate, with health and reflection.
 
-use std::{convert::Infallible, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use http::{Request, Response};
 use tokio::net::TcpListener;
@@ -14,7 +14,11 @@ use tonic_health::{ServingStatus, server::HealthReporter};
 use tower::Service;
 
 use super::{gate::Gate, headers};
-use crate::{box_error::BoxError, shutdown::Stopping};
+use crate::{
+    box_error::BoxError,
+    exports::{ExportHandler, Signal},
+    shutdown::Stopping,
+};
 
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -40,6 +44,7 @@ pub struct Listening {
 pub struct Services {
     routes: RoutesBuilder,
     names: Vec<&'static str>,
+    exports: Option<Arc<dyn ExportHandler>>,
 }
 
 /// Mounts a generated server. The gate bounds each request, so tonic's own lower limit is lifted.
@@ -58,6 +63,12 @@ impl Services {
     {
         self.names.push(S::NAME);
         self.routes.add_service(service);
+    }
+
+    /// Offers OTLP's three services.
+    pub fn add_exports(&mut self, handler: Arc<dyn ExportHandler>) {
+        self.names.extend(Signal::ALL.map(Signal::grpc_service));
+        self.exports = Some(handler);
     }
 
     /// Serves until `stopping` says to stop, and the calls in flight have ended.
@@ -94,7 +105,7 @@ impl Services {
             server = server.tls_config(tls)?;
         }
 
-        let routes = gate.before(self.routes.routes());
+        let routes = gate.before(self.routes.routes(), self.exports);
         let incoming = TcpIncoming::from(listening.listener).with_nodelay(Some(true));
         server
             .serve_with_incoming_shutdown(routes, incoming, stopped)
@@ -106,6 +117,7 @@ impl Services {
 fn reflection(service_names: &[&str]) -> tonic_reflection::server::Builder<'static> {
     let mut builder = tonic_reflection::server::Builder::configure()
         .register_encoded_file_descriptor_set(muster_proto::DESCRIPTORS)
+        .register_encoded_file_descriptor_set(opentelemetry_proto::DESCRIPTORS)
         .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET);
     for name in service_names {

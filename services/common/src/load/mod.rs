@@ -2,6 +2,8 @@
 //!
 //! Being served, waiting for an event, and sending a body each have a budget of their own.
 
+mod gzip;
+mod offload;
 mod sender;
 mod shares;
 mod uploads;
@@ -15,6 +17,8 @@ use muster_proto::contract::{self, MAX_LARGE_REQUEST_BYTES, Method};
 use tokio::time::sleep;
 
 pub use self::{
+    gzip::gunzip,
+    offload::offload,
     sender::{Sender, subscriber},
     shares::{Portion, Share},
 };
@@ -30,6 +34,8 @@ const LARGE_BODIES_BYTES: usize = 4 * MAX_LARGE_REQUEST_BYTES;
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
     pub max_in_flight: usize,
+    /// The same for exports of telemetry, which are counted apart.
+    pub max_exports_in_flight: usize,
     /// The time that a caller has to send its request.
     pub read_timeout: Duration,
 }
@@ -65,6 +71,14 @@ impl Load {
             uploads: Uploads::new(capacity.max_in_flight),
             read_timeout: capacity.read_timeout,
         }
+    }
+
+    /// The budgets of exports, which take nothing from those of other requests.
+    pub fn of_exports(capacity: Capacity) -> Self {
+        Load::new(Capacity {
+            max_in_flight: capacity.max_exports_in_flight,
+            ..capacity
+        })
     }
 
     /// Takes a place for work that ends as soon as it can, or refuses at once.
@@ -151,6 +165,7 @@ mod tests {
     fn load() -> Load {
         Load::new(Capacity {
             max_in_flight: 1,
+            max_exports_in_flight: 1,
             read_timeout: Duration::from_secs(10),
         })
     }

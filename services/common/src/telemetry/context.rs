@@ -14,12 +14,14 @@ use super::export::is_exporting;
 
 /// The trace id of the request that is being served, as a field for a log line.
 pub(crate) fn trace_id() -> Option<DisplayValue<TraceId>> {
-    Context::map_current(|trace| {
-        if !trace.has_active_span() {
-            return None;
-        }
-        Some(display(trace.span().span_context().trace_id()))
-    })
+    Context::map_current(trace_id_of)
+}
+
+pub(super) fn trace_id_of(trace: &Context) -> Option<DisplayValue<TraceId>> {
+    if !trace.has_active_span() {
+        return None;
+    }
+    Some(display(trace.span().span_context().trace_id()))
 }
 
 /// Whether the current trace is sent to a collector.

@@ -18,6 +18,7 @@ use super::{
     export::is_exporting,
     metrics::{self, Outcome},
 };
+use crate::exports::Signal;
 
 /// The target of the line that each request leaves. Operators filter on it, so it is fixed.
 pub(super) const LOG_TARGET: &str = "muster_common::telemetry";
@@ -77,6 +78,17 @@ impl RequestTrace {
         }
     }
 
+    /// An export is counted and logged, but is part of no trace. Otherwise a Muster that sends its
+    /// spans to itself would make new ones by taking them, for ever.
+    pub fn of_export(door: &'static str, signal: Signal) -> Self {
+        RequestTrace {
+            door,
+            method: Some(signal.method_name()),
+            trace: Context::new(),
+            span: Span::none(),
+        }
+    }
+
     /// Serves the request within its trace, and records how it ended, as `code_of` reads that.
     pub async fn observe<T>(
         self,
@@ -84,7 +96,7 @@ impl RequestTrace {
         code_of: impl FnOnce(&T) -> Code,
     ) -> T {
         let started = Instant::now();
-        let trace_id = self.trace.span().span_context().trace_id();
+        let trace_id = context::trace_id_of(&self.trace);
         let response = serving.with_context(self.trace).await;
 
         let code = code_of(&response);
@@ -97,7 +109,7 @@ impl RequestTrace {
                 self.span.set_status(Status::error(code.description()));
             }
             let micros = took.as_micros() as u64;
-            tracing::info!(target: LOG_TARGET, method, ?code, micros, %trace_id, "{}", self.door);
+            tracing::info!(target: LOG_TARGET, method, ?code, micros, trace_id, "{}", self.door);
         }
         response
     }
