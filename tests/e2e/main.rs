@@ -47,5 +47,6 @@ mod store_faults;
 mod suites;
 mod tasks;
 mod telemetry;
+mod usage;
 mod verdicts;
 mod webhooks;

@@ -37,6 +37,7 @@ const PAGES: &[ManualPage] = &[
     page!("api"),
     page!("reference"),
     page!("rules"),
+    page!("usage"),
     page!("dashboard"),
     page!("verification"),
     page!("runner"),

@@ -104,14 +104,18 @@ impl Merged {
         self.counts.keys().copied().collect()
     }
 
-    /// Applies the counts to the stored totals, and returns the days that this changes.
-    pub fn apply_to(&self, mut stored: BTreeMap<DayKey, DayTotals>) -> Vec<ChangedDay> {
+    /// Applies the counts of some of the days to their stored totals, and returns those that change.
+    pub fn apply_to(
+        &self,
+        days: &[DayKey],
+        mut stored: BTreeMap<DayKey, DayTotals>,
+    ) -> Vec<ChangedDay> {
         let mut changed = Vec::new();
 
-        for (&key, counts) in &self.counts {
+        for &key in days {
             let before = stored.remove(&key).unwrap_or_default();
             let mut after = before.clone();
-            for (count, change) in counts {
+            for (count, change) in &self.counts[&key] {
                 after.count(count, *change);
             }
 

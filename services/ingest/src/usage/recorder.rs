@@ -35,6 +35,9 @@ const MAX_CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 /// Exports use at most one in this many of the pool's connections.
 const POOL_SHARE: u32 = 4;
 
+/// Bounds the memory of an export that touches many agents and days, each with its many names.
+const DAYS_AT_ONCE: usize = 100;
+
 /// The times with which to read an export that comes now.
 pub fn arrival() -> Arrival {
     let now = muster_common::now();
@@ -138,10 +141,9 @@ async fn save(tx: &mut PgConnection, sent: BTreeMap<FactKey, Fact>) -> Result<()
     facts::insert(tx, &merged.new_facts).await?;
     facts::update(tx, &merged.changed_facts).await?;
 
-    let days = merged.days();
-    if days.is_empty() {
-        return Ok(());
+    for days in merged.days().chunks(DAYS_AT_ONCE) {
+        let stored_totals = totals::load(tx, days).await?;
+        changes::save(tx, &merged.apply_to(days, stored_totals)).await?;
     }
-    let stored_totals = totals::load(tx, &days).await?;
-    changes::save(tx, &merged.apply_to(stored_totals)).await
+    Ok(())
 }
