@@ -24,6 +24,7 @@ mod doors;
 mod durability;
 #[cfg(target_os = "linux")]
 mod executor;
+mod exports;
 mod faults;
 mod fleet;
 mod guides;
