@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fuzzes each of the named targets in tests/fuzz, or else all three, for FUZZ_SECONDS each.
+# Fuzzes each of the named targets in tests/fuzz, or else all of them, for FUZZ_SECONDS each.
 #
 # Cargo also calls this script in place of rustc for Muster's own crates, to instrument just those.
 # That needs no nightly compiler, and reuses the dependencies that `make test` built.
@@ -21,7 +21,7 @@ case "${1:-}" in
 esac
 
 cd "$(dirname "$0")/.."
-[ $# -gt 0 ] || set -- grpc json reports
+[ $# -gt 0 ] || set -- grpc json otlp reports
 
 for target in "$@"; do
     corpus=$PWD/target/fuzz/$target

@@ -34,6 +34,7 @@ macro_rules! page {
 
 const PAGES: &[ManualPage] = &[
     page!("agents"),
+    page!("telemetry"),
     page!("api"),
     page!("reference"),
     page!("rules"),

@@ -11,13 +11,15 @@
 
 mod grpc;
 mod json;
+mod otlp;
 mod reports;
 
 pub type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 3] = [
+const TARGETS: [(&str, Target); 4] = [
     ("grpc", grpc::check),
     ("json", json::check),
+    ("otlp", otlp::check),
     ("reports", reports::check),
 ];
 

@@ -43,6 +43,7 @@ allowed! {
     TraceloopSessionId = "traceloop.association.properties.session_id",
     VercelSessionId = "ai.telemetry.metadata.sessionId",
     PromptId = "prompt.id",
+    SubagentId = "agent_id",
     RequestId = "request_id",
     ResponseId = "gen_ai.response.id",
     ToolCallId = "gen_ai.tool.call.id",
@@ -64,10 +65,12 @@ allowed! {
     ClaudeServer = "anthropic.mcp.server.name",
     CodexServer = "mcp_server",
     GeminiServer = "mcp_server_name",
+    CopilotServer = "github.copilot.tool.parameters.mcp_server_name",
     CopilotServerHash = "github.copilot.tool.parameters.mcp_server_name_hash",
     SkillName = "skill.name",
     ClaudeSpanSkillName = "skill_name",
     GenAiSkillName = "gen_ai.skill.name",
+    CopilotSkillTrigger = "github.copilot.skill.invocation_trigger",
 
     // How a call ended.
     Success = "success",
@@ -80,6 +83,8 @@ allowed! {
     RequestModel = "gen_ai.request.model",
     ResponseModel = "gen_ai.response.model",
     OpenInferenceModel = "llm.model_name",
+    OpenInferenceEmbeddingModel = "embedding.model_name",
+    VercelModel = "ai.model.id",
 
     // Tokens and cost, as the coding clients spell them.
     ClaudeInput = "input_tokens",
@@ -109,6 +114,7 @@ allowed! {
     PydanticCacheRead = "gen_ai.usage.details.cache_read_tokens",
     PydanticCacheWrite = "gen_ai.usage.details.cache_write_tokens",
     PydanticCost = "operation.cost",
+    VercelEmbeddingInput = "ai.usage.tokens",
     VercelCacheRead = "ai.usage.cachedInputTokens",
     VercelCacheWrite = "ai.usage.inputTokenDetails.cacheWriteTokens",
     OpenInferenceInput = "llm.token_count.prompt",

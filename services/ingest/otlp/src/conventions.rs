@@ -19,6 +19,8 @@ use crate::{
 /// The kind of id that a tool's span has, and that the MCP span inside it refers to.
 pub const CALL: &str = "call";
 
+const REQUEST: &str = "request";
+
 const SESSION_KEYS: [Key; 4] = [
     Key::ConversationId,
     Key::SessionId,
@@ -100,7 +102,8 @@ fn read_request(keys: &UsageKeys, span: &Span, facts: &mut Facts) {
     if span.failed() && !usage.has_tokens() {
         return;
     }
-    // A framework and the model's own library may each make a span for one response.
+    // A framework and the model's own library may each make a span for one response. The two
+    // have its id in common, or else one is inside the other and has the same tokens.
     match record.attributes.text(Key::ResponseId) {
         Some(response) => {
             let id = Id::new("response").part(span.trace_id).part(response);
@@ -108,6 +111,12 @@ fn read_request(keys: &UsageKeys, span: &Span, facts: &mut Facts) {
             let reported = Requests::reported(usage, record.scope, span.id("span"));
             facts.add(id, record, reported);
         }
-        None => facts.add(span.id("request"), record, Requests::one(usage)),
+        None => {
+            if let Some(outer) = span.id_of_parent(REQUEST) {
+                facts.add(outer.tokens(&usage), record, State::Repeated);
+            }
+            let id = span.id(REQUEST).tokens(&usage);
+            facts.add(id, record, Requests::one(usage));
+        }
     }
 }

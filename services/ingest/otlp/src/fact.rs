@@ -9,7 +9,7 @@ mod id;
 mod prompt_skills;
 mod request;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{Datelike, NaiveDate};
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,7 @@ pub struct Fact {
     state: State,
 }
 
+/// Of two different variants, the later holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum State {
     Session,
@@ -44,6 +45,8 @@ pub enum State {
     Skill(Option<Name>),
     PromptSkills(PromptSkills),
     ClaudeDay(ClaudeDay),
+    /// A request that a span inside this one reports too. It holds over [`State::Requests`].
+    Repeated,
 }
 
 impl Fact {
@@ -72,6 +75,7 @@ impl Fact {
             State::Skill(name) => vec![skill_use(name.as_ref())],
             State::PromptSkills(skills) => skills.counts(),
             State::ClaudeDay(day) => day.counts(),
+            State::Repeated => Vec::new(),
         };
         counts.into_iter().map(|count| (self.day, count)).collect()
     }
@@ -112,5 +116,12 @@ fn keep_least<T: Ord>(ours: &mut BTreeSet<T>, theirs: BTreeSet<T>, limit: usize)
     ours.extend(theirs);
     while ours.len() > limit {
         ours.pop_last();
+    }
+}
+
+/// Cuts a map to the `limit` entries with the least keys.
+fn keep_first<K: Ord, V>(map: &mut BTreeMap<K, V>, limit: usize) {
+    while map.len() > limit {
+        map.pop_last();
     }
 }

@@ -1,7 +1,7 @@
 //! Reads OTLP's JSON encoding, and keeps only what the readers use.
 //!
 //! The `serde` feature of `opentelemetry-proto` would not do: it sets no bound on what a body may
-//! allocate, and it refuses some forms that clients may send, such as an enum's name.
+//! allocate, and it refuses some forms that clients may send, such as a double in a string.
 
 mod messages;
 mod parser;

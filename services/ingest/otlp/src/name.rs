@@ -28,8 +28,9 @@ impl Name {
         Name::new("tool:", name)
     }
 
+    /// Clients report a call of a tool that does not exist as built in, in the model's own words.
     pub fn builtin(name: &str) -> Option<Name> {
-        Name::new("builtin:", name)
+        Name::new("builtin:", name).filter(|_| looks_like_a_name(name.trim()))
     }
 
     fn new(prefix: &str, name: &str) -> Option<Name> {
@@ -48,7 +49,7 @@ pub fn model(name: Option<&str>) -> String {
     name.unwrap_or_default().to_owned()
 }
 
-/// Whether text from a private field is one short word, rather than prose, a path or an address.
+/// Whether text that may be private is one short word, rather than prose, a path or an address.
 pub fn looks_like_a_name(text: &str) -> bool {
     let is_allowed = |c: char| c.is_alphanumeric() || NAME_PUNCTUATION.contains(c);
     text.chars().count() <= MAX_NAME && text.chars().all(is_allowed)

@@ -82,11 +82,8 @@ fn read_log(record: &Record, log: &LogRecord, facts: &mut Facts) {
     }
 }
 
+/// The spans of Codex and Gemini CLI repeat their logs. They follow no convention, so none is read.
 fn read_span(span: &Span, facts: &mut Facts) {
-    // The spans of these two repeat their logs, and say less.
-    if codex::sent(&span.record) || gemini::sent(&span.record) {
-        return;
-    }
     if let Some(kind) = span.name.strip_prefix(claude::PREFIX) {
         claude::read_span(kind, span, facts);
     } else if copilot::sent(&span.record) {

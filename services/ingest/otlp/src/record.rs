@@ -53,6 +53,7 @@ pub struct Span<'a> {
     pub span_id: &'a [u8],
     pub parent_id: Option<&'a [u8]>,
     pub is_server: bool,
+    pub events: &'a [trace::span::Event],
     has_error_status: bool,
 }
 
@@ -67,6 +68,7 @@ impl<'a> Span<'a> {
             span_id: &span.span_id,
             parent_id: has_parent.then_some(&span.parent_span_id),
             is_server: span.kind() == SpanKind::Server,
+            events: &span.events,
             has_error_status: status == Some(StatusCode::Error),
         }
     }

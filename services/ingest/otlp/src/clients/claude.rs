@@ -1,13 +1,13 @@
 //! Claude Code. Its logs and its spans report the same calls and requests, under the same ids.
 
-use serde::Deserialize;
+mod tool;
 
+use self::tool::{Tool, tool};
 use crate::{
     Outcome,
     attributes::Key,
     fact::{Call, ClaudeDay, Id, Named, PromptSkills, Requests, State},
-    moods,
-    name::{self, Name},
+    name::Name,
     record::{Facts, Record, Span},
     usage::{Usage, UsageKeys},
 };
@@ -15,11 +15,8 @@ use crate::{
 /// How the names of its spans and the bodies of its log records begin.
 pub const PREFIX: &str = "claude_code.";
 
-/// The `tool_name` of every MCP tool in the logs.
-const HIDDEN_MCP_TOOL: &str = "mcp_tool";
-
 /// What stands in for a skill's name.
-const HIDDEN_SKILLS: [&str; 3] = ["custom_skill", "custom", "third-party"];
+const HIDDEN_SKILLS: [&str; 2] = ["custom_skill", "third-party"];
 
 const SKILL_TOOL: &str = "Skill";
 
@@ -54,17 +51,20 @@ pub fn read_log(event: &str, record: &Record, facts: &mut Facts) {
         "api_request" => {
             add_request(record, "logs", record.own_id("log", ""), facts);
             if let Some(name) = skill(record, Key::SkillName) {
-                let request = PromptSkills::request(place(record), name);
+                let request = PromptSkills::request(place(record), request_id(record), name);
                 facts.add(prompt_id(record), record, request);
             }
         }
-        "skill_activated" => {
-            let activation = PromptSkills::activation(place(record), skill(record, Key::SkillName));
-            facts.add(prompt_id(record), record, activation);
+        "skill_activated" => add_activation(record, facts),
+        "tool_decision" if is_skill_tool(record) => {
+            if let Some(request) = request_id(record) {
+                let asked = PromptSkills::asked_by(place(record), request);
+                facts.add(prompt_id(record), record, asked);
+            }
         }
-        "user_prompt" | "api_error" => {}
-        // Any other event may be part of a call about a mood.
-        _ => return,
+        // Any other event of a call may be about a mood.
+        _ if record.attributes.text(Key::ToolName).is_some() => return,
+        _ => {}
     }
     facts.session(record, session(record));
     facts.add(day_id(record), record, ClaudeDay::log());
@@ -80,9 +80,10 @@ pub fn read_span(kind: &str, span: &Span, facts: &mut Facts) {
             // A call that was denied has the outer span alone.
             let outcome = (kind == "tool.execution").then(|| execution_outcome(span));
             add_call(record, name, outcome, facts);
-            if kind == "tool" && record.attributes.text(Key::ToolName) == Some(SKILL_TOOL) {
+            if is_skill_tool(record) {
                 let name = skill(record, Key::ClaudeSpanSkillName);
-                let used = ClaudeDay::skill_span(call_id(record), name);
+                let loaded = outcome == Some(Outcome::Success);
+                let used = ClaudeDay::skill_span(call_id(record), name, loaded);
                 facts.add(day_id(record), record, used);
             }
         }
@@ -94,58 +95,6 @@ pub fn read_span(kind: &str, span: &Span, facts: &mut Facts) {
     }
     facts.session(record, session(record));
     facts.add(day_id(record), record, ClaudeDay::span());
-}
-
-enum Tool {
-    Named(Named),
-    HiddenServer,
-    /// The call is private, or its name cannot be stored.
-    Dropped,
-}
-
-/// The part of `tool_parameters` that is read.
-#[derive(Deserialize)]
-struct Parameters {
-    mcp_server_name: Option<String>,
-    mcp_tool_name: Option<String>,
-}
-
-fn tool(record: &Record) -> Tool {
-    let attributes = &record.attributes;
-    let tool = attributes.text(Key::ToolName).unwrap_or_default();
-    if tool == HIDDEN_MCP_TOOL {
-        return tool_in_parameters(record);
-    }
-    let stated = attributes.text(Key::ClaudeServer);
-    let derived = name::split_mcp(tool).map(|(server, _)| server);
-    if moods::is_private(stated, tool) || derived.is_some_and(moods::is_own_server) {
-        return Tool::Dropped;
-    }
-    let name = match (stated, derived) {
-        (Some(server), _) => Name::server(server).map(Named::Stated),
-        (None, Some(server)) => Name::server(server).map(Named::Derived),
-        (None, None) => Name::builtin(tool).map(Named::Stated),
-    };
-    name.map_or(Tool::Dropped, Tool::Named)
-}
-
-fn tool_in_parameters(record: &Record) -> Tool {
-    let json = record.attributes.text(Key::ToolParameters);
-    let parameters = json.and_then(|json| serde_json::from_str(json).ok());
-    let Some(Parameters {
-        mcp_server_name: Some(server),
-        mcp_tool_name: Some(tool),
-    }) = parameters
-    else {
-        return Tool::HiddenServer;
-    };
-    if moods::is_private(Some(&server), &tool) {
-        return Tool::Dropped;
-    }
-    match Name::server(&server) {
-        Some(name) if name::looks_like_a_name(&server) => Tool::Named(Named::Derived(name)),
-        _ => Tool::HiddenServer,
-    }
 }
 
 fn execution_outcome(span: &Span) -> Outcome {
@@ -166,12 +115,29 @@ fn add_request(record: &Record, source: &str, own_id: Id, facts: &mut Facts) {
     usage.input += usage.cached();
 
     // A proxy may pass on no id, and then a log record and a span share only their tokens.
-    let request = record.attributes.text(Key::RequestId);
-    let id = Id::new("claude request")
-        .part(session(record))
-        .part(request.unwrap_or_default())
-        .tokens(&usage);
+    let alike = || {
+        Id::new("claude tokens")
+            .part(session(record))
+            .tokens(&usage)
+    };
+    let id = request_id(record).unwrap_or_else(alike);
     facts.add(id, record, Requests::reported(usage, source, own_id));
+}
+
+fn add_activation(record: &Record, facts: &mut Facts) {
+    let name = skill(record, Key::SkillName);
+    if record.attributes.text(Key::SubagentId).is_some() {
+        // A subagent's requests go on naming the skill under which it was started.
+        let id = record.own_id("claude skill", session(record));
+        facts.add(id, record, State::Skill(name));
+    } else {
+        let activation = PromptSkills::activation(place(record), name);
+        facts.add(prompt_id(record), record, activation);
+    }
+}
+
+fn is_skill_tool(record: &Record) -> bool {
+    record.attributes.text(Key::ToolName) == Some(SKILL_TOOL)
 }
 
 fn skill(record: &Record, key: Key) -> Option<Name> {
@@ -202,6 +168,15 @@ fn call_id(record: &Record) -> Id {
             record.own_id("claude result", session(record)).part(tool)
         }
     }
+}
+
+fn request_id(record: &Record) -> Option<Id> {
+    let request = record.attributes.text(Key::RequestId)?;
+    Some(
+        Id::new("claude request")
+            .part(session(record))
+            .part(request),
+    )
 }
 
 fn prompt_id(record: &Record) -> Id {

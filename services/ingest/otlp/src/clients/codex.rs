@@ -4,7 +4,7 @@ use crate::{
     attributes::Key,
     fact::{Call, Requests, State},
     moods,
-    name::Name,
+    name::{self, Name},
     record::{Facts, Record},
     usage::{Usage, UsageKeys},
 };
@@ -17,19 +17,6 @@ const USAGE: UsageKeys = UsageKeys {
     output: &[Key::OutputCount],
     dollars: &[],
 };
-
-/// The services and scopes under which Codex sends spans.
-const SENDERS: [&str; 5] = [
-    "codex_exec",
-    "codex_cli_rs",
-    "codex-tui",
-    "codex-app-server",
-    "codex_mcp_server",
-];
-
-pub fn sent(record: &Record) -> bool {
-    SENDERS.contains(&record.service) || SENDERS.contains(&record.scope)
-}
 
 pub fn read_log(event: &str, record: &Record, facts: &mut Facts) {
     let attributes = &record.attributes;
@@ -55,9 +42,14 @@ pub fn read_log(event: &str, record: &Record, facts: &mut Facts) {
             let id = record.own_id("codex request", session).tokens(&usage);
             facts.add(id, record, Requests::one(usage));
         }
-        "conversation_starts" | "user_prompt" => {}
-        // Any other event may be part of a call about a mood.
-        _ => return,
+        // Any other event of a call may be about a mood.
+        _ if attributes
+            .first_text(&[Key::CallId, Key::ToolName])
+            .is_some() =>
+        {
+            return;
+        }
+        _ => {}
     }
     facts.session(record, session);
 }
@@ -72,7 +64,7 @@ fn tool(record: &Record) -> Option<Name> {
     let attributes = &record.attributes;
     let tool = attributes.text(Key::ToolName)?;
     let in_namespace = || attributes.text(Key::ToolNamespace)?.strip_prefix("mcp__");
-    let in_name = || Some(crate::name::split_mcp(tool)?.0);
+    let in_name = || Some(name::split_mcp(tool)?.0);
     let stated = attributes.text(Key::CodexServer);
     let server = stated.or_else(in_namespace).or_else(in_name);
     if moods::is_private(server, tool) {

@@ -1,8 +1,9 @@
-//! GitHub Copilot CLI. Its spans follow the GenAI convention, but hash the names of MCP tools.
+//! GitHub Copilot CLI. Its spans follow the GenAI convention, but hash the names of MCP tools
+//! unless they capture content.
 
 use crate::{
     Outcome,
-    attributes::Key,
+    attributes::{Attributes, Key},
     conventions::{self, CALL},
     fact::{Call, State},
     moods,
@@ -11,6 +12,8 @@ use crate::{
 };
 
 const SKILL_TOOL: &str = "skill";
+
+const SKILL_EVENT: &str = "github.copilot.skill.invoked";
 
 pub fn sent(record: &Record) -> bool {
     record.service == "github-copilot" || record.scope == "github.copilot"
@@ -22,6 +25,20 @@ pub fn read_span(span: &Span, facts: &mut Facts) {
         read_call(span, facts);
     } else if attributes.text(Key::McpMethod).is_none() {
         conventions::read_span(span, facts);
+        read_skill_events(span, facts);
+    }
+}
+
+/// A skill that the user or a custom agent's settings loaded shows only as an event of the run.
+fn read_skill_events(span: &Span, facts: &mut Facts) {
+    let events = span.events.iter().filter(|event| event.name == SKILL_EVENT);
+    for (index, event) in (0..).zip(events) {
+        let attributes = Attributes::new(&event.attributes);
+        if let Some("user-invoked" | "context-load") = attributes.text(Key::CopilotSkillTrigger) {
+            let name = attributes.text(Key::GenAiSkillName).and_then(Name::skill);
+            let id = span.id("skill event").number(index);
+            facts.add(id, &span.record, State::Skill(name));
+        }
     }
 }
 
@@ -30,8 +47,12 @@ fn read_call(span: &Span, facts: &mut Facts) {
     let attributes = &record.attributes;
     let tool = attributes.text(Key::GenAiToolName).unwrap_or_default();
     let in_name = || Some(tool.split_once('/')?.0);
-    let server = attributes.text(Key::CopilotServerHash).or_else(in_name);
+    let stated = attributes.first_text(&[Key::CopilotServer, Key::CopilotServerHash]);
+    let server = stated.or_else(in_name);
     if moods::is_private(server, tool) || moods::is_own_server(tool) {
+        return;
+    }
+    if attributes.text(Key::ErrorType) == Some("denied") {
         return;
     }
     let name = match server {

@@ -12,8 +12,6 @@ use crate::{
     usage::{self, Usage, UsageKeys},
 };
 
-const SENDER: &str = "gemini-cli";
-
 const SKILL_TOOL: &str = "activate_skill";
 
 const USAGE: UsageKeys = UsageKeys {
@@ -24,10 +22,6 @@ const USAGE: UsageKeys = UsageKeys {
     output: &[Key::OutputCount],
     dollars: &[],
 };
-
-pub fn sent(record: &Record) -> bool {
-    record.service == SENDER || record.scope == SENDER
-}
 
 pub fn read_log(event: &str, record: &Record, facts: &mut Facts) {
     let attributes = &record.attributes;
@@ -53,7 +47,7 @@ fn read_call(record: &Record, facts: &mut Facts) {
     let attributes = &record.attributes;
     let tool = attributes.text(Key::FunctionName).unwrap_or_default();
     let server = attributes.text(Key::GeminiServer);
-    if moods::is_private(server, tool) || attributes.text(Key::Decision) == Some("reject") {
+    if moods::is_private(server, tool) || was_denied(record) {
         return;
     }
     let name = match server {
@@ -74,6 +68,11 @@ fn read_call(record: &Record, facts: &mut Facts) {
         let id = call_id("gemini skill", tool, record);
         facts.add(id, record, State::Skill(skill(record)));
     }
+}
+
+fn was_denied(record: &Record) -> bool {
+    record.attributes.text(Key::Decision) == Some("reject")
+        || record.attributes.text(Key::ErrorType) == Some("policy_violation")
 }
 
 /// A call has no id, so all that may differ between two calls stands in for one.

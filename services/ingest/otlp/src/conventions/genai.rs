@@ -5,8 +5,8 @@ use crate::{attributes::Key, record::Span, usage::UsageKeys};
 
 /// The current names come first, then older ones and those that frameworks add.
 pub const USAGE: UsageKeys = UsageKeys {
-    model: &[Key::ResponseModel, Key::RequestModel],
-    input: &[Key::Input, Key::Prompt],
+    model: &[Key::ResponseModel, Key::RequestModel, Key::VercelModel],
+    input: &[Key::Input, Key::Prompt, Key::VercelEmbeddingInput],
     cache_read: &[
         Key::CacheRead,
         Key::TraceloopCacheRead,
@@ -33,6 +33,8 @@ pub fn kind<'a>(span: &Span<'a>) -> Option<Kind<'a>> {
             tool.or(in_span_name).map(Kind::Tool)
         }
         Some("chat" | "generate_content" | "text_completion") => Some(Kind::Request(&USAGE)),
+        // Vercel's AI SDK puts a second span, which has no tokens, around this one.
+        Some("embeddings") => attributes.value(Key::Input).map(|_| Kind::Request(&USAGE)),
         Some("invoke_agent" | "invoke_workflow") => Some(Kind::Agent),
         Some(_) => None,
         // Older versions of Pydantic AI name no operation on a tool's span.

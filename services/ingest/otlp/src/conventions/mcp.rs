@@ -44,7 +44,9 @@ pub fn read_span(span: &Span, facts: &mut Facts) {
 fn tool<'a>(span: &Span<'a>) -> Option<&'a str> {
     let in_span_name = || span.name.split_once(CALL_METHOD)?.1.strip_prefix(' ');
     let stated = span.record.attributes.text(Key::GenAiToolName);
-    stated.or_else(in_span_name)
+    stated
+        .or_else(in_span_name)
+        .filter(|tool| !tool.trim().is_empty())
 }
 
 /// The part of a tool's result that is read.

@@ -7,6 +7,7 @@ use crate::{attributes::Key, record::Span, usage::UsageKeys};
 const USAGE: UsageKeys = UsageKeys {
     model: &[
         Key::OpenInferenceModel,
+        Key::OpenInferenceEmbeddingModel,
         Key::ResponseModel,
         Key::RequestModel,
     ],
@@ -25,6 +26,9 @@ pub fn kind<'a>(span: &Span<'a>) -> Option<Kind<'a>> {
             attributes.first_text(&keys).map(Kind::Tool)
         }
         "LLM" => Some(Kind::Request(&USAGE)),
+        "EMBEDDING" => attributes
+            .value(Key::OpenInferenceInput)
+            .map(|_| Kind::Request(&USAGE)),
         "AGENT" => Some(Kind::Agent),
         _ => None,
     }

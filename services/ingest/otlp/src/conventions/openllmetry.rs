@@ -5,7 +5,7 @@ use crate::{attributes::Key, record::Span};
 
 pub fn kind<'a>(span: &Span<'a>) -> Option<Kind<'a>> {
     let attributes = &span.record.attributes;
-    if let Some("chat" | "completion" | "response") = attributes.text(Key::TraceloopRequestType) {
+    if let Some("chat" | "completion" | "embedding") = attributes.text(Key::TraceloopRequestType) {
         return Some(Kind::Request(&genai::USAGE));
     }
     match attributes.text(Key::TraceloopKind)? {

@@ -9,6 +9,7 @@ pub fn kind<'a>(span: &Span<'a>) -> Option<Kind<'a>> {
     if operation == "ai.toolCall" {
         return attributes.text(Key::VercelToolName).map(Kind::Tool);
     }
-    let is_request = operation.ends_with(".doGenerate") || operation.ends_with(".doStream");
+    let (_, step) = operation.rsplit_once('.')?;
+    let is_request = matches!(step, "doGenerate" | "doStream" | "doEmbed");
     is_request.then_some(Kind::Request(&genai::USAGE))
 }

@@ -8,6 +8,9 @@ use crate::usage::Usage;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FactId(pub [u8; 16]);
 
+/// A short hash, which tells apart the few members of one fact.
+pub type ShortId = [u8; 4];
+
 /// An id that is being put together. A change to an id's parts makes resent records count again.
 pub struct Id(Sha256);
 
@@ -40,8 +43,7 @@ impl Id {
         FactId(self.first_bytes())
     }
 
-    /// A short form, which tells apart the few members of one fact.
-    pub fn short(self) -> [u8; 4] {
+    pub fn short(self) -> ShortId {
         self.first_bytes()
     }
 

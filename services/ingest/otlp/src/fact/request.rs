@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, State, keep_least};
+use super::{Id, State, id::ShortId, keep_least};
 use crate::{Count, usage::Usage};
 
 const MAX_REPORTS: usize = 128;
@@ -21,8 +21,8 @@ pub struct Requests {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Report {
-    source: [u8; 4],
-    record: [u8; 4],
+    source: ShortId,
+    record: ShortId,
 }
 
 impl Requests {

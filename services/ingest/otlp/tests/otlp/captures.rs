@@ -81,7 +81,9 @@ const CAPTURES: [Capture; 8] = [
 
 impl Capture {
     fn file(&self, name: &str) -> Vec<u8> {
-        let data = env::var_os("TEST_DATA_DIR").expect("TEST_DATA_DIR should be set");
+        let Some(data) = env::var_os("TEST_DATA_DIR") else {
+            panic!("TEST_DATA_DIR should be set");
+        };
         let path = PathBuf::from(data)
             .join("otlp")
             .join(self.client)

@@ -19,7 +19,7 @@ impl Store {
         let readings = export.by_agent.into_values();
         for (id, mut fact) in readings.flat_map(|reading| reading.facts) {
             if let Some(bytes) = self.facts.get(&id) {
-                let old = Fact::from_bytes(bytes).expect("a stored fact should open");
+                let old = Fact::from_bytes(bytes).unwrap();
                 self.count(&old, -1);
                 fact.merge(old);
             }
