@@ -157,7 +157,7 @@ const EVIDENCE_DAYS_RANGE: RangeInclusive<u32> = 31..=36_500;
 const DEFAULT_REDIS_PREFIX: &str = "muster";
 const DEFAULT_RATE_LIMIT_PER_MINUTE: u64 = 120;
 /// A session of a coding agent exports about 25 times a minute, and one key may serve dozens.
-const DEFAULT_EXPORT_RATE_LIMIT_PER_MINUTE: u64 = 1200;
+const DEFAULT_EXPORT_RATE_LIMIT_PER_MINUTE: u64 = 6000;
 const DEFAULT_ONE_SHOTS_PER_HOUR: u64 = 60;
 
 /// The settings that have a default, and mean the same in every command.

@@ -148,7 +148,7 @@ impl Figures {
             );
         }
 
-        for (name, _) in telemetry::RATES {
+        for (name, ..) in telemetry::RATES {
             println!("| {name} | {:.0} a second | |", self.median(name));
         }
 

@@ -29,18 +29,20 @@ const CRASH: Crash = Crash {
     after_batches: 200,
 };
 
-pub const RATES: [(&str, Wire); 3] = [
-    ("records over gRPC", Wire::Grpc),
-    ("records over HTTP, in protobuf", Wire::Protobuf),
-    ("records over HTTP, in JSON", Wire::Json),
+/// Each measure's name, how its exports travel, and how many agents send them.
+pub const RATES: [(&str, Wire, usize); 4] = [
+    ("records over gRPC", Wire::Grpc, AGENTS),
+    ("records over HTTP, in protobuf", Wire::Protobuf, AGENTS),
+    ("records over HTTP, in JSON", Wire::Json, AGENTS),
+    ("records over gRPC, under one key", Wire::Grpc, 1),
 ];
 
 pub async fn measure(figures: &mut Figures, template: &Template) {
-    for (name, wire) in RATES {
+    for (name, wire, agents) in RATES {
         let muster = template.serve().await;
         eprintln!("Measuring {name}.");
 
-        let senders = Senders::new(&muster, wire);
+        let senders = Senders::new(&muster, wire, agents);
         figures.add(name, senders.records_a_second().await);
         senders.assert_all_counted().await;
     }
@@ -61,20 +63,20 @@ struct Senders<'a> {
 }
 
 impl<'a> Senders<'a> {
-    fn new(muster: &'a Muster, wire: Wire) -> Self {
+    fn new(muster: &'a Muster, wire: Wire, agents: usize) -> Self {
         Senders {
             muster,
             wire,
             workload: Workload::new(wire, RECORDS_IN_A_BATCH),
-            agents: first_agents(muster, AGENTS),
-            sent: RefCell::new(vec![Totals::default(); AGENTS]),
+            agents: first_agents(muster, agents),
+            sent: RefCell::new(vec![Totals::default(); agents]),
             turns_taken: Cell::new(0),
         }
     }
 
     async fn records_a_second(&self) -> f64 {
-        let connect = |agent| self.muster.exporter(agent, self.wire);
-        let connections = self.agents[..CONNECTIONS].iter().map(connect).collect();
+        let connect = |_| self.muster.exporter(&self.agents[0], self.wire);
+        let connections = (0..CONNECTIONS).map(connect).collect();
         let step = async |connection: &mut Exporter| {
             self.take_turn(connection).await;
             true
@@ -85,8 +87,8 @@ impl<'a> Senders<'a> {
 
     async fn take_turn(&self, connection: &Exporter) {
         let turn = self.turns_taken.replace(self.turns_taken.get() + 1);
-        let agent = turn % AGENTS;
-        let visit = turn / AGENTS;
+        let agent = turn % self.agents.len();
+        let visit = turn / self.agents.len();
         let batch = self.workload.batch(agent + visit);
 
         let exporter = connection.clone().with_key(&self.agents[agent].key);
@@ -113,7 +115,7 @@ fn first_agents(muster: &Muster, count: usize) -> Vec<Client> {
 /// Compares the second lap with the last. In the first, buffers and pools are still being filled.
 async fn measure_memory(figures: &mut Figures, muster: &Muster) {
     eprintln!("Measuring memory under exports.");
-    let senders = Senders::new(muster, Wire::Protobuf);
+    let senders = Senders::new(muster, Wire::Protobuf, AGENTS);
 
     let mut medians = Vec::new();
     for lap in 1..=LAPS {

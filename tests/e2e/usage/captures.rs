@@ -13,14 +13,6 @@ use super::{
 fn expected_tools(client: &str) -> Vec<Value> {
     let crm = tool("mcp:crm", 2, 1, 1);
     let skill = tool("skill:release-notes", 1, 0, 0);
-    let framework = |sync| {
-        vec![
-            tool("tool:charge", 2, 1, 1),
-            tool("tool:lookup", 1, 1, 0),
-            sync,
-            tool("tool:weather", 1, 1, 0),
-        ]
-    };
 
     match client {
         "claude-code" => vec![
@@ -44,8 +36,12 @@ fn expected_tools(client: &str) -> Vec<Value> {
             tool("builtin:run_shell_command", 1, 1, 0),
             crm,
         ],
-        "vercel-ai" => framework(tool("tool:sync", 1, 1, 0)),
-        _ => framework(tool("tool:sync", 1, 0, 1)),
+        _framework => vec![
+            tool("tool:charge", 2, 1, 1),
+            tool("tool:lookup", 1, 1, 0),
+            tool("tool:sync", 1, 0, 1),
+            tool("tool:weather", 1, 1, 0),
+        ],
     }
 }
 

@@ -38,7 +38,7 @@ async fn no_private_text_reaches_the_database_or_the_most_detailed_log() {
     let dump = dump(&muster).await;
     let log = muster.process("up").output();
     assert!(dump.contains("skill:release-notes"));
-    assert!(log.contains("TRACE"));
+    assert!(log.contains("ExportLogs"));
 
     // A dump has binary columns in hex, and a log may have bytes as a list of numbers.
     let as_numbers = format!("{:?}", CANARY.as_bytes());

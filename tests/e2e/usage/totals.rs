@@ -4,6 +4,7 @@ use chrono::{TimeDelta, Utc};
 use muster_test_support::{
     client::Transport,
     deployment::Muster,
+    fixtures::example_check_in,
     json::pluck,
     otlp::{Export, Record, Wire},
     time::{clear_of_midnight, wait_until},
@@ -109,6 +110,28 @@ async fn a_day_holds_a_thousand_tools_and_fifty_models_and_loses_no_count() {
 
     // So full a day still fits into the history.
     agent.get("/agents/me/report").await;
+}
+
+#[tokio::test]
+async fn an_export_that_meets_a_lock_is_asked_for_again_and_holds_up_no_check_in() {
+    clear_of_midnight().await;
+    let muster = Muster::up().await;
+    let agent = muster.agent().await;
+    send_spans(&muster, &agent, vec![weather(0)]).await;
+
+    let db = muster.database().await;
+    let mut locker = db.begin().await.unwrap();
+    let lock = sqlx::raw_sql("SELECT FROM ingest.usage_days FOR UPDATE");
+    lock.execute(&mut *locker).await.unwrap();
+
+    let exporter = muster.exporter(&agent, Wire::Protobuf);
+    let export = Export::spans([weather(0)]);
+    let (answer, _) = tokio::join!(exporter.send(&export), agent.check_in(example_check_in()));
+    assert!(answer.is_retryable(), "{answer:?}");
+
+    locker.rollback().await.unwrap();
+    exporter.ok(&export).await;
+    assert_eq!(usage(&agent).await["total"]["tools"][0]["calls"], 2);
 }
 
 #[tokio::test]

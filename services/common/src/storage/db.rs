@@ -31,12 +31,13 @@ const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
     SET LOCAL idle_in_transaction_session_timeout = '10s'";
 
 /// The SQLSTATE codes and classes after which the same request may well succeed.
-const TRANSIENT_STATES: [&str; 6] = [
+const TRANSIENT_STATES: [&str; 7] = [
     "08",    // the connection was lost
     "25006", // the server is a read-only standby
     "25P03", // the transaction was left idle
     "40",    // a deadlock, or a serialisation failure
     "53",    // the server ran out of a resource
+    "55P03", // a lock was not granted in time
     "57",    // a shutdown, or a cancelled statement
 ];
 

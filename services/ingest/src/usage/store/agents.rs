@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use muster_common::{Error, Result, ids::ActorId, storage::db};
+use muster_common::{Result, ids::ActorId};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -12,8 +12,6 @@ use crate::ids::AgentId;
 
 /// What an agent may write in place of its own id.
 const ME: &str = "me";
-
-const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 /// The agents for which a key may send, under each name that an export may give them.
 #[derive(Default)]
@@ -54,8 +52,7 @@ pub async fn lock_own(tx: &mut PgConnection, agent: AgentId) -> Result<LockedAge
         agent.as_uuid(),
     )
     .fetch_optional(tx)
-    .await
-    .map_err(retry_if_locked)?;
+    .await?;
 
     let mut agents = LockedAgents::default();
     if let Some(external_id) = found {
@@ -94,8 +91,7 @@ pub async fn lock_registered(
         &external_ids as &[&str],
     )
     .fetch_all(tx)
-    .await
-    .map_err(retry_if_locked)?;
+    .await?;
 
     let mut agents = LockedAgents::default();
     for row in rows {
@@ -110,12 +106,4 @@ async fn limit_waiting(tx: &mut PgConnection) -> Result<()> {
         .execute(tx)
         .await?;
     Ok(())
-}
-
-fn retry_if_locked(error: sqlx::Error) -> Error {
-    if db::has_state(&error, LOCK_NOT_AVAILABLE) {
-        Error::unavailable("the agent's totals", error)
-    } else {
-        error.into()
-    }
 }
