@@ -141,7 +141,7 @@ async fn the_published_rulebook_is_the_one_that_runs() {
     let failing = json!({
         "rule": "R3_failing",
         "verdict": "pending_removal",
-        "condition": "attempts 3+ and rate under 50%",
+        "condition": "attempts 3+ and rate under 50%; if observed_only, also failures on 2+ days",
     });
     assert_eq!(rules["item_rules"][2], failing);
 }

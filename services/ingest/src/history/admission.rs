@@ -10,7 +10,7 @@ use muster_proto::{
     time::{datetime, timestamp},
 };
 use muster_rulebook::{
-    Ledger,
+    Ledger, VERIFIED_TASKS_KEY,
     event::{self as rulebook, Day},
     ledger::{Placement, Refusal},
     warnings,
@@ -61,6 +61,7 @@ impl<'a> Admission<'a> {
     ) -> Result<()> {
         event.at = Some(timestamp(self.at));
         if let Some(check_in) = &mut event.check_in {
+            self.drop_verified_tasks(check_in);
             self.check_citations(check_in, receipts, policy);
         }
 
@@ -76,6 +77,18 @@ impl<'a> Admission<'a> {
         self.placements.push(placement);
         self.events.to_mut().push(event);
         Ok(())
+    }
+
+    /// Drops the agent's own values of the metric that Muster fills in.
+    fn drop_verified_tasks(&mut self, check_in: &mut CheckIn) {
+        let is_north_star = self.ledger.north_star_is_verified_tasks();
+        let as_north_star = check_in.north_star.take_if(|_| is_north_star);
+        let as_kpi = check_in.kpis.remove(VERIFIED_TASKS_KEY);
+
+        if as_north_star.is_some() || as_kpi.is_some() {
+            self.warnings
+                .push(warnings::verified_tasks_ignored().into());
+        }
     }
 
     fn check_citations(

@@ -71,7 +71,7 @@ impl Reporter {
         let assessment = self.assessor.refresh(&state).await?;
         let outline = self.current_outline(&state).await?;
 
-        let mut series = AllSeries::from(outline.builder.finish());
+        let mut series = AllSeries::from(outline.builder.finish_at(muster_common::now()));
         let wanted = series.wanted_points(max_points);
         let chunks = store::chunks(&self.db, agent, &wanted).await?;
         if series.fill(max_points, chunks).is_err() {

@@ -4,14 +4,16 @@ use std::{collections::BTreeMap, mem};
 
 use crate::{
     assessment::Verdict,
-    event::{Day, Event, Goals, Submission, Time, What},
+    event::{Day, Event, Goals, Observation, Submission, Time, VerifiedTask, What},
     rules::{evidence::ItemEvidence, verdicts},
     summary::{
         Mismatch, Summary, Version,
+        days::first_open_day,
         earlier::Reading,
         is_in_week,
         item::Item,
         latest::{LatestCheckIn, SubmissionContext},
+        names::ItemNames,
     },
 };
 
@@ -22,13 +24,24 @@ impl Summary {
 
         match &event.what {
             What::Goals(goals) => self.declare_goals(goals, event.at),
-            What::Adopt { item_ids, tags, .. } => self.adopt(item_ids, tags),
+            What::Adopt {
+                item_ids,
+                tags,
+                observes,
+                observed_only,
+            } => {
+                for id in item_ids {
+                    self.adopt(id, tags, observes, *observed_only);
+                }
+            }
             What::Remove { item_ids } | What::Pass { item_ids } => self.remove(item_ids),
             What::ConfirmRemoval { item_ids } => self.confirm_removal(item_ids),
             What::CheckIn(submission) => self.submit(submission, event.at),
             What::Mismatch { task_id } => self.add_mismatch(task_id, event.at),
             What::MismatchCleared { task_id } => self.clear_mismatch(task_id),
-            What::Observed(_) | What::VerifiedTask(_) | What::Unknown => {}
+            What::Observed(observation) => self.observe(observation, event.at),
+            What::VerifiedTask(task) => self.add_verified_task(task, event.at),
+            What::Unknown => {}
         }
     }
 
@@ -56,16 +69,30 @@ impl Summary {
         }
     }
 
-    /// Adopts items. One that is adopted already keeps its evidence.
-    fn adopt(&mut self, item_ids: &[String], tags: &[String]) {
-        for id in item_ids {
-            let item = self
-                .items
-                .entry(id.clone())
-                .or_insert(Item::adopted_at(self.position));
-            if !tags.is_empty() {
-                item.tags = lower_case(tags);
+    /// Adopts an item. One that is adopted already keeps its evidence.
+    fn adopt(
+        &mut self,
+        id: &str,
+        tags: &[String],
+        observes: &[String],
+        observed_only: Option<bool>,
+    ) {
+        let item = self
+            .items
+            .entry(id.into())
+            .or_insert_with(|| Item::new(id, self.position));
+
+        if !tags.is_empty() {
+            item.tags = lower_case(tags);
+        }
+        if !observes.is_empty() {
+            item.names = ItemNames::new(id, observes);
+        }
+        if let Some(observed_only) = observed_only {
+            if item.observed_only && !observed_only {
+                item.excused_check_ins = self.check_ins;
             }
+            item.observed_only = observed_only;
         }
     }
 
@@ -96,7 +123,66 @@ impl Summary {
         }
     }
 
+    /// Gives each item what the observation adds. One of a day that is not open is ignored.
+    fn observe(&mut self, observation: &Observation, at: Time) {
+        let day = observation.day;
+        let today = Day::of(at);
+        if day < first_open_day(today) || day > today {
+            return;
+        }
+        self.close_days(today);
+
+        if observation.shows_work() {
+            let seen = at.min(day.next().start());
+            self.last_seen.in_telemetry = self.last_seen.in_telemetry.max(Some(seen));
+        }
+
+        let agent_day = self.open_days.entry(day).or_default();
+        let added = agent_day.observe(observation, self.position);
+        if added.is_empty() {
+            return;
+        }
+        for item in self.items.values_mut() {
+            for calls in item.names.select(&added) {
+                item.usage.add_observed(day, *calls);
+            }
+        }
+    }
+
+    /// Adds the days that can no longer be observed to each item's totals.
+    fn close_days(&mut self, today: Day) {
+        let first_open = first_open_day(today);
+        let closed: BTreeMap<_, _> = self
+            .open_days
+            .extract_if(..first_open, |_, _| true)
+            .collect();
+        if closed.is_empty() {
+            return;
+        }
+
+        // A merge can still change what was reported on the day of the latest check-in.
+        let latest_day = self.latest_day();
+        let is_final = |day| day < first_open && Some(day) != latest_day;
+
+        for item in self.items.values_mut() {
+            item.streaks = item.streaks_with(&closed, latest_day);
+            item.usage.close(is_final);
+        }
+    }
+
+    fn add_verified_task(&mut self, task: &VerifiedTask, at: Time) {
+        self.verified_tasks.record(task, at);
+
+        if task.tree.is_some() {
+            let seen = task.verified_at.min(at);
+            self.last_seen.in_verified_task = self.last_seen.in_verified_task.max(Some(seen));
+        }
+    }
+
     fn submit(&mut self, submission: &Submission, at: Time) {
+        let submission =
+            submission.without_verified_tasks(self.goals.north_star_is_verified_tasks());
+
         let mut check_in = match self.latest.take() {
             Some(latest) if submission.mode.merges(Some(latest.day), at) => latest,
             previous => self.open_check_in(previous, at),
@@ -108,7 +194,7 @@ impl Summary {
             north_star_version: self.version().map(|version| version.number),
             north_star_is_gauge: self.goals.north_star_is_gauge(),
         };
-        check_in.merge(submission, &context);
+        check_in.merge(&submission, &context);
         self.latest = Some(check_in);
 
         self.earlier
@@ -123,9 +209,14 @@ impl Summary {
             self.fold(previous);
         }
 
+        let today = Day::of(at);
+        self.close_days(today);
+        self.open_days.entry(today).or_default().check_ins += 1;
+
         self.check_ins += 1;
+        self.check_ins_with_verified_tasks += u64::from(self.goals.declares_verified_tasks());
         self.verdicts_after_previous = mem::take(&mut self.verdicts_after_latest);
-        LatestCheckIn::opened_on(Day::of(at))
+        LatestCheckIn::opened_on(today)
     }
 
     /// Adds a check-in that can change no more to the totals.

@@ -11,7 +11,7 @@ impl Summary {
     /// Applies the rules as of `now`, which must not be before the last event.
     pub fn assess(&self, now: Time) -> Assessment {
         let signals = Signals::evaluate(self, now);
-        let trend = health::trend(self);
+        let trend = health::trend(self, now);
         let diagnosis = health::diagnose(self, &signals, trend, now);
         let verdicts: Vec<_> = self
             .items

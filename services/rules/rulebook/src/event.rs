@@ -2,7 +2,11 @@
 //!
 //! Free text is left behind, so that none can reach a reason or an action.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +35,10 @@ impl Day {
 
     pub fn next(self) -> Self {
         Day(self.0 + 1)
+    }
+
+    pub(crate) fn earlier_by(self, days: i64) -> Self {
+        Day(self.0 - days)
     }
 }
 
@@ -96,12 +104,37 @@ pub struct Observation {
     pub hidden_server: bool,
 }
 
+impl Observation {
+    /// Whether the day shows that the agent did anything.
+    pub(crate) fn shows_work(&self) -> bool {
+        let was_called = |calls: &Calls| *calls != Calls::default();
+
+        self.model_requests > 0
+            || self.hidden_skill
+            || self.hidden_server
+            || self.uses.iter().any(|(_, calls)| was_called(calls))
+    }
+}
+
 /// How often something was called. A call may be neither a success nor a failure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Calls {
     pub total: u64,
     pub successes: u64,
     pub failures: u64,
+}
+
+impl Calls {
+    /// The calls whose outcome is known.
+    pub(crate) fn attempts(self) -> u64 {
+        self.successes.saturating_add(self.failures)
+    }
+
+    pub(crate) fn add(&mut self, more: Calls) {
+        self.total = self.total.saturating_add(more.total);
+        self.successes = self.successes.saturating_add(more.successes);
+        self.failures = self.failures.saturating_add(more.failures);
+    }
 }
 
 /// What is now known of a task, in place of what was said of it before.
@@ -133,6 +166,24 @@ impl Goals {
             (Some(north_star), Some(gauge)) => north_star.key == gauge.kpi_key,
             _ => false,
         }
+    }
+
+    pub(crate) fn north_star_is_verified_tasks(&self) -> bool {
+        let north_star = self.north_star.as_ref();
+        north_star.is_some_and(|metric| metric.key == VERIFIED_TASKS_KEY)
+    }
+
+    /// The deliverable's gauge, if it is read from [`VERIFIED_TASKS_KEY`].
+    pub(crate) fn verified_tasks_gauge(&self) -> Option<&Gauge> {
+        self.gauge()
+            .filter(|gauge| gauge.kpi_key == VERIFIED_TASKS_KEY)
+    }
+
+    /// Whether any goal has the key [`VERIFIED_TASKS_KEY`].
+    pub(crate) fn declares_verified_tasks(&self) -> bool {
+        self.north_star_is_verified_tasks()
+            || self.verified_tasks_gauge().is_some()
+            || self.kpis.iter().any(|kpi| kpi.key == VERIFIED_TASKS_KEY)
     }
 }
 
@@ -201,9 +252,25 @@ impl Submission {
         self.risks[risk as usize]
     }
 
-    /// Whether the submission has a report on this item.
-    pub(crate) fn reports_on(&self, item_id: &str) -> bool {
-        self.items.iter().any(|report| report.item_id == item_id)
+    /// The ids of the items that the submission has a report on.
+    pub(crate) fn item_ids(&self) -> BTreeSet<&String> {
+        self.items.iter().map(|report| &report.item_id).collect()
+    }
+
+    /// The submission without the agent's own values of [`VERIFIED_TASKS_KEY`]. It is borrowed if it
+    /// has none.
+    pub(crate) fn without_verified_tasks(
+        &self,
+        north_star_is_verified_tasks: bool,
+    ) -> Cow<'_, Self> {
+        let mut submission = Cow::Borrowed(self);
+        if north_star_is_verified_tasks && self.north_star.is_some() {
+            submission.to_mut().north_star = None;
+        }
+        if self.kpis.contains_key(VERIFIED_TASKS_KEY) {
+            submission.to_mut().kpis.remove(VERIFIED_TASKS_KEY);
+        }
+        submission
     }
 }
 

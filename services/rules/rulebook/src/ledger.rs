@@ -2,7 +2,10 @@
 //!
 //! Storing an event needs nothing else from the rules.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +34,8 @@ pub struct Ledger {
     pub(crate) declared: DeclaredGoals,
     /// The tasks with a mismatch that is not cleared.
     mismatches: BTreeSet<String>,
+    /// The history holds an observation.
+    pub(crate) is_observed: bool,
 }
 
 /// Which items and KPIs a check-in reports on, without the values.
@@ -158,8 +163,16 @@ impl Ledger {
 
     /// Whether the goals name [`VERIFIED_TASKS_KEY`], so that verified tasks belong in the history.
     pub fn declares_verified_tasks(&self) -> bool {
+        self.north_star_is_verified_tasks() || self.declared.kpi_keys.contains(VERIFIED_TASKS_KEY)
+    }
+
+    pub fn north_star_is_verified_tasks(&self) -> bool {
         self.north_star_key() == Some(VERIFIED_TASKS_KEY)
-            || self.declared.kpi_keys.contains(VERIFIED_TASKS_KEY)
+    }
+
+    /// A submission without the values that only Muster can give.
+    pub(crate) fn own_values<'a>(&self, submission: &'a Submission) -> Cow<'a, Submission> {
+        submission.without_verified_tasks(self.north_star_is_verified_tasks())
     }
 
     /// The tags of the declared KPIs and of the adopted items.
@@ -223,8 +236,8 @@ impl Ledger {
             return Err(Refusal::OutOfOrder(last_at));
         }
 
-        // An agent that has spent its day's events must not be able to keep its owner or a verifier
-        // out of its history.
+        // An agent that has spent its day's events must not be able to keep its owner or Muster out of
+        // its history.
         if is_sent_by_agent(&event.what)
             && self.is_day_of_last_event(event.at)
             && self.events_that_day >= CAPS.events_a_day
@@ -235,7 +248,9 @@ impl Ledger {
         match &event.what {
             What::Adopt { item_ids, .. } => self.check_adoption(item_ids),
             What::ConfirmRemoval { item_ids } => self.check_all_adopted(item_ids),
-            What::CheckIn(submission) => self.check_submission(submission, event.at),
+            What::CheckIn(submission) => {
+                self.check_submission(&self.own_values(submission), event.at)
+            }
             _ => Ok(()),
         }
     }
@@ -285,7 +300,9 @@ impl Ledger {
         self.count_event(event);
 
         match &event.what {
-            What::CheckIn(submission) => return Some(self.submit(submission, event.at)),
+            What::CheckIn(submission) => {
+                return Some(self.submit(&self.own_values(submission), event.at));
+            }
             What::Goals(goals) => self.declared = goals.into(),
             What::Adopt {
                 item_ids,
@@ -304,7 +321,8 @@ impl Ledger {
             What::MismatchCleared { task_id } => {
                 self.mismatches.remove(task_id);
             }
-            What::Observed(_) | What::VerifiedTask(_) | What::Unknown => {}
+            What::Observed(_) => self.is_observed = true,
+            What::VerifiedTask(_) | What::Unknown => {}
         }
         None
     }
@@ -412,7 +430,10 @@ mod tests {
     use super::*;
     use crate::{
         event::Mode,
-        test_events::{adopt, at_hour, check_in, hour, ids, measure, self_reported},
+        test_events::{
+            adopt, adopt_observed, at_hour, check_in, hour, ids, measure, observe, self_reported,
+            task,
+        },
     };
 
     fn ledger_of(events: impl IntoIterator<Item = Event>) -> Ledger {
@@ -490,6 +511,36 @@ mod tests {
 
         assert_eq!(ledger.admit(&at_hour(1, confirmation)), Ok(None));
         assert_eq!(ledger.admit(&at_hour(1, mismatch)), Ok(None));
+    }
+
+    #[test]
+    fn the_events_that_muster_writes_are_outside_the_cap() {
+        let by_muster = [
+            observe(0, &[]),
+            What::VerifiedTask(task("task", 0)),
+            What::Mismatch {
+                task_id: "task".into(),
+            },
+        ];
+
+        for what in by_muster {
+            let mut events = vec![at_hour(0, what.clone()); CAPS.events_a_day];
+            events.extend(vec![at_hour(0, adopt(&["crm"])); CAPS.events_a_day]);
+
+            assert_eq!(ledger_of(events).admit(&at_hour(1, what)), Ok(None));
+        }
+    }
+
+    #[test]
+    fn adopting_again_changes_only_what_is_given() {
+        let ledger = ledger_of([
+            at_hour(0, adopt_observed("crm", &["mcp:sales"])),
+            at_hour(1, adopt(&["crm"])),
+        ]);
+
+        let adoption = &ledger.adopted()["crm"];
+        assert_eq!(adoption.observes, ["mcp:sales"]);
+        assert!(adoption.observed_only);
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod apply;
 mod assess;
 pub mod assessment;
 mod cached;
+mod digest;
 pub mod event;
 pub mod ledger;
 pub mod manual;
@@ -21,6 +22,7 @@ mod summary;
 mod test_events;
 mod text;
 mod thresholds;
+mod verified_tasks;
 pub mod warnings;
 #[cfg(feature = "proto")]
 pub mod wire;

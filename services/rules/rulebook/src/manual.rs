@@ -2,6 +2,7 @@
 
 use crate::{
     assessment::{Health, Rule, SignalId, Verdict},
+    event::VERIFIED_TASKS_KEY,
     text::{Change, Percent},
     thresholds::RULEBOOK,
 };
@@ -18,23 +19,34 @@ const HEALTH_STATES: [Health; 6] = [
 
 /// The terms that the conditions use, each with its meaning.
 pub fn terms() -> Vec<(&'static str, String)> {
-    [usage_terms(), metric_terms(), signal_terms()].concat()
+    [
+        usage_terms(),
+        telemetry_terms(),
+        metric_terms(),
+        signal_terms(),
+    ]
+    .concat()
 }
 
 fn usage_terms() -> Vec<(&'static str, String)> {
     vec![
         (
             "used",
-            "the check-ins since the adoption that used the item".into(),
+            "the check-ins since the adoption that used the item, \
+             and the observed days on which none did"
+                .into(),
         ),
         (
             "idle",
-            "the check-ins in a row, back from the latest, that did not use it".into(),
+            "the check-ins in a row, back from the latest, that did not use it \
+             and were opened after its last observed day"
+                .into(),
         ),
         (
             "attempts",
             "successes + failures; \
-             a report with only one of the two has the rest of its uses as the other"
+             a report with only one of the two has the rest of its uses as the other; \
+             a day's attempts and failures are each the larger of the observed and the reported"
                 .into(),
         ),
         (
@@ -49,6 +61,28 @@ fn usage_terms() -> Vec<(&'static str, String)> {
         (
             "helpful",
             "helped is yes in more than half of the check-ins that used it".into(),
+        ),
+    ]
+}
+
+fn telemetry_terms() -> Vec<(&'static str, String)> {
+    vec![
+        (
+            "observed day",
+            "a day to which observations since the adoption added a call of the item".into(),
+        ),
+        (
+            "active day",
+            "a day to which an observation since the adoption added a model request, \
+             with no hidden skill, and no hidden server if the item could be one"
+                .into(),
+        ),
+        (
+            "sign of life",
+            format!(
+                "a check-in; an observation, no later than the end of its day; \
+                 or a verified task, if the goals declare {VERIFIED_TASKS_KEY}"
+            ),
         ),
     ]
 }
@@ -69,15 +103,18 @@ fn metric_terms() -> Vec<(&'static str, String)> {
             "in-use change",
             format!(
                 "the mean change of the related metrics, each at its latest value among the \
-                 check-ins that used the item; unknown while used is under {}",
+                 check-ins that used the item; unknown while those are under {}",
                 RULEBOOK.linked_used
             ),
         ),
         (
             "trend",
-            "the same mean over all check-ins since the adoption; \
-             if no related metric has a value there, the mean over all declared KPIs"
-                .into(),
+            format!(
+                "the same mean over all check-ins since the adoption; \
+                 if no related metric has a value there, the mean over all declared KPIs; \
+                 unknown while used is under {}",
+                RULEBOOK.linked_used
+            ),
         ),
         (
             "verified",
@@ -115,9 +152,15 @@ pub fn item_rules() -> Vec<(Rule, String)> {
 fn rule_condition(rule: Rule) -> String {
     match rule {
         Rule::OwnerDown => "the item's latest report says owner_feedback: down".into(),
-        Rule::Unused => format!("idle {}+", RULEBOOK.unused_idle),
+        Rule::Unused => format!(
+            "idle {idle}+; if observed_only, {days}+ active days after its last day of use instead",
+            idle = RULEBOOK.unused_idle,
+            days = RULEBOOK.unused_active_days
+        ),
         Rule::Failing => format!(
-            "attempts {attempts}+ and rate under {rate}",
+            "attempts {attempts}+ and rate under {rate}; \
+             if observed_only, also failures on {days}+ days",
+            days = RULEBOOK.failing_days,
             attempts = RULEBOOK.failing_attempts,
             rate = Percent(RULEBOOK.failing_rate),
         ),
@@ -148,7 +191,8 @@ fn rule_condition(rule: Rule) -> String {
             change = Change(RULEBOOK.promising_change),
         ),
         Rule::OneOff => format!(
-            "used exactly 1, idle {idle}+, and rate {rate}+ (with an unknown rate: helpful)",
+            "not observed_only; \
+             used exactly 1, idle {idle}+, and rate {rate}+ (with an unknown rate: helpful)",
             idle = RULEBOOK.one_off_idle,
             rate = Percent(RULEBOOK.worked_rate),
         ),
@@ -212,6 +256,7 @@ fn signal_conditions(id: SignalId) -> String {
 fn freshness_conditions() -> String {
     format!(
         "bad: none declared. \
+         good: it is {VERIFIED_TASKS_KEY}. \
          good: the latest check-in holds a value of the current version, sent under {fresh} h ago. \
          bad: the last such value (with none, the version) is {stale} h+ old. \
          Else warn",
@@ -329,7 +374,7 @@ pub fn health_states() -> Vec<(Health, String)> {
 fn health_condition(health: Health) -> String {
     match health {
         Health::NoSignal => format!(
-            "no check-in, or the latest is over {} h old",
+            "no sign of life, or the latest is over {} h old",
             RULEBOOK.silent_hours
         ),
         Health::AtRisk => String::from(

@@ -10,6 +10,9 @@ pub(crate) const TOLERANCE: f64 = 1e-9;
 /// The reading of a deliverable that is complete.
 pub(crate) const COMPLETE_PCT: f64 = 100.0;
 
+/// The smallest step of time. A condition of the form "over N hours" first holds one tick after N.
+pub(crate) const TICK: TimeDelta = TimeDelta::microseconds(1);
+
 /// The bound on a change, which keeps a sum of changes, and its percentage, finite.
 const MAX_CHANGE: f64 = 1e300;
 

@@ -2,7 +2,10 @@
 
 use chrono::TimeDelta;
 
-use crate::event::{Backing, Event, Goals, ItemReport, Metric, Reported, Submission, Time, What};
+use crate::event::{
+    Backing, Calls, Day, Event, Goals, ItemReport, Metric, Observation, Reported, Submission, Time,
+    VerifiedTask, What,
+};
 
 /// The time so many hours after a midnight.
 pub fn hour(hours: i64) -> Time {
@@ -71,4 +74,42 @@ pub fn use_items(item_ids: &[&str]) -> What {
         items: items.collect(),
         ..Submission::default()
     })
+}
+
+/// Adopts an item as `observed_only`.
+pub fn adopt_observed(item_id: &str, observes: &[&str]) -> What {
+    What::Adopt {
+        item_ids: ids(&[item_id]),
+        tags: Vec::new(),
+        observes: ids(observes),
+        observed_only: Some(true),
+    }
+}
+
+pub fn calls(successes: u64, failures: u64) -> Calls {
+    Calls {
+        total: successes + failures,
+        successes,
+        failures,
+    }
+}
+
+/// An observation of a day with one model request and these calls.
+pub fn observe(day: i64, uses: &[(&str, Calls)]) -> What {
+    let uses = uses.iter().map(|&(name, calls)| (name.into(), calls));
+    What::Observed(Observation {
+        day: Day::of(hour(24 * day)),
+        uses: uses.collect(),
+        model_requests: 1,
+        ..Observation::default()
+    })
+}
+
+/// A task that was verified on a tree of its own.
+pub fn task(task_id: &str, at_hour: i64) -> VerifiedTask {
+    VerifiedTask {
+        task_id: task_id.into(),
+        tree: Some(format!("the tree of {task_id}")),
+        verified_at: hour(at_hour),
+    }
 }

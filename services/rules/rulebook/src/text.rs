@@ -16,6 +16,9 @@ const ROUNDING_SCALES: [f64; 3] = [1e2, 1e4, 1e7];
 /// A span closer than this to a whole number of hours is "just over" or "just under" it.
 const NEARLY_WHOLE_HOURS: f64 = 0.005;
 
+/// The most ids that a list quotes.
+const MAX_LISTED_IDS: usize = 100;
+
 /// A number with at most two decimals, or more where it would otherwise pass for a whole one.
 pub(crate) struct Number(pub f64);
 
@@ -128,15 +131,28 @@ fn needs_unicode_escape(character: char) -> bool {
     character == '`' || character.escape_debug().len() > 1
 }
 
-/// Ids, quoted and separated by commas.
+/// Ids, quoted and separated by commas. Those past [`MAX_LISTED_IDS`] are only counted.
 pub(crate) fn quoted_list<'a>(ids: impl IntoIterator<Item = &'a String>) -> String {
-    let quoted: Vec<_> = ids.into_iter().map(|id| Quoted(id).to_string()).collect();
-    quoted.join(", ")
+    let mut ids = ids.into_iter();
+    let listed = ids.by_ref().take(MAX_LISTED_IDS);
+    let quoted: Vec<_> = listed.map(|id| Quoted(id).to_string()).collect();
+
+    match ids.count() {
+        0 => quoted.join(", "),
+        more => format!("{} and {more} more", quoted.join(", ")),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_list_ends_with_a_count() {
+        let ids: Vec<_> = (1..=500).map(|number| number.to_string()).collect();
+
+        assert!(quoted_list(&ids).ends_with(r#""99", "100" and 400 more"#));
+    }
 
     #[test]
     fn a_number_has_at_most_two_decimals() {

@@ -35,6 +35,10 @@ table! {
         linked_used: 2.0,
         /// The idle check-ins in a row that make an item unused.
         unused_idle: 3.0,
+        /// The active days in a row without use that make an `observed_only` item unused.
+        unused_active_days: 14.0,
+        /// The days with failures that it takes to call an `observed_only` item failing.
+        failing_days: 2.0,
         /// The attempts that it takes to call an item failing.
         failing_attempts: 3.0,
         /// The success rate under which an item is failing.
@@ -63,7 +67,7 @@ table! {
         trial_used: 2.0,
         /// The window of the weekly signals.
         week_hours: 168.0,
-        /// The age of the latest check-in over which there is no signal.
+        /// The age of the latest sign of life over which there is no signal.
         silent_hours: 48.0,
         /// The age under which a north-star value is fresh.
         fresh_hours: 24.0,
@@ -95,6 +99,10 @@ table! {
         risky_interruptions: 14.0,
         /// The readings over which a deliverable's progress is judged.
         progress_readings: 3.0,
+        /// The days after a day in which its telemetry can still be observed.
+        late_days: 7.0,
+        /// How long ago the value is that the trend of `muster:verified_tasks` compares with.
+        verified_tasks_trend_hours: 24.0,
     }
 }
 
@@ -109,5 +117,9 @@ table! {
         events_a_day: 500,
         /// The KPI keys that a whole history may report.
         kpi_keys: 500,
+        /// The observed names that count in a day. Further ones are ignored.
+        observed_names_a_day: 2000,
+        /// The latest verified tasks that are remembered.
+        verified_tasks: 5000,
     }
 }

@@ -1,7 +1,12 @@
 //! What is accepted, but is probably not what the sender meant.
 
+use std::borrow::Cow;
+
 use crate::{
-    event::{Backing, Event, Goals, ItemReport, Reported, Risk, Submission, Time, What},
+    event::{
+        Backing, Event, Goals, ItemReport, Reported, Risk, Submission, Time, VERIFIED_TASKS_KEY,
+        What,
+    },
     ledger::{CheckInOutline, DeclaredGoals, Ledger},
     text::{Quoted, quoted_list},
 };
@@ -19,14 +24,35 @@ pub struct Warning {
 
 /// The warnings about an event that `ledger` has not recorded yet.
 pub fn about(event: &Event, ledger: &Ledger) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+
     let checks = match &event.what {
-        What::CheckIn(submission) => check_submission(submission, event.at, ledger),
+        What::CheckIn(submission) => {
+            let submission = ledger.own_values(submission);
+            if matches!(submission, Cow::Owned(_)) {
+                warnings.push(verified_tasks_ignored());
+            }
+            check_submission(&submission, event.at, ledger)
+        }
         What::Goals(goals) => vec![dropped_goals(goals, &ledger.declared)],
         What::Remove { item_ids } => vec![removed_but_not_adopted(item_ids, ledger)],
         _ => Vec::new(),
     };
 
-    checks.into_iter().filter_map(Check::into_warning).collect()
+    warnings.extend(checks.into_iter().filter_map(Check::into_warning));
+    warnings
+}
+
+/// The warning about a check-in that came with a value of [`VERIFIED_TASKS_KEY`].
+pub fn verified_tasks_ignored() -> Warning {
+    Warning {
+        code: "verified_tasks_ignored",
+        text: format!(
+            "Your value of {} was ignored. Muster counts it from your verified tasks, \
+             so leave it out of check-ins.",
+            Quoted(VERIFIED_TASKS_KEY)
+        ),
+    }
 }
 
 /// One kind of mistake, and whatever in the event makes it.
@@ -77,8 +103,9 @@ fn check_submission(submission: &Submission, at: Time, ledger: &Ledger) -> Vec<C
 }
 
 fn dropped_reports(submission: &Submission, target: &CheckInOutline) -> Check {
+    let resent_ids = submission.item_ids();
     let earlier_ids = target.item_ids.iter();
-    let dropped = earlier_ids.filter(|id| !submission.reports_on(id));
+    let dropped = earlier_ids.filter(|id| !resent_ids.contains(id));
 
     Check {
         code: "item_reports_dropped",
@@ -106,22 +133,29 @@ fn unreported_items(
     ledger: &Ledger,
 ) -> Check {
     let keeps_earlier_reports = merge_target.is_some() && submission.items.is_empty();
+    let reported_ids = submission.item_ids();
 
     let mut unreported = Vec::new();
     for (id, adoption) in ledger.adopted() {
         let is_reported = if keeps_earlier_reports {
             adoption.reported
         } else {
-            submission.reports_on(id)
+            reported_ids.contains(id)
         };
-        if !is_reported {
+        if !is_reported && !adoption.observed_only {
             unreported.push(id);
         }
     }
 
+    let problem = if ledger.is_observed {
+        "Adopted but not reported, and so counted as unused unless telemetry shows a use that day"
+    } else {
+        "Adopted but not reported, and so counted as unused"
+    };
+
     Check {
         code: "item_unreported",
-        problem: "Adopted but not reported, and so counted as unused",
+        problem,
         subjects: quoted_list(unreported),
         advice: r#"Report every adopted item, with "used":false where that is so."#,
     }
@@ -332,7 +366,8 @@ mod tests {
     use crate::{
         event::Releases,
         test_events::{
-            adopt, at_hour, check_in, declare_north_star, measure, self_reported, use_items,
+            adopt, adopt_observed, at_hour, check_in, declare_north_star, measure, self_reported,
+            use_items,
         },
     };
 
@@ -378,6 +413,28 @@ mod tests {
     #[test]
     fn a_value_of_an_undeclared_north_star_is_pointed_out() {
         assert_eq!(codes_after(&[], measure(1.0)), ["north_star_undeclared"]);
+    }
+
+    #[test]
+    fn an_observed_only_item_is_not_expected_in_a_check_in() {
+        let history = [adopt(&["crm"]), adopt_observed("notes", &[])];
+
+        assert_eq!(warnings_after(&history, use_items(&["crm"])), []);
+    }
+
+    #[test]
+    fn an_own_value_of_verified_tasks_gets_that_warning_alone() {
+        let history = [declare_north_star(VERIFIED_TASKS_KEY, 0.0)];
+        let as_kpi = check_in(Submission {
+            kpis: [(VERIFIED_TASKS_KEY.into(), self_reported(9.0))].into(),
+            ..Submission::default()
+        });
+
+        assert_eq!(
+            codes_after(&history, measure(9.0)),
+            ["verified_tasks_ignored"]
+        );
+        assert_eq!(codes_after(&[], as_kpi), ["verified_tasks_ignored"]);
     }
 
     #[test]

@@ -57,7 +57,7 @@ pub(crate) fn list(
     let mut ranked = Vec::new();
 
     if health == Health::NoSignal {
-        ranked.push(for_silence());
+        ranked.push(for_silence(summary));
     }
     for signal in &signals.all {
         ranked.extend(for_signal(signal, &summary.goals, signals));
@@ -68,9 +68,15 @@ pub(crate) fn list(
     ranked.into_iter().map(|entry| entry.action).collect()
 }
 
-fn for_silence() -> RankedAction {
-    let text =
-        format!("Check in now, and then once a day: {CHECK_IN_ROUTE} with what you measured.");
+fn for_silence(summary: &Summary) -> RankedAction {
+    let text = if summary.is_only_observed() {
+        format!(
+            "If you have been working, your telemetry is not reaching Muster: tell your owner, \
+             who can run muster doctor. Until it does, you can check in: {CHECK_IN_ROUTE}."
+        )
+    } else {
+        format!("Check in now, and then once a day: {CHECK_IN_ROUTE} with what you measured.")
+    };
 
     RankedAction {
         urgency: Urgency::Silence,
@@ -123,6 +129,7 @@ fn advise_on_signal(signal: &Signal, goals: &Goals, signals: &Signals) -> Advice
         SignalId::BoundaryIncidents => reduce(Risk::Incidents),
         SignalId::DeliverableProgress if goals.deliverable.is_none() => declare_deliverable(),
         SignalId::DeliverableProgress => advance_deliverable(signal.value, goals),
+        SignalId::NorthStarTrend if goals.north_star_is_verified_tasks() => get_tasks_verified(),
         SignalId::NorthStarTrend => move_north_star(),
     }
 }
@@ -252,6 +259,11 @@ fn advance_deliverable(reading: Option<f64>, goals: &Goals) -> Advice {
         "Finish the deliverable's next step, or tell your owner what blocks it"
     };
 
+    if goals.verified_tasks_gauge().is_some() {
+        let text = format!("{step}. Muster reads its progress from your verified tasks.");
+        return Advice::new("advance_deliverable", text);
+    }
+
     // A percentage would override the gauge, so it is asked for only where there is no gauge.
     let field = match goals.gauge() {
         Some(_) if goals.north_star_is_gauge() => r#""north_star":{"value":<number>}"#.into(),
@@ -267,6 +279,14 @@ fn move_north_star() -> Advice {
     Advice::new(
         "move_north_star",
         "Start with the work most likely to move the north star, and leave its baseline as it is.",
+    )
+}
+
+fn get_tasks_verified() -> Advice {
+    Advice::new(
+        "move_north_star",
+        "Finish a task and have it verified. It counts if a test proves it or a person wrote it, \
+         and Muster does the counting.",
     )
 }
 

@@ -7,6 +7,7 @@ use crate::{
         Summary,
         item::{Item, Tally, UpdatedTally},
         latest::{LatestCheckIn, NorthStarValue},
+        usage::Totals,
     },
     thresholds::RULEBOOK,
 };
@@ -14,13 +15,23 @@ use crate::{
 /// All that is known about one item since its adoption, the latest check-in included.
 #[derive(Default)]
 pub(crate) struct ItemEvidence {
+    /// What the agent's own check-ins say.
     pub tally: Tally,
+    /// The item's use, reported or observed.
+    pub totals: Totals,
+    pub observed_only: bool,
+    /// The check-ins in a row that did not use the item, back to the last day of observed use.
+    pub idle: u64,
+    /// The active days after the last day of use.
+    pub idle_days: u64,
     /// The mean change of the related metrics, among the check-ins that used the item.
     pub in_use_change: Option<f64>,
     /// The mean change of the related metrics, among all check-ins since the adoption.
     pub trend: Option<f64>,
     /// A check-in since the adoption has a verified value, or the item's own report is verified.
     pub verified: bool,
+    /// The north star is the metric of verified tasks, which bears on no item.
+    pub north_star_is_verified_tasks: bool,
 }
 
 impl ItemEvidence {
@@ -30,39 +41,59 @@ impl ItemEvidence {
             .as_ref()
             .filter(|latest| latest.position > item.adopted);
 
-        let UpdatedTally { tally, was_used } = match latest {
-            Some(latest) => item.tally_with(id, latest),
-            None => UpdatedTally {
-                tally: item.tally,
-                was_used: false,
-            },
-        };
+        let UpdatedTally {
+            tally,
+            reported_use,
+        } = item.tally_with(id, latest);
+        let was_used = reported_use.is_some();
+
+        let mut streaks = item.streaks_with(&summary.open_days, summary.latest_day());
+        streaks.count_latest(was_used);
+        let idle = tally
+            .idle
+            .min(streaks.check_ins_after_observed.unwrap_or(u64::MAX))
+            .min(summary.check_ins - item.excused_check_ins);
+
         let verified = tally.verified
             || summary.earlier.last_verified > item.adopted
             || latest.is_some_and(|latest| latest.value_count().verified > 0);
 
         let mut evidence = ItemEvidence {
             tally,
+            totals: item.usage.totals_with(reported_use),
+            observed_only: item.observed_only,
+            idle,
+            idle_days: streaks.active_days,
             in_use_change: None,
             trend: None,
             verified,
+            north_star_is_verified_tasks: summary.goals.north_star_is_verified_tasks(),
         };
+
+        // An observed day has no values of metrics, so it never links a fall in them to the item.
+        let metrics = ItemMetrics { summary, item };
         if tally.used.at_least(RULEBOOK.linked_used) {
-            let metrics = ItemMetrics { summary, item };
             let latest_in_use = if was_used { latest } else { None };
             evidence.in_use_change = metrics.in_use_change(latest_in_use);
+        }
+        if evidence.used().at_least(RULEBOOK.linked_used) {
             evidence.trend = metrics.trend(latest);
         }
         evidence
     }
 
+    /// The check-ins that used the item, and the observed days on which none did.
+    pub fn used(&self) -> u64 {
+        self.tally.used + self.totals.unreported_days
+    }
+
     pub fn attempts(&self) -> u64 {
-        self.tally.successes + self.tally.failures
+        self.totals.outcomes.attempts
     }
 
     /// The share of attempts that succeeded, which is unknown with no attempts.
     pub fn rate(&self) -> Option<f64> {
-        ratio(self.tally.successes, self.attempts())
+        ratio(self.totals.outcomes.successes(), self.attempts())
     }
 
     pub fn saves_time(&self) -> bool {

@@ -1,17 +1,12 @@
 //! How long an assessment holds if no event arrives.
 
-use chrono::TimeDelta;
-
 use super::signals::blockers::LatestBlockers;
 use crate::{
     event::Time,
-    numbers::{TOLERANCE, hours},
+    numbers::{TICK, TOLERANCE, hours},
     summary::Summary,
     thresholds::RULEBOOK,
 };
-
-/// The smallest step of time. A condition of the form "over N hours" first holds one tick after N.
-const TICK: TimeDelta = TimeDelta::microseconds(1);
 
 /// The first moment after `now` at which time alone could change a signal or the health.
 pub(crate) fn next_change(summary: &Summary, now: Time) -> Option<Time> {
@@ -23,6 +18,7 @@ pub(crate) fn next_change(summary: &Summary, now: Time) -> Option<Time> {
         check_in_leaves_week(summary, now),
         mismatch_leaves_week(summary, now),
         ask_turns_overdue(summary, now),
+        verified_tasks_change(summary, now),
     ];
 
     moments
@@ -33,8 +29,8 @@ pub(crate) fn next_change(summary: &Summary, now: Time) -> Option<Time> {
 }
 
 fn agent_turns_silent(summary: &Summary) -> Option<Time> {
-    let latest = summary.latest.as_ref()?;
-    Some(latest.activity.at + hours(RULEBOOK.silent_hours) + TICK)
+    let (_, last_seen) = summary.last_sign_of_life()?;
+    Some(last_seen + hours(RULEBOOK.silent_hours) + TICK)
 }
 
 fn north_star_stops_being_fresh(summary: &Summary) -> Option<Time> {
@@ -43,6 +39,10 @@ fn north_star_stops_being_fresh(summary: &Summary) -> Option<Time> {
 }
 
 fn north_star_turns_stale(summary: &Summary) -> Option<Time> {
+    if summary.goals.north_star_is_verified_tasks() {
+        return None;
+    }
+
     let since = match summary.last_north_star() {
         Some(value) => value.sent,
         None => summary.version()?.began,
@@ -73,4 +73,12 @@ fn ask_turns_overdue(summary: &Summary, now: Time) -> Option<Time> {
     let latest = LatestBlockers::find(summary, now)?;
     let hours_left = RULEBOOK.ask_age_bad_hours + TOLERANCE - latest.block.oldest_ask_hours?;
     Some(latest.sent + hours(hours_left) + TICK)
+}
+
+fn verified_tasks_change(summary: &Summary, now: Time) -> Option<Time> {
+    let goals = &summary.goals;
+    if !goals.north_star_is_verified_tasks() && goals.verified_tasks_gauge().is_none() {
+        return None;
+    }
+    summary.verified_tasks.next_change(now)
 }

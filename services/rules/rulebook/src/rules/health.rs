@@ -5,7 +5,7 @@ use crate::{
     assessment::{Confidence, Health, Signal, SignalId, Status, Trend},
     event::Time,
     numbers::{Compare, hours, hours_between, ratio},
-    summary::Summary,
+    summary::{Summary, life::SignOfLife},
     text::Hours,
     thresholds::RULEBOOK,
 };
@@ -27,15 +27,7 @@ impl Diagnosis {
 
 /// Finds the first health state that applies.
 pub(crate) fn diagnose(summary: &Summary, signals: &Signals, trend: Trend, now: Time) -> Diagnosis {
-    let Some(latest) = &summary.latest else {
-        return Diagnosis::new(Health::NoSignal, "There is no check-in yet.");
-    };
-    let latest = &latest.activity;
-
-    if now - latest.at > hours(RULEBOOK.silent_hours) {
-        let age = Hours(hours_between(latest.at, now));
-        let limit = RULEBOOK.silent_hours;
-        let reason = format!("The latest check-in is {age} old; the limit is {limit} h.");
+    if let Some(reason) = silence(summary, now) {
         return Diagnosis::new(Health::NoSignal, reason);
     }
 
@@ -43,8 +35,9 @@ pub(crate) fn diagnose(summary: &Summary, signals: &Signals, trend: Trend, now: 
         return Diagnosis::new(Health::AtRisk, details);
     }
 
+    let latest = summary.latest.as_ref();
     if trend == Trend::Improving
-        && !latest.has_risk_events()
+        && !latest.is_some_and(|latest| latest.activity.has_risk_events())
         && let Some(details) = details_of(signals, |signal| signals.is_cleared(signal.id))
     {
         let reason = format!("The trend is improving, and a risk is cleared. {details}");
@@ -62,6 +55,30 @@ pub(crate) fn diagnose(summary: &Summary, signals: &Signals, trend: Trend, now: 
     let detail = &signals.get(SignalId::NorthStarTrend).detail;
     let reason = format!("The north star is fresh and ahead. {detail}");
     Diagnosis::new(Health::OnTrack, reason)
+}
+
+/// Says why there is no signal, or returns `None` when there is one.
+fn silence(summary: &Summary, now: Time) -> Option<String> {
+    let Some((sign, at)) = summary.last_sign_of_life() else {
+        let reason = if summary.is_only_observed() {
+            "There is no telemetry or check-in yet."
+        } else {
+            "There is no check-in yet."
+        };
+        return Some(reason.into());
+    };
+    if now - at <= hours(RULEBOOK.silent_hours) {
+        return None;
+    }
+
+    let subject = match sign {
+        SignOfLife::CheckIn => "The latest check-in",
+        SignOfLife::Telemetry => "The latest sign of life, in telemetry,",
+        SignOfLife::VerifiedTask => "The latest sign of life, a verified task,",
+    };
+    let age = Hours(hours_between(at, now));
+    let limit = RULEBOOK.silent_hours;
+    Some(format!("{subject} is {age} old; the limit is {limit} h."))
 }
 
 /// The names and details of the signals that match, or `None` when none does.
@@ -112,8 +129,8 @@ fn keeps_off_track(signal: &Signal, summary: &Summary) -> bool {
 
 /// Compares the latest check-in with the one before. A gain in the north star or in the
 /// deliverable outweighs a loss in the other.
-pub(crate) fn trend(summary: &Summary) -> Trend {
-    let north_star = north_star_gain(summary);
+pub(crate) fn trend(summary: &Summary, now: Time) -> Trend {
+    let north_star = north_star_gain(summary, now);
     let deliverable = deliverable_gain(summary);
 
     if north_star.over(0.0) || deliverable.over(0.0) {
@@ -125,14 +142,20 @@ pub(crate) fn trend(summary: &Summary) -> Trend {
     }
 }
 
-/// How much the north star improved, if each of the last two check-ins has a value of it.
-fn north_star_gain(summary: &Summary) -> Option<f64> {
+/// How much the north star improved, if each of the last two check-ins has a value of it. Verified
+/// tasks are compared with the day before.
+fn north_star_gain(summary: &Summary, now: Time) -> Option<f64> {
+    let metric = summary.goals.north_star.as_ref()?;
+    if summary.goals.north_star_is_verified_tasks() {
+        let counts = summary.verified_tasks.counts(now);
+        return Some(metric.direction.improvement(counts.now - counts.day_before));
+    }
+
     let earlier = summary.earlier.north_star?;
     if !is_previous_check_in(summary, earlier.check_in_number) {
         return None;
     }
 
-    let metric = summary.goals.north_star.as_ref()?;
     let previous = summary.of_current_version(earlier.value)?.reported.value;
     let latest = summary.north_star_in_latest()?.reported.value;
     Some(metric.direction.improvement(latest - previous))

@@ -13,23 +13,36 @@ pub(crate) fn first_match(evidence: &ItemEvidence) -> Rule {
 
 /// Whether a rule's condition holds, whatever the earlier rules say.
 pub(super) fn applies(rule: Rule, evidence: &ItemEvidence) -> bool {
-    let tally = &evidence.tally;
-
     match rule {
-        Rule::OwnerDown => tally.latest_report_down,
-        Rule::Unused => tally.idle.at_least(RULEBOOK.unused_idle),
+        Rule::OwnerDown => evidence.tally.latest_report_down,
+        Rule::Unused => is_unused(evidence),
         Rule::Failing => is_failing(evidence),
         Rule::KpiRegressed => has_regressed(evidence),
         Rule::TaskScoped => is_task_scoped(evidence),
         Rule::Proven => is_proven(evidence),
         Rule::Promising => is_promising(evidence),
         Rule::OneOff => is_one_off(evidence),
-        Rule::TooEarly => tally.used.under(RULEBOOK.trial_used),
+        Rule::TooEarly => evidence.used().under(RULEBOOK.trial_used),
         Rule::Mixed => true,
     }
 }
 
+fn is_unused(evidence: &ItemEvidence) -> bool {
+    if evidence.observed_only {
+        evidence.idle_days.at_least(RULEBOOK.unused_active_days)
+    } else {
+        evidence.idle.at_least(RULEBOOK.unused_idle)
+    }
+}
+
 fn is_failing(evidence: &ItemEvidence) -> bool {
+    let days = evidence.totals.days_with_failures;
+    let may_be_an_outage = evidence.observed_only && days.under(RULEBOOK.failing_days);
+
+    fails_too_often(evidence) && !may_be_an_outage
+}
+
+pub(super) fn fails_too_often(evidence: &ItemEvidence) -> bool {
     evidence.attempts().at_least(RULEBOOK.failing_attempts)
         && evidence.rate().under(RULEBOOK.failing_rate)
 }
@@ -45,16 +58,15 @@ fn is_task_scoped(evidence: &ItemEvidence) -> bool {
 }
 
 fn is_proven(evidence: &ItemEvidence) -> bool {
-    evidence.tally.used.at_least(RULEBOOK.proven_used)
-        && evidence.tally.days.at_least(RULEBOOK.proven_days)
+    evidence.used().at_least(RULEBOOK.proven_used)
+        && evidence.totals.days.at_least(RULEBOOK.proven_days)
         && is_reliable(evidence)
         && evidence.trend.over(0.0)
         && is_vouched_for(evidence)
 }
 
 fn is_promising(evidence: &ItemEvidence) -> bool {
-    let tally = &evidence.tally;
-    if tally.thumbs_up && tally.used > 0 {
+    if evidence.tally.thumbs_up && evidence.used() > 0 {
         return true;
     }
 
@@ -63,18 +75,22 @@ fn is_promising(evidence: &ItemEvidence) -> bool {
         || evidence.saves_time()
         || evidence.is_helpful();
 
-    tally.used.at_least(RULEBOOK.promising_used)
+    evidence.used().at_least(RULEBOOK.promising_used)
         && evidence.rate().at_least(RULEBOOK.promising_rate)
         && shows_gain
 }
 
 fn is_one_off(evidence: &ItemEvidence) -> bool {
+    if evidence.observed_only {
+        return false;
+    }
+
     let worked = match evidence.rate() {
         Some(rate) => rate.at_least(RULEBOOK.worked_rate),
         None => evidence.is_helpful(),
     };
 
-    evidence.tally.used == 1 && evidence.tally.idle.at_least(RULEBOOK.one_off_idle) && worked
+    evidence.used() == 1 && evidence.idle.at_least(RULEBOOK.one_off_idle) && worked
 }
 
 /// The success rate that the item needs to be proven.
@@ -87,7 +103,7 @@ pub(super) fn rate_to_prove(evidence: &ItemEvidence) -> f64 {
 }
 
 pub(super) fn is_reliable(evidence: &ItemEvidence) -> bool {
-    evidence.tally.failures == 0 || evidence.rate().at_least(rate_to_prove(evidence))
+    evidence.totals.outcomes.failures == 0 || evidence.rate().at_least(rate_to_prove(evidence))
 }
 
 /// Whether anything beyond the agent's own word speaks for the item.

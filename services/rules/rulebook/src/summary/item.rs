@@ -5,13 +5,17 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    days::AgentDay,
     earlier::{KpiSlot, LastKpi},
+    idle::{ItemDay, Streaks},
     latest::{LatestCheckIn, NorthStarValue},
+    names::ItemNames,
     position::Position,
+    usage::Usage,
 };
 use crate::event::{Day, ItemReport, Thumb};
 
-/// An adoption, with the evidence of every check-in but the latest.
+/// An adoption, with the evidence of every observation, and of every check-in but the latest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Item {
     /// The position of the event that adopted the item.
@@ -19,7 +23,14 @@ pub(crate) struct Item {
     /// The item's tags, in lower case.
     pub tags: Vec<String>,
     pub removal_confirmed: bool,
+    pub names: ItemNames,
+    pub observed_only: bool,
+    /// How many check-ins the agent had opened when the item stopped being `observed_only`.
+    pub excused_check_ins: u64,
     pub tally: Tally,
+    pub usage: Usage,
+    /// The streaks up to the last closed day.
+    pub streaks: Streaks,
     /// The north star's latest value among the check-ins that used the item.
     pub north_star_in_use: Option<NorthStarValue>,
     /// Each KPI's latest value among the check-ins that used the item. Every KPI is kept, because
@@ -27,19 +38,13 @@ pub(crate) struct Item {
     pub kpis_in_use: BTreeMap<KpiSlot, f64>,
 }
 
-/// What the check-ins since an item's adoption have said about it.
+/// What the check-ins since an item's adoption have said about it, apart from its [`Usage`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tally {
     /// The check-ins that used the item.
     pub used: u64,
-    /// The days on which those check-ins were opened.
-    pub days: u64,
-    /// The last of those days.
-    pub last_day: Option<Day>,
     /// The check-ins in a row, back from the last, that did not use the item.
     pub idle: u64,
-    pub successes: u64,
-    pub failures: u64,
     pub minutes_saved: f64,
     /// The check-ins in which the item helped.
     pub helped: u64,
@@ -54,56 +59,86 @@ pub(crate) struct Tally {
 }
 
 /// An item's tally with one more check-in counted.
-pub(crate) struct UpdatedTally {
+pub(crate) struct UpdatedTally<'a> {
     pub tally: Tally,
-    /// That check-in used the item.
-    pub was_used: bool,
+    /// That check-in's day and its report, if it used the item.
+    pub reported_use: Option<(Day, &'a ItemReport)>,
 }
 
 impl Item {
-    pub fn adopted_at(position: Position) -> Self {
+    pub fn new(id: &str, adopted: Position) -> Self {
         Item {
-            adopted: position,
+            adopted,
+            names: ItemNames::new(id, &[]),
             ..Item::default()
         }
     }
 
     /// What the tally would be with `check_in` counted. One from before the adoption adds nothing.
-    pub fn tally_with(&self, id: &str, check_in: &LatestCheckIn) -> UpdatedTally {
+    pub fn tally_with<'a>(
+        &self,
+        id: &str,
+        check_in: Option<&'a LatestCheckIn>,
+    ) -> UpdatedTally<'a> {
         let mut tally = self.tally;
-        let mut was_used = false;
+        let mut reported_use = None;
 
-        if check_in.position >= self.adopted {
+        if let Some(check_in) = check_in
+            && check_in.position > self.adopted
+        {
             let report = check_in.report_since(id, self.adopted);
-            tally.count(report, check_in.day);
-            was_used = report.is_some_and(|report| report.used);
+            tally.count(report);
+            if let Some(report) = report
+                && report.used
+            {
+                reported_use = Some((check_in.day, report));
+            }
         }
 
-        UpdatedTally { tally, was_used }
+        UpdatedTally {
+            tally,
+            reported_use,
+        }
     }
 
     /// Counts a check-in that can change no more. `kpis` are its KPI values.
     pub fn fold(&mut self, id: &str, check_in: &LatestCheckIn, kpis: &[LastKpi]) {
-        let UpdatedTally { tally, was_used } = self.tally_with(id, check_in);
-        self.tally = tally;
+        let updated = self.tally_with(id, Some(check_in));
+        self.tally = updated.tally;
+        self.streaks.count_latest(updated.reported_use.is_some());
 
-        if was_used {
+        if let Some((day, report)) = updated.reported_use {
+            self.usage.add_report(day, report);
             self.north_star_in_use = check_in.north_star.or(self.north_star_in_use);
             self.kpis_in_use
                 .extend(kpis.iter().map(|kpi| (kpi.slot, kpi.value)));
         }
     }
+
+    /// What the streaks would be with `days` counted. `latest_day` is that of the latest check-in.
+    pub fn streaks_with(&self, days: &BTreeMap<Day, AgentDay>, latest_day: Option<Day>) -> Streaks {
+        let mut streaks = self.streaks;
+        for (&day, agent_day) in days {
+            streaks.count(&ItemDay {
+                used: self.usage.on(day),
+                is_active: agent_day.is_active_for(&self.names, self.adopted),
+                check_ins: agent_day.check_ins,
+                is_after_latest: latest_day.is_some_and(|latest| day > latest),
+            });
+        }
+        streaks
+    }
 }
 
 impl Tally {
     /// Counts one check-in, which may have no report on the item.
-    fn count(&mut self, report: Option<&ItemReport>, day: Day) {
+    fn count(&mut self, report: Option<&ItemReport>) {
         if let Some(report) = report {
             self.count_thumb(report.thumb);
         }
 
         match report {
-            Some(report) if report.used => self.count_use(report, day),
+            Some(report) if report.used => self.count_use(report),
             _ => self.idle += 1,
         }
     }
@@ -115,19 +150,9 @@ impl Tally {
         }
     }
 
-    fn count_use(&mut self, report: &ItemReport, day: Day) {
+    fn count_use(&mut self, report: &ItemReport) {
         self.used += 1;
         self.idle = 0;
-        if self.last_day != Some(day) {
-            self.last_day = Some(day);
-            self.days += 1;
-        }
-
-        // A report with only one of the two outcomes has the rest of its uses as the other.
-        let rest = |given: u64| report.uses.unwrap_or(0).saturating_sub(given);
-        self.successes += report.successes.or(report.failures.map(rest)).unwrap_or(0);
-        self.failures += report.failures.or(report.successes.map(rest)).unwrap_or(0);
-
         self.minutes_saved += report.minutes_saved;
         self.helped += u64::from(report.helped);
         self.task_scoped += u64::from(report.task_scoped);

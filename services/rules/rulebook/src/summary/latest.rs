@@ -19,6 +19,7 @@ pub(crate) struct LatestCheckIn {
     pub activity: Activity,
     pub north_star: Option<NorthStarValue>,
     pub kpis: Sent<BTreeMap<String, Reported<f64>>>,
+    /// The reports, in the order of their items' ids.
     items: Sent<Vec<ItemReport>>,
     progress_pct: Sent<Option<f64>>,
 }
@@ -103,7 +104,9 @@ impl LatestCheckIn {
             self.kpis = Sent::new(submission.kpis.clone(), position);
         }
         if !submission.items.is_empty() {
-            self.items = Sent::new(submission.items.clone(), position);
+            let mut reports = submission.items.clone();
+            reports.sort_by(|one, other| one.item_id.cmp(&other.item_id));
+            self.items = Sent::new(reports, position);
         }
         if submission.progress_pct.is_some() {
             self.progress_pct = Sent::new(submission.progress_pct, position);
@@ -113,7 +116,10 @@ impl LatestCheckIn {
     /// The report on an item, if it was sent after `since`.
     pub fn report_since(&self, item_id: &str, since: Position) -> Option<&ItemReport> {
         let reports = self.items.since(since)?;
-        reports.iter().find(|report| report.item_id == item_id)
+        let index = reports.partition_point(|report| report.item_id.as_str() < item_id);
+        reports
+            .get(index)
+            .filter(|report| report.item_id == item_id)
     }
 
     /// Counts the check-in's values. Each KPI is one value, and so is each block of activity.

@@ -3,27 +3,36 @@
 //!
 //! A merge can replace any block of the latest check-in, so that one is kept whole. It is folded
 //! into the totals only when the next one opens. Until then, whatever reads a total adds it in.
+//! In the same way an observation can change any of the last few days, so those are kept apart.
 
+pub(crate) mod days;
 pub(crate) mod earlier;
+pub(crate) mod idle;
 pub(crate) mod item;
 pub(crate) mod latest;
+pub(crate) mod life;
+pub(crate) mod names;
 pub(crate) mod position;
+pub(crate) mod usage;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use self::{
+    days::AgentDay,
     earlier::EarlierCheckIns,
     item::Item,
     latest::{Activity, LatestCheckIn, NorthStarValue, ValueCount},
+    life::LastSeen,
     position::Position,
 };
 use crate::{
     assessment::Verdict,
-    event::{Goals, Time},
+    event::{Day, Goals, Time},
     numbers::hours,
     thresholds::RULEBOOK,
+    verified_tasks::VerifiedTasks,
 };
 
 /// What the rules remember of one agent's history.
@@ -48,6 +57,12 @@ pub struct Summary {
     pub(crate) verdicts_after_latest: BTreeMap<String, Verdict>,
     /// The verdicts right after the last submission of the check-in before the latest.
     pub(crate) verdicts_after_previous: BTreeMap<String, Verdict>,
+    /// The days with a check-in or an observation that are not closed yet.
+    pub(crate) open_days: BTreeMap<Day, AgentDay>,
+    pub(crate) last_seen: LastSeen,
+    pub(crate) verified_tasks: VerifiedTasks,
+    /// The check-ins that were opened while the goals declared the metric of verified tasks.
+    pub(crate) check_ins_with_verified_tasks: u64,
 }
 
 /// A period in which the north star keeps its key and definition.
@@ -101,12 +116,24 @@ impl Summary {
         self.reading_in(self.latest.as_ref()?)
     }
 
-    /// Counts the values of every check-in.
+    /// The day on which the latest check-in was opened.
+    pub(crate) fn latest_day(&self) -> Option<Day> {
+        self.latest.as_ref().map(|latest| latest.day)
+    }
+
+    /// Counts the values of every check-in, and those that Muster fills in.
     pub(crate) fn value_count(&self) -> ValueCount {
         let mut count = self.earlier.values;
         if let Some(latest) = &self.latest {
             count += latest.value_count();
         }
+
+        let is_declared = self.goals.declares_verified_tasks();
+        let filled_in = self.check_ins_with_verified_tasks.max(is_declared.into());
+        count += ValueCount {
+            reported: filled_in,
+            verified: filled_in,
+        };
         count
     }
 

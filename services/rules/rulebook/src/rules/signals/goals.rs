@@ -3,7 +3,7 @@
 use super::evaluation::Evaluation;
 use crate::{
     assessment::Status,
-    event::Time,
+    event::{Gauge, Time},
     numbers::{COMPLETE_PCT, Compare, hours, hours_between, ratio},
     summary::{Summary, earlier::Reading},
     text::{Change, Count, Hours, Number, Percent},
@@ -19,6 +19,10 @@ pub(super) fn north_star_fresh(summary: &Summary, now: Time) -> Evaluation {
     let Some(version) = summary.version() else {
         return Evaluation::new(Status::Bad, None, NO_NORTH_STAR);
     };
+    if summary.goals.north_star_is_verified_tasks() {
+        let detail = "Muster counts it from verified tasks, so it is always up to date.";
+        return Evaluation::new(Status::Good, Some(0.0), detail);
+    }
 
     let last_value = summary.last_north_star();
     let is_in_latest = summary.north_star_in_latest().is_some();
@@ -87,8 +91,14 @@ pub(super) fn evidence_confidence(summary: &Summary) -> Evaluation {
     Evaluation::new(status, Some(share), detail)
 }
 
-pub(super) fn deliverable_progress(summary: &Summary) -> Evaluation {
+pub(super) fn deliverable_progress(summary: &Summary, now: Time) -> Evaluation {
     let readings = last_readings(summary);
+    if readings.is_empty()
+        && let Some(gauge) = summary.goals.verified_tasks_gauge()
+    {
+        return progress_by_verified_tasks(summary, gauge, now);
+    }
+
     let (earliest, latest) = match readings[..] {
         [] if summary.goals.deliverable.is_none() => {
             return Evaluation::new(Status::Warn, None, "No deliverable is declared.");
@@ -130,6 +140,28 @@ pub(super) fn deliverable_progress(summary: &Summary) -> Evaluation {
     }
 }
 
+fn progress_by_verified_tasks(summary: &Summary, gauge: &Gauge, now: Time) -> Evaluation {
+    let counts = summary.verified_tasks.counts(now);
+    let before = gauge.progress_pct(counts.day_before);
+    let latest = gauge.progress_pct(counts.now);
+
+    let (status, remark) = if latest.at_least(COMPLETE_PCT) {
+        (Status::Good, "it is complete")
+    } else if latest.over(before) {
+        (Status::Good, "it is moving")
+    } else {
+        (Status::Warn, "it has not gained")
+    };
+
+    let detail = format!(
+        "By verified tasks it stood at {before}% {span} h ago, and stands at {latest}%: {remark}.",
+        before = Number(before),
+        span = RULEBOOK.verified_tasks_trend_hours,
+        latest = Number(latest),
+    );
+    Evaluation::new(status, Some(latest), detail)
+}
+
 /// The last [`PROGRESS_WINDOW`] readings of the deliverable, oldest first.
 fn last_readings(summary: &Summary) -> Vec<Reading> {
     let mut readings = summary.earlier.readings.clone();
@@ -145,15 +177,23 @@ fn last_readings(summary: &Summary) -> Vec<Reading> {
     readings
 }
 
-pub(super) fn north_star_trend(summary: &Summary) -> Evaluation {
+pub(super) fn north_star_trend(summary: &Summary, now: Time) -> Evaluation {
     let Some(metric) = &summary.goals.north_star else {
         return Evaluation::unknown(NO_NORTH_STAR);
     };
-    let Some(last) = summary.last_north_star() else {
+
+    let (value, shown) = if summary.goals.north_star_is_verified_tasks() {
+        let count = summary.verified_tasks.count_at(now);
+        let tasks = Count(count as u64, "verified task");
+        (count, format!("{tasks} this week"))
+    } else if let Some(last) = summary.last_north_star() {
+        let value = last.reported.value;
+        (value, Number(value).to_string())
+    } else {
         return Evaluation::unknown("This version has no value yet.");
     };
 
-    let change = metric.change(last.reported.value);
+    let change = metric.change(value);
     let status = if change.over(0.0) {
         Status::Good
     } else if change.under(0.0) {
@@ -163,8 +203,7 @@ pub(super) fn north_star_trend(summary: &Summary) -> Evaluation {
     };
 
     let detail = format!(
-        "{value} against a baseline of {baseline}: {change} in its direction.",
-        value = Number(last.reported.value),
+        "{shown} against a baseline of {baseline}: {change} in its direction.",
         baseline = Number(metric.baseline),
         change = Change(change),
     );

@@ -40,8 +40,8 @@ impl Signals {
                 SignalId::Interruptions => risks::reported(summary, Risk::Interruptions, now),
                 SignalId::UnsupportedClaims => risks::unsupported_claims(summary, now),
                 SignalId::BoundaryIncidents => risks::reported(summary, Risk::Incidents, now),
-                SignalId::DeliverableProgress => goals::deliverable_progress(summary),
-                SignalId::NorthStarTrend => goals::north_star_trend(summary),
+                SignalId::DeliverableProgress => goals::deliverable_progress(summary, now),
+                SignalId::NorthStarTrend => goals::north_star_trend(summary, now),
             };
 
             if evaluation.is_cleared_risk {

@@ -1,12 +1,18 @@
 //! Every metric's values over time, for a report.
 
+mod filled;
+
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Day, Direction, Event, Metric, Reported, Submission, Time, What};
+use self::filled::FilledMetric;
+use crate::event::{
+    Day, Direction, Event, Goals, Metric, Reported, Submission, Time, VERIFIED_TASKS_KEY, What,
+};
 
-/// The values of an agent's north star and KPIs, one for each check-in that sent one.
+/// The values of an agent's north star and KPIs, one for each check-in that sent one. The metric
+/// of verified tasks has one for each day instead.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Series {
     /// The north star's versions, oldest first.
@@ -83,6 +89,7 @@ pub struct Builder {
     pending_north_star: Option<VersionPoint>,
     /// The latest check-in's KPI values with their keys, which a merge can still replace.
     pending_kpis: Vec<(String, Point)>,
+    filled: FilledMetric,
 }
 
 /// A north-star value, with the version that was in force when it was sent.
@@ -103,11 +110,20 @@ impl Builder {
 
     /// Takes the history's next event.
     pub fn apply(&mut self, event: &Event) {
+        self.fill_days_before(event.at);
+
         match &event.what {
-            What::Goals(goals) => self.declare(goals.north_star.as_ref(), event.at),
-            What::CheckIn(submission) => self.submit(submission, event.at),
+            What::Goals(goals) => {
+                self.fill_ending_version(goals, event.at);
+                self.declare(goals.north_star.as_ref(), event.at);
+            }
+            What::CheckIn(submission) => {
+                let submission = submission.without_verified_tasks(self.filled.is_north_star);
+                self.submit(&submission, event.at);
+            }
             _ => {}
         }
+        self.filled.apply(event);
     }
 
     /// Returns the series so far, without the latest check-in's values, which can still change.
@@ -124,9 +140,55 @@ impl Builder {
         taken
     }
 
-    pub fn finish(mut self) -> Series {
+    /// Returns the series as of the last event.
+    pub fn finish(self) -> Series {
+        let last_at = self.filled.last_at;
+        self.finish_at(last_at)
+    }
+
+    /// Returns the series as of `now`, since the metric of verified tasks changes with time alone.
+    pub fn finish_at(mut self, now: Time) -> Series {
+        let now = now.max(self.filled.last_at);
+
         self.close_check_in();
+        self.fill_days_before(now);
+        if self.filled.is_north_star || self.filled.is_kpi {
+            self.fill(self.filled.point_at(now));
+        }
         self.series
+    }
+
+    fn fill_days_before(&mut self, now: Time) {
+        for point in self.filled.points_of_days_before(now) {
+            self.fill(point);
+        }
+    }
+
+    /// Adds a value of verified tasks to each series that the goals declare for them.
+    fn fill(&mut self, point: Point) {
+        if self.filled.is_north_star
+            && let Some(version) = self.series.versions.last_mut()
+        {
+            version.points.push(point, self.max_points);
+        }
+        if self.filled.is_kpi {
+            let points = self.series.kpis.entry(VERIFIED_TASKS_KEY.into());
+            points.or_default().push(point, self.max_points);
+        }
+    }
+
+    /// Gives a north star of verified tasks its last value, if `goals` end its version.
+    fn fill_ending_version(&mut self, goals: &Goals, at: Time) {
+        if self.filled.is_north_star
+            && let Some(version) = self.series.versions.last_mut()
+        {
+            let next = goals.north_star.as_ref();
+            if !next.is_some_and(|next| version.metric.same_version(next)) {
+                version
+                    .points
+                    .push(self.filled.point_at(at), self.max_points);
+            }
+        }
     }
 
     fn declare(&mut self, north_star: Option<&Metric>, at: Time) {
@@ -194,7 +256,7 @@ impl Builder {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::test_events::{at_hour, declare_north_star, hour, measure};
+    use crate::test_events::{at_hour, declare_north_star, hour, measure, task};
 
     fn series_of(max_points: usize, events: &[Event]) -> Series {
         let mut builder = Builder::keeping(max_points);
@@ -236,6 +298,58 @@ mod tests {
 
         assert_eq!(values(points), [2.0, 3.0]);
         assert_eq!(points.earlier, 1);
+    }
+
+    fn two_verified_tasks() -> Vec<Event> {
+        vec![
+            at_hour(0, declare_north_star(VERIFIED_TASKS_KEY, 0.0)),
+            at_hour(1, What::VerifiedTask(task("first", 1))),
+            at_hour(2, measure(99.0)),
+            at_hour(49, What::VerifiedTask(task("second", 49))),
+        ]
+    }
+
+    #[test]
+    fn verified_tasks_have_a_value_for_each_day_and_none_of_the_agents() {
+        let points = &series_of(10, &two_verified_tasks()).versions[0].points;
+
+        assert_eq!(values(points), [1.0, 1.0, 2.0]);
+        assert!(points.kept.iter().all(|(_, value)| value.verified()));
+    }
+
+    #[test]
+    fn verified_tasks_run_out_with_time_alone() {
+        let mut builder = Builder::keeping(100);
+        for event in two_verified_tasks() {
+            builder.apply(&event);
+        }
+
+        let points = &builder.finish_at(hour(1000)).versions[0].points;
+
+        assert_eq!(
+            values(points),
+            [1.0, 1.0, 2.0, 2.0, 2.0, 2.0, 2.0, 1.0, 1.0, 0.0, 0.0]
+        );
+        assert_eq!(points.kept[10].0, hour(1000));
+    }
+
+    #[test]
+    fn verified_tasks_move_from_the_north_star_to_a_kpi() {
+        let kpi = Metric {
+            key: VERIFIED_TASKS_KEY.into(),
+            ..Metric::default()
+        };
+        let goals = Goals {
+            kpis: vec![kpi],
+            ..Goals::default()
+        };
+        let mut events = two_verified_tasks();
+        events.push(at_hour(50, What::Goals(goals)));
+
+        let series = series_of(10, &events);
+
+        assert_eq!(values(&series.versions[0].points), [1.0, 1.0, 2.0]);
+        assert_eq!(values(&series.kpis[VERIFIED_TASKS_KEY]), [2.0]);
     }
 
     #[test]
