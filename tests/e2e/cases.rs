@@ -107,8 +107,9 @@ async fn a_stored_history_is_judged_as_the_same_history_is_when_evaluated() {
         }
 
         let stored = agent.get("/agents/me/report").await;
-        let evaluated = admin.ok("POST /rules/evaluate", request(&case)).await;
-        for timeless in [
+        let as_of_now = json!({"events": case["events"], "now": chrono::Utc::now()});
+        let evaluated = admin.ok("POST /rules/evaluate", as_of_now).await;
+        for field in [
             "check_in_count",
             "verdicts",
             "verdict_changes",
@@ -116,8 +117,8 @@ async fn a_stored_history_is_judged_as_the_same_history_is_when_evaluated() {
             "health_confidence",
         ] {
             assert_eq!(
-                stored[timeless], evaluated[timeless],
-                "{timeless} of {}",
+                stored[field], evaluated[field],
+                "{field} of {}",
                 case["name"]
             );
         }

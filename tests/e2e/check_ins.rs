@@ -217,7 +217,7 @@ async fn past_a_cap_an_agent_gets_a_clear_refusal_and_nothing_changes() {
             "check_in": {"mode": "new", "kpis": kpis(n % 10 * 50)},
         })
     });
-    let history = [adopt(0..20), adopt(20..40), adopt(40..50)]
+    let history = [adopt(0..20), adopt(20..40), adopt(40..500)]
         .into_iter()
         .chain(check_ins)
         .collect();

@@ -38,6 +38,7 @@ mod migrations;
 mod mood;
 mod mood_batches;
 mod mood_privacy;
+mod observed;
 mod overload;
 mod rails;
 mod receipts;

@@ -21,6 +21,7 @@ impl Summary {
     /// Adds an event that a [`Ledger`](crate::Ledger) has admitted.
     pub fn apply(&mut self, event: &Event) {
         self.position += 1;
+        self.close_days(Day::of(event.at));
 
         match &event.what {
             What::Goals(goals) => self.declare_goals(goals, event.at),
@@ -130,7 +131,6 @@ impl Summary {
         if day < first_open_day(today) || day > today {
             return;
         }
-        self.close_days(today);
 
         if observation.shows_work() {
             let seen = at.min(day.next().start());
@@ -210,7 +210,6 @@ impl Summary {
         }
 
         let today = Day::of(at);
-        self.close_days(today);
         self.open_days.entry(today).or_default().check_ins += 1;
 
         self.check_ins += 1;

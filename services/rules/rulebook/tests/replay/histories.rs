@@ -71,10 +71,10 @@ pub fn start() -> Time {
 
 pub fn adopt_all() -> What {
     What::Adopt {
-        observes: Vec::new(),
-        observed_only: None,
         item_ids: owned(ITEM_IDS.into()),
         tags: Vec::new(),
+        observes: Vec::new(),
+        observed_only: None,
     }
 }
 
@@ -114,11 +114,11 @@ fn verified<T>(value: T) -> Reported<T> {
     }
 }
 
-fn owned(names: Vec<&str>) -> Vec<String> {
+pub fn owned(names: Vec<&str>) -> Vec<String> {
     names.into_iter().map(String::from).collect()
 }
 
-fn gap() -> impl Strategy<Value = TimeDelta> {
+pub fn gap() -> impl Strategy<Value = TimeDelta> {
     let seconds = prop_oneof![
         8 => select(SHORT_GAPS),
         1 => select(LONG_GAPS),
@@ -181,7 +181,7 @@ prop_compose! {
 }
 
 prop_compose! {
-    fn goals()(
+    pub fn goals()(
         north_star in option::weighted(0.85, north_star()),
         kpis in btree_map(select(METRIC_KEYS), metric(), 0..3),
         deliverable in option::of(deliverable()),
@@ -204,13 +204,18 @@ prop_compose! {
         match action {
             0 => What::Remove { item_ids },
             1 => What::Pass { item_ids },
-            _ => What::Adopt { item_ids, tags, observes: Vec::new(), observed_only: None },
+            _ => What::Adopt {
+                item_ids,
+                tags,
+                observes: Vec::new(),
+                observed_only: None,
+            },
         }
     }
 }
 
 prop_compose! {
-    fn mismatch()(
+    pub fn mismatch()(
         task_id in select(&["s", "t"][..]).prop_map(String::from),
         is_cleared in weighted(0.6),
     ) -> What {
@@ -291,7 +296,7 @@ prop_compose! {
 }
 
 prop_compose! {
-    fn submission()(
+    pub fn submission()(
         mode in select(&[Mode::Auto, Mode::Auto, Mode::Auto, Mode::New, Mode::Merge][..]),
         north_star in option::weighted(0.7, reported(select(METRIC_VALUES))),
         kpis in btree_map(

@@ -4,6 +4,9 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod histories;
+mod observed;
+mod size;
+mod telemetry;
 mod twin;
 
 use std::collections::BTreeSet;
@@ -11,8 +14,7 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 use muster_rulebook::{
     Cached, Ledger, Summary,
-    assessment::{Assessment, Rule, Status, Verdict},
-    event::{Event, Time},
+    assessment::{Assessment, Rule, SignalId, Status, Verdict},
     manual,
 };
 use proptest::{
@@ -21,7 +23,7 @@ use proptest::{
     test_runner::{Config, RngSeed, TestRunner},
 };
 
-use crate::histories::{Scenario, scenario};
+use crate::histories::Scenario;
 
 const SEED: u64 = 20_260_301;
 
@@ -40,6 +42,17 @@ fn seeded(cases: u32) -> Config {
     }
 }
 
+/// A history of reports alone, or one with telemetry too.
+fn scenario() -> impl Strategy<Value = Scenario> {
+    prop_oneof![histories::scenario(), telemetry::scenario()]
+}
+
+/// The first histories that a strategy makes.
+fn samples(strategy: impl Strategy<Value = Scenario>) -> impl Iterator<Item = Scenario> {
+    let mut runner = TestRunner::new(seeded(REPLAY_CASES));
+    (0..REPLAY_CASES).map(move |_| strategy.new_tree(&mut runner).unwrap().current())
+}
+
 /// Assesses a history, storing and reloading the summary after every event as the services do.
 fn assess(scenario: &Scenario) -> Assessment {
     let mut summary = Summary::default();
@@ -52,6 +65,7 @@ fn assess(scenario: &Scenario) -> Assessment {
 
 fn decisions(assessment: Assessment) -> twin::Decisions {
     let statuses = assessment.signals.iter().map(|signal| signal.status);
+    let value = |id: SignalId| twin::rounded(assessment.signals[id as usize].value);
     let items = assessment.verdicts.into_iter();
 
     twin::Decisions {
@@ -60,6 +74,7 @@ fn decisions(assessment: Assessment) -> twin::Decisions {
         trend: assessment.trend,
         confidence: assessment.confidence,
         signals: statuses.collect(),
+        values: [SignalId::NorthStarTrend, SignalId::EvidenceConfidence].map(value),
         rules: items.map(|item| (item.item_id, item.rule)).collect(),
         changes: assessment.verdict_changes,
     }
@@ -69,7 +84,7 @@ proptest! {
     #![proptest_config(seeded(REPLAY_CASES))]
 
     #[test]
-    fn the_running_summary_equals_a_full_replay(scenario in scenario()) {
+    fn the_running_summary_equals_a_full_replay(scenario in histories::scenario()) {
         let expected = twin::assess(&scenario.events, scenario.now);
 
         prop_assert_eq!(decisions(assess(&scenario)), expected);
@@ -149,12 +164,10 @@ proptest! {
 
 #[test]
 fn the_generated_histories_reach_every_rule_and_health_state() {
-    let mut runner = TestRunner::new(seeded(REPLAY_CASES));
     let mut health_states = BTreeSet::new();
     let mut rules = BTreeSet::new();
 
-    for _ in 0..REPLAY_CASES {
-        let scenario = scenario().new_tree(&mut runner).unwrap().current();
+    for scenario in samples(histories::scenario()) {
         let decisions = twin::assess(&scenario.events, scenario.now);
 
         health_states.insert(decisions.health as u8);
@@ -170,32 +183,4 @@ fn the_generated_histories_reach_every_rule_and_health_state() {
     for (rule, _) in manual::item_rules() {
         assert!(rules.contains(&(rule as u8)), "no item matches {rule:?}");
     }
-}
-
-#[test]
-fn the_summary_does_not_grow_with_the_history() {
-    let month = summary_bytes_after_days(30);
-    let decade = summary_bytes_after_days(3650);
-
-    // Counters take one more byte each as they pass 127.
-    assert!(
-        decade < month + 64 && decade < 3000,
-        "{month} bytes after a month, {decade} after ten years"
-    );
-}
-
-fn summary_bytes_after_days(days: i64) -> usize {
-    let mut summary = Summary::default();
-    summary.apply(&Event {
-        at: Time::default(),
-        what: histories::adopt_all(),
-    });
-
-    for day in 0..days {
-        summary.apply(&Event {
-            at: histories::start() + TimeDelta::days(day),
-            what: histories::full_check_in(),
-        });
-    }
-    summary.to_bytes().len()
 }

@@ -86,6 +86,7 @@ fn describe_use(evidence: &ItemEvidence) -> String {
     let days = evidence.totals.unreported_days;
 
     match (check_ins, days) {
+        (0, 0) if evidence.observed_only => "on 0 days".into(),
         (_, 0) => format!("in {}", Count(check_ins, "check-in")),
         (0, _) => format!("on {}", Count(days, "day")),
         (_, _) => format!(

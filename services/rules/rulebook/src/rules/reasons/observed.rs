@@ -56,14 +56,12 @@ fn days_with_failures(rule: Rule, evidence: &ItemEvidence) -> Option<String> {
     }
 }
 
-/// How near an `observed_only` item that has been used is to being marked as unused.
+/// How near an `observed_only` item is to being marked as unused, unless its reason is just that.
 fn days_without_use(rule: Rule, evidence: &ItemEvidence) -> Option<String> {
-    let is_worth_saying = evidence.observed_only
-        && rule != Rule::Unused
-        && evidence.used() > 0
-        && evidence.idle_days > 0;
+    let is_the_reason = rule == Rule::Unused || (rule == Rule::TooEarly && evidence.used() == 0);
+    let is_idle = evidence.observed_only && evidence.idle_days > 0;
 
-    is_worth_saying.then(|| describe_idle_days(evidence))
+    (is_idle && !is_the_reason).then(|| describe_idle_days(evidence))
 }
 
 pub(super) fn describe_idle_days(evidence: &ItemEvidence) -> String {

@@ -1,35 +1,37 @@
 //! The twin's health, trend and confidence.
 
+use chrono::TimeDelta;
 use muster_rulebook::{
     assessment::{
         Confidence, Health,
         Status::{Bad, Good, Unknown},
         Trend,
     },
-    event::{Risk, Time},
+    event::{Calls, Observation, Risk, Time, What},
 };
 
 use super::{
     history::History,
     numbers::{EPSILON, improvement},
     signals::Signals,
+    verified_tasks,
 };
 
 pub fn health(history: &History, signals: &Signals, now: Time) -> Health {
-    let Some(latest) = history.latest() else {
-        return Health::NoSignal;
-    };
-
+    let is_alive = signs_of_life(history)
+        .into_iter()
+        .any(|at| now - at <= TimeDelta::hours(48));
     let has_cleared_risk = signals.risks.iter().any(|risk| risk.cleared);
     let latest_has_no_events = Risk::ALL
         .into_iter()
-        .all(|risk| latest.risk_events(risk).unwrap_or(0) == 0);
+        .filter_map(|risk| history.latest()?.risk_events(risk))
+        .all(|events| events == 0);
 
-    if history.age_hours(latest.end(), now) > 48.0 {
+    if !is_alive {
         Health::NoSignal
     } else if signals.risks.iter().any(|risk| risk.status == Bad) {
         Health::AtRisk
-    } else if has_cleared_risk && latest_has_no_events && trend(history) == Trend::Improving {
+    } else if has_cleared_risk && latest_has_no_events && trend(history, now) == Trend::Improving {
         Health::Recovering
     } else if signals.distribution == Bad || signals.progress == Bad {
         Health::Stalled
@@ -38,6 +40,30 @@ pub fn health(history: &History, signals: &Signals, now: Time) -> Health {
     } else {
         Health::NeedsAttention
     }
+}
+
+fn signs_of_life(history: &History) -> Vec<Time> {
+    let counts_tasks = verified_tasks::is_declared(&history.goals);
+
+    let signs = history.events.iter().filter_map(|event| match &event.what {
+        What::CheckIn(_) => Some(event.at),
+        What::Observed(observation) if shows_anything(observation) => {
+            let end_of_day = observation.day.start() + TimeDelta::days(1);
+            Some(event.at.min(end_of_day))
+        }
+        What::VerifiedTask(task) if counts_tasks && task.tree.is_some() => Some(task.verified_at),
+        _ => None,
+    });
+    signs.collect()
+}
+
+fn shows_anything(observation: &Observation) -> bool {
+    let mut calls = observation.uses.iter().map(|(_, calls)| *calls);
+
+    observation.model_requests > 0
+        || observation.hidden_skill
+        || observation.hidden_server
+        || calls.any(|calls| calls != Calls::default())
 }
 
 fn is_on_track(history: &History, signals: &Signals) -> bool {
@@ -49,9 +75,10 @@ fn is_on_track(history: &History, signals: &Signals) -> bool {
         && signals.evidence != Bad
 }
 
-pub fn trend(history: &History) -> Trend {
+/// What improved between the last two check-ins.
+fn reported_gains(history: &History) -> Vec<f64> {
     let [.., previous, latest] = &history.check_ins[..] else {
-        return Trend::Flat;
+        return Vec::new();
     };
 
     let mut gains = Vec::new();
@@ -65,6 +92,16 @@ pub fn trend(history: &History) -> Trend {
         && let Some(before) = history.reading(previous)
     {
         gains.push(after - before);
+    }
+    gains
+}
+
+pub fn trend(history: &History, now: Time) -> Trend {
+    let mut gains = reported_gains(history);
+    if let Some(metric) = verified_tasks::north_star(&history.goals) {
+        let after = verified_tasks::count(history, now, 0);
+        let before = verified_tasks::count(history, now, 24);
+        gains.push(improvement(metric, after - before));
     }
 
     if gains.iter().any(|gain| *gain > EPSILON) {

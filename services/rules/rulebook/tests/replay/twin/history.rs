@@ -7,6 +7,8 @@ use muster_rulebook::event::{
     Event, Goals, ItemReport, Mode, Reported, Risk, Submission, Time, What,
 };
 
+use super::verified_tasks;
+
 /// Something that was sent, with the index of its event.
 #[derive(Clone, Copy)]
 pub struct Sent<T> {
@@ -14,32 +16,39 @@ pub struct Sent<T> {
     pub value: T,
 }
 
-pub struct CheckIn<'a> {
+pub struct CheckIn {
     pub opened_on: NaiveDate,
-    submissions: Vec<Sent<&'a Submission>>,
+    /// The goals declared `muster:verified_tasks` when it was opened.
+    has_verified_tasks: bool,
+    submissions: Vec<Sent<Submission>>,
 }
 
-impl<'a> CheckIn<'a> {
+impl CheckIn {
+    /// The index of the first submission.
+    pub fn start(&self) -> usize {
+        self.submissions[0].index
+    }
+
     /// The index of the last submission.
     pub fn end(&self) -> usize {
         self.submissions[self.submissions.len() - 1].index
     }
 
     /// What `read` finds in the last submission in which it finds anything.
-    pub fn block<T>(&self, read: impl Fn(&'a Submission) -> Option<T>) -> Option<Sent<T>> {
+    pub fn block<'a, T>(&'a self, read: impl Fn(&'a Submission) -> Option<T>) -> Option<Sent<T>> {
         self.submissions.iter().rev().find_map(|submission| {
             Some(Sent {
                 index: submission.index,
-                value: read(submission.value)?,
+                value: read(&submission.value)?,
             })
         })
     }
 
-    pub fn kpis(&self) -> Option<Sent<&'a BTreeMap<String, Reported<f64>>>> {
+    pub fn kpis(&self) -> Option<Sent<&BTreeMap<String, Reported<f64>>>> {
         self.block(|sent| (!sent.kpis.is_empty()).then_some(&sent.kpis))
     }
 
-    pub fn items(&self) -> Option<Sent<&'a Vec<ItemReport>>> {
+    pub fn items(&self) -> Option<Sent<&Vec<ItemReport>>> {
         self.block(|sent| (!sent.items.is_empty()).then_some(&sent.items))
     }
 
@@ -68,16 +77,22 @@ impl<'a> CheckIn<'a> {
     }
 }
 
+#[derive(Default)]
 pub struct Adoption {
     /// The index of the event that adopted the item.
     pub index: usize,
     pub tags: Vec<String>,
+    /// Each list of names that was given.
+    pub observes: Vec<Sent<Vec<String>>>,
+    pub observed_only: bool,
+    /// The index at which the item last stopped being `observed_only`.
+    pub expected_since: usize,
 }
 
 #[derive(Default)]
 pub struct History<'a> {
     pub events: &'a [Event],
-    pub check_ins: Vec<CheckIn<'a>>,
+    pub check_ins: Vec<CheckIn>,
     pub goals: Goals,
     /// The index at which each version of the north star began.
     pub versions: Vec<usize>,
@@ -96,7 +111,15 @@ impl<'a> History<'a> {
         for (index, event) in events.iter().enumerate() {
             match &event.what {
                 What::Goals(goals) => history.declare(index, goals),
-                What::Adopt { item_ids, tags, .. } => history.adopt(index, item_ids, tags),
+                What::Adopt {
+                    item_ids,
+                    tags,
+                    observes,
+                    observed_only,
+                } => {
+                    history.adopt(index, item_ids, tags);
+                    history.set_observing(index, item_ids, observes, *observed_only);
+                }
                 What::Remove { item_ids } | What::Pass { item_ids } => {
                     history.items.retain(|id, _| !item_ids.contains(id));
                 }
@@ -126,7 +149,7 @@ impl<'a> History<'a> {
         for id in item_ids {
             let adoption = self.items.entry(id.clone()).or_insert(Adoption {
                 index,
-                tags: Vec::new(),
+                ..Adoption::default()
             });
             if !tags.is_empty() {
                 adoption.tags = tags.to_vec();
@@ -134,22 +157,46 @@ impl<'a> History<'a> {
         }
     }
 
-    fn submit(&mut self, index: usize, submission: &'a Submission) {
+    fn set_observing(
+        &mut self,
+        index: usize,
+        ids: &[String],
+        names: &[String],
+        only: Option<bool>,
+    ) {
+        for id in ids {
+            let adoption = self.items.get_mut(id).unwrap();
+            if !names.is_empty() {
+                let value = names.to_vec();
+                adoption.observes.push(Sent { index, value });
+            }
+            if adoption.observed_only && only == Some(false) {
+                adoption.expected_since = index;
+            }
+            adoption.observed_only = only.unwrap_or(adoption.observed_only);
+        }
+    }
+
+    fn submit(&mut self, index: usize, submission: &Submission) {
+        let mut value = submission.clone();
+        value.kpis.remove(verified_tasks::KEY);
+        if verified_tasks::north_star(&self.goals).is_some() {
+            value.north_star = None;
+        }
+
         let today = self.events[index].at.date_naive();
         let merges_into = |latest: &CheckIn| match submission.mode {
             Mode::Auto => latest.opened_on == today,
             Mode::New => false,
             Mode::Merge => true,
         };
-        let sent = Sent {
-            index,
-            value: submission,
-        };
+        let sent = Sent { index, value };
 
         match self.check_ins.last_mut() {
             Some(latest) if merges_into(latest) => latest.submissions.push(sent),
             _ => self.check_ins.push(CheckIn {
                 opened_on: today,
+                has_verified_tasks: verified_tasks::is_declared(&self.goals),
                 submissions: vec![sent],
             }),
         }
@@ -160,17 +207,17 @@ impl<'a> History<'a> {
         History::read(&self.events[..index])
     }
 
-    pub fn latest(&self) -> Option<&CheckIn<'a>> {
+    pub fn latest(&self) -> Option<&CheckIn> {
         self.check_ins.last()
     }
 
     /// The check-in before the latest.
-    pub fn previous(&self) -> Option<&CheckIn<'a>> {
+    pub fn previous(&self) -> Option<&CheckIn> {
         self.check_ins.iter().nth_back(1)
     }
 
     /// The check-ins of the week before `now`, oldest first.
-    pub fn week(&self, now: Time) -> impl Iterator<Item = &CheckIn<'a>> {
+    pub fn week(&self, now: Time) -> impl Iterator<Item = &CheckIn> {
         self.check_ins
             .iter()
             .filter(move |check_in| self.age_hours(check_in.end(), now) < 168.0)
@@ -181,10 +228,22 @@ impl<'a> History<'a> {
         (now - self.events[index].at).as_seconds_f64() / 3600.0
     }
 
-    /// For each value that was ever reported, whether it is verified.
+    /// For each value that was ever reported or filled in, whether it is verified.
     pub fn verified_flags(&self) -> Vec<bool> {
         let check_ins = self.check_ins.iter();
-        check_ins.flat_map(CheckIn::verified_flags).collect()
+        let mut flags: Vec<_> = check_ins
+            .clone()
+            .flat_map(CheckIn::verified_flags)
+            .collect();
+
+        let mut filled_in = check_ins
+            .filter(|check_in| check_in.has_verified_tasks)
+            .count();
+        if filled_in == 0 && verified_tasks::is_declared(&self.goals) {
+            filled_in = 1;
+        }
+        flags.extend(vec![true; filled_in]);
+        flags
     }
 
     /// A check-in's value of the north star's current version.

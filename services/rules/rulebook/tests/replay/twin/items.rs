@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::NaiveDate;
 use muster_rulebook::{
     assessment::Rule,
     event::{ItemReport, Metric, Thumb},
@@ -9,32 +10,68 @@ use muster_rulebook::{
 
 use super::{
     history::{Adoption, CheckIn, History},
-    numbers::{EPSILON, change, mean},
+    numbers::{EPSILON, Outcomes, change, mean},
+    telemetry::{self, Seen},
 };
 
-/// The rule that matches each adopted item, by the item's id.
-pub fn rules(history: &History) -> BTreeMap<String, Rule> {
-    let mut rules = BTreeMap::new();
+/// An item's rule, and the figures that its reason may quote.
+pub struct Judgment {
+    pub rule: Rule,
+    pub observed_only: bool,
+    pub reported_uses: usize,
+    pub idle: usize,
+    pub idle_days: usize,
+    pub outcomes: Outcomes,
+    pub observed: Vec<Seen>,
+}
+
+/// Judges each adopted item, by the item's id.
+pub fn judge(history: &History) -> BTreeMap<String, Judgment> {
+    let mut judgments = BTreeMap::new();
     for (id, adoption) in &history.items {
         let item = Item {
             history,
             id,
             adoption,
+            observed: telemetry::observed_days(history, id, adoption),
         };
-        rules.insert(id.clone(), item.rule());
+        judgments.insert(id.clone(), item.judge());
     }
-    rules
+    judgments
+}
+
+/// The rule that matches each adopted item, by the item's id.
+pub fn rules(history: &History) -> BTreeMap<String, Rule> {
+    let judgments = judge(history).into_iter();
+    judgments.map(|(id, item)| (id, item.rule)).collect()
 }
 
 struct Item<'a> {
     history: &'a History<'a>,
     id: &'a str,
     adoption: &'a Adoption,
+    observed: BTreeMap<NaiveDate, Seen>,
 }
 
 impl<'a> Item<'a> {
-    fn rule(&self) -> Rule {
-        let used = self.uses().len();
+    fn judge(&self) -> Judgment {
+        let observed_only = self.adoption.observed_only;
+        let idle_days = if observed_only { self.idle_days() } else { 0 };
+
+        Judgment {
+            rule: self.rule(idle_days),
+            observed_only,
+            reported_uses: self.uses().len(),
+            idle: self.idle(),
+            idle_days,
+            outcomes: self.outcomes(),
+            observed: self.observed.values().copied().collect(),
+        }
+    }
+
+    fn rule(&self, idle_days: usize) -> Rule {
+        let observed_only = self.adoption.observed_only;
+        let used = self.used();
         let idle = self.idle();
         let outcomes = self.outcomes();
         let thumbs_up = self.thumbs_up();
@@ -52,22 +89,30 @@ impl<'a> Item<'a> {
         let vouched_for = self.verified() || thumbs_up;
         let gains = improved || rising || saves || helpful;
         let worked = outcomes.reach_percent(50) || (outcomes.attempts() == 0 && helpful);
+        let unused = if observed_only {
+            idle_days >= 14
+        } else {
+            idle >= 3
+        };
+        let failing = outcomes.attempts() >= 3
+            && !outcomes.reach_percent(50)
+            && (!observed_only || outcomes.days_with_failures >= 2);
 
         if self.latest_report_is_down() {
             Rule::OwnerDown
-        } else if idle >= 3 {
+        } else if unused {
             Rule::Unused
-        } else if outcomes.attempts() >= 3 && !outcomes.reach_percent(50) {
+        } else if failing {
             Rule::Failing
         } else if regressed && !thumbs_up && !saves && !helpful {
             Rule::KpiRegressed
         } else if self.in_most_uses(|report| report.task_scoped) && outcomes.reach_percent(50) {
             Rule::TaskScoped
-        } else if used >= 5 && self.days() >= 3 && reliable && rising && vouched_for {
+        } else if used >= 5 && self.days().len() >= 3 && reliable && rising && vouched_for {
             Rule::Proven
         } else if (thumbs_up && used >= 1) || (used >= 2 && outcomes.reach_percent(70) && gains) {
             Rule::Promising
-        } else if used == 1 && idle >= 2 && worked {
+        } else if !observed_only && used == 1 && idle >= 2 && worked {
             Rule::OneOff
         } else if used < 2 {
             Rule::TooEarly
@@ -76,7 +121,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    fn check_ins_since_adoption(&self) -> Vec<&'a CheckIn<'a>> {
+    fn check_ins_since_adoption(&self) -> Vec<&'a CheckIn> {
         self.history
             .check_ins
             .iter()
@@ -84,13 +129,13 @@ impl<'a> Item<'a> {
             .collect()
     }
 
-    fn check_ins_in_use(&self) -> Vec<&'a CheckIn<'a>> {
+    fn check_ins_in_use(&self) -> Vec<&'a CheckIn> {
         let mut check_ins = self.check_ins_since_adoption();
         check_ins.retain(|check_in| self.is_used_in(check_in));
         check_ins
     }
 
-    fn report_in(&self, check_in: &CheckIn<'a>) -> Option<&'a ItemReport> {
+    fn report_in(&self, check_in: &'a CheckIn) -> Option<&'a ItemReport> {
         let reports = check_in.items()?;
         if reports.index <= self.adoption.index {
             return None;
@@ -101,7 +146,7 @@ impl<'a> Item<'a> {
             .find(|report| report.item_id == self.id)
     }
 
-    fn is_used_in(&self, check_in: &CheckIn<'a>) -> bool {
+    fn is_used_in(&self, check_in: &'a CheckIn) -> bool {
         self.report_in(check_in).is_some_and(|report| report.used)
     }
 
@@ -124,18 +169,38 @@ impl<'a> Item<'a> {
         uses.iter().filter(|report| holds(report)).count() * 2 > uses.len()
     }
 
+    fn used(&self) -> usize {
+        let check_ins = self.check_ins_in_use();
+        let is_reported = |day| check_ins.iter().any(|check_in| check_in.opened_on == day);
+        let other_days = self.observed.keys().filter(|day| !is_reported(**day));
+
+        check_ins.len() + other_days.count()
+    }
+
     fn idle(&self) -> usize {
         self.check_ins_since_adoption()
             .into_iter()
             .rev()
             .take_while(|check_in| !self.is_used_in(check_in))
+            .filter(|check_in| self.observed.keys().all(|day| *day < check_in.opened_on))
+            .filter(|check_in| check_in.start() > self.adoption.expected_since)
             .count()
     }
 
-    fn days(&self) -> usize {
+    fn idle_days(&self) -> usize {
+        let last_use = self.days().pop_last();
+        let active_days = telemetry::active_days(self.history, self.id, self.adoption);
+        active_days
+            .into_iter()
+            .filter(|day| Some(*day) > last_use)
+            .count()
+    }
+
+    /// The days with any use.
+    fn days(&self) -> BTreeSet<NaiveDate> {
         let check_ins = self.check_ins_in_use().into_iter();
-        let days: BTreeSet<_> = check_ins.map(|check_in| check_in.opened_on).collect();
-        days.len()
+        let reported = check_ins.map(|check_in| check_in.opened_on);
+        reported.chain(self.observed.keys().copied()).collect()
     }
 
     fn minutes_saved(&self) -> f64 {
@@ -144,7 +209,27 @@ impl<'a> Item<'a> {
 
     fn outcomes(&self) -> Outcomes {
         let mut outcomes = Outcomes::default();
-        for report in self.uses() {
+        for day in self.days() {
+            let reported = self.reported_on(day);
+            let seen = self.observed.get(&day).copied().unwrap_or_default();
+
+            let attempts = reported
+                .attempts()
+                .max((seen.successes + seen.failures) as u64);
+            let failures = reported.failures.max(seen.failures as u64);
+            outcomes.successes += attempts - failures;
+            outcomes.failures += failures;
+            outcomes.days_with_failures += u64::from(failures > 0);
+        }
+        outcomes
+    }
+
+    fn reported_on(&self, day: NaiveDate) -> Outcomes {
+        let check_ins = self.check_ins_in_use().into_iter();
+        let of_the_day = check_ins.filter(|check_in| check_in.opened_on == day);
+
+        let mut outcomes = Outcomes::default();
+        for report in of_the_day.filter_map(|check_in| self.report_in(check_in)) {
             let uses = report.uses.unwrap_or(0);
             let (successes, failures) = match (report.successes, report.failures) {
                 (Some(successes), Some(failures)) => (successes, failures),
@@ -184,7 +269,7 @@ impl<'a> Item<'a> {
     }
 
     fn trend(&self) -> Option<f64> {
-        if self.uses().len() < 2 {
+        if self.used() < 2 {
             return None;
         }
 
@@ -231,21 +316,4 @@ fn kpi_change(kpi: &Metric, check_ins: &[&CheckIn]) -> Option<f64> {
         .rev()
         .find_map(|check_in| check_in.kpis()?.value.get(&kpi.key))?;
     Some(change(kpi, latest.value))
-}
-
-#[derive(Default)]
-struct Outcomes {
-    successes: u64,
-    failures: u64,
-}
-
-impl Outcomes {
-    fn attempts(&self) -> u64 {
-        self.successes + self.failures
-    }
-
-    /// Whether there are attempts, and at least this percentage of them succeeded.
-    fn reach_percent(&self, percent: u64) -> bool {
-        self.attempts() > 0 && self.successes * 100 >= percent * self.attempts()
-    }
 }

@@ -8,6 +8,8 @@ mod history;
 mod items;
 mod numbers;
 mod signals;
+mod telemetry;
+mod verified_tasks;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +18,7 @@ use muster_rulebook::{
     event::{Event, Time},
 };
 
+pub use self::items::Judgment;
 use self::{history::History, signals::Signals};
 
 /// An assessment without its sentences.
@@ -26,6 +29,8 @@ pub struct Decisions {
     pub trend: Trend,
     pub confidence: Confidence,
     pub signals: Vec<Status>,
+    /// The values of `north_star_trend` and `evidence_confidence`, to six decimals.
+    pub values: [Option<String>; 2],
     /// The rule that matches each item, by the item's id.
     pub rules: BTreeMap<String, Rule>,
     pub changes: Vec<VerdictChange>,
@@ -39,12 +44,35 @@ pub fn assess(events: &[Event], now: Time) -> Decisions {
     Decisions {
         check_ins: history.check_ins.len() as u64,
         health: health::health(&history, &signals, now),
-        trend: health::trend(&history),
+        trend: health::trend(&history, now),
         confidence: health::confidence(&history),
         signals: signals.statuses(),
+        values: [
+            signals::north_star_change(&history, now),
+            verified_share(&history),
+        ]
+        .map(rounded),
         changes: verdict_changes(&history, &rules),
         rules,
     }
+}
+
+pub fn judge_items(events: &[Event]) -> BTreeMap<String, Judgment> {
+    items::judge(&History::read(events))
+}
+
+pub fn count_tasks(events: &[Event], now: Time) -> f64 {
+    verified_tasks::count(&History::read(events), now, 0)
+}
+
+pub fn rounded(value: Option<f64>) -> Option<String> {
+    // Adding 0 turns −0 into 0.
+    value.map(|value| format!("{:.6}", value + 0.0))
+}
+
+fn verified_share(history: &History) -> Option<f64> {
+    let flags = history.verified_flags().into_iter();
+    numbers::mean(&flags.map(f64::from).collect::<Vec<_>>())
 }
 
 /// Compares the verdicts with those of the history as it was after the previous check-in.

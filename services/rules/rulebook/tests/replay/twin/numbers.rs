@@ -34,3 +34,21 @@ pub fn mean(values: &[f64]) -> Option<f64> {
     }
     Some(values.iter().sum::<f64>() / values.len() as f64)
 }
+
+#[derive(Default)]
+pub struct Outcomes {
+    pub successes: u64,
+    pub failures: u64,
+    pub days_with_failures: u64,
+}
+
+impl Outcomes {
+    pub fn attempts(&self) -> u64 {
+        self.successes + self.failures
+    }
+
+    /// Whether there are attempts, and at least this percentage of them succeeded.
+    pub fn reach_percent(&self, percent: u64) -> bool {
+        self.attempts() > 0 && self.successes * 100 >= percent * self.attempts()
+    }
+}

@@ -8,6 +8,7 @@ use muster_rulebook::{
 use super::{
     history::History,
     numbers::{EPSILON, change},
+    verified_tasks,
 };
 
 pub struct Signals {
@@ -37,8 +38,8 @@ impl Signals {
             distribution: distribution(history, now),
             dwell: dwell(history, now),
             risks: Risk::ALL.map(|risk| risk_signal(history, risk, now)),
-            progress: progress(history),
-            north_star_trend: north_star_trend(history),
+            progress: progress(history, now),
+            north_star_trend: north_star_trend(history, now),
         }
     }
 
@@ -68,6 +69,10 @@ fn fresh(history: &History, now: Time) -> Status {
     let Some(version_age) = version_age_hours(history, now) else {
         return Bad;
     };
+    if verified_tasks::north_star(&history.goals).is_some() {
+        return Good;
+    }
+
     let in_latest = history
         .latest()
         .and_then(|latest| history.north_star(latest));
@@ -236,12 +241,23 @@ fn mismatches_cleared(history: &History, now: Time) -> Vec<bool> {
     cleared
 }
 
-fn progress(history: &History) -> Status {
+fn progress(history: &History, now: Time) -> Status {
     let newest_first = || {
         let check_ins = history.check_ins.iter().rev();
         check_ins.map(|check_in| history.reading(check_in))
     };
     let readings: Vec<_> = newest_first().flatten().take(3).collect();
+    if readings.is_empty()
+        && let Some(gauge) = verified_tasks::gauge(&history.goals)
+    {
+        let share = |hours_ago| {
+            let count = verified_tasks::count(history, now, hours_ago);
+            ((count - gauge.baseline) / (gauge.target - gauge.baseline)).clamp(0.0, 1.0)
+        };
+        let is_good = share(0) == 1.0 || share(0) > share(24);
+        return if is_good { Good } else { Warn };
+    }
+
     let [newest, .., oldest] = readings[..] else {
         return Warn;
     };
@@ -264,15 +280,20 @@ fn progress(history: &History) -> Status {
     }
 }
 
-fn north_star_trend(history: &History) -> Status {
-    let Some(metric) = &history.goals.north_star else {
-        return Unknown;
+/// The north star's change at its latest value.
+pub fn north_star_change(history: &History, now: Time) -> Option<f64> {
+    let value = match verified_tasks::north_star(&history.goals) {
+        Some(_) => verified_tasks::count(history, now, 0),
+        None => history.last_north_star()?.value,
     };
-    let Some(last) = history.last_north_star() else {
+    Some(change(history.goals.north_star.as_ref()?, value))
+}
+
+fn north_star_trend(history: &History, now: Time) -> Status {
+    let Some(change) = north_star_change(history, now) else {
         return Unknown;
     };
 
-    let change = change(metric, last.value);
     if change > EPSILON {
         Good
     } else if change < -EPSILON {
