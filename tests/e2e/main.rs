@@ -38,7 +38,7 @@ mod migrations;
 mod mood;
 mod mood_batches;
 mod mood_privacy;
-mod observed;
+mod observed_histories;
 mod overload;
 mod rails;
 mod receipts;

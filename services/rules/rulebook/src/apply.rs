@@ -132,10 +132,8 @@ impl Summary {
             return;
         }
 
-        if observation.shows_work() {
-            let seen = at.min(day.next().start());
-            self.last_seen.in_telemetry = self.last_seen.in_telemetry.max(Some(seen));
-        }
+        let seen = at.min(day.next().start());
+        self.last_seen.in_telemetry = self.last_seen.in_telemetry.max(Some(seen));
 
         let agent_day = self.open_days.entry(day).or_default();
         let added = agent_day.observe(observation, self.position);

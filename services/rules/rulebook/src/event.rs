@@ -104,18 +104,6 @@ pub struct Observation {
     pub hidden_server: bool,
 }
 
-impl Observation {
-    /// Whether the day shows that the agent did anything.
-    pub(crate) fn shows_work(&self) -> bool {
-        let was_called = |calls: &Calls| *calls != Calls::default();
-
-        self.model_requests > 0
-            || self.hidden_skill
-            || self.hidden_server
-            || self.uses.iter().any(|(_, calls)| was_called(calls))
-    }
-}
-
 /// How often something was called. A call may be neither a success nor a failure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Calls {

@@ -7,7 +7,7 @@ use muster_rulebook::{
         Status::{Bad, Good, Unknown},
         Trend,
     },
-    event::{Calls, Observation, Risk, Time, What},
+    event::{Risk, Time, What},
 };
 
 use super::{
@@ -47,7 +47,7 @@ fn signs_of_life(history: &History) -> Vec<Time> {
 
     let signs = history.events.iter().filter_map(|event| match &event.what {
         What::CheckIn(_) => Some(event.at),
-        What::Observed(observation) if shows_anything(observation) => {
+        What::Observed(observation) => {
             let end_of_day = observation.day.start() + TimeDelta::days(1);
             Some(event.at.min(end_of_day))
         }
@@ -55,15 +55,6 @@ fn signs_of_life(history: &History) -> Vec<Time> {
         _ => None,
     });
     signs.collect()
-}
-
-fn shows_anything(observation: &Observation) -> bool {
-    let mut calls = observation.uses.iter().map(|(_, calls)| *calls);
-
-    observation.model_requests > 0
-        || observation.hidden_skill
-        || observation.hidden_server
-        || calls.any(|calls| calls != Calls::default())
 }
 
 fn is_on_track(history: &History, signals: &Signals) -> bool {

@@ -2,11 +2,7 @@
 
 use chrono::TimeDelta;
 use muster_rulebook::{CAPS, VERIFIED_TASKS_KEY};
-use muster_test_support::{
-    client::Transport,
-    deployment::Muster,
-    json::{ago, pluck},
-};
+use muster_test_support::{client::Transport, deployment::Muster, json::pluck, time::ago};
 use serde_json::{Value, json};
 
 const CHECK_IN: &str = "POST /agents/me/checkins";
@@ -113,6 +109,7 @@ async fn all_the_items_of_an_agent_fit_in_each_call() {
             "owner_feedback": "down",
         })
     };
+    let person = muster.person().await;
     let reports: Vec<_> = ids.iter().map(report).collect();
 
     for transport in Transport::BOTH {
@@ -130,9 +127,8 @@ async fn all_the_items_of_an_agent_fit_in_each_call() {
             vec!["R1_owner_down"; ids.len()]
         );
 
-        let route = format!("POST /agents/{}/items/confirm-removal", registered.id);
-        let confirmed = muster
-            .admin()
+        let route = format!("POST /agents/{}/items/confirm", registered.id);
+        let confirmed = person
             .over(transport)
             .ok(&route, json!({"item_ids": ids}))
             .await;
