@@ -109,7 +109,7 @@ async fn all_the_items_of_an_agent_fit_in_each_call() {
             "owner_feedback": "down",
         })
     };
-    let person = muster.person().await;
+    let person = muster.client_with_role("person").await;
     let reports: Vec<_> = ids.iter().map(report).collect();
 
     for transport in Transport::BOTH {

@@ -47,8 +47,11 @@ impl ItemEvidence {
         } = item.tally_with(id, latest);
         let was_used = reported_use.is_some();
 
-        let mut streaks = item.streaks_with(&summary.open_days, summary.latest_day());
-        streaks.count_latest(was_used);
+        let mut streaks = item.streaks;
+        if summary.is_observed() {
+            streaks = item.streaks_with(&summary.open_days, summary.latest_day());
+            streaks.count_latest(was_used);
+        }
         let idle = tally
             .idle
             .min(streaks.check_ins_after_observed.unwrap_or(u64::MAX))

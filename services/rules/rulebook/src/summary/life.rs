@@ -38,13 +38,18 @@ impl Summary {
             .max_by_key(|(_, at)| *at)
     }
 
+    /// Whether the history holds an observation.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.last_seen.in_telemetry.is_some()
+    }
+
     /// Whether the agent has never checked in, and is set up to be assessed without doing so.
     pub(crate) fn is_only_observed(&self) -> bool {
         if self.latest.is_some() {
             return false;
         }
 
-        self.last_seen.in_telemetry.is_some()
+        self.is_observed()
             || self.goals.declares_verified_tasks()
             || self.items.values().any(|item| item.observed_only)
     }

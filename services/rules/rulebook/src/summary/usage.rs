@@ -1,7 +1,5 @@
 //! One item's use by day, where what the agent reported meets what was observed.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::days::AddedCalls;
@@ -12,15 +10,21 @@ use crate::event::{Calls, Day, ItemReport};
 pub(crate) struct Usage {
     /// The days that can change no more.
     closed: Totals,
-    open: BTreeMap<Day, DayUse>,
+    /// For each open day, the sum over its check-ins that used the item.
+    reported: ByDay<Outcomes>,
+    observed: ByDay<AddedCalls>,
 }
 
+/// A value for each of a few days. A list this short is read and written faster than a map.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct ByDay<T>(Vec<(Day, T)>);
+
 /// An item's use on one day.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub(crate) struct DayUse {
-    /// The sum over the day's check-ins that used the item, if any did.
+    /// `None` if no check-in used the item.
     reported: Option<Outcomes>,
-    observed: Option<AddedCalls>,
+    observed: Calls,
 }
 
 /// How many uses have a known outcome, and how many of those failed.
@@ -47,70 +51,92 @@ pub(crate) struct Totals {
 
 impl Usage {
     pub fn add_report(&mut self, day: Day, report: &ItemReport) {
-        self.open.entry(day).or_default().add_report(report);
+        self.reported.entry(day).add(report.into());
     }
 
     pub fn add_observed(&mut self, day: Day, added: AddedCalls) {
-        let used = self.open.entry(day).or_default();
-        used.observed.get_or_insert_default().add(added);
+        self.observed.entry(day).add(added);
     }
 
     /// The use on a day that is still open.
     pub fn on(&self, day: Day) -> DayUse {
-        self.open.get(&day).copied().unwrap_or_default()
+        DayUse {
+            reported: self.reported.get(day),
+            observed: self.observed.get(day).unwrap_or_default().calls(),
+        }
     }
 
     /// Adds the days that can change no more to the totals.
     pub fn close(&mut self, is_final: impl Fn(Day) -> bool) {
-        for (_, used) in self.open.extract_if(.., |day, _| is_final(*day)) {
-            self.closed.add(used);
-        }
+        self.closed = self.totals_with_days(&is_final);
+        self.reported.0.retain(|(day, _)| !is_final(*day));
+        self.observed.0.retain(|(day, _)| !is_final(*day));
     }
 
     /// The totals, with the latest check-in's day and report if that used the item.
     pub fn totals_with(&self, latest: Option<(Day, &ItemReport)>) -> Totals {
-        let mut totals = self.closed;
         let latest_day = latest.map(|(day, _)| day);
+        let mut totals = self.totals_with_days(|day| Some(day) != latest_day);
 
-        for (day, used) in &self.open {
-            if Some(*day) != latest_day {
-                totals.add(*used);
-            }
-        }
         if let Some((day, report)) = latest {
             let mut used = self.on(day);
-            used.add_report(report);
+            used.reported.get_or_insert_default().add(report.into());
             totals.add(used);
+        }
+        totals
+    }
+
+    /// The totals of the closed days, and of the open ones that are picked.
+    fn totals_with_days(&self, is_picked: impl Fn(Day) -> bool) -> Totals {
+        let only_observed = self.observed.days();
+        let only_observed = only_observed.filter(|day| self.reported.get(*day).is_none());
+
+        let mut totals = self.closed;
+        for day in self.reported.days().chain(only_observed) {
+            if is_picked(day) {
+                totals.add(self.on(day));
+            }
         }
         totals
     }
 }
 
+impl<T: Copy + Default> ByDay<T> {
+    fn days(&self) -> impl Iterator<Item = Day> {
+        self.0.iter().map(|(day, _)| *day)
+    }
+
+    fn get(&self, day: Day) -> Option<T> {
+        let index = self.days().position(|kept| kept == day)?;
+        Some(self.0[index].1)
+    }
+
+    fn entry(&mut self, day: Day) -> &mut T {
+        let found = self.days().position(|kept| kept == day);
+        let index = found.unwrap_or_else(|| {
+            self.0.push((day, T::default()));
+            self.0.len() - 1
+        });
+        &mut self.0[index].1
+    }
+}
+
 impl DayUse {
     pub fn is_observed(&self) -> bool {
-        self.observed_calls().total > 0
+        self.observed.total > 0
     }
 
     pub fn is_used(&self) -> bool {
         self.reported.is_some() || self.is_observed()
     }
 
-    fn observed_calls(&self) -> Calls {
-        self.observed.unwrap_or_default().calls()
-    }
-
-    fn add_report(&mut self, report: &ItemReport) {
-        self.reported.get_or_insert_default().add(report.into());
-    }
-
     /// Telemetry is a lower bound, and a report may be of the same calls.
     fn outcomes(&self) -> Outcomes {
         let reported = self.reported.unwrap_or_default();
-        let observed = self.observed_calls();
 
         Outcomes {
-            attempts: reported.attempts.max(observed.attempts()),
-            failures: reported.failures.max(observed.failures),
+            attempts: reported.attempts.max(self.observed.attempts()),
+            failures: reported.failures.max(self.observed.failures),
         }
     }
 }
@@ -150,7 +176,7 @@ impl Totals {
         if used.is_observed() {
             self.observed_days += 1;
             self.unreported_days += u64::from(used.reported.is_none());
-            self.observed.add(used.observed_calls());
+            self.observed.add(used.observed);
         }
     }
 }
