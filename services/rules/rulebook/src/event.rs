@@ -245,8 +245,8 @@ impl Submission {
         self.items.iter().map(|report| &report.item_id).collect()
     }
 
-    /// The submission without the agent's own values of [`VERIFIED_TASKS_KEY`]. It is borrowed if it
-    /// has none.
+    /// The submission without the agent's own values of [`VERIFIED_TASKS_KEY`]. It is borrowed if
+    /// it has none.
     pub(crate) fn without_verified_tasks(
         &self,
         north_star_is_verified_tasks: bool,

@@ -236,8 +236,8 @@ impl Ledger {
             return Err(Refusal::OutOfOrder(last_at));
         }
 
-        // An agent that has spent its day's events must not be able to keep its owner or Muster out of
-        // its history.
+        // An agent that has spent its day's events must not be able to keep its owner or Muster out
+        // of its history.
         if is_sent_by_agent(&event.what)
             && self.is_day_of_last_event(event.at)
             && self.events_that_day >= CAPS.events_a_day

@@ -25,7 +25,7 @@ fn phrases(item: &Judgment) -> Vec<String> {
     let successes: i64 = item.observed.iter().map(|seen| seen.successes).sum();
     let failures: i64 = item.observed.iter().map(|seen| seen.failures).sum();
     if calls > 0 {
-        phrases.push(format!("Observed in telemetry: {calls} use"));
+        phrases.push(format!("Telemetry observed {calls} use"));
         phrases.push(format!(" on {} day", item.observed.len()));
     }
     if successes + failures > 0 {

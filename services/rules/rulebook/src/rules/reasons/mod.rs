@@ -210,7 +210,7 @@ mod tests {
         assert_eq!(
             observed_verdict(&[calls(1, 2), calls(0, 1)]).reason,
             "Only 1 of 4 attempts succeeded (25%), which is under 50%. \
-             Observed in telemetry: 4 uses on 2 days, of which 1 succeeded and 3 failed. \
+             Telemetry observed 4 uses on 2 days, of which 1 succeeded and 3 failed. \
              It failed on 2 days."
         );
     }
@@ -220,7 +220,7 @@ mod tests {
         assert_eq!(
             observed_verdict(&[calls(0, 9)]).reason,
             "Used on 1 day so far; it takes 2 to judge it. \
-             Observed in telemetry: 9 uses on 1 day, of which 0 succeeded and 9 failed. \
+             Telemetry observed 9 uses on 1 day, of which 0 succeeded and 9 failed. \
              It failed on 1 day; it takes 2 to call it failing."
         );
     }
@@ -232,7 +232,7 @@ mod tests {
         assert_eq!(
             verdict.reason,
             "Used on 3 days. Telemetry shows that it is in use, but not whether it helps. \
-             Observed in telemetry: 3 uses on 3 days."
+             Telemetry observed 3 uses on 3 days."
         );
         assert_eq!(verdict.missing[0], "use on 5 days (has 3)");
     }
@@ -256,7 +256,7 @@ mod tests {
             verdict_after(adopt(&["crm"]), daily).reason,
             "Nothing decides it yet. Used in 1 check-in and on 1 other day; \
              2 of 2 attempts succeeded (100%); no thumbs-up; 0 minutes saved; helped in 0 of 1. \
-             Observed in telemetry: 2 uses on 1 day, of which 2 succeeded and 0 failed."
+             Telemetry observed 2 uses on 1 day, of which 2 succeeded and 0 failed."
         );
     }
 

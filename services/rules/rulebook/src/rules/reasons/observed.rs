@@ -28,10 +28,10 @@ fn observed_counts(evidence: &ItemEvidence) -> Option<String> {
     let uses = Count(observed.total, "use");
     let days = Count(totals.observed_days, "day");
     if observed.attempts() == 0 {
-        return Some(format!("Observed in telemetry: {uses} on {days}."));
+        return Some(format!("Telemetry observed {uses} on {days}."));
     }
     Some(format!(
-        "Observed in telemetry: {uses} on {days}, of which {} succeeded and {} failed.",
+        "Telemetry observed {uses} on {days}, of which {} succeeded and {} failed.",
         observed.successes, observed.failures,
     ))
 }
