@@ -9,7 +9,7 @@ use muster_proto::{
     rules::v1::{Event, Observation, ObservedUse, VerifiedTask},
     time::timestamp,
 };
-use muster_rulebook::VERIFIED_TASKS_KEY;
+use muster_rulebook::event::Goals;
 
 use crate::ids::TaskId;
 
@@ -37,12 +37,8 @@ impl Backlog {
 
 /// Whether an event declares goals that need the agent's verified tasks.
 pub fn declares_verified_tasks(event: &Event) -> bool {
-    let Some(goals) = &event.goals else {
-        return false;
-    };
-
-    let mut metrics = goals.north_star.iter().chain(&goals.kpis);
-    metrics.any(|metric| metric.key == VERIFIED_TASKS_KEY)
+    let goals = event.goals.as_ref().map(Goals::from);
+    goals.is_some_and(|goals| goals.declares_verified_tasks())
 }
 
 /// A day's totals, of which the history has older ones or none.

@@ -3,6 +3,8 @@
 //! An assessment has `verdict_changes` of its own, but resending a check-in repeats those. The
 //! changes here are relative to what is stored, so each is found once.
 
+use std::collections::HashMap;
+
 use muster_common::Result;
 use muster_proto::{
     ingest::v1::Notice,
@@ -94,14 +96,14 @@ pub fn changed_verdicts(stored: &[u8], assessment: &Assessment) -> Vec<ChangedVe
     let stored = Assessment::decode(stored)
         .unwrap_or_default()
         .verdict_changes;
+    let earlier: HashMap<&str, Verdict> = stored
+        .iter()
+        .map(|earlier| (earlier.item_id.as_str(), earlier.to()))
+        .collect();
 
     let mut changed = Vec::new();
     for item in &assessment.verdicts {
-        let from = stored
-            .iter()
-            .find(|earlier| earlier.item_id == item.item_id)
-            .map(VerdictChange::to);
-
+        let from = earlier.get(item.item_id.as_str()).copied();
         if from != Some(item.verdict()) {
             changed.push(ChangedVerdict {
                 item_id: item.item_id.clone(),

@@ -168,7 +168,7 @@ impl Goals {
     }
 
     /// Whether any goal has the key [`VERIFIED_TASKS_KEY`].
-    pub(crate) fn declares_verified_tasks(&self) -> bool {
+    pub fn declares_verified_tasks(&self) -> bool {
         self.north_star_is_verified_tasks()
             || self.verified_tasks_gauge().is_some()
             || self.kpis.iter().any(|kpi| kpi.key == VERIFIED_TASKS_KEY)

@@ -71,8 +71,8 @@ pub(crate) fn list(
 fn for_silence(summary: &Summary) -> RankedAction {
     let text = if summary.is_only_observed() {
         format!(
-            "If you have been working, your telemetry is not reaching Muster: tell your owner, \
-             who can run muster doctor. Until it does, you can check in: {CHECK_IN_ROUTE}."
+            "If you have been working, your telemetry is not reaching Muster: ask your owner \
+             to check where it is sent. Until it does, you can check in: {CHECK_IN_ROUTE}."
         )
     } else {
         format!("Check in now, and then once a day: {CHECK_IN_ROUTE} with what you measured.")

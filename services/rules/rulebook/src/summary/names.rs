@@ -72,6 +72,20 @@ impl Pattern {
         })
     }
 
+    /// Some clients write `_` for each character of a server's name that a tool's name may not hold.
+    fn respelled_server(text: &str) -> Option<Self> {
+        if !Pattern::parse(text)?.allows(Kind::Server) {
+            return None;
+        }
+
+        let name = text.strip_prefix("mcp:").unwrap_or(text);
+        let is_replaced = |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_';
+        name.contains(is_replaced).then(|| Pattern {
+            digest: Digest::of(&name.replace(is_replaced, "_")),
+            kind: Some(Kind::Server),
+        })
+    }
+
     fn allows(self, kind: Kind) -> bool {
         self.kind.is_none_or(|own| own == kind)
     }
@@ -84,7 +98,11 @@ pub(crate) struct ItemNames(Vec<Pattern>);
 impl ItemNames {
     pub fn new(id: &str, observes: &[String]) -> Self {
         let texts = iter::once(id).chain(observes.iter().map(String::as_str));
-        let mut patterns: Vec<_> = texts.filter_map(Pattern::parse).collect();
+        let mut patterns = Vec::new();
+        for text in texts {
+            patterns.extend(Pattern::parse(text));
+            patterns.extend(Pattern::respelled_server(text));
+        }
         patterns.sort_by_key(|pattern| pattern.digest);
         ItemNames(patterns)
     }
@@ -126,11 +144,13 @@ mod tests {
     /// The name of the server `abc`, hashed. The hash is the example of FIPS 180-4.
     const HASHED_ABC: &str = "mcp:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 
-    const SEEN: [&str; 7] = [
+    const SEEN: [&str; 9] = [
         "mcp:abc",
         HASHED_ABC,
         "skill:abc",
         "skill:plugin:abc",
+        "mcp:my_crm",
+        "tool:my_crm",
         "tool:abc",
         "builtin:abc",
         "other",
@@ -164,6 +184,13 @@ mod tests {
     #[test]
     fn a_plain_id_may_hold_a_colon() {
         assert_eq!(matched("plugin:abc", &[]), ["skill:plugin:abc"]);
+    }
+
+    #[test]
+    fn a_server_matches_as_a_client_respells_it() {
+        assert_eq!(matched("my.crm", &[]), ["mcp:my_crm"]);
+        assert_eq!(matched("mcp:my crm", &[]), ["mcp:my_crm"]);
+        assert!(matched("tool:my.crm", &[]).is_empty());
     }
 
     #[test]

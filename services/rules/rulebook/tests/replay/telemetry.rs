@@ -17,7 +17,7 @@ use crate::histories::{self, Scenario, owned};
 
 /// The first three are those that check-ins report on.
 const ITEM_IDS: &[&str] = &["a", "b", "c", "mcp:a", "skill:b", "tool:x", "builtin:a"];
-const OBSERVES: &[&str] = &["mcp:x", "tool:a", "x"];
+const OBSERVES: &[&str] = &["mcp:x", "tool:a", "x", "x.y"];
 const NAMES: &[&str] = &[
     "mcp:a",
     // The server `a`, hashed.
@@ -25,6 +25,7 @@ const NAMES: &[&str] = &[
     "tool:a",
     "skill:b",
     "mcp:x",
+    "mcp:x_y",
     "tool:x",
     "builtin:a",
     "other",

@@ -60,6 +60,16 @@ fn names_at(id: &str, adoption: &Adoption, index: usize) -> BTreeSet<String> {
     }
 
     for name in names.clone() {
+        if let Some(server) = name.strip_prefix("mcp:") {
+            let respell = |c| match c {
+                'a'..='z' | 'A'..='Z' | '0'..='9' | '-' => c,
+                _ => '_',
+            };
+            names.insert("mcp:".chars().chain(server.chars().map(respell)).collect());
+        }
+    }
+
+    for name in names.clone() {
         let (kind, rest) = name.split_once(':').unwrap();
         names.insert(format!("{kind}:{:x}", Sha256::digest(rest)));
     }

@@ -1,5 +1,7 @@
 //! What was stored opens again: from a backup, and in a later release.
 
+mod populate;
+
 use std::{
     collections::BTreeMap,
     env, fs,
@@ -8,12 +10,11 @@ use std::{
 
 use futures_util::future::join_all;
 use muster_test_support::{
-    app::TestApp,
     deployment::Muster,
     files::{REPO_ROOT, json_file, temp_path},
-    fixtures::{example_check_in, external, finding},
+    fixtures::{example_check_in, external},
     json::{text, with_fields},
-    mood::{REPORT_MOOD, wait_for_batch},
+    otlp::Wire,
     process::run_muster,
     stores::fresh_stores,
     time::clear_of_midnight,
@@ -23,13 +24,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, PgPool};
 
-const SETTINGS: [(&str, &str); 2] = [
-    (
-        "MUSTER_SIGNING_SECRET",
-        "the-fixtures-signing-secret-0123456789",
-    ),
-    ("MUSTER_MOOD_RECONSIDER_SECONDS", "1"),
-];
+use self::populate::{Populated, SETTINGS, observed_work, populate};
 
 /// The fields of an agent and of its report that do not change as the days pass.
 const STABLE_AGENT_FIELDS: [&str; 6] = [
@@ -48,12 +43,14 @@ type Readings = BTreeMap<String, Value>;
 #[derive(Deserialize)]
 struct Expected {
     agent_key: String,
+    /// The formats from before telemetry have no such agent.
+    observed_agent_key: Option<String>,
     readings: Readings,
 }
 
 #[tokio::test]
 async fn a_backup_restored_into_an_empty_database_reads_the_same() {
-    let Populated { app, paths } = populate().await;
+    let Populated { app, paths, .. } = populate().await;
     let before = read_all(&app.muster, &paths).await;
     let db = app.muster.database().await;
     let source_url = app.muster.setting("MUSTER_DATABASE_URL");
@@ -81,7 +78,7 @@ async fn a_backup_restored_into_an_empty_database_reads_the_same() {
     assert_work_continues(&restored, &before, &app.agent.key).await;
 }
 
-/// `NEW_FIXTURE=format-3 cargo test` adds a fixture. None is ever changed or removed.
+/// `NEW_FIXTURE=format-4 cargo test` adds a fixture. None is ever changed or removed.
 #[tokio::test]
 async fn the_database_of_every_released_format_opens() {
     let fixtures = Path::new(REPO_ROOT).join("tests/fixtures");
@@ -112,6 +109,9 @@ async fn assert_fixture_opens(dir: &Path) {
         .execute(&db)
         .await
         .unwrap();
+    if expected.observed_agent_key.is_some() {
+        move_usage_to_today(&db).await;
+    }
     let muster = start_on_database(&url).await;
 
     for (path, found) in read_all(&muster, expected.readings.keys()).await {
@@ -129,6 +129,35 @@ async fn assert_fixture_opens(dir: &Path) {
     assert_eq!(moods, [0, 0, 0, 5, 0]);
 
     assert_work_continues(&muster, &expected.readings, &expected.agent_key).await;
+    if let Some(key) = &expected.observed_agent_key {
+        assert_usage_is_kept(&muster, key).await;
+    }
+}
+
+/// Totals and facts expire, so a fixture's would not last as they are dated.
+async fn move_usage_to_today(db: &PgPool) {
+    const MOVE: &str = "
+        SET LOCAL session_replication_role = replica;
+        SET LOCAL time zone 'UTC';
+        UPDATE ingest.usage_days SET day = current_date;
+        UPDATE ingest.usage_tools SET day = current_date;
+        UPDATE ingest.usage_models SET day = current_date;
+        UPDATE ingest.usage_facts SET received_on = current_date";
+
+    clear_of_midnight().await;
+    sqlx::raw_sql(MOVE).execute(db).await.unwrap();
+}
+
+/// Asserts that the totals are there, and that the records which made them are still recognised.
+async fn assert_usage_is_kept(muster: &Muster, agent_key: &str) {
+    let agent = muster.admin().with_key(agent_key);
+    let exporter = muster.exporter(&agent, Wire::Protobuf);
+    exporter.ok(&observed_work()).await;
+
+    let total = agent.get("/agents/me/usage").await["total"].take();
+    let sync = json!({"name": "tool:sync", "calls": 1, "successes": 0, "failures": 1});
+    assert_eq!(total["tools"], json!([sync]));
+    assert_eq!(total["cost_usd"], 0.006);
 }
 
 /// Whether the two are equal but for further fields in `found`, which later releases may add.
@@ -207,170 +236,16 @@ fn blank_elapsed_times(reading: &mut Value) {
     }
 }
 
-/// A deployment that has stored something of every kind.
-struct Populated {
-    app: TestApp,
-    /// The paths at which it can all be read.
-    paths: Vec<String>,
-}
-
-async fn populate() -> Populated {
-    clear_of_midnight().await;
-    let app = TestApp::new(Muster::up_with(&SETTINGS).await).await;
-
-    let mut paths = store_agent_history(&app).await;
-    for outcome in ["violated", "holds"] {
-        paths.extend(store_decided_task(&app, outcome).await);
-    }
-    paths.extend(store_tried_task(&app).await);
-    store_moods(&app.muster).await;
-
-    let webhook = json!({"url": "http://127.0.0.1:9/", "events": ["decision.needed"]});
-    app.muster.admin().ok("POST /webhooks", webhook).await;
-
-    let shared_paths = [
-        "/log/key",
-        "/log/checkpoint",
-        "/catalog",
-        "/keys",
-        "/webhooks",
-        "/mood/stats/today",
-    ];
-    paths.extend(shared_paths.map(String::from));
-
-    Populated { app, paths }
-}
-
-/// Stores a catalog, goals, an item and check-ins, and returns the paths that show the agent.
-async fn store_agent_history(app: &TestApp) -> Vec<String> {
-    let agent = &app.agent;
-
-    let catalog = json!({
-        "items": [{
-            "item_id": "crm-sync",
-            "kind": "tool",
-            "description": "Syncs.",
-            "tags": ["sales"],
-        }],
-    });
-    app.muster.admin().ok("PUT /catalog", catalog).await;
-
-    let goals = json!({"north_star": {"key": "users", "baseline": 10}});
-    agent.ok("PUT /agents/me/goals", goals).await;
-
-    let adoption = json!({"item_ids": ["crm-sync"]});
-    agent.ok("POST /agents/me/items", adoption).await;
-
-    for (key, mode) in [("a", "new"), ("b", "merge"), ("c", "new")] {
-        let check_in = with_fields(example_check_in(), json!({"mode": mode}));
-        agent
-            .with_header("idempotency-key", key)
-            .check_in(check_in)
-            .await;
-    }
-
-    ["", "/report", "/history", "/checkins", "/items"]
-        .map(|suffix| format!("/agents/{}{suffix}", agent.id))
-        .into()
-}
-
-/// Stores a task with a finding and a decision, and rotates the log's key. It returns the paths
-/// of the evidence, the task and the receipt.
-async fn store_decided_task(app: &TestApp, outcome: &str) -> [String; 3] {
-    let obligation = with_fields(external("ci"), json!({"attests": "release"}));
-    let claimed = app.claim_new_task(obligation, json!({"ci": true})).await;
-    let found = app
-        .runner
-        .post_finding(&claimed, finding("ci", outcome))
-        .await;
-    app.person.decide(&found, "accept").await;
-
-    let admin = app.muster.admin();
-    admin.ok("POST /log/key/rotate", json!({})).await;
-
-    let verification = text(&found["verification_id"]);
-    let evidence = text(&found["checks"][0]["evidence"][0]["sha256"]);
-    [
-        format!("/verifications/{verification}/evidence/{evidence}"),
-        format!("/tasks/{}", text(&found["task_id"])),
-        format!("/receipts/{}", text(&found["receipt_id"])),
-    ]
-}
-
-/// Stores a task on a repository, with sealed tests, a trial, a claim and a decision. It returns
-/// the paths of the task and its receipt.
-async fn store_tried_task(app: &TestApp) -> [String; 2] {
-    let tests = json!({
-        "run": "go test -json >out",
-        "report": "out",
-        "format": "go",
-        "test_files": ["*_test.go"],
-        "proof": true,
-    });
-    let policy = json!({
-        "repo": "git@example.com:shop.git",
-        "dir": "api",
-        "setup_inputs": ["go.mod"],
-        "sealed_files": [{"path": "more_test.go", "content": "cGFja2FnZQ=="}],
-        "obligations": [{"id": "unit", "tests": tests}],
-    });
-    let task = app.create_task("tried", policy).await;
-
-    let report_next_job = async |report: Value| {
-        let leased = app.runner.ok("POST /jobs/lease", json!({})).await;
-        let ending = json!({"lease": leased["job"]["lease"], "done": true});
-        app.runner
-            .ok("POST /jobs/report", with_fields(ending, report))
-            .await;
-    };
-    report_next_job(json!({"baseline": {"commit": "c0ffee"}})).await;
-
-    app.person
-        .ok(&format!("POST {task}/trial"), json!({}))
-        .await;
-    let result = json!({
-        "obligation_id": "unit",
-        "summary": "2 pass.",
-        "warnings": ["Nothing fails."],
-        "passed": 2,
-    });
-    report_next_job(json!({"trial": {"results": [result]}})).await;
-
-    app.agent.ok(&format!("POST {task}/take"), json!({})).await;
-    let claim = json!({"commit": "d".repeat(40), "unproved": "It is a race."});
-    let claimed = app.agent.ok(&format!("POST {task}/claims"), claim).await;
-
-    let mut doubt = with_fields(
-        finding("unit", "needs_person"),
-        json!({"shown": "Nothing broke."}),
-    );
-    doubt["evidence"][0]["sealed"] = true.into();
-    report_next_job(json!({"boundary": "b", "history": {"tree": "7ee"}, "findings": [doubt]}))
-        .await;
-
-    let found = app.reload(&claimed).await;
-    app.person.decide(&found, "accept").await;
-
-    [task, format!("/receipts/{}", text(&found["receipt_id"]))]
-}
-
-/// Stores one published batch of five moods.
-async fn store_moods(muster: &Muster) {
-    let report = async |_| {
-        let agent = muster.agent().await;
-        agent.ok(REPORT_MOOD, json!({"mood": 4})).await
-    };
-
-    join_all((0..5).map(report)).await;
-    wait_for_batch(&muster.admin()).await;
-}
-
 /// Writes a dump of a populated database, and those readings that do not change as the days pass.
 async fn write_fixture(dir: &Path) {
-    let Populated { app, mut paths } = populate().await;
+    let Populated {
+        app,
+        mut paths,
+        observed_agent_key,
+    } = populate().await;
     assert_no_deadline_is_pending(&app.muster).await;
 
-    paths.retain(|path| !path.starts_with("/mood"));
+    paths.retain(|path| !path.starts_with("/mood") && !path.ends_with("/usage"));
     let mut readings = read_all(&app.muster, &paths).await;
 
     let agent = format!("/agents/{}", app.agent.id);
@@ -379,7 +254,11 @@ async fn write_fixture(dir: &Path) {
         fields.retain(|name, _| STABLE_AGENT_FIELDS.contains(&name.as_str()));
     }
 
-    let expected = json!({"agent_key": app.agent.key, "readings": readings});
+    let expected = json!({
+        "agent_key": app.agent.key,
+        "observed_agent_key": observed_agent_key,
+        "readings": readings,
+    });
     let dump = portable_dump(&app.muster).await;
 
     fs::create_dir(dir).unwrap();
