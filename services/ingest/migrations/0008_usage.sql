@@ -52,6 +52,7 @@ CREATE TABLE ingest.usage_models (
     -- The client gave the cost of these requests. The others are priced when they are read.
     has_cost boolean NOT NULL,
     requests bigint NOT NULL,
+    requests_without_tokens bigint NOT NULL,
     input_tokens bigint NOT NULL,
     cached_input_tokens bigint NOT NULL,
     cache_write_tokens bigint NOT NULL,

@@ -1,7 +1,6 @@
 //! When observed use enters an agent's history.
 
 use muster_test_support::{
-    client::Client,
     deployment::Muster,
     fixtures::example_check_in,
     time::{clear_of_midnight, wait_until},
@@ -10,12 +9,12 @@ use serde_json::{Value, json};
 
 use super::records::{days_ago, events, mcp_call, model_request, send_logs, tool, usage};
 
-async fn wait_for_observations(agent: &Client, count: usize) -> Vec<Value> {
+/// Waits without reading the history, which would have it written.
+async fn wait_until_written(muster: &Muster) {
     wait_until("the use is in the history", async || {
-        events(agent, "observed").await.len() >= count
+        seconds_until_due(muster).await.is_none()
     })
     .await;
-    events(agent, "observed").await
 }
 
 /// How many seconds remain until the history is to get today's use, if any is waiting.
@@ -34,11 +33,7 @@ async fn the_first_use_of_a_day_is_written_at_once_and_more_after_an_hour() {
 
     let first = vec![mcp_call("crm", "a", true), mcp_call("wiki", "a", true)];
     send_logs(&muster, &agent, first).await;
-    wait_for_observations(&agent, 1).await;
-    wait_until("the write is noted", async || {
-        seconds_until_due(&muster).await.is_none()
-    })
-    .await;
+    wait_until_written(&muster).await;
 
     let profile = agent.get("/agents/me").await;
     assert_ne!(profile["health"], "no_signal");
@@ -52,21 +47,18 @@ async fn the_first_use_of_a_day_is_written_at_once_and_more_after_an_hour() {
         .execute(&muster.database().await)
         .await
         .unwrap();
-    let observations = wait_for_observations(&agent, 2).await;
+    wait_until_written(&muster).await;
+    let observations = events(&agent, "observed").await;
     assert_eq!(observations[1]["uses"], json!([tool("mcp:crm", 2, 1, 1)]));
 }
 
 #[tokio::test]
-async fn a_check_in_or_a_report_takes_in_what_is_waiting_and_only_that() {
+async fn a_check_in_a_report_or_an_export_takes_in_what_is_waiting_and_only_that() {
     clear_of_midnight().await;
     let muster = Muster::up().await;
     let agent = muster.agent().await;
     send_logs(&muster, &agent, vec![model_request()]).await;
-    wait_for_observations(&agent, 1).await;
-    wait_until("the write is noted", async || {
-        seconds_until_due(&muster).await.is_none()
-    })
-    .await;
+    wait_until_written(&muster).await;
 
     send_logs(&muster, &agent, vec![model_request()]).await;
     agent.check_in(example_check_in()).await;
@@ -75,9 +67,12 @@ async fn a_check_in_or_a_report_takes_in_what_is_waiting_and_only_that() {
     assert!(history["events"][2]["check_in"].is_object());
 
     send_logs(&muster, &agent, vec![model_request()]).await;
+    agent.get("/agents/me/report").await;
+    assert_eq!(seconds_until_due(&muster).await, None);
+
+    send_logs(&muster, &agent, vec![model_request()]).await;
     for _ in 0..2 {
-        agent.get("/agents/me/report").await;
-        assert_eq!(events(&agent, "observed").await.len(), 3);
+        assert_eq!(events(&agent, "observed").await.len(), 4);
     }
 }
 

@@ -135,6 +135,24 @@ async fn an_export_that_meets_a_lock_is_asked_for_again_and_holds_up_no_check_in
 }
 
 #[tokio::test]
+async fn a_session_that_stays_in_use_stays_known() {
+    let muster = Muster::up().await;
+    let agent = muster.agent().await;
+    let in_session = || vec![weather(0).with(json!({"session.id": "long"}))];
+    send_spans(&muster, &agent, in_session()).await;
+
+    let db = muster.database().await;
+    let age = "UPDATE ingest.usage_facts SET received_on = received_on - 29";
+    sqlx::raw_sql(age).execute(&db).await.unwrap();
+    send_spans(&muster, &agent, in_session()).await;
+
+    let about_to_expire = "SELECT FROM ingest.usage_facts WHERE received_on < current_date - 7";
+    let old_facts = sqlx::query(about_to_expire).fetch_all(&db).await.unwrap();
+    assert_eq!(old_facts.len(), 1, "only the first call's fact is old");
+    assert_eq!(usage(&agent).await["total"]["sessions"], 1);
+}
+
+#[tokio::test]
 async fn old_totals_and_facts_are_deleted() {
     let mut muster = Muster::split().await;
     let agent = muster.agent().await;

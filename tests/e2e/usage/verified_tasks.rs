@@ -42,7 +42,7 @@ async fn wait_for_value(agent: &Client, value: u32) {
 }
 
 #[tokio::test]
-async fn a_persons_verified_task_puts_the_agent_on_track_until_it_is_rejected() {
+async fn a_persons_verified_task_puts_the_agent_on_track_and_counts_until_it_is_rejected() {
     let app = TestApp::up().await;
     declare_goal(&app.agent).await;
 
@@ -58,8 +58,12 @@ async fn a_persons_verified_task_puts_the_agent_on_track_until_it_is_rejected() 
     assert_eq!(counted.len(), 1);
     assert_eq!(counted[0]["task_id"], verified["task_id"]);
 
+    app.person.decide(&verified, "accept").await;
+    verify_task(&app, &app.person).await;
+    wait_for_value(&app.agent, 2).await;
+
     app.person.decide(&verified, "reject").await;
-    wait_for_value(&app.agent, 0).await;
+    wait_for_value(&app.agent, 1).await;
 }
 
 #[tokio::test]

@@ -104,6 +104,9 @@ fn read_request(keys: &UsageKeys, span: &Span, facts: &mut Facts) {
     }
     // A framework and the model's own library may each make a span for one response. The two
     // have its id in common, or else one is inside the other and has the same tokens.
+    if let Some(outer) = span.id_of_parent(REQUEST) {
+        facts.add(outer.tokens(&usage), record, State::Repeated);
+    }
     match record.attributes.text(Key::ResponseId) {
         Some(response) => {
             let id = Id::new("response").part(span.trace_id).part(response);
@@ -112,9 +115,6 @@ fn read_request(keys: &UsageKeys, span: &Span, facts: &mut Facts) {
             facts.add(id, record, reported);
         }
         None => {
-            if let Some(outer) = span.id_of_parent(REQUEST) {
-                facts.add(outer.tokens(&usage), record, State::Repeated);
-            }
             let id = span.id(REQUEST).tokens(&usage);
             facts.add(id, record, Requests::one(usage));
         }

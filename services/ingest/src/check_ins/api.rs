@@ -197,6 +197,10 @@ impl CheckInService for CheckInApi {
         let agent = self.access.authorize(&call, &call.message.agent_id).await?;
         let page = Page::new(call.message.page_size, &call.message.page_token)?;
 
+        if page.after.is_none() {
+            self.writer.catch_up_unless_locked(agent).await?;
+        }
+
         let state = self.reader.state(agent).await?;
         let events = self.reader.events(&state, &page).await?;
         Ok(Response::new(ExportHistoryResponse {

@@ -158,6 +158,14 @@ impl HistoryWriter {
         self.try_briefly(&write).await
     }
 
+    /// Catches up for a reader, who can still read a state that stays locked.
+    pub async fn catch_up_unless_locked(&self, agent: AgentId) -> Result<()> {
+        match self.catch_up(agent).await {
+            Err(error) if is_conflict(&error) => Ok(()),
+            result => result,
+        }
+    }
+
     async fn try_briefly(&self, write: &Write) -> Result<()> {
         let no_reply = |_: Appended| ();
 

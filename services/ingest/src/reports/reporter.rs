@@ -6,7 +6,6 @@ use muster_common::{Error, Result};
 use muster_proto::ingest::v1::GetReportResponse;
 use sqlx::PgPool;
 use tokio::time::sleep;
-use tonic::Code;
 
 use super::{chunks::AllSeries, outline::Outline, store};
 use crate::{
@@ -61,11 +60,7 @@ impl Reporter {
     }
 
     async fn make(&self, agent: AgentId, max_points: usize) -> Result<GetReportResponse> {
-        match self.writer.catch_up(agent).await {
-            // A state that stays locked can still be read.
-            Err(error) if error.code == Code::Aborted => {}
-            result => result?,
-        }
+        self.writer.catch_up_unless_locked(agent).await?;
 
         let state = self.reader.state(agent).await?;
         let assessment = self.assessor.refresh(&state).await?;

@@ -32,6 +32,13 @@ pub struct EncodedFact {
     pub body: Vec<u8>,
 }
 
+/// A fact that was received before.
+pub struct StoredFact {
+    pub body: Vec<u8>,
+    /// If it was not, storing it again keeps it for longer, which a session in use needs.
+    pub received_today: bool,
+}
+
 /// What an export changes.
 #[derive(Default)]
 pub struct Merged {
@@ -43,12 +50,12 @@ pub struct Merged {
 }
 
 impl Merged {
-    /// `stored` has the encoded form of those of `sent` that were received before.
-    pub fn new(sent: BTreeMap<FactKey, Fact>, stored: &HashMap<FactKey, Vec<u8>>) -> Self {
+    /// `stored` has those of `sent` that were received before.
+    pub fn new(sent: BTreeMap<FactKey, Fact>, stored: &HashMap<FactKey, StoredFact>) -> Self {
         let mut merged = Merged::default();
         for (key, fact) in sent {
             match stored.get(&key) {
-                Some(body) => merged.update(key, body, fact),
+                Some(stored) => merged.update(key, stored, fact),
                 None => merged.insert(key, &fact),
             }
         }
@@ -63,20 +70,21 @@ impl Merged {
         });
     }
 
-    fn update(&mut self, key: FactKey, stored_body: &[u8], sent: Fact) {
+    fn update(&mut self, key: FactKey, stored: &StoredFact, sent: Fact) {
         // A later version stored a fact that cannot be read here, and has counted it.
-        let Some(before) = Fact::from_bytes(stored_body) else {
+        let Some(before) = Fact::from_bytes(&stored.body) else {
             return;
         };
 
         let mut after = before.clone();
         after.merge(sent);
-        if after == before {
+        if after != before {
+            self.note_counts(key.agent, &before, Change::TakeBack);
+            self.note_counts(key.agent, &after, Change::Add);
+        } else if stored.received_today {
             return;
         }
 
-        self.note_counts(key.agent, &before, Change::TakeBack);
-        self.note_counts(key.agent, &after, Change::Add);
         self.changed_facts.push(EncodedFact {
             key,
             body: after.to_bytes(),

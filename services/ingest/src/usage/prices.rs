@@ -70,8 +70,8 @@ impl Prices {
 
         let price = self.0.get(model)?;
         // A client that reports no tokens has not made its requests free.
-        let has_tokens = rest.input_tokens > 0 || rest.output_tokens > 0;
-        has_tokens.then(|| round_dollars(given + cost_at(price, rest)))
+        let all_have_tokens = rest.requests_without_tokens == 0;
+        all_have_tokens.then(|| round_dollars(given + cost_at(price, rest)))
     }
 }
 
@@ -119,6 +119,7 @@ mod tests {
         ModelTotals {
             without_cost: RequestTotals {
                 requests: 2,
+                requests_without_tokens: 0,
                 input_tokens: 7_000_000,
                 cached_input_tokens: 2_000_000,
                 cache_write_tokens: 4_000_000,
@@ -171,8 +172,8 @@ mod tests {
 
     #[test]
     fn requests_without_tokens_are_not_free() {
-        let mut totals = ModelTotals::default();
-        totals.without_cost.requests = 3;
+        let mut totals = uncosted();
+        totals.without_cost.requests_without_tokens = 1;
 
         assert_eq!(prices().cost("gpt-4o", &totals), None);
     }

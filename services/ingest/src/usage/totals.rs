@@ -41,6 +41,8 @@ pub struct ModelTotals {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RequestTotals {
     pub requests: i64,
+    /// The requests for which the client gave no tokens.
+    pub requests_without_tokens: i64,
     /// All input tokens, with those read from a cache or written to one.
     pub input_tokens: i64,
     pub cached_input_tokens: i64,
@@ -154,8 +156,10 @@ impl ModelTotals {
 impl RequestTotals {
     fn count(&mut self, request: &Request, change: Change) {
         let cost_nanos = request.cost_nanos.unwrap_or(0);
+        let has_tokens = request.input_tokens > 0 || request.output_tokens > 0;
         let one = RequestTotals {
             requests: 1,
+            requests_without_tokens: (!has_tokens).into(),
             input_tokens: request.input_tokens.into(),
             cached_input_tokens: request.cached_input_tokens.into(),
             cache_write_tokens: request.cache_write_tokens.into(),
@@ -171,6 +175,10 @@ impl RequestTotals {
 
     fn apply(&mut self, other: &RequestTotals, change: Change) {
         change.apply(&mut self.requests, other.requests);
+        change.apply(
+            &mut self.requests_without_tokens,
+            other.requests_without_tokens,
+        );
         change.apply(&mut self.input_tokens, other.input_tokens);
         change.apply(&mut self.cached_input_tokens, other.cached_input_tokens);
         change.apply(&mut self.cache_write_tokens, other.cache_write_tokens);

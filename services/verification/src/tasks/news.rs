@@ -101,7 +101,13 @@ fn decision_needed(task: &StoredTask, data: String) -> Notice {
 /// began are easy to satisfy, so they count only where a person chose them.
 fn counted_tree(task: &StoredTask) -> Option<String> {
     let latest = task.record.latest()?;
-    if task.standing() != Standing::Verified {
+    let is_verified = match task.standing() {
+        Standing::Verified => true,
+        // A person who accepts work that has passed does not undo the pass.
+        Standing::Accepted => latest.verdict(&task.policy) == Verdict::Pass,
+        _ => false,
+    };
+    if !is_verified {
         return None;
     }
 

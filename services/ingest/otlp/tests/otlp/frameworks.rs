@@ -128,6 +128,11 @@ fn an_agents_sum_and_a_failed_request_are_not_counted() {
 fn a_request_that_two_libraries_report_counts_once() {
     assert_eq!(total(&[chat(1), chat(2).inside(1)], "input"), 100);
 
+    let inner = chat(2)
+        .inside(1)
+        .with("gen_ai.response.id", "CANARY_RESPONSE");
+    assert_eq!(total(&[chat(1), inner], "input"), 100);
+
     let both = [chat(1).scope("framework"), chat(2).scope("provider")];
     let both = both.map(|span| span.with("gen_ai.response.id", "CANARY_RESPONSE"));
     assert_eq!(total(&both, "input"), 100);

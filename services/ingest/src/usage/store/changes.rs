@@ -160,7 +160,7 @@ async fn save_models(tx: &mut PgConnection, rows: &[ModelRow<'_>]) -> Result<()>
 
     sqlx::query!(
         "INSERT INTO ingest.usage_models (
-             agent_id, day, model, has_cost, requests,
+             agent_id, day, model, has_cost, requests, requests_without_tokens,
              input_tokens, cached_input_tokens, cache_write_tokens, output_tokens, cost_nanos
          )
          SELECT * FROM unnest(
@@ -173,10 +173,12 @@ async fn save_models(tx: &mut PgConnection, rows: &[ModelRow<'_>]) -> Result<()>
              (SELECT $7::bigint[]),
              (SELECT $8::bigint[]),
              (SELECT $9::bigint[]),
-             (SELECT $10::bigint[])
+             (SELECT $10::bigint[]),
+             (SELECT $11::bigint[])
          )
          ON CONFLICT (agent_id, day, model, has_cost) DO UPDATE
          SET requests = excluded.requests,
+             requests_without_tokens = excluded.requests_without_tokens,
              input_tokens = excluded.input_tokens,
              cached_input_tokens = excluded.cached_input_tokens,
              cache_write_tokens = excluded.cache_write_tokens,
@@ -187,6 +189,7 @@ async fn save_models(tx: &mut PgConnection, rows: &[ModelRow<'_>]) -> Result<()>
         &column(rows, |row| row.model) as &[&str],
         &column(rows, |row| row.has_cost),
         &column(rows, |row| row.totals.requests),
+        &column(rows, |row| row.totals.requests_without_tokens),
         &column(rows, |row| row.totals.input_tokens),
         &column(rows, |row| row.totals.cached_input_tokens),
         &column(rows, |row| row.totals.cache_write_tokens),

@@ -9,20 +9,20 @@ use uuid::Uuid;
 
 use crate::{
     ids::AgentId,
-    usage::merge::{EncodedFact, FactKey},
+    usage::merge::{EncodedFact, FactKey, StoredFact},
 };
 
-/// How many days after its arrival a fact is remembered.
+/// How many days after its last arrival a fact is remembered.
 const DAYS_KEPT: i32 = 30;
 
-/// Returns the encoded form of those of the facts that are stored.
-pub async fn load(tx: &mut PgConnection, keys: &[FactKey]) -> Result<HashMap<FactKey, Vec<u8>>> {
+/// Returns those of the facts that are stored.
+pub async fn load(tx: &mut PgConnection, keys: &[FactKey]) -> Result<HashMap<FactKey, StoredFact>> {
     // The LIMIT makes the planner look up each fact, and not read all of its agent's.
     let rows = sqlx::query!(
-        r#"SELECT sent.agent_id AS "agent_id!: AgentId", sent.id AS "id!", stored.body
+        r#"SELECT sent.agent_id AS "agent_id!: AgentId", sent.id AS "id!", body, received_on
            FROM unnest((SELECT $1::uuid[]), (SELECT $2::uuid[])) AS sent (agent_id, id)
            CROSS JOIN LATERAL (
-               SELECT body
+               SELECT body, received_on
                FROM ingest.usage_facts
                WHERE agent_id = sent.agent_id AND id = sent.id
                LIMIT 1
@@ -33,12 +33,17 @@ pub async fn load(tx: &mut PgConnection, keys: &[FactKey]) -> Result<HashMap<Fac
     .fetch_all(tx)
     .await?;
 
+    let today = muster_common::now().date_naive();
     let facts = rows.into_iter().map(|row| {
         let key = FactKey {
             agent: row.agent_id,
             id: FactId(row.id.into_bytes()),
         };
-        (key, row.body)
+        let fact = StoredFact {
+            body: row.body,
+            received_today: row.received_on >= today,
+        };
+        (key, fact)
     });
     Ok(facts.collect())
 }

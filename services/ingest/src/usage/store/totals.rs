@@ -104,8 +104,8 @@ async fn add_models(
 ) -> Result<()> {
     let rows = sqlx::query!(
         r#"SELECT stored.agent_id AS "agent: AgentId", stored.day,
-                  model, has_cost, requests, input_tokens, cached_input_tokens,
-                  cache_write_tokens, output_tokens, cost_nanos
+                  model, has_cost, requests, requests_without_tokens, input_tokens,
+                  cached_input_tokens, cache_write_tokens, output_tokens, cost_nanos
            FROM unnest((SELECT $1::uuid[]), (SELECT $2::date[])) AS asked (agent_id, day)
            CROSS JOIN LATERAL (
                SELECT * FROM ingest.usage_models
@@ -123,6 +123,7 @@ async fn add_models(
         let model = day.models.entry(row.model).or_default();
         *model.part_mut(row.has_cost) = RequestTotals {
             requests: row.requests,
+            requests_without_tokens: row.requests_without_tokens,
             input_tokens: row.input_tokens,
             cached_input_tokens: row.cached_input_tokens,
             cache_write_tokens: row.cache_write_tokens,
