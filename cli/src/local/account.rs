@@ -19,6 +19,9 @@ use nix::{
     unistd::{Uid, User},
 };
 
+/// The descriptor that a child's watchdog takes for itself, and closes for the child.
+const WATCHDOG_FD: i32 = 3;
+
 /// The users that root may hand a new cluster to, best first.
 const UNPRIVILEGED_USERS: &[&str] = &["postgres", "nobody"];
 
@@ -52,7 +55,10 @@ impl Account {
         if cfg!(target_os = "linux") {
             // An inherited descriptor lets the user reach the directory while those above it
             // stay closed.
-            let open_dir = File::open(dir)?;
+            let mut open_dir = File::open(dir)?;
+            if open_dir.as_raw_fd() == WATCHDOG_FD {
+                open_dir = open_dir.try_clone()?;
+            }
             fcntl(&open_dir, FcntlArg::F_SETFD(FdFlag::empty()))?;
             account.dir = format!("/proc/self/fd/{}", open_dir.as_raw_fd()).into();
             account._open_dir = Some(open_dir);
