@@ -66,7 +66,10 @@ lint:
 	@buf breaking $(CONTRACT) --against proto --config proto/buf.yaml >/dev/null || \
 		{ echo 'The contract has grown: run `make contract`.'; exit 1; }
 	shellcheck --external-sources .ci/run scripts/*.sh scripts/install/*.sh \
-		deploy/*.sh tests/deploy/*.sh
+		deploy/*.sh tests/deploy/*.sh integrations/github/check.sh
+	actionlint integrations/github/workflow.yml
+	$(PYTHON_BIN)/check-jsonschema --builtin-schema github-actions integrations/github/action.yml
+	$(PYTHON_BIN)/check-jsonschema --builtin-schema gitlab-ci integrations/gitlab/muster.yml
 	$(PYTHON_BIN)/ruff check .
 	$(PYTHON_BIN)/ruff format --check tests examples
 	mkdir -p target/stubs

@@ -130,6 +130,8 @@ for_test_all() {
     have openssl || plan openssl brew=openssl apt=openssl
     have kubectl || plan kubectl conda=kubernetes-client brew=kubectl
     have docker-compose || plan docker-compose conda=docker-compose brew=docker-compose
+    has_coding_clients || plan_step install_coding_clients \
+        "the coding clients of tests/requirements/clients.json, with npm, in .tools/clients"
     have git-lfs || plan git-lfs brew=git-lfs apt=git-lfs
 
     if is_linux; then
@@ -150,6 +152,7 @@ for_lint() {
     cargo clippy --version >/dev/null 2>&1 || plan_step "rustup component add clippy" clippy
     have buf || plan buf conda=buf brew=buf
     have shellcheck || plan shellcheck conda=shellcheck brew=shellcheck apt=shellcheck
+    have actionlint || plan actionlint conda=actionlint brew=actionlint
     need_python_packages lint
     for_sql
 }

@@ -1,12 +1,13 @@
-//! Reads the files that a user names.
+//! Reads the files that a user names, and writes those that hold keys.
 
 use std::{
     fs,
-    io::{self, Read},
+    io::{self, Read, Write},
     path::Path,
 };
 
 use anyhow::{Context, Result, anyhow};
+use tempfile::NamedTempFile;
 
 /// Reads a file as text, however a shell or an editor saved it. The path `-` is standard input.
 ///
@@ -47,6 +48,18 @@ pub fn read_request_body(path: &Path) -> Result<String> {
     let body: serde_json::Value = toml::from_str(&text.replace("\r\n", "\n"))
         .with_context(|| format!("{} is neither JSON nor TOML", path.display()))?;
     Ok(body.to_string())
+}
+
+/// Replaces a file at once with one that only its owner can read. Its directory is created.
+pub fn write_private(path: &Path, text: &str) -> Result<()> {
+    let dir = path.parent().context("a file has no directory")?;
+    fs::create_dir_all(dir)?;
+
+    // Only its owner can read a temporary file, and it stays so when it is renamed.
+    let mut file = NamedTempFile::new_in(dir)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path)?;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,6 +1,9 @@
 //! The `muster` command, and the launcher for Postgres and Redis that it shares with the tests.
 
 mod api;
+mod checkout;
+mod claiming;
+mod coding_clients;
 mod commands;
 mod files;
 pub mod local;
@@ -8,6 +11,7 @@ mod server;
 mod settings;
 mod terminal;
 mod url_setting;
+mod user_files;
 
 use std::process::ExitCode;
 
@@ -36,6 +40,19 @@ enum Command {
     Executor(commands::executor::Args),
     /// Create, take, claim and decide tasks
     Task(commands::task::Args),
+    /// Keep one policy for all the work in a repository
+    Template(commands::template::Args),
+    /// Open a task from a template, claim it, and wait for the verdict
+    #[command(after_help = claiming::outcome::EXIT_STATUS_HELP)]
+    Check(commands::check::Args),
+    /// Connect Claude Code, Codex, Gemini CLI or Copilot CLI to Muster
+    Connect(commands::connect::Args),
+    /// Undo what `connect` changed in a client's settings
+    Disconnect(commands::connect::disconnect::Args),
+    /// Check the server, the keys, the sandbox and each connected client
+    Doctor(api::credentials::ServerArgs),
+    /// What a coding agent's client runs at the start and the end of each turn
+    Hook(commands::hook::Args),
     /// Compare two agent configurations on a suite of tasks
     Compare(commands::compare::Args),
     /// Fill a server with a sample fleet
@@ -68,6 +85,12 @@ impl Command {
             Command::Runner(args) => commands::runner::run(args).await.map(success),
             Command::Executor(args) => commands::executor::run(args).await.map(success),
             Command::Task(args) => commands::task::run(args).await,
+            Command::Template(args) => commands::template::run(args).await.map(success),
+            Command::Check(args) => commands::check::run(args).await,
+            Command::Connect(args) => commands::connect::run(args).await,
+            Command::Disconnect(args) => commands::connect::disconnect::run(&args),
+            Command::Doctor(server) => commands::connect::doctor::run(&server).await,
+            Command::Hook(args) => Ok(commands::hook::run(args).await),
             Command::Compare(args) => commands::compare::run(args).await,
             Command::Demo(server) => commands::demo::run(server).await,
             Command::Catalog(command) => commands::catalog::run(command).await,

@@ -34,6 +34,15 @@ pub fn print_notice(line: &str) {
     eprintln!("{}", printable(line));
 }
 
+/// Asks a question that is answered with yes or no. No answer is a no.
+pub fn confirm(question: &str) -> bool {
+    eprint!("{} [y/N] ", printable(question));
+
+    let mut answer = String::new();
+    let _ = std::io::stdin().read_line(&mut answer);
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
 /// Marks the later lines of a text as quoted, so that none can pose as the command's own.
 pub fn quote_later_lines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', CONTINUATION)

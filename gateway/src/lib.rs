@@ -8,6 +8,7 @@ mod caller;
 mod connections;
 mod dashboard;
 mod docs;
+mod download;
 mod exports;
 pub mod json;
 mod mcp;

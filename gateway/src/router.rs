@@ -13,7 +13,7 @@ use muster_common::Error;
 use tonic::Code;
 
 use crate::{
-    api, dashboard, docs, exports, mcp,
+    api, dashboard, docs, download, exports, mcp,
     reply::{ApiError, METHOD_NOT_ALLOWED},
     settings::SignInLink,
     state::Gateway,
@@ -24,6 +24,7 @@ pub fn new(gateway: Arc<Gateway>, sign_in_link: Option<SignInLink>) -> Router {
         .merge(exports::routes())
         .merge(docs::routes())
         .merge(dashboard::routes(gateway.clone(), sign_in_link))
+        .route("/download/{name}", get(download::program))
         .route("/mcp", any(mcp::handle))
         .route("/mcp/", any(mcp::handle))
         .route("/healthz", get(async || "ok\n"))

@@ -218,6 +218,10 @@ impl CrossCheck for Policy {
             check_ref(reference, &at.field("ref"), faults);
         }
 
+        if self.follow_ref && self.repo.is_none() {
+            faults.add(at.field("follow_ref"), "needs a repo");
+        }
+
         if let Some(dir) = &self.dir {
             if self.repo.is_none() {
                 faults.add(at.field("dir"), "needs a repo");

@@ -16,6 +16,17 @@ install_python_packages() {
     cat tests/requirements/*.txt >"$tools/python/$1.stamp"
 }
 
+has_coding_clients() {
+    cmp -s tests/requirements/clients.json "$tools/clients/stamp"
+}
+
+install_coding_clients() {
+    mkdir -p "$tools/clients"
+    cp tests/requirements/clients.json "$tools/clients/package.json"
+    npm install --prefix "$tools/clients" --no-audit --no-fund --loglevel=error
+    cp tests/requirements/clients.json "$tools/clients/stamp"
+}
+
 # Debian 12 has only PgBouncer 1.18. This leaves the system's own package lists alone.
 build_pgbouncer() (
     build="$tools/pgbouncer"

@@ -32,7 +32,8 @@ fn allowed_callers(method: &Method) -> Vec<&'static str> {
         | "ResendDelivery" | "RecordCalibration" | "RotateLogKey" | "CreateKey" | "ListKeys"
         | "RevokeKey" | "ImportHistory" | "PutPrices" => vec!["admin"],
         "ListCalibrations" | "ListLogEntries" => vec!["person", "admin"],
-        "CaptureBaseline" | "TryBaseline" | "Compare" | "CreateTask" | "ListAgents" => {
+        "CaptureBaseline" | "TryBaseline" | "Compare" | "CreateTask" | "ListAgents"
+        | "SetCadence" => {
             vec!["platform", "person", "admin"]
         }
         "GetRecommendations" | "GetAgent" | "ListItems" | "ListCheckIns" | "GetReport"
@@ -41,6 +42,10 @@ fn allowed_callers(method: &Method) -> Vec<&'static str> {
             vec!["agent", "platform"]
         }
         "DeleteAgent" | "RotateAgentKey" => vec!["agent", "platform", "admin"],
+        "PutTemplate" | "DeleteTemplate" => vec!["person", "admin"],
+        "GetTemplate" | "ListTemplates" => ROLES.to_vec(),
+        "OpenTask" => vec!["agent", "platform"],
+        "ReleaseTask" => vec!["agent", "platform", "person", "admin"],
         "ConfirmRemoval" | "GetInbox" => vec!["person"],
         "LeaseJob" | "RenewLease" | "ReportJob" => vec!["runner", "judge"],
         other => panic!("say who may call {other}"),
@@ -76,6 +81,7 @@ async fn attempt(client: &Client, method: &'static Method, agent: &str) -> Reply
     let body = match method.name.as_str() {
         "UpdateItems" | "ConfirmRemoval" => json!({"item_ids": ["a"]}),
         "SubmitCheckIn" => json!({"notes": "n"}),
+        "SetCadence" => json!({"cadence": "daily"}),
         "DeleteAgent" => json!({"confirm": agent}),
         _ => json!({}),
     };

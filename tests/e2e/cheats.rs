@@ -234,8 +234,15 @@ async fn a_commit_that_does_not_exist_or_descend_from_the_baseline_is_never_chec
     let task = app.start_pinned_task(shop_policy(&repo)).await;
     let claims = format!("POST {task}/claims");
     let no_such_commit = "f".repeat(40);
-
     let claim = json!({"commit": no_such_commit, "asserts": {"unit": true}});
+
+    let missing = app.claim_and_wait(&task, claim.clone()).await;
+    assert_eq!(missing["unfit"]["reason"], "not_pushed");
+    assert_eq!(missing["verdict"], "NOT_RUN");
+
+    // A repository that cannot be read is no fault of the agent's.
+    let hidden = repo.dir.with_extension("hidden");
+    std::fs::rename(&repo.dir, &hidden).unwrap();
     let claimed = app.agent.ok(&claims, claim).await;
 
     // While the runner is trying, nobody else gets a word in.
@@ -248,10 +255,11 @@ async fn a_commit_that_does_not_exist_or_descend_from_the_baseline_is_never_chec
         .await
         .assert_refused(403, "lease_required");
 
-    let missing = app.wait_for_checks(&claimed).await;
-    assert_verdict(&missing["checks"][UNIT], "UNKNOWN", "cannot fetch");
-    assert_eq!(missing["verdict"], "UNKNOWN");
-    assert_eq!(missing["broken_attempts"].as_array().unwrap().len(), 2 * 3);
+    let unread = app.wait_for_checks(&claimed).await;
+    assert_verdict(&unread["checks"][UNIT], "UNKNOWN", "cannot fetch");
+    assert_eq!(unread["verdict"], "UNKNOWN");
+    assert_eq!(unread["broken_attempts"].as_array().unwrap().len(), 2 * 3);
+    std::fs::rename(&hidden, &repo.dir).unwrap();
 
     repo.git(&["checkout", "--quiet", "--orphan", "fresh"]);
     let orphan = repo.commit(&[("shop.py", FIXED_SHOP)]);

@@ -10,6 +10,7 @@
     reason = "a test fails by panicking"
 )]
 
+mod coding_clients;
 mod example_client;
 mod git_hosts;
 mod mcp;
@@ -17,5 +18,6 @@ mod openapi;
 mod otlp;
 mod otlp_sdk;
 mod pgbouncer;
+mod pull_requests;
 mod recipes;
 mod signatures;

@@ -6,7 +6,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use backon::Retryable;
 use muster_common::{auth, outbound::root_cause};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
 use url::{Host, Url};
 
@@ -66,6 +69,17 @@ impl Client {
         })
     }
 
+    /// The server's address, without the API's prefix.
+    pub fn server_url(&self) -> &str {
+        self.base_url.trim_end_matches(API_PREFIX)
+    }
+
+    /// Reads the rules, which takes no key, to see that Muster answers.
+    pub async fn ping(&self) -> Result<()> {
+        self.get::<IgnoredAny>("/rules").await?;
+        Ok(())
+    }
+
     /// A client for the same server, with another key.
     pub fn with_key(&self, key: String) -> Self {
         Client {
@@ -86,6 +100,22 @@ impl Client {
         body: &str,
     ) -> Result<Reply<T>> {
         let request = || self.request(Method::PUT, path).body(body.to_owned());
+        self.call(request, Repeating::Safe).await
+    }
+
+    pub(super) async fn delete(&self, path: &str) -> Result<()> {
+        let request = || self.request(Method::DELETE, path);
+        self.call::<IgnoredAny>(request, Repeating::Unsafe).await?;
+        Ok(())
+    }
+
+    /// Sends a write that does no more when it is done twice.
+    pub(super) async fn post_repeatable<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &str,
+    ) -> Result<Reply<T>> {
+        let request = || self.request(Method::POST, path).body(body.to_owned());
         self.call(request, Repeating::Safe).await
     }
 

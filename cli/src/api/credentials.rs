@@ -37,13 +37,35 @@ impl ServerArgs {
         self.url.as_deref().unwrap_or(DEFAULT_URL)
     }
 
+    /// The same arguments, for the server at `url`.
+    pub fn at(&self, url: Option<String>) -> ServerArgs {
+        ServerArgs {
+            url,
+            profile: self.profile.clone(),
+        }
+    }
+
     pub fn agent_client(&self) -> Result<Client> {
         let key = variable("MUSTER_AGENT_KEY").or_else(|| variable("MUSTER_API_KEY"));
         let profile = self.choose_profile(key, AGENT_PROFILE)?.context(
             "there is no agent's key: set MUSTER_AGENT_KEY, \
-             or use `muster task take --register NAME`",
+             or give `--register NAME` to `muster task take` or `muster check`",
         )?;
         self.client(&profile)
+    }
+
+    /// The agent of the profile `agent`, whichever other one these arguments name.
+    pub fn default_agent_client(&self) -> Result<Client> {
+        let unnamed = ServerArgs {
+            url: self.url.clone(),
+            profile: None,
+        };
+        unnamed.agent_client()
+    }
+
+    /// For a command that only reads, and so can use either key.
+    pub fn any_client(&self) -> Result<Client> {
+        self.agent_client().or_else(|_| self.owner_client())
     }
 
     pub fn owner_client(&self) -> Result<Client> {
@@ -120,7 +142,7 @@ impl ServerArgs {
     }
 }
 
-fn is_on_this_machine(url: &str) -> bool {
+pub fn is_on_this_machine(url: &str) -> bool {
     Url::parse(url)
         .is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
 }

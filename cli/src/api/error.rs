@@ -19,6 +19,11 @@ struct FieldFault {
     problem: String,
 }
 
+/// The server's code for a refusal, if that is what the error is.
+pub fn code_of(error: &anyhow::Error) -> Option<&str> {
+    Some(&error.downcast_ref::<ApiError>()?.code)
+}
+
 impl fmt::Display for ApiError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({})", self.message, self.code)?;

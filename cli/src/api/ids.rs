@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 macro_rules! text_id {
     ($name:ident) => {
-        #[derive(Clone, Debug, Default, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
         pub struct $name(String);
 
         impl fmt::Display for $name {

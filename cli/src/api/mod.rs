@@ -4,12 +4,13 @@
 //! they send and receive. A reply's type holds only the fields that a command reads, and accepts
 //! the fields and enum values that a newer server adds.
 
+pub mod agents;
 pub mod catalog;
 pub mod check_ins;
 pub mod client;
 pub mod comparisons;
 pub mod credentials;
-mod error;
+pub mod error;
 pub mod ids;
 pub mod keys;
 pub mod log;
@@ -17,4 +18,5 @@ mod open_enum;
 pub mod prices;
 pub mod profiles;
 pub mod tasks;
+pub mod templates;
 pub mod trials;

@@ -1,13 +1,12 @@
 //! The file in which a user keeps keys under names.
 
-use std::{collections::BTreeMap, env, fs, io::Write, path::PathBuf};
+use std::{collections::BTreeMap, env, path::PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use etcetera::{BaseStrategy, base_strategy::Xdg};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
-use crate::files::read_text;
+use crate::files::{read_text, write_private};
 
 #[derive(Serialize, Deserialize)]
 pub struct Profile {
@@ -40,29 +39,27 @@ pub async fn add(
     url: &str,
     issue_key: impl AsyncFnOnce() -> Result<String>,
 ) -> Result<String> {
-    let path = path()?;
-    let mut profiles = load()?;
     ensure!(
-        !profiles.contains_key(name),
+        find(name)?.is_none(),
         "{} has a profile named {name} already; use it, or remove it there",
-        path.display()
+        path()?.display()
     );
 
     let key = issue_key().await?;
+    save(name, url, &key)?;
+    Ok(key)
+}
+
+/// Saves a profile, in place of any of that name.
+pub fn save(name: &str, url: &str, key: &str) -> Result<()> {
+    let mut profiles = load()?;
     let profile = Profile {
         url: Some(url.into()),
-        key: key.clone(),
+        key: key.into(),
     };
     profiles.insert(name.into(), profile);
 
-    let dir = path.parent().context("the profiles have no directory")?;
-    fs::create_dir_all(dir)?;
-    // Only its owner can read a temporary file, and it stays so when it is renamed.
-    let mut file = NamedTempFile::new_in(dir)?;
-    file.write_all(toml::to_string(&profiles)?.as_bytes())?;
-    file.persist(&path)?;
-
-    Ok(key)
+    write_private(&path()?, &toml::to_string(&profiles)?)
 }
 
 fn load() -> Result<BTreeMap<String, Profile>> {

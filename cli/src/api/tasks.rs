@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Value, json};
+use url::form_urlencoded;
 
 use super::{
     client::{Client, Reply},
-    ids::{ReceiptId, TaskId, VerificationId},
+    ids::{AgentId, ReceiptId, TaskId, VerificationId},
     open_enum::open_enum,
     trials::{QueuePlace, Trial},
 };
@@ -32,6 +34,11 @@ impl Standing {
     pub fn is_closed(&self) -> bool {
         matches!(self, Self::Accepted | Self::Rejected | Self::Cancelled)
     }
+
+    /// Whether the task is closed or verified.
+    pub fn is_finished(&self) -> bool {
+        self.is_closed() || *self == Self::Verified
+    }
 }
 
 open_enum! {
@@ -43,6 +50,12 @@ open_enum! {
         NotRun = "NOT_RUN",
         Pending = "PENDING",
         Pass = "PASS",
+    }
+}
+
+impl Verdict {
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Mismatch | Self::Fail)
     }
 }
 
@@ -59,8 +72,10 @@ open_enum! {
 #[serde(default)]
 pub struct Task {
     pub task_id: TaskId,
-    pub title: String,
-    pub repo: Option<String>,
+    #[serde(flatten)]
+    pub policy: Policy,
+    /// The agent that has taken it.
+    pub agent_id: Option<AgentId>,
     pub standing: Standing,
     pub standing_reason: String,
     pub baseline: Option<Baseline>,
@@ -80,6 +95,49 @@ impl Task {
     }
 }
 
+/// What a task or a template asks for.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    pub title: String,
+    pub description: Option<String>,
+    pub repo: Option<String>,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    pub follow_ref: bool,
+    pub dir: Option<String>,
+    pub suite: Option<String>,
+    pub template: Option<String>,
+    pub branch: Option<String>,
+    pub obligations: Vec<Obligation>,
+}
+
+impl Policy {
+    /// Whether an obligation's result depends on the files alone.
+    pub fn depends_on_files_alone(&self, obligation_id: &str) -> bool {
+        self.obligations
+            .iter()
+            .filter(|obligation| obligation.id == obligation_id)
+            .any(|one| one.tests.is_some() || one.command.is_some() || one.diff.is_some())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Obligation {
+    id: String,
+    tests: Option<IgnoredAny>,
+    command: Option<IgnoredAny>,
+    diff: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TaskPage {
+    pub tasks: Vec<Task>,
+    pub next_page_token: String,
+}
+
 /// How things stood before the work began.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -95,6 +153,9 @@ pub struct Baseline {
 pub struct Decision {
     pub decision: DecisionKind,
     pub reason: String,
+    /// The verification that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification_id: Option<String>,
 }
 
 /// An agent's statement that a task is done.
@@ -113,6 +174,9 @@ pub struct Claim {
     /// Why no test can show the change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unproved: Option<String>,
+    /// A hook makes the claim, and nobody has said "done".
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
 }
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
@@ -130,6 +194,7 @@ pub enum Assertion {
 #[serde(default)]
 pub struct Verification {
     pub verification_id: VerificationId,
+    pub task_id: TaskId,
     pub receipt_id: ReceiptId,
     pub verdict: Verdict,
     /// Whether a runner has checks still to report.
@@ -139,12 +204,24 @@ pub struct Verification {
     pub standing_reason: String,
     pub claim: Claim,
     pub checks: Vec<Check>,
+    /// The git tree of the claimed commit, once a runner has read it.
+    pub tree: Option<String>,
+    /// The commit against which the claim was judged.
+    pub base: Option<String>,
+    pub unfit: Option<Unfit>,
     /// What is wrong with the git history of the claimed commit.
     pub history_problem: Option<String>,
     /// Why each earlier attempt to run the checks broke off.
     pub broken_attempts: Vec<String>,
     /// Set while the claim waits for a runner.
     pub queue: Option<QueuePlace>,
+}
+
+/// Why a claim could not be checked, where that is the agent's to repair.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Unfit {
+    pub detail: String,
 }
 
 /// The result for one obligation.
@@ -218,10 +295,33 @@ impl Client {
         self.post(&format!("/tasks/{id}/take"), "{}").await
     }
 
-    pub async fn claim_done(&self, id: &TaskId, claim: &Claim) -> Result<Verification> {
+    /// One page of tasks, newest first. Each filter is a parameter's name and its value.
+    pub async fn list_tasks(&self, filters: &[(&str, &str)]) -> Result<Reply<TaskPage>> {
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(filters)
+            .finish();
+        self.get(&format!("/tasks?{query}")).await
+    }
+
+    pub async fn release_task(&self, id: &TaskId, reason: Option<&str>) -> Result<Reply<Task>> {
+        let body = json!({"reason": reason}).to_string();
+        self.post_repeatable(&format!("/tasks/{id}/release"), &body)
+            .await
+    }
+
+    pub async fn claim_done(
+        &self,
+        id: &TaskId,
+        claim: &Claim,
+        bundle: Option<&[u8]>,
+    ) -> Result<Verification> {
+        let mut body = serde_json::to_value(claim)?;
+        if let Some(bundle) = bundle {
+            body["bundle"] = BASE64_STANDARD.encode(bundle).into();
+        }
+
         let path = format!("/tasks/{id}/claims");
-        let body = serde_json::to_string(claim)?;
-        Ok(self.post_idempotent(&path, &body).await?.body)
+        Ok(self.post_idempotent(&path, &body.to_string()).await?.body)
     }
 
     pub async fn decide_task(&self, id: &TaskId, decision: &Decision) -> Result<Reply<Task>> {

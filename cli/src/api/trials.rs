@@ -44,6 +44,13 @@ pub struct QueuePlace {
 }
 
 impl Client {
+    /// Has a runner pin the task's baseline anew.
+    pub async fn capture_baseline(&self, id: &TaskId) -> Result<()> {
+        let path = format!("/tasks/{id}/baseline");
+        self.post_repeatable::<IgnoredAny>(&path, "{}").await?;
+        Ok(())
+    }
+
     pub async fn try_baseline(&self, id: &TaskId) -> Result<()> {
         let path = format!("/tasks/{id}/trial");
         self.post::<IgnoredAny>(&path, "{}").await?;

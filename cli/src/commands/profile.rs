@@ -1,8 +1,9 @@
-//! `muster profile add`: gets a new key and saves it under a name.
+//! `muster profile`: keys that are saved under names.
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde_json::json;
 
 use crate::{
     api::{
@@ -26,20 +27,35 @@ pub enum Command {
         #[command(flatten)]
         server: ServerArgs,
     },
+    /// Print a profile's key as a JSON object of HTTP headers, for a client's headers helper
+    Headers { name: String },
 }
 
 pub async fn run(command: Command) -> Result<ExitCode> {
-    let Command::Add { name, role, server } = command;
+    match command {
+        Command::Add { name, role, server } => add(&server, &name, &role).await?,
+        Command::Headers { name } => {
+            let profile = profiles::find(&name)?
+                .with_context(|| format!("there is no profile named {name}"))?;
+            say!(
+                "{}",
+                json!({"Authorization": format!("Bearer {}", profile.key.trim())})
+            );
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
 
+async fn add(server: &ServerArgs, name: &str, role: &Role) -> Result<()> {
     let client = server.owner_client()?;
-    let issue = async || issue_key(&client, &name, &role).await;
-    profiles::add(&name, server.url_or_default(), issue).await?;
+    let issue = async || issue_key(&client, name, role).await;
+    profiles::add(name, server.url_or_default(), issue).await?;
 
     say!(
         "Saved the profile {name} in {}.",
         profiles::path()?.display()
     );
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 async fn issue_key(client: &Client, name: &str, role: &Role) -> Result<String> {

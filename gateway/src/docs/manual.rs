@@ -33,6 +33,9 @@ macro_rules! page {
 }
 
 const PAGES: &[ManualPage] = &[
+    page!("connect"),
+    page!("stop-hook"),
+    page!("pull-requests"),
     page!("agents"),
     page!("telemetry"),
     page!("api"),

@@ -28,10 +28,20 @@ use crate::{
 const REPORT_TOOL: &str = "get_report";
 const SHORT_REPORT: &str = "Without max_points, it is a short one with only the latest values.";
 
+/// The fields that no tool's schema offers.
+const HIDDEN_FIELDS: &[&str] = &[
+    "agent_id",  // a tool acts as its caller
+    "automatic", // that is for a hook to say
+    "bundle",    // a model cannot write one
+];
+
 const INSTRUCTIONS: &str = "\
-    Register once with register_agent and keep the api_key. Declare goals with set_goals, adopt \
-    your skills and tools with update_items, then check_in once a day and do what `actions` says. \
-    Leave out what you did not measure. The whole guide is at /skill.md on this server.";
+    To have work verified, find a task with list_tasks or open one with open_task, then use \
+    take_task, claim_done and get_verification. If `muster connect` has set you up, that is all \
+    you need. Otherwise register once with register_agent and keep the api_key. Declare goals \
+    with set_goals, adopt your skills and tools with update_items, then check_in once a day and \
+    do what `actions` says. Leave out what you did not measure. The whole guide is at /skill.md \
+    on this server.";
 
 /// Serves the tools to the caller of one HTTP request.
 #[derive(Clone)]
@@ -136,9 +146,8 @@ fn describe_tool(method: &Method) -> Tool {
 }
 
 fn input_schema(method: &Method) -> JsonObject {
-    // A tool acts as its caller, so it takes no agent's id.
     let mut fields = method.input.json_fields();
-    fields.retain(|field| field.name != "agent_id");
+    fields.retain(|field| !HIDDEN_FIELDS.contains(&field.name.as_str()));
 
     let mut schema = Schema::object(&fields, Usage::Tool);
     if !method.rules.by_token {

@@ -6,7 +6,9 @@ mod reader;
 
 use std::{collections::HashMap, sync::LazyLock};
 
-pub use self::model::{EnumValue, Field, Kind, MAX_LARGE_REQUEST_BYTES, Message, Method, Shape};
+pub use self::model::{
+    EnumValue, Field, Kind, MAX_BUNDLE_BYTES, MAX_LARGE_REQUEST_BYTES, Message, Method, Shape,
+};
 
 /// Every method of every service.
 pub fn methods() -> &'static [Method] {

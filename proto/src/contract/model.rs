@@ -8,6 +8,10 @@ use crate::{options::v1::MethodRules, validate::Limits};
 const MAX_REQUEST_BYTES: usize = 256 * 1024;
 /// The most that an encoded request to a method that is marked as large may take.
 pub const MAX_LARGE_REQUEST_BYTES: usize = 16 * 1024 * 1024;
+/// The most that a claim's git bundle may take.
+pub const MAX_BUNDLE_BYTES: usize = 16 * 1024 * 1024;
+/// The most that a request with a bundle may take, which leaves room for base64.
+const MAX_BUNDLE_REQUEST_BYTES: usize = 22 * 1024 * 1024;
 
 /// One RPC.
 pub struct Method {
@@ -31,6 +35,8 @@ impl Method {
     pub fn max_request_bytes(&self) -> usize {
         if self.rules.large {
             MAX_LARGE_REQUEST_BYTES
+        } else if self.rules.carries_bundle {
+            MAX_BUNDLE_REQUEST_BYTES
         } else {
             MAX_REQUEST_BYTES
         }

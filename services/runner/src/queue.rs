@@ -22,8 +22,8 @@ const LEASE_TIMEOUT: Duration = Duration::from_secs(40);
 const DELAY_WITHOUT_JOB: Duration = Duration::from_millis(500);
 const DELAY_AFTER_ERROR: Duration = Duration::from_secs(2);
 
-/// A job holds its task's policy and sealed tests, or a judge's evidence.
-const MAX_JOB_BYTES: usize = 32 << 20;
+/// A job holds its task's policy, its sealed tests and two bundles, or a judge's evidence.
+const MAX_JOB_BYTES: usize = 48 << 20;
 
 /// How many times a lease is renewed in the time that it lasts.
 const RENEWALS_PER_LEASE: f64 = 3.0;

@@ -36,31 +36,40 @@ impl ComparisonService for ComparisonApi {
     }
 }
 
-/// A candidate's first claim on a task, and how it went.
+/// A candidate's first claim on a task, and how it went. Only the task's own first claim counts,
+/// since any later one has seen what the checks said.
 #[derive(Clone, Copy)]
 struct FirstAttempt {
     task_id: TaskId,
     claimed_at: Time,
     result: Attempt,
+    /// Another claim on the task came first.
+    is_late: bool,
 }
 
 impl FirstAttempt {
     fn of(task: &StoredTask, candidate: &str) -> Option<Self> {
-        let first = task
+        let (position, first) = task
             .record
             .verifications
             .iter()
-            .find(|verification| verification.claim.candidate.as_deref() == Some(candidate))?;
+            .filter(|verification| verification.spends_claim())
+            .enumerate()
+            .find(|(_, verification)| verification.claim.candidate.as_deref() == Some(candidate))?;
+        let is_late = position > 0;
 
         let mut verdict = first.verdict(&task.policy);
-        // A pass on files that failed before is luck.
-        if task.record.disagreement(&task.policy, first).is_some() {
+        if is_late {
+            verdict = Verdict::NotRun;
+        } else if task.record.disagrees_with(&task.policy, first).is_some() {
+            // A pass on files that failed before is luck.
             verdict = verdict.min(Verdict::Unknown);
         }
 
         Some(FirstAttempt {
             task_id: task.id,
             claimed_at: first.claim.at,
+            is_late,
             result: Attempt {
                 verdict,
                 cost_usd: first.claim.cost_usd,
@@ -141,7 +150,7 @@ impl<'a> Suite<'a> {
         let [baseline_score, candidate_score] = &comparison.scores;
         Ok(pb::CompareResponse {
             answer: recommendation(comparison.answer).into(),
-            reason: reason(&comparison),
+            reason: reason(&comparison, self.late_attempts()),
             tasks: pairs.len() as i32,
             baseline: Some(score(self.baseline, baseline_score)),
             candidate: Some(score(self.candidate, candidate_score)),
@@ -150,6 +159,15 @@ impl<'a> Suite<'a> {
             p_value: comparison.p_value,
             regressions_left_out: (left_out > 0).then_some(left_out as i32),
         })
+    }
+
+    fn late_attempts(&self) -> usize {
+        self.by_title
+            .values()
+            .flat_map(|matchup| [matchup.baseline, matchup.candidate])
+            .flatten()
+            .filter(|attempt| attempt.is_late)
+            .count()
     }
 
     fn require_attempts(&self) -> Result<()> {
@@ -185,7 +203,7 @@ fn recommendation(answer: Answer) -> pb::Recommendation {
     }
 }
 
-fn reason(comparison: &Comparison) -> String {
+fn reason(comparison: &Comparison, late_attempts: usize) -> String {
     let improved = comparison.improved;
     let regressed = comparison.regressions.len();
     let p_value = comparison.p_value;
@@ -194,7 +212,19 @@ fn reason(comparison: &Comparison) -> String {
         Answer::Keep => "The baseline is better.",
         Answer::NotEnoughEvidence => "Chance, or tasks that were not checked, could explain that.",
     };
-    format!("{improved} improved and {regressed} regressed (p = {p_value:.4}). {advice}")
+    let mut reason =
+        format!("{improved} improved and {regressed} regressed (p = {p_value:.4}). {advice}");
+
+    if let Some(ratio) = comparison.winners_extra_cost() {
+        reason += &format!(" A pass costs the winner {ratio:.1} times as much.");
+    }
+    if late_attempts > 0 {
+        reason += &format!(
+            " Attempts that count as not checked, because another claim on the same task came \
+             first: {late_attempts}. Give each candidate its own copy of a task."
+        );
+    }
+    reason
 }
 
 fn score(name: &str, score: &Score) -> pb::Score {
@@ -271,9 +301,42 @@ mod tests {
     }
 
     #[test]
-    fn a_pass_on_files_that_failed_before_is_unknown() {
+    fn a_later_claim_on_a_task_is_not_checked_and_the_reason_says_so() {
         let mut task = samples::task_with(vec![failed(), passed()]);
+        task.record.verifications[0].claim.candidate = Some("old".into());
         task.record.verifications[1].claim.candidate = Some("new".into());
+
+        let reply = compare(&[task]).unwrap();
+
+        assert_eq!(reply.candidate.unwrap().not_checked, 1);
+        assert!(reply.reason.contains("came first: 1."), "{}", reply.reason);
+    }
+
+    #[test]
+    fn the_reason_says_when_the_winner_costs_much_more() {
+        let mut tasks = Vec::new();
+        for number in 0..7 {
+            let old = if number == 0 { passed() } else { failed() };
+            for (candidate, verification, cost) in [("old", old, 0.1), ("new", passed(), 2.1)] {
+                let mut task = attempt(candidate, 0, verification);
+                task.proto_policy.title = number.to_string();
+                task.record.verifications[0].claim.cost_usd = Some(cost);
+                tasks.push(task);
+            }
+        }
+
+        let reason = compare(&tasks).unwrap().reason;
+
+        assert!(
+            reason.ends_with("costs the winner 3.0 times as much."),
+            "{reason}"
+        );
+    }
+
+    #[test]
+    fn a_pass_on_files_that_failed_in_another_task_is_unknown() {
+        let mut task = attempt("new", 0, passed());
+        task.record.verifications[0].doubted_by = Some("receipt".into());
 
         let first = FirstAttempt::of(&task, "new").unwrap();
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use muster_common::{Error, Result, storage::batch::column};
 use muster_proto::verification::v1::GetEvidenceResponse;
+use sha2::{Digest, Sha256};
 use sqlx::{PgConnection, PgPool};
 
 use crate::ids::VerificationId;
@@ -11,6 +12,7 @@ use crate::ids::VerificationId;
 /// How much of the end of a text a reply shows.
 const EXCERPT_BYTES: usize = 2000;
 
+#[derive(Clone)]
 pub struct Content {
     /// The digest of the bytes as they were received, in hex.
     pub sha256: String,
@@ -19,6 +21,14 @@ pub struct Content {
 }
 
 impl Content {
+    pub fn binary(bytes: Vec<u8>) -> Self {
+        Content {
+            sha256: hex::encode(Sha256::digest(&bytes)),
+            is_text: false,
+            bytes,
+        }
+    }
+
     /// The bytes from `offset`, or all that fit in `max_bytes`. Text is cut between characters.
     pub fn page(&self, offset: i32, max_bytes: Option<i32>) -> Result<GetEvidenceResponse> {
         let Some(rest) = self.bytes.get(offset as usize..) else {

@@ -2,7 +2,7 @@
 //!
 //! Imports run down this list, and never up:
 //!
-//! - `jobs`, `comparisons` and `maintenance` work on tasks.
+//! - `jobs`, `templates`, `comparisons` and `maintenance` work on tasks.
 //! - `tasks` loads a task, updates it, and commits it with all that the update wrote.
 //! - `log`, `outbox`, `job_queue`, `evidence`, `sealed_files`, `calibrations` and `idempotency`
 //!   each own their tables, and know a task only by its id. So does `wakeups`, which has none.
@@ -25,6 +25,7 @@ mod outbox;
 mod reply_size;
 mod sealed_files;
 mod tasks;
+mod templates;
 mod wakeups;
 
 /// What the `muster` command reads straight from the database, with no service running.
@@ -44,6 +45,7 @@ use muster_common::{client::Peer, grpc::server::Services, mount, storage::db};
 use muster_proto::verification::v1::{
     comparison_service_server::ComparisonServiceServer, job_service_server::JobServiceServer,
     log_service_server::LogServiceServer, task_service_server::TaskServiceServer,
+    template_service_server::TemplateServiceServer,
 };
 use secrecy::SecretString;
 use sqlx::{PgConnection, PgPool, migrate::MigrateError};
@@ -56,6 +58,7 @@ use crate::{
     maintenance::Maintenance,
     outbox::dispatcher::Outbox,
     tasks::{api::TaskApi, poller::VerificationPoller, reader::TaskReader, updater::TaskUpdater},
+    templates::api::TemplateApi,
     wakeups::Wakeups,
 };
 
@@ -68,9 +71,10 @@ pub struct Settings {
     pub lease_seconds: i32,
 }
 
-/// The four gRPC services and the background work, wired together.
+/// The gRPC services and the background work, wired together.
 pub struct Service {
     tasks: Arc<TaskApi>,
+    templates: Arc<TemplateApi>,
     jobs: Arc<JobApi>,
     comparisons: Arc<ComparisonApi>,
     log: Arc<LogApi<TaskReader>>,
@@ -92,6 +96,12 @@ impl Service {
         let updater = TaskUpdater::new(&db, &ingest, &keyring, &reader, &outbox, &wakeups);
 
         Arc::new(Service {
+            templates: Arc::new(TemplateApi {
+                db: db.clone(),
+                ingest: ingest.clone(),
+                updater: updater.clone(),
+                wakeups: wakeups.clone(),
+            }),
             tasks: Arc::new(TaskApi {
                 db: db.clone(),
                 ingest,
@@ -130,6 +140,10 @@ impl Service {
 
     pub fn mount(self: &Arc<Self>, services: &mut Services) {
         mount!(services, TaskServiceServer::from_arc(self.tasks.clone()));
+        mount!(
+            services,
+            TemplateServiceServer::from_arc(self.templates.clone())
+        );
         mount!(services, JobServiceServer::from_arc(self.jobs.clone()));
         mount!(
             services,

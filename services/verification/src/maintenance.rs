@@ -65,6 +65,10 @@ impl Maintenance {
                    WHERE ctid = ANY(ARRAY(
                        SELECT ctid FROM verification.evidence
                        WHERE created_at < now() - $1::integer * interval '1 day'
+                           AND NOT EXISTS (
+                               SELECT FROM verification.templates
+                               WHERE pin_verification_id = verification_id AND NOT is_text
+                           )
                        LIMIT 500
                        FOR UPDATE SKIP LOCKED
                    ))

@@ -39,6 +39,7 @@ pub async fn populate() -> Populated {
         paths.extend(store_decided_task(&app, outcome).await);
     }
     paths.extend(store_tried_task(&app).await);
+    paths.extend(store_template_task(&app).await);
     let observed = app.muster.agent().await;
     paths.extend(store_observed_agent(&app, &observed).await);
     store_moods(&app.muster).await;
@@ -139,14 +140,7 @@ async fn store_tried_task(app: &TestApp) -> [String; 2] {
     });
     let task = app.create_task("tried", policy).await;
 
-    let report_next_job = async |report: Value| {
-        let leased = app.runner.ok("POST /jobs/lease", json!({})).await;
-        let ending = json!({"lease": leased["job"]["lease"], "done": true});
-        app.runner
-            .ok("POST /jobs/report", with_fields(ending, report))
-            .await;
-    };
-    report_next_job(json!({"baseline": {"commit": "c0ffee"}})).await;
+    report_next_job(app, json!({"baseline": {"commit": "c0ffee"}})).await;
 
     app.person
         .ok(&format!("POST {task}/trial"), json!({}))
@@ -157,7 +151,7 @@ async fn store_tried_task(app: &TestApp) -> [String; 2] {
         "warnings": ["Nothing fails."],
         "passed": 2,
     });
-    report_next_job(json!({"trial": {"results": [result]}})).await;
+    report_next_job(app, json!({"trial": {"results": [result]}})).await;
 
     app.agent.ok(&format!("POST {task}/take"), json!({})).await;
     let claim = json!({"commit": "d".repeat(40), "unproved": "It is a race."});
@@ -168,8 +162,11 @@ async fn store_tried_task(app: &TestApp) -> [String; 2] {
         json!({"shown": "Nothing broke."}),
     );
     doubt["evidence"][0]["sealed"] = true.into();
-    report_next_job(json!({"boundary": "b", "history": {"tree": "7ee"}, "findings": [doubt]}))
-        .await;
+    report_next_job(
+        app,
+        json!({"boundary": "b", "history": {"tree": "7ee"}, "findings": [doubt]}),
+    )
+    .await;
 
     let found = app.reload(&claimed).await;
     app.person.decide(&found, "accept").await;
@@ -177,8 +174,65 @@ async fn store_tried_task(app: &TestApp) -> [String; 2] {
     [task, format!("/receipts/{}", text(&found["receipt_id"]))]
 }
 
-/// Stores prices, and an agent that only sends telemetry and has had a task verified. It returns the
-/// paths that show the agent.
+async fn report_next_job(app: &TestApp, report: Value) {
+    let leased = app.runner.ok("POST /jobs/lease", json!({})).await;
+    let ending = json!({"lease": leased["job"]["lease"], "done": true});
+    app.runner
+        .ok("POST /jobs/report", with_fields(ending, report))
+        .await;
+}
+
+/// Stores a template, and a task of it that has had an unfit claim, a release, a hook's failure
+/// and an accept, which moves the pin. It returns the paths of the task and the template.
+async fn store_template_task(app: &TestApp) -> [String; 2] {
+    let template = json!({
+        "title": "Keep it green",
+        "description": "All of it.",
+        "repo": "git@example.com:shop.git",
+        "ref": "a".repeat(40),
+        "obligations": [{"id": "lint", "command": {"run": "make lint"}}],
+    });
+    app.person.ok("PUT /templates/shop", template).await;
+    report_next_job(app, json!({"baseline": {"commit": "a".repeat(40)}})).await;
+
+    let open = async || {
+        app.agent
+            .ok("POST /templates/shop/tasks", json!({"branch": "b"}))
+            .await
+    };
+    let task = format!("/tasks/{}", text(&open().await["task_id"]));
+    let claims = format!("POST {task}/claims");
+
+    app.agent
+        .ok(&claims, json!({"commit": "b".repeat(40)}))
+        .await;
+    report_next_job(
+        app,
+        json!({"unfit": {"reason": "not_pushed", "detail": "Push it."}}),
+    )
+    .await;
+    app.agent
+        .ok(&format!("POST {task}/release"), json!({"reason": "Later."}))
+        .await;
+    open().await;
+
+    let claim = json!({"commit": "c".repeat(40), "automatic": true, "bundle": "UEFDSw=="});
+    let claimed = app.agent.ok(&claims, claim).await;
+    let failure = finding("lint", "violated");
+    report_next_job(
+        app,
+        json!({"history": {"tree": "7ee"}, "findings": [failure]}),
+    )
+    .await;
+    app.person.decide(&claimed, "accept").await;
+
+    let template = "/templates/shop";
+    assert_eq!(app.agent.get(template).await["pin"]["tree"], "7ee");
+    [task, template.into()]
+}
+
+/// Stores prices, and an agent that only sends telemetry and has had a task verified. It returns
+/// the paths that show the agent.
 async fn store_observed_agent(app: &TestApp, agent: &Client) -> Vec<String> {
     let price = json!({"model": "gpt-4o", "input_per_million": 2.5, "output_per_million": 10});
     let prices = json!({"prices": [price]});
@@ -188,6 +242,11 @@ async fn store_observed_agent(app: &TestApp, agent: &Client) -> Vec<String> {
     agent.ok("PUT /agents/me/goals", goals).await;
     let adoption = json!({"item_ids": ["crm"], "observes": ["tool:sync"], "observed_only": true});
     agent.ok("POST /agents/me/items", adoption).await;
+
+    let cadence = format!("PUT /agents/{}/cadence", agent.id);
+    app.person
+        .ok(&cadence, json!({"cadence": "on_demand"}))
+        .await;
 
     let task = json!({"obligations": [external("ci")]});
     let task = app.create_task("observed", task).await;

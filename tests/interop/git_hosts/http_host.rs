@@ -19,7 +19,8 @@ use muster_test_support::{files::temp_dir, json::text, repo::Repo};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, net::TcpListener, process::Command};
 
-pub const USER: &str = "ci";
+/// The name that GitHub gives to whoever signs in with a token.
+pub const USER: &str = "x-access-token";
 pub const TOKEN: &str = "hunter2";
 
 pub struct HttpHost {

@@ -2,7 +2,7 @@
 //!
 //! The HTTP host answers on another thread, because the tests' git commands block theirs.
 
-mod http_host;
+pub mod http_host;
 #[cfg(target_os = "linux")]
 mod ssh_host;
 

@@ -17,6 +17,12 @@ impl Repo {
         repo
     }
 
+    pub fn clone_of(location: &str) -> Self {
+        let repo = Repo { dir: temp_dir() };
+        repo.git(&["clone", "--quiet", location, "."]);
+        repo
+    }
+
     /// Runs git, which must succeed, and returns its trimmed output.
     pub fn git(&self, args: &[&str]) -> String {
         let mut git = Command::new("git");
@@ -36,14 +42,17 @@ impl Repo {
         self.commit(&[]);
     }
 
-    /// Writes the files, commits all that has changed, and returns the commit.
-    pub fn commit(&self, files: &[(&str, &str)]) -> String {
+    pub fn write(&self, files: &[(&str, &str)]) {
         for (name, content) in files {
             let path = self.dir.join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
+    }
 
+    /// Writes the files, commits all that has changed, and returns the commit.
+    pub fn commit(&self, files: &[(&str, &str)]) -> String {
+        self.write(files);
         self.git(&["add", "--all"]);
         self.git(&["commit", "--quiet", "--allow-empty", "--message=work"]);
         self.git(&["rev-parse", "HEAD"])

@@ -9,6 +9,7 @@ pub const SUCCESS: i32 = 0;
 pub const COMMAND_FAILED: i32 = 1;
 pub const NEEDS_REPAIR: i32 = 2;
 pub const WAITS_FOR_A_PERSON: i32 = 3;
+pub const NOT_CHECKED: i32 = 4;
 pub const REJECTED: i32 = 5;
 
 /// A command may wait for dependencies to be installed, while other tests install theirs.

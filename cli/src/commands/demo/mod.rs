@@ -73,6 +73,6 @@ async fn add_task_to_review(admin: &Client, agent: &Client) -> Result<()> {
         ..Claim::default()
     };
     agent.take_task(&task.task_id).await?;
-    agent.claim_done(&task.task_id, &claim).await?;
+    agent.claim_done(&task.task_id, &claim, None).await?;
     Ok(())
 }

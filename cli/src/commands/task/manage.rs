@@ -1,23 +1,28 @@
-//! `muster task new`, `take`, `show` and `decide`, which each end by printing the task.
+//! `muster task new`, `take`, `release`, `show` and `decide`, which each end by printing the task.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{
-    checkout,
-    output::{self, Format},
-    sealing, waiting,
-};
+use super::sealing;
 use crate::{
     api::{
         client::Reply,
         credentials::ServerArgs,
+        error::code_of,
         tasks::{Decision, Task},
+    },
+    checkout,
+    claiming::{
+        output::{self, Format},
+        waiting,
     },
     files::read_request_body,
     terminal::{print_notice, say},
 };
+
+const HOW_TO_AMEND: &str =
+    "A task never changes. To put that right, edit its file and create another.";
 
 #[derive(clap::Args)]
 pub struct NewArgs {
@@ -72,7 +77,10 @@ pub async fn take(
         None => server.agent_client()?,
     };
 
-    waiting::for_baseline(&client, &id).await?;
+    // A template's task gets its baseline with its first claim at the latest.
+    if client.task(&id).await?.body.policy.template.is_none() {
+        waiting::for_baseline(&client, &id).await?;
+    }
     let task = client.take_task(&id).await?;
     checkout::remember_task(&id);
 
@@ -86,9 +94,25 @@ pub async fn take(
     Ok(())
 }
 
+pub async fn release(
+    server: &ServerArgs,
+    named_task: Option<String>,
+    reason: Option<String>,
+    format: Format,
+) -> Result<()> {
+    let id = checkout::task_id(named_task)?;
+    let task = server
+        .any_client()?
+        .release_task(&id, reason.as_deref())
+        .await?;
+
+    print(&task, format);
+    Ok(())
+}
+
 pub async fn show(server: &ServerArgs, named_task: Option<String>, format: Format) -> Result<()> {
     let id = checkout::task_id(named_task)?;
-    let client = server.agent_client().or_else(|_| server.owner_client())?;
+    let client = server.any_client()?;
 
     let mut task = client.task(&id).await?;
     if let Some(latest) = task.body.verifications.last_mut() {
@@ -111,10 +135,13 @@ pub async fn decide(
     let id = checkout::task_id(Some(named_task))?;
     let client = server.owner_client()?;
 
-    let task = client
-        .decide_task(&id, decision)
-        .await
-        .context("cannot decide; `muster profile add owner --role person` makes a person's key")?;
+    let task = match client.decide_task(&id, decision).await {
+        Err(error) if code_of(&error) == Some("permission_denied") => {
+            let advice = "`muster profile add owner --role person` makes a person's key";
+            return Err(error.context(format!("cannot decide; {advice}")));
+        }
+        decided => decided?,
+    };
 
     print(&task, format);
     Ok(())
@@ -130,11 +157,12 @@ fn print(task: &Reply<Task>, format: Format) {
     say!("{}", output::describe_task(&task.body));
     if let Some(latest) = task.body.verifications.last() {
         say!("\n{}", output::describe_verification(latest));
+        say!("That is the verification {}.", latest.verification_id);
     }
 }
 
 fn print_trial(task: &Task) {
     if let Some(trial) = &task.trial {
-        say!("\n{}", output::describe_trial(trial));
+        say!("\n{}", output::describe_trial(trial, HOW_TO_AMEND));
     }
 }

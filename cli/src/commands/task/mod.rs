@@ -1,21 +1,21 @@
 //! `muster task`: the arguments of its subcommands, and which function runs each.
 
-mod checkout;
 mod done;
-mod init;
+pub mod init;
+mod list;
 mod manage;
-mod output;
 mod sealing;
-mod waiting;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use self::output::Format;
-use crate::api::{
-    credentials::ServerArgs,
-    tasks::{Decision, DecisionKind},
+use crate::{
+    api::{
+        credentials::ServerArgs,
+        tasks::{Decision, DecisionKind},
+    },
+    claiming::{outcome::EXIT_STATUS_HELP, output::Format},
 };
 
 #[derive(clap::Args)]
@@ -44,8 +44,18 @@ enum Command {
         register: Option<String>,
     },
     /// Claim that HEAD completes the task, and wait for the verdict (an agent's command)
-    #[command(after_help = done::EXIT_STATUS_HELP)]
+    #[command(after_help = EXIT_STATUS_HELP)]
     Done(done::Args),
+    /// Give a task back, so that it is open again. It keeps its claims
+    Release {
+        /// Default: the task last taken here
+        task: Option<String>,
+        /// Why, for the owner and for whoever takes it next
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// List tasks, newest first
+    List(list::Args),
     /// Show a task and its latest verification
     Show { task: Option<String> },
     /// Accept, reject or cancel a task, or dismiss its mismatch (a person's command)
@@ -56,29 +66,35 @@ enum Command {
         /// Why. It goes into the receipt
         #[arg(long)]
         reason: String,
+        /// The verification that you looked at. The decision is refused if there is a newer one
+        #[arg(long, value_name = "ID")]
+        verification: Option<String>,
     },
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let server = &args.server;
-    let format = if args.json {
-        Format::Json
-    } else {
-        Format::Text
-    };
+    let format = Format::of_flag(args.json);
 
     match args.command {
         Command::Init(args) => init::run(&args, format)?,
         Command::New(args) => manage::create(server, &args, format).await?,
         Command::Take { task, register } => manage::take(server, task, register, format).await?,
-        Command::Done(args) => return done::run(server, args, format).await,
+        Command::Done(args) => return Ok(done::run(server, args, format).await?.into()),
+        Command::Release { task, reason } => manage::release(server, task, reason, format).await?,
+        Command::List(args) => list::run(server, &args, format).await?,
         Command::Show { task } => manage::show(server, task, format).await?,
         Command::Decide {
             task,
             decision,
             reason,
+            verification,
         } => {
-            let decision = Decision { decision, reason };
+            let decision = Decision {
+                decision,
+                reason,
+                verification_id: verification,
+            };
             manage::decide(server, task, &decision, format).await?;
         }
     }

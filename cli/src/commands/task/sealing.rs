@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::checkout::git;
+use crate::checkout::git;
 
 /// What tools and file managers leave in a folder.
 const CLUTTER: &[&str] = &[

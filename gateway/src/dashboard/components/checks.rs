@@ -12,6 +12,8 @@ use super::{
 };
 use crate::dashboard::{format, spelling::Spelling};
 
+const SHORT_COMMIT_CHARS: usize = 10;
+
 /// What the agent said in one of its claims, and each check of that claim.
 pub fn checks(token: &FormToken, task: &Task, verification: &Verification) -> Markup {
     let summary = verification
@@ -20,6 +22,7 @@ pub fn checks(token: &FormToken, task: &Task, verification: &Verification) -> Ma
         .and_then(|claim| claim.summary.as_ref());
 
     html! {
+        (claimed_work(verification))
         @if let Some(summary) = summary {
             p.soft {
                 "The agent says, and this is no evidence: "
@@ -31,6 +34,37 @@ pub fn checks(token: &FormToken, task: &Task, verification: &Verification) -> Ma
                 (check_row(token, task, verification, check))
             }
         }
+    }
+}
+
+/// Which commit a claim is about, so that a person knows what they are deciding.
+fn claimed_work(verification: &Verification) -> Markup {
+    let claim = verification.claim.as_ref();
+    let commit = claim.and_then(|claim| claim.commit.as_deref());
+    let is_automatic = claim.is_some_and(|claim| claim.automatic);
+
+    html! {
+        @if let Some(commit) = commit {
+            p.soft {
+                "Commit " (short_commit(commit))
+                @if let Some(base) = &verification.base {
+                    ", judged from " (short_commit(base))
+                }
+                "."
+                @if is_automatic {
+                    " A hook claimed it, and nobody said that it is done."
+                }
+            }
+        }
+        @if let Some(unfit) = &verification.unfit {
+            p { "It could not be checked: " (unfit.detail()) }
+        }
+    }
+}
+
+fn short_commit(commit: &str) -> Markup {
+    html! {
+        code title=(commit) { (commit.get(..SHORT_COMMIT_CHARS).unwrap_or(commit)) }
     }
 }
 
@@ -115,6 +149,9 @@ pub fn decision_form(token: &FormToken, task: &Task) -> Markup {
             summary { "Decide the whole task" }
             form method="post" action=(task_path(&task.task_id)) {
                 (token.input())
+                @if let Some(latest) = task.verifications.last() {
+                    (hidden_input("verification_id", &latest.verification_id))
+                }
                 (reason_input("Reason"))
                 (decision_button(Decision::Accept, "Accept"))
                 (decision_button(Decision::Reject, "Reject"))

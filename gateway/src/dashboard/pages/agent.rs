@@ -4,8 +4,8 @@ use axum::extract::Path;
 use maud::{Markup, Render, html};
 use muster_proto::{
     ingest::v1::{
-        Agent, Baseline, GetAgentRequest, GetReportRequest, GetReportResponse, GetUsageRequest,
-        KpiSeries, NorthStarSeries, Point,
+        Agent, Baseline, Cadence, GetAgentRequest, GetReportRequest, GetReportResponse,
+        GetUsageRequest, KpiSeries, NorthStarSeries, Point,
     },
     rules::v1::{Assessment, Goals, ItemVerdict, Signal, Verdict},
     time::datetime,
@@ -63,6 +63,11 @@ fn heading(agent: &Agent, assessment: &Assessment) -> Markup {
             }
             (assessment.health_trend().spelling()) " · "
             (format::words(assessment.health_confidence().spelling())) " · "
+            @match agent.cadence() {
+                Cadence::Weekdays => "works on weekdays · ",
+                Cadence::OnDemand => "works on demand · ",
+                Cadence::Daily | Cadence::Unspecified => {}
+            }
             "last seen " (format::last_seen(agent))
         }
     }

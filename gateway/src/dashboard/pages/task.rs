@@ -6,8 +6,8 @@ use muster_common::Result;
 use muster_proto::{
     faults,
     verification::v1::{
-        DecideTaskRequest, Evidence, EvidenceType, Finding, GetTaskRequest, PostFindingsRequest,
-        ReceiptSummary, Task, TaskDecision, Verification,
+        DecideTaskRequest, Evidence, EvidenceType, Finding, GetTaskRequest, Policy,
+        PostFindingsRequest, ReceiptSummary, Task, TaskDecision, TaskRelease, Verification,
     },
 };
 use serde::Deserialize;
@@ -33,12 +33,13 @@ use crate::dashboard::{
 #[serde(default)]
 pub struct TaskForm {
     reason: String,
+    /// The verification that the page showed as the latest.
+    verification_id: String,
 
     // From the form that decides the whole task.
     decision: String,
 
     // From the form that posts a finding on one check.
-    verification_id: String,
     obligation_id: String,
     outcome: String,
 }
@@ -71,6 +72,7 @@ async fn decide_task(client: &Client, task_id: String, form: TaskForm) -> Result
         task_id,
         decision: decision.number,
         reason: form.reason,
+        verification_id: Some(form.verification_id).filter(|id| !id.is_empty()),
     };
 
     let reply = client.call_with_faults(request, decision.faults).await?;
@@ -130,6 +132,41 @@ fn heading(task: &Task) -> Markup {
             (task.standing_reason)
             @if let Some(agent_id) = &task.agent_id {
                 " " (agent_link(agent_id, "See its agent")) "."
+            }
+        }
+        @if let Some(policy) = &task.policy {
+            (origin(policy))
+        }
+        @for release in &task.releases {
+            (past_release(release))
+        }
+    }
+}
+
+/// Where the task came from, and what it is about.
+fn origin(policy: &Policy) -> Markup {
+    html! {
+        @if let Some(template) = &policy.template {
+            p.soft {
+                "Opened from the template " code { (template) }
+                @if let Some(branch) = &policy.branch {
+                    ", for " code { (branch) }
+                }
+                "."
+            }
+        }
+        @if let Some(description) = &policy.description {
+            pre tabindex="0" { (description) }
+        }
+    }
+}
+
+fn past_release(release: &TaskRelease) -> Markup {
+    html! {
+        p.soft {
+            "Given back on " (format::time(release.at))
+            @if let Some(reason) = &release.reason {
+                ", because " (reason)
             }
         }
     }

@@ -37,7 +37,20 @@ const FILTERS: [Standing; 6] = [
 #[serde(default)]
 pub struct TasksQuery {
     standing: String,
+    /// When it is set, the list is of the tasks that only a stop hook has claimed.
+    hooks: String,
     page_token: String,
+}
+
+impl TasksQuery {
+    /// A hook opens a task for every few turns, so its tasks are listed apart, unless they need a
+    /// person.
+    fn automatic(&self) -> Option<bool> {
+        if self.standing == Standing::NeedsDecision.spelling() {
+            return None;
+        }
+        Some(!self.hooks.is_empty())
+    }
 }
 
 pub async fn show(
@@ -49,7 +62,8 @@ pub async fn show(
     let request = ListTasksRequest {
         standing: standing.number,
         page_size: PAGE_SIZE,
-        page_token: query.page_token,
+        page_token: query.page_token.clone(),
+        automatic: query.automatic(),
         ..ListTasksRequest::default()
     };
     let list = session
@@ -57,21 +71,28 @@ pub async fn show(
         .call_with_faults(request, standing.faults)
         .await?;
 
-    let this_list = PageUrl::new("/tasks").keep("standing", &query.standing);
+    let this_list = PageUrl::new("/tasks")
+        .keep("standing", &query.standing)
+        .keep("hooks", &query.hooks);
     let content = html! {
         h1 { "Tasks" }
-        (standing_filter(&query.standing))
+        (filters(&query))
         (task_list(&list.tasks))
         (next_page_link(this_list, &list.next_page_token))
     };
     Ok(session.page(Section::Tasks, "Tasks", content))
 }
 
-fn standing_filter(current: &str) -> Markup {
+fn filters(query: &TasksQuery) -> Markup {
     let chip = |standing: &'static str, label: String| Chip {
         url: PageUrl::new("/tasks").set("standing", standing),
         label,
-        is_current: standing == current,
+        is_current: standing == query.standing && query.hooks.is_empty(),
+    };
+    let from_hooks = Chip {
+        url: PageUrl::new("/tasks").set("hooks", "only"),
+        label: "from stop hooks".into(),
+        is_current: !query.hooks.is_empty(),
     };
 
     html! {
@@ -80,6 +101,7 @@ fn standing_filter(current: &str) -> Markup {
             @for standing in FILTERS {
                 (chip(standing.spelling(), format::words(standing.spelling())))
             }
+            (from_hooks)
         }
     }
 }
@@ -105,12 +127,20 @@ fn task_list(tasks: &[Task]) -> Markup {
 }
 
 fn task_row(task: &Task) -> Markup {
+    let policy = task.policy.as_ref();
+    let branch = policy.and_then(|policy| policy.branch.as_ref());
+
     html! {
         li {
             (badge(task.standing()))
             div {
                 (task_link(task))
-                small { (format::time(task.created_at)) }
+                small {
+                    (format::time(task.created_at))
+                    @if let Some(branch) = branch {
+                        " · " (branch)
+                    }
+                }
             }
             div { (task.standing_reason) }
         }

@@ -211,17 +211,14 @@ fn a_time_is_in_utc_with_no_more_digits_than_it_needs() {
 
 #[test]
 fn a_scalar_is_written_as_the_type_that_it_holds() {
-    let written = |value| member("claim", "GetVerification", claim_that_asserts(value)).unwrap();
+    let written = |value| {
+        let claim = member("claim", "GetVerification", claim_that_asserts(value)).unwrap();
+        claim["asserts"].clone()
+    };
 
-    assert_eq!(
-        written(true.into()),
-        json!({ "asserts": { "tests": true } })
-    );
-    assert_eq!(written(12.0.into()), json!({ "asserts": { "tests": 12 } }));
-    assert_eq!(
-        written("12".into()),
-        json!({ "asserts": { "tests": "12" } })
-    );
+    assert_eq!(written(true.into()), json!({ "tests": true }));
+    assert_eq!(written(12.0.into()), json!({ "tests": 12 }));
+    assert_eq!(written("12".into()), json!({ "tests": "12" }));
 }
 
 #[test]

@@ -12,7 +12,7 @@ const ORDINARY: Duration = Duration::from_secs(30);
 pub fn deadline(method: &Method) -> Duration {
     if method.rules.waits {
         LONG_POLL
-    } else if method.rules.large {
+    } else if method.rules.large || method.rules.carries_bundle {
         LARGE_REQUEST
     } else {
         ORDINARY

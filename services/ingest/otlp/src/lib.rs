@@ -1,8 +1,8 @@
 //! Reads what agents use and cost from their OpenTelemetry exports. No I/O and no clock.
 //!
 //! A client may describe one call in several records, which come in any order and any number of
-//! times. So a record does not add to a total. It gives a [`Fact`] under the [`FactId`] of the thing
-//! that it describes, facts with one id are merged, and the merged fact says what to count.
+//! times. So a record does not add to a total. It gives a [`Fact`] under the [`FactId`] of the
+//! thing that it describes, facts with one id are merged, and the merged fact says what to count.
 
 mod attributes;
 mod clients;

@@ -15,7 +15,8 @@ use muster_proto::{
         DeleteAgentRequest, DeleteAgentResponse, GetAgentRequest, GetAgentResponse,
         GetInboxRequest, GetInboxResponse, ListAgentsRequest, ListAgentsResponse,
         RegisterAgentRequest, RegisterAgentResponse, RotateAgentKeyRequest, RotateAgentKeyResponse,
-        UpdateAgentRequest, UpdateAgentResponse, agent_service_server::AgentService,
+        SetCadenceRequest, SetCadenceResponse, UpdateAgentRequest, UpdateAgentResponse,
+        agent_service_server::AgentService,
     },
     rules::v1::Health,
 };
@@ -135,6 +136,17 @@ impl AgentService for AgentApi {
         let _turn = self.actor_changes.take(agent.into()).await;
         store::update(&self.db, agent, &call.message).await?;
         Ok(Response::new(UpdateAgentResponse {
+            agent: Some(self.fleet.get(agent).await?),
+        }))
+    }
+
+    async fn set_cadence(&self, request: Request<SetCadenceRequest>) -> Reply<SetCadenceResponse> {
+        let call = accept(request)?;
+        let agent = self.access.authorize(&call, &call.message.agent_id).await?;
+
+        let _turn = self.actor_changes.take(agent.into()).await;
+        store::set_cadence(&self.db, agent, call.message.cadence()).await?;
+        Ok(Response::new(SetCadenceResponse {
             agent: Some(self.fleet.get(agent).await?),
         }))
     }

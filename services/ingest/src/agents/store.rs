@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use muster_common::{Result, auth::KeyHash, ids::ActorId, paging::Page};
 use muster_proto::{
-    ingest::v1::{Agent, HealthCount, RegisterAgentRequest, UpdateAgentRequest},
+    ingest::v1::{Agent, Cadence, HealthCount, RegisterAgentRequest, UpdateAgentRequest},
     rules::v1::Health,
     time::timestamp,
 };
@@ -85,6 +85,17 @@ pub async fn update(db: &PgPool, agent: AgentId, change: &UpdateAgentRequest) ->
     Ok(())
 }
 
+pub async fn set_cadence(db: &PgPool, agent: AgentId, cadence: Cadence) -> Result<()> {
+    sqlx::query!(
+        "UPDATE ingest.agents SET cadence = $2 WHERE id = $1",
+        agent.as_uuid(),
+        i32::from(cadence),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
 /// Deletes the agent with everything that refers to it, and returns the hashes of its keys.
 pub async fn delete(db: &PgPool, agent: AgentId) -> Result<Vec<KeyHash>> {
     let hashes = sqlx::query_scalar!(
@@ -113,6 +124,7 @@ pub struct AgentRow {
     pub job_type: Option<String>,
     stage: Option<String>,
     pub gaps: Vec<String>,
+    cadence: i32,
     health: i32,
     health_reason: String,
     removals_to_confirm: i32,
@@ -134,6 +146,7 @@ impl From<AgentRow> for Agent {
             git_emails: row.git_emails,
             external_id: row.external_id,
             created_at: Some(timestamp(row.created_at)),
+            cadence: row.cadence,
             health: row.health,
             health_reason: row.health_reason,
             health_stale: row
@@ -150,7 +163,7 @@ pub async fn get(db: &PgPool, agent: AgentId) -> Result<AgentRow> {
     let row = sqlx::query_as!(
         AgentRow,
         "SELECT agents.id, name, git_emails, created_at,
-                external_id, platform, model, job_type, stage, gaps,
+                external_id, platform, model, job_type, stage, gaps, cadence,
                 health, health_reason, removals_to_confirm, last_check_in_at, reassess_at,
                 (
                     SELECT observed_at FROM ingest.usage_days
@@ -211,7 +224,7 @@ pub async fn list(
     // conditions that apply, so that each shape of the query gets its own plan.
     let mut sql = QueryBuilder::new(
         "SELECT agents.id, name, git_emails, created_at,
-                external_id, platform, model, job_type, stage, gaps,
+                external_id, platform, model, job_type, stage, gaps, cadence,
                 health, health_reason, removals_to_confirm, last_check_in_at, reassess_at,
                 (
                     SELECT observed_at FROM ingest.usage_days

@@ -3,12 +3,12 @@
 //! An assessment has `verdict_changes` of its own, but resending a check-in repeats those. The
 //! changes here are relative to what is stored, so each is found once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use muster_common::Result;
 use muster_proto::{
-    ingest::v1::Notice,
-    rules::v1::{Assessment, Health, Verdict, VerdictChange},
+    ingest::v1::{Cadence, Notice},
+    rules::v1::{Assessment, Event, Health, Verdict, VerdictChange},
 };
 use prost::Message;
 
@@ -18,20 +18,20 @@ use crate::{
     webhooks::payload::{HealthChanged, VerdictChanged},
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Changes {
     pub health: Option<ChangedHealth>,
     pub verdicts: Vec<ChangedVerdict>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ChangedHealth {
     from: Health,
     to: Health,
     reason: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ChangedVerdict {
     pub item_id: String,
     /// `None` for an item's first verdict.
@@ -41,9 +41,37 @@ pub struct ChangedVerdict {
     reason: String,
 }
 
+impl ChangedHealth {
+    /// Whether the agent fell silent, or came back with nothing alarming.
+    fn is_only_silence(&self) -> bool {
+        self.to == Health::NoSignal || (self.from == Health::NoSignal && self.to != Health::AtRisk)
+    }
+}
+
 impl Changes {
     pub fn is_empty(&self) -> bool {
         self.health.is_none() && self.verdicts.is_empty()
+    }
+
+    /// The changes that someone would want to hear of, after these events.
+    ///
+    /// Items that telemetry alone judges are adopted by the dozen, so their first verdicts are not.
+    pub fn worth_announcing(&self, cadence: Cadence, events: &[Event]) -> Changes {
+        let observed_only: HashSet<_> = events
+            .iter()
+            .filter_map(|event| event.items.as_ref())
+            .filter(|update| update.observed_only())
+            .flat_map(|update| &update.item_ids)
+            .collect();
+
+        let mut changes = self.clone();
+        changes
+            .verdicts
+            .retain(|verdict| verdict.from.is_some() || !observed_only.contains(&verdict.item_id));
+        if cadence == Cadence::OnDemand {
+            changes.health.take_if(|health| health.is_only_silence());
+        }
+        changes
     }
 
     /// Writes the changes as events for webhooks, the health first.

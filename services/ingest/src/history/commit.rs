@@ -3,7 +3,7 @@
 use std::slice;
 
 use muster_common::{Result, storage::db};
-use muster_proto::rules::v1::Event;
+use muster_proto::{ingest::v1::Cadence, rules::v1::Event};
 use sqlx::{PgConnection, PgPool};
 
 use super::{
@@ -17,7 +17,6 @@ use super::{
 };
 use crate::{
     ids::TaskId,
-    keys,
     webhooks::queue::{self, TimedNotice},
 };
 
@@ -73,7 +72,7 @@ pub async fn append(db: &PgPool, states: &StateStore, pending: PendingAppend<'_>
             citable::mark_releases_attested(&mut tx, release_tasks, check_in_number).await?;
         }
         if let Some(changes) = append.changes() {
-            record_changes(&mut tx, state, changes).await?;
+            record_changes(&mut tx, state, changes, events).await?;
         }
     }
 
@@ -92,7 +91,7 @@ pub async fn assessment(
 
     let written = states::save_assessment(&mut tx, state, assessment).await?;
     if written {
-        record_changes(&mut tx, state, &assessment.changes).await?;
+        record_changes(&mut tx, state, &assessment.changes, &[]).await?;
     }
 
     Ok(tx.commit().await?)
@@ -103,6 +102,7 @@ async fn record_changes(
     tx: &mut PgConnection,
     state: &AgentState,
     changes: &Changes,
+    events: &[Event],
 ) -> Result<()> {
     if !changes.verdicts.is_empty() {
         item_choices::save_verdicts(tx, state.agent_id, &changes.verdicts).await?;
@@ -111,8 +111,16 @@ async fn record_changes(
         return Ok(());
     }
 
-    let name = keys::store::actor_name(tx, state.agent_id.into()).await?;
-    let notices = changes.to_notices(state.agent_id, &name)?;
+    let agent = sqlx::query!(
+        "SELECT name, cadence FROM ingest.actors JOIN ingest.agents USING (id) WHERE id = $1",
+        state.agent_id.as_uuid(),
+    )
+    .fetch_one(&mut *tx)
+    .await?;
+    let cadence = Cadence::try_from(agent.cadence).unwrap_or_default();
+
+    let announced = changes.worth_announcing(cadence, events);
+    let notices = announced.to_notices(state.agent_id, &agent.name)?;
 
     let at = muster_common::now();
     let timed: Vec<_> = notices

@@ -63,16 +63,6 @@ pub async fn lock_actor(tx: &mut PgConnection, actor: ActorId) -> Result<Option<
     Ok(role.as_deref().map(parse_role))
 }
 
-pub async fn actor_name(tx: &mut PgConnection, actor: ActorId) -> Result<String> {
-    let name = sqlx::query_scalar!(
-        "SELECT name FROM ingest.actors WHERE id = $1",
-        actor.as_uuid(),
-    )
-    .fetch_one(tx)
-    .await?;
-    Ok(name)
-}
-
 pub async fn describe(db: &PgPool, actor: ActorId) -> Result<Option<DescribeActorResponse>> {
     let row = sqlx::query!(
         r#"SELECT role AS "role!",

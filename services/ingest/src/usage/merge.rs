@@ -112,7 +112,8 @@ impl Merged {
         self.counts.keys().copied().collect()
     }
 
-    /// Applies the counts of some of the days to their stored totals, and returns those that change.
+    /// Applies the counts of some of the days to their stored totals, and returns those that
+    /// change.
     pub fn apply_to(
         &self,
         days: &[DayKey],

@@ -1,7 +1,7 @@
 //! What agents use and cost, as their telemetry shows it.
 //!
-//! The [`recorder`] turns exports into daily totals, and [`api`] reads those. What is decided on the
-//! way is in modules with no I/O.
+//! The [`recorder`] turns exports into daily totals, and [`api`] reads those. What is decided on
+//! the way is in modules with no I/O.
 
 pub mod api;
 mod merge;

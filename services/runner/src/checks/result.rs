@@ -18,6 +18,8 @@ pub struct CheckResult {
     pub evidence: Vec<Evidence>,
     /// What the check has shown, for the receipt.
     pub shown: Option<String>,
+    /// A test failed without the change, and passed with it.
+    pub proved: bool,
     /// Whether the check could not be made, and another attempt could go better.
     pub retryable: bool,
 }
@@ -57,6 +59,7 @@ impl CheckResult {
             outcome: Some(outcome),
             detail: detail.into(),
             shown: None,
+            proved: false,
             observed: None,
             evidence: Vec::new(),
             retryable: false,
@@ -102,6 +105,7 @@ impl CheckResult {
             detail: Some(evidence::clip(&self.detail)),
             shown: self.shown.as_deref().map(evidence::clip),
             judgment: None,
+            proved: self.proved,
         }
     }
 }

@@ -43,12 +43,6 @@ pub struct Change {
 
 /// Reads the change. `baseline` and `commit` are ids.
 pub async fn read_change(git: &Git, baseline: &str, commit: &str) -> Result<Change> {
-    if !descends_from(git, baseline, commit).await? {
-        return Err(CheckError::permanent(format!(
-            "{commit} does not descend from the baseline, {baseline}"
-        )));
-    }
-
     let range = format!("{baseline}..{commit}");
     check_commit_count(git, &range).await?;
 
@@ -76,6 +70,7 @@ pub async fn read_change(git: &Git, baseline: &str, commit: &str) -> Result<Chan
         tree: tree.trim().into(),
         patches,
         diff,
+        base: None,
     };
     Ok(Change { history, paths })
 }
@@ -87,7 +82,8 @@ pub async fn diff_of(git: &Git, baseline: &str, commit: &str, paths: &[&str]) ->
     output::trim_file(git.run(&args).await?).await
 }
 
-async fn descends_from(git: &Git, baseline: &str, commit: &str) -> Result<bool> {
+/// Whether `commit` is `baseline`, or has it among its ancestors.
+pub async fn descends_from(git: &Git, baseline: &str, commit: &str) -> Result<bool> {
     let args = [
         "rev-list",
         "--max-count=1",

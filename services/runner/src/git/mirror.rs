@@ -37,16 +37,43 @@ pub struct Mirror<'a> {
 impl<'a> Mirror<'a> {
     /// Fetches commits into `dir`, with their history and the tags in it.
     pub async fn of_commits(remote: Remote<'a>, dir: &Path, commits: &[&str]) -> Result<Self> {
-        let refspecs = commits.iter().map(|id| format!("{id}:refs/muster/{id}"));
-        let mut arguments: Vec<_> = refspecs.collect();
-        arguments.dedup();
-        Mirror::fetch(remote, dir, ALLOW_SHALLOW, &arguments).await
+        Mirror::fetch(remote, dir, ALLOW_SHALLOW, &refspecs_of(commits)).await
+    }
+
+    /// Fetches the commit that `reference` names at present, with its history, and returns its id
+    /// too.
+    pub async fn of_branch(
+        remote: Remote<'a>,
+        dir: &Path,
+        reference: &str,
+    ) -> Result<(Self, String)> {
+        Mirror::of_named(remote, dir, ALLOW_SHALLOW, reference).await
+    }
+
+    /// Fetches more commits, with their history.
+    pub async fn add(&self, commits: &[&str]) -> Result<()> {
+        if commits.is_empty() {
+            return Ok(());
+        }
+        let fetched = self
+            .fetch_somehow(ALLOW_SHALLOW, &refspecs_of(commits))
+            .await;
+        fetched.map_err(|error| self.cannot_fetch(&error))
     }
 
     /// Fetches only the commit that `reference` names at present, and returns its id too.
     pub async fn of_ref(remote: Remote<'a>, dir: &Path, reference: &str) -> Result<(Self, String)> {
+        Mirror::of_named(remote, dir, NO_HISTORY, reference).await
+    }
+
+    async fn of_named(
+        remote: Remote<'a>,
+        dir: &Path,
+        option: &str,
+        reference: &str,
+    ) -> Result<(Self, String)> {
         let refspec = format!("{reference}:refs/muster/pinned");
-        let mirror = Mirror::fetch(remote, dir, NO_HISTORY, &[refspec]).await?;
+        let mirror = Mirror::fetch(remote, dir, option, &[refspec]).await?;
 
         let args = ["rev-parse", "--verify", "refs/muster/pinned^{commit}"];
         let commit = mirror.git.text(&args).await?;
@@ -86,10 +113,14 @@ impl<'a> Mirror<'a> {
                 mirror.remote = mirror.remote.follow_redirect(moved).await?;
                 redirects += 1;
             } else {
-                let message = format!("cannot fetch from {url}: {}", error.message);
-                return Err(CheckError::transient(message));
+                return Err(mirror.cannot_fetch(&error));
             }
         }
+    }
+
+    fn cannot_fetch(&self, cause: &CheckError) -> CheckError {
+        let url = &self.remote.location;
+        CheckError::transient(format!("cannot fetch from {url}: {}", cause.message))
     }
 
     /// Fetches in the usual way, and then in the ways that some repositories need. The error is
@@ -223,4 +254,13 @@ impl<'a> Mirror<'a> {
             .map(|(key, value)| (key.into(), value.into()))
             .collect()
     }
+}
+
+fn refspecs_of(commits: &[&str]) -> Vec<String> {
+    let mut refspecs: Vec<_> = commits
+        .iter()
+        .map(|id| format!("{id}:refs/muster/{id}"))
+        .collect();
+    refspecs.dedup();
+    refspecs
 }

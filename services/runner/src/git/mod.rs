@@ -2,6 +2,9 @@
 //!
 //! No check ever sees the mirror, so git never reads a configuration or a hook that a check wrote.
 
+mod base;
+mod bundle;
+mod claimed;
 mod command;
 mod history;
 mod lfs;
@@ -13,6 +16,7 @@ mod ssh;
 mod submodules;
 
 pub use self::{
+    claimed::{Claimed, FetchError, Start},
     history::Change,
     repository::{Origin, Repository},
 };

@@ -33,16 +33,16 @@ impl<'a> Origin<'a> {
         Ok(Repository { mirror, baseline })
     }
 
-    /// Fetches the baseline and one commit, which may be the same, with their history.
-    pub async fn fetch(&self, baseline: &str, commit: &str) -> Result<Repository<'a>> {
-        let mirror = Mirror::of_commits(self.remote()?, self.dir, &[baseline, commit]).await?;
+    /// Fetches the baseline, with its history.
+    pub async fn fetch(&self, baseline: &str) -> Result<Repository<'a>> {
+        let mirror = Mirror::of_commits(self.remote()?, self.dir, &[baseline]).await?;
         Ok(Repository {
             mirror,
             baseline: baseline.into(),
         })
     }
 
-    fn remote(&self) -> Result<Remote<'a>> {
+    pub(super) fn remote(&self) -> Result<Remote<'a>> {
         Ok(Remote {
             config: self.config,
             guard: self.guard,
@@ -54,8 +54,9 @@ impl<'a> Origin<'a> {
 
 /// The fetched commits of a task's repository.
 pub struct Repository<'a> {
-    mirror: Mirror<'a>,
-    baseline: String,
+    pub(super) mirror: Mirror<'a>,
+    /// The commit against which the work is judged.
+    pub(super) baseline: String,
 }
 
 impl Repository<'_> {

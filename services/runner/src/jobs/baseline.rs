@@ -1,8 +1,6 @@
 //! Pins a task's baseline: the commit at its `ref`, and the value of each `increases_by` query.
 
-use std::path::Path;
-
-use muster_proto::verification::v1::{Policy, ReportJobRequest, TaskBaseline};
+use muster_proto::verification::v1::{ReportJobRequest, TaskBaseline};
 
 use super::job::Job;
 use crate::{
@@ -12,8 +10,6 @@ use crate::{
     git::Origin,
 };
 
-const DEFAULT_REF: &str = "HEAD";
-
 /// Captures all that it can, and returns the job's one report, which names what it could not.
 pub async fn capture(job: &Job<'_>) -> ReportJobRequest {
     let policy = job.policy;
@@ -22,7 +18,7 @@ pub async fn capture(job: &Job<'_>) -> ReportJobRequest {
     let mut retryable = false;
 
     if let Some(origin) = job.origin() {
-        match pin_commit(&origin, policy, job.dir).await {
+        match pin_commit(&origin, job).await {
             Ok(commit) => baseline.commit = Some(commit),
             Err(error) => {
                 retryable |= error.retryable;
@@ -60,13 +56,13 @@ pub async fn capture(job: &Job<'_>) -> ReportJobRequest {
 
 /// The commit at the task's `ref`. One that cannot be checked out is refused now, and not when an
 /// agent has done the work.
-async fn pin_commit(origin: &Origin<'_>, policy: &Policy, dir: &Path) -> Result<String> {
-    let reference = policy.r#ref.as_deref().unwrap_or(DEFAULT_REF);
-    let repository = origin.pin(reference).await?;
+async fn pin_commit(origin: &Origin<'_>, job: &Job<'_>) -> Result<String> {
+    let policy = job.policy;
+    let repository = origin.pin(job.reference()).await?;
     let commit = repository.baseline();
 
     if policy.obligations.iter().any(checks::needs_checkout) {
-        let tree = dir.join("work");
+        let tree = job.dir.join("work");
         repository.check_out(commit, &tree).await?;
 
         if !tree.join(policy.dir()).is_dir() {

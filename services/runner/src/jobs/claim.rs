@@ -1,39 +1,47 @@
 //! Checks a claim: reads its history, then checks each open obligation and reports it at once.
 
 use muster_common::Error;
-use muster_proto::verification::v1::{Obligation, ReportJobRequest};
+use muster_proto::verification::v1::{Obligation, ReportJobRequest, TaskBaseline, Unfit};
 
 use super::job::Job;
 use crate::{
     checks::{self, CheckResult},
     error::{CheckError, Result},
     evidence,
-    git::Change,
+    git::{Change, Claimed, FetchError, Repository, Start},
 };
 
+/// A claimed commit, and what it changed.
+struct Work<'a> {
+    repository: Repository<'a>,
+    change: Change,
+    /// Where a followed branch is now.
+    tip: Option<String>,
+}
+
 pub async fn check(job: &Job<'_>, commit: &str) -> Result<(), Error> {
-    let fetched = job.fetch(commit).await;
-    let change = match &fetched {
-        Ok(Some(repository)) => Some(repository.read_change(commit).await),
-        Ok(None) => None,
-        Err(error) => Some(Err(error.clone())),
+    let needs_history = job.lease.job.needs_history;
+    let work = match read_work(job, commit).await {
+        Ok(work) => Ok(work),
+        Err(FetchError::Unfit(unfit)) if needs_history => return report_unfit(job, unfit).await,
+        // An earlier attempt at this job could read the commit.
+        Err(FetchError::Unfit(unfit)) => Err(CheckError::permanent(unfit.detail())),
+        Err(FetchError::Broken(error)) => Err(error),
     };
-    if let Some(change) = &change
-        && job.lease.job.needs_history
-    {
-        report_history(job, change).await?;
+
+    if needs_history {
+        report_history(job, &work).await?;
     }
 
-    let repository = fetched.ok().flatten();
-    let context = change.transpose().map(|change| {
-        let changed_paths = change.map(|change| change.paths).unwrap_or_default();
-        job.context(repository.as_ref(), commit, changed_paths)
+    let context = work.as_ref().map(|work| match work {
+        Some(work) => job.context(Some(&work.repository), commit, work.change.paths.clone()),
+        None => job.context(None, commit, Vec::new()),
     });
     for obligation in job.lease.open_obligations() {
         let result = match &context {
             Ok(context) => checks::run(context, obligation).await,
             // Nothing can be checked about a commit that could not be read.
-            Err(error) => error.clone().into(),
+            Err(error) => CheckError::clone(error).into(),
         };
         report_result(job, obligation, result).await?;
     }
@@ -45,10 +53,75 @@ pub async fn check(job: &Job<'_>, commit: &str) -> Result<(), Error> {
     job.lease.report(done).await
 }
 
-async fn report_history(job: &Job<'_>, change: &Result<Change>) -> Result<(), Error> {
+/// `None` for a task with no repository.
+async fn read_work<'a>(job: &Job<'a>, commit: &str) -> Result<Option<Work<'a>>, FetchError> {
+    let Some(origin) = job.origin() else {
+        return Ok(None);
+    };
+    let claimed = Claimed {
+        commit,
+        bundle: job.lease.job.bundle.as_deref(),
+        start: start(job),
+    };
+
+    let fetched = origin.fetch_claim(&claimed).await?;
+    let repository = fetched.repository;
+    let mut change = repository.read_change(commit).await?;
+    if job.policy.follow_ref {
+        change.history.base = Some(repository.baseline().into());
+    }
+
+    Ok(Some(Work {
+        repository,
+        change,
+        tip: fetched.tip,
+    }))
+}
+
+fn start<'a>(job: &Job<'a>) -> Start<'a> {
+    let is_from_template = job.policy.template.is_some();
+
+    // A job that is tried again keeps the base that its first attempt recorded.
+    if let Some(commit) = &job.lease.job.base {
+        Start::Baseline(commit)
+    } else if job.policy.follow_ref {
+        Start::Branch {
+            name: job.reference(),
+            pinned: job.baseline.commit.as_deref(),
+            may_be_behind: is_from_template,
+        }
+    } else if is_from_template {
+        Start::Pin {
+            commit: job.baseline.commit(),
+            bundle: job.lease.job.baseline_bundle.as_deref(),
+        }
+    } else {
+        Start::Baseline(job.baseline.commit())
+    }
+}
+
+async fn report_unfit(job: &Job<'_>, unfit: Unfit) -> Result<(), Error> {
+    let report = ReportJobRequest {
+        unfit: Some(unfit),
+        done: true,
+        ..job.runner.empty_report()
+    };
+    job.lease.report(report).await
+}
+
+async fn report_history(job: &Job<'_>, work: &Result<Option<Work<'_>>>) -> Result<(), Error> {
     let mut report = job.runner.empty_report();
-    match change {
-        Ok(change) => report.history = Some(change.history.clone()),
+    match work {
+        Ok(None) => return Ok(()),
+        Ok(Some(work)) => {
+            report.history = Some(work.change.history.clone());
+            if !job.baseline.pinned {
+                report.baseline = Some(TaskBaseline {
+                    commit: work.tip.clone(),
+                    ..TaskBaseline::default()
+                });
+            }
+        }
         Err(error) => {
             report.history_problem = Some(evidence::clip(&error.message));
             report.broken = error.retryable;

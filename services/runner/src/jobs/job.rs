@@ -13,6 +13,8 @@ use crate::{
     workspace::{Source, Workspace},
 };
 
+const DEFAULT_REF: &str = "HEAD";
+
 pub struct Job<'a> {
     pub runner: &'a Runner,
     pub lease: &'a Lease<'a>,
@@ -33,12 +35,17 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Fetches the baseline and `commit`, if the task has a repository.
-    pub async fn fetch(&self, commit: &str) -> Result<Option<Repository<'a>>> {
+    /// Fetches the baseline, if the task has a repository.
+    pub async fn fetch_baseline(&self) -> Result<Option<Repository<'a>>> {
         match self.origin() {
-            Some(origin) => Ok(Some(origin.fetch(self.baseline.commit(), commit).await?)),
+            Some(origin) => Ok(Some(origin.fetch(self.baseline.commit()).await?)),
             None => Ok(None),
         }
+    }
+
+    /// The branch, tag or commit that the task's policy names.
+    pub fn reference(&self) -> &'a str {
+        self.policy.r#ref.as_deref().unwrap_or(DEFAULT_REF)
     }
 
     /// What the checks of `commit` are given.
@@ -57,7 +64,7 @@ impl<'a> Job<'a> {
         let source = Source {
             policy: self.policy,
             repository,
-            baseline_commit: self.baseline.commit(),
+            baseline_commit: repository.map_or("", Repository::baseline),
         };
 
         CheckContext {

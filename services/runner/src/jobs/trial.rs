@@ -11,7 +11,7 @@ pub async fn run(job: &Job<'_>) -> Result<(), Error> {
     let mut trial = Trial::default();
 
     report_step(job, &trial, "fetching the repository").await?;
-    let repository = match job.fetch(commit).await {
+    let repository = match job.fetch_baseline().await {
         Ok(repository) => repository,
         Err(error) => return finish(job, stopped_by(&error)).await,
     };

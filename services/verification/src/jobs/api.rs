@@ -65,7 +65,7 @@ impl JobService for JobApi {
             lease_seconds: self.lease_seconds,
             evidence_kb: call.message.evidence_kb,
         };
-        let job = assignment::describe(&self.db, task, &job, terms).await?;
+        let job = assignment::describe(&self.db, &self.reader, task, &job, terms).await?;
         Ok(Response::new(pb::LeaseJobResponse { job: Some(job) }))
     }
 

@@ -1,6 +1,6 @@
 //! What a worker is asked to do on a task, and what it is told for that.
 
-use muster_common::{Result, auth::Role};
+use muster_common::{Error, Result, auth::Role};
 use muster_proto::verification::v1 as pb;
 use muster_verdict::{Kind, Verification};
 use sqlx::PgPool;
@@ -10,7 +10,7 @@ use crate::{
     ids::VerificationId,
     job_queue::LeasedJob,
     sealed_files,
-    tasks::{model::StoredTask, to_proto},
+    tasks::{model::StoredTask, reader::TaskReader, to_proto},
 };
 
 /// How much evidence a judge is shown in all, unless it asks for another amount.
@@ -29,6 +29,7 @@ pub struct Terms {
 /// The job as the worker that leased it receives it.
 pub async fn describe(
     db: &PgPool,
+    reader: &TaskReader,
     task: StoredTask,
     job: &LeasedJob,
     terms: Terms,
@@ -37,6 +38,8 @@ pub async fn describe(
     let mut claim = None;
     let mut evidence = Vec::new();
     let mut unproved = false;
+    let mut bundle = None;
+    let mut base = None;
 
     let mut sealed_files = Vec::new();
     if role == Role::Runner && task.proto_policy.sealed_sha256.is_some() {
@@ -53,7 +56,21 @@ pub async fn describe(
         unproved = latest.claim.unproved.is_some();
         if role == Role::Judge {
             evidence = evidence_for_judge(db, verification_id, latest, terms.evidence_kb).await?;
+        } else {
+            bundle = bundle_of(db, latest).await?;
+            base = latest
+                .history
+                .as_ref()
+                .and_then(|history| history.base.clone());
         }
+    }
+
+    let mut baseline_bundle = None;
+    if role == Role::Runner
+        && let Some(id) = &task.record.baseline.bundled_with
+    {
+        let earlier_task = reader.load(reader.task_of(parse_id(id)?).await?).await?;
+        baseline_bundle = bundle_of(db, earlier_task.latest()?).await?;
     }
 
     Ok(pb::Job {
@@ -69,7 +86,23 @@ pub async fn describe(
         unproved,
         trial: job.verification_id.is_none() && task.record.awaits_trial(),
         policy: Some(task.proto_policy),
+        bundle,
+        baseline_bundle,
+        base,
     })
+}
+
+/// The bundle that came with a claim, unless it has been purged.
+async fn bundle_of(db: &PgPool, verification: &Verification) -> Result<Option<Vec<u8>>> {
+    let Some(sha256) = &verification.claim.bundle_sha256 else {
+        return Ok(None);
+    };
+    let content = evidence::find(db, parse_id(&verification.id)?, sha256).await?;
+    Ok(content.map(|content| content.bytes))
+}
+
+fn parse_id(stored: &str) -> Result<VerificationId> {
+    stored.parse().map_err(Error::internal)
 }
 
 /// The ids of the obligations that a worker of this role has still to answer.

@@ -1,11 +1,11 @@
 //! What a worker's report does to its task and its job.
 
 use muster_common::{
-    Error, Result,
+    Result,
     auth::{Actor, Role},
 };
 use muster_proto::verification::v1 as pb;
-use muster_verdict::{BrokenAttempt, History, Verification, Verifier};
+use muster_verdict::{BrokenAttempt, Cause, History, Verifier};
 
 use crate::{
     ids::VerificationId,
@@ -141,11 +141,25 @@ async fn add_results(
         return add_broken_attempts(update, verifier, attempt, report);
     }
 
+    if attempt.role == Role::Runner && needs_history(&update.task) {
+        // A template's task that was claimed at once gets its baseline with its first history.
+        if let Some(captured) = report.baseline.take() {
+            let task = &mut update.task;
+            task.record
+                .pin(&task.policy, from_proto::baseline(captured));
+        }
+        if let Some(unfit) = report.unfit {
+            update.task.record.return_unfit(from_proto::unfit(unfit));
+            update.issue_receipt(Cause::Findings, None)?;
+            return Ok(());
+        }
+    }
+
     let answers_history = answers_history(&update.task, attempt.role, &report);
     if answers_history {
         match report.history {
             Some(history) => add_history(update, verification_id, history).await?,
-            None => latest_mut(&mut update.task)?.history_problem = report.history_problem,
+            None => update.task.latest_mut()?.history_problem = report.history_problem,
         }
     }
     if answers_history || !report.findings.is_empty() {
@@ -200,7 +214,7 @@ fn add_broken_attempts(
         attempts.push(broken(None, report.history_problem));
     }
 
-    latest_mut(&mut update.task)?.record_broken(attempts);
+    update.task.latest_mut()?.record_broken(attempts);
     Ok(())
 }
 
@@ -218,18 +232,14 @@ async fn add_history(
     }
 
     let authors = patches::authors(update.db, &history.patches).await?;
-    latest_mut(&mut update.task)?.history = Some(History {
+    update.task.latest_mut()?.history = Some(History {
         tree: history.tree,
         authors,
         diff,
+        base: history.base,
     });
     update.writes.patches = history.patches;
     Ok(())
-}
-
-fn latest_mut(task: &mut StoredTask) -> Result<&mut Verification> {
-    let latest = task.record.verifications.last_mut();
-    latest.ok_or_else(|| Error::internal("a job has no verification"))
 }
 
 /// The report that ends a job whose attempts are used up. A runner's work becomes inconclusive.

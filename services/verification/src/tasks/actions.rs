@@ -4,27 +4,38 @@ use muster_common::{
     Error, Result,
     auth::{Actor, Role},
     grpc::call::Call,
+    ids::ActorId,
 };
 use muster_proto::verification::v1 as pb;
 use muster_verdict::{Baseline, Cause, Decided, Policy};
 use tonic::Code;
 
 use crate::{
+    evidence::Content,
     ids::VerificationId,
     job_queue::{JobChange, JobKind},
     tasks::{
-        access, agents::Claimant, errors::refused, from_proto, store::NewVerification, trial,
-        update::TaskUpdate, validate, views,
+        access,
+        agents::Claimant,
+        errors::refused,
+        failures, from_proto,
+        store::{self, NewVerification},
+        trial,
+        update::TaskUpdate,
+        validate, views,
     },
 };
 
 const LEASE_REQUIRED: &str =
     "a finding on a tests, command, diff, http, sql or browser check needs that job's lease";
 
+const TEMPLATE_CHANGED: &str =
+    "the task's template has been changed or removed; open a new task from the template";
+
 /// Forgets the baseline, and asks a runner for a new one.
 pub fn capture_baseline(update: &mut TaskUpdate<'_>) -> Result<()> {
     let task = &mut update.task;
-    if task.record.agent_id.is_some() {
+    if task.record.has_begun() {
         let message = "the work has begun, so its baseline stays";
         return Err(Error::new(
             Code::FailedPrecondition,
@@ -51,18 +62,58 @@ pub fn take(update: &mut TaskUpdate<'_>, claimant: Claimant) -> Result<()> {
         .map_err(refused)
 }
 
+/// Gives the task back. `agent_id` is whose it must be, unless a person or an admin asks.
+pub fn release(
+    update: &mut TaskUpdate<'_>,
+    caller: &Actor,
+    agent_id: Option<ActorId>,
+    reason: Option<String>,
+) -> Result<()> {
+    let task = &mut update.task;
+    if let Some(agent_id) = agent_id {
+        access::require_visible_to_agent(agent_id, task)?;
+    }
+
+    // A retry finds that the work is done.
+    if task.record.agent_id.is_none() {
+        update.read_only = update.receipts_issued() == 0;
+        return Ok(());
+    }
+
+    let caller_id = caller.id.to_string();
+    task.record
+        .release(&task.policy, &caller_id, reason, update.now)
+        .map_err(refused)?;
+
+    if task.record.latest().is_some() {
+        update.issue_receipt(Cause::Release, None)?;
+    }
+    Ok(())
+}
+
 /// Opens a verification with this id, and calls a runner if there is work for one.
 pub async fn claim_done(
     update: &mut TaskUpdate<'_>,
     id: VerificationId,
     claimant: Claimant,
     sent: &pb::Claim,
+    bundle: Option<&Content>,
 ) -> Result<pb::ClaimDoneResponse> {
     let task = &mut update.task;
     access::require_visible_to_agent(claimant.agent_id, task)?;
 
-    let claim = from_proto::claim(sent.clone(), update.now);
+    if task.policy.from_template && store::has_outlived_template(update.db, task.id).await? {
+        return Err(Error::new(
+            Code::FailedPrecondition,
+            "template_changed",
+            TEMPLATE_CHANGED,
+        ));
+    }
+
+    let mut claim = from_proto::claim(sent.clone(), update.now);
+    claim.bundle_sha256 = bundle.map(|bundle| bundle.sha256.clone());
     validate::claim(&claim, &task.policy)?;
+    validate::automatic_claim(&claim, &task.proto_policy)?;
     update.writes.verification = Some(NewVerification {
         id,
         task_id: task.id,
@@ -81,6 +132,9 @@ pub async fn claim_done(
     } else {
         Some(JobChange::Remove)
     };
+    if let Some(bundle) = bundle {
+        update.add_evidence(id, bundle.clone());
+    }
     update.issue_receipt(Cause::Claim, None)?;
 
     Ok(pb::ClaimDoneResponse {
@@ -105,9 +159,18 @@ pub async fn decide(
         reason: call.message.reason.clone(),
         person_id,
         at: update.now,
+        verification_id: call
+            .message
+            .verification_id
+            .as_deref()
+            .map(str::to_lowercase),
     };
     let accusation = record.decide(decided).map_err(refused)?;
     let receipt_id = update.issue_receipt(Cause::Decision, accusation)?;
+    update
+        .writes
+        .failures
+        .extend(failures::of_task(&update.task, receipt_id));
 
     Ok(pb::DecideTaskResponse {
         task: Some(views::task(update.db, &update.task).await?),

@@ -15,7 +15,8 @@ use tokio::time::timeout;
 use tonic::{Request, Response};
 
 use crate::{
-    calibrations, evidence,
+    calibrations,
+    evidence::{self, Content},
     idempotency::RequestKey,
     ids::{TaskId, VerificationId},
     job_queue, reply_size, sealed_files,
@@ -23,9 +24,9 @@ use crate::{
         access, actions, agents,
         create::create_task,
         errors::{no_such_task, no_such_verification, not_an_agent},
+        listing::{self, TaskFilter},
         poller::VerificationPoller,
         reader::TaskReader,
-        store::{self, TaskFilter},
         to_proto, trial,
         updater::TaskUpdater,
         validate, views,
@@ -90,7 +91,7 @@ impl TaskService for TaskApi {
 
         let mut tasks = Vec::new();
         let summarize = |task| tasks.push(reply_size::fit_task(to_proto::summary(&task)));
-        let mut next_page_token = store::visit_page(&self.db, &filter, &page, summarize).await?;
+        let mut next_page_token = listing::visit_page(&self.db, &filter, &page, summarize).await?;
 
         if request.with_latest {
             for summary in &mut tasks {
@@ -171,6 +172,36 @@ impl TaskService for TaskApi {
         }))
     }
 
+    async fn release_task(
+        &self,
+        request: Request<pb::ReleaseTaskRequest>,
+    ) -> Reply<pb::ReleaseTaskResponse> {
+        let call = accept(request)?;
+        let caller = call.actor()?;
+        let agent_id = if matches!(caller.role, Role::Person | Role::Admin) {
+            None
+        } else {
+            let named = call.message.agent_id.as_deref();
+            Some(
+                agents::claimant(&self.ingest, &caller, named)
+                    .await?
+                    .agent_id,
+            )
+        };
+        let task_id = parse_task_id(&call.message.task_id)?;
+
+        let updated = self
+            .updater
+            .update(task_id, None, |update| {
+                let reason = call.message.reason.clone();
+                Box::pin(ready(actions::release(update, &caller, agent_id, reason)))
+            })
+            .await?;
+        Ok(Response::new(pb::ReleaseTaskResponse {
+            task: Some(views::task(&self.db, &updated.task).await?),
+        }))
+    }
+
     async fn claim_done(
         &self,
         request: Request<pb::ClaimDoneRequest>,
@@ -181,12 +212,20 @@ impl TaskService for TaskApi {
         let named = call.message.agent_id.as_deref();
         let claimant = agents::claimant(&self.ingest, &call.actor()?, named).await?;
         let task_id = parse_task_id(&call.message.task_id)?;
+        validate::bundle(call.message.bundle())?;
+        let bundle = call.message.bundle.map(Content::binary);
         let claim = call.message.claim.unwrap_or_default();
 
         let updated = self
             .updater
             .update(task_id, key.as_ref(), |update| {
-                Box::pin(actions::claim_done(update, id, claimant, &claim))
+                Box::pin(actions::claim_done(
+                    update,
+                    id,
+                    claimant,
+                    &claim,
+                    bundle.as_ref(),
+                ))
             })
             .await?;
         Ok(Response::new(updated.reply))
@@ -335,6 +374,9 @@ fn task_filter<'a>(actor: &Actor, request: &'a pb::ListTasksRequest) -> Result<T
         standing,
         agent_id,
         commit: request.commit.as_deref(),
+        template: request.template.as_deref(),
+        branch: request.branch.as_deref(),
+        automatic: request.automatic,
     })
 }
 

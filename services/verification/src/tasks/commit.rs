@@ -15,6 +15,7 @@ use crate::{
     log::{self, keyring::Keyring, store::Leaf},
     outbox,
     tasks::{
+        failures::{self, Failure},
         patches,
         store::{self, NewVerification, UpdatedRow},
     },
@@ -26,6 +27,7 @@ pub struct Writes {
     pub verification: Option<NewVerification>,
     pub evidence: Vec<NewEvidence>,
     pub patches: Vec<Patch>,
+    pub failures: Vec<Failure>,
     pub job: Option<JobChange>,
     /// One leaf for each receipt that was issued.
     pub leaves: Vec<Leaf>,
@@ -60,6 +62,7 @@ pub async fn commit_all(
     store::index_verifications(&mut tx, &verifications).await?;
     evidence::save(&mut tx, &gather(&saved, |writes| &writes.evidence)).await?;
     patches::save(&mut tx, &gather(&saved, |writes| &writes.patches)).await?;
+    failures::save(&mut tx, &gather(&saved, |writes| &writes.failures)).await?;
     idempotency::save(&mut tx, &gather(&saved, |writes| writes.reply.as_slice())).await?;
     change_jobs(&mut tx, &saved).await?;
 

@@ -35,7 +35,13 @@ pub fn refused(refusal: Refusal) -> Error {
         Refusal::Decided => not_now("task_decided"),
         Refusal::Closed => not_now("verification_closed"),
         Refusal::NoMismatch => not_now("no_mismatch"),
+        Refusal::Finished => not_now("task_finished"),
+        Refusal::Accused => not_now("mismatch_open"),
+        Refusal::NewerVerification => not_now("newer_verification"),
         Refusal::TooManyClaims
+        | Refusal::TooManyAutomaticClaims
+        | Refusal::TooManyUnfitClaims
+        | Refusal::TooManyReleases
         | Refusal::TooManyDecisions
         | Refusal::TooManyJudgments
         | Refusal::TooManyFindings => not_now("limit_reached"),

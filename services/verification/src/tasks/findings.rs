@@ -7,7 +7,7 @@ use muster_verdict::{Cause, Integrity, Refusal, Report, Said, Verifier};
 use crate::{
     calibrations, evidence,
     ids::VerificationId,
-    tasks::{errors::refused, from_proto, update::TaskUpdate, validate},
+    tasks::{errors::refused, failures, from_proto, update::TaskUpdate, validate},
 };
 
 impl TaskUpdate<'_> {
@@ -35,7 +35,14 @@ impl TaskUpdate<'_> {
 
         let integrity = self.check_integrity(id).await?;
         let accusation = self.task.record.conclude(&self.task.policy, integrity);
-        self.issue_receipt(Cause::Findings, accusation)?;
+
+        let doubted_by = failures::find_earlier(self.db, &self.task).await?;
+        self.task.latest_mut()?.doubted_by = doubted_by;
+
+        let receipt_id = self.issue_receipt(Cause::Findings, accusation)?;
+        self.writes
+            .failures
+            .extend(failures::of_task(&self.task, receipt_id));
         Ok(())
     }
 

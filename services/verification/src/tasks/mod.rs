@@ -5,15 +5,17 @@
 //! `statement` for the log, and `news` for the outbox. `commit` then writes it all at once.
 
 pub mod access;
-mod actions;
-mod agents;
+pub mod actions;
+pub mod agents;
 pub mod api;
 mod check;
 mod commit;
 mod create;
-mod errors;
+pub mod errors;
+mod failures;
 mod findings;
 pub mod from_proto;
+mod listing;
 pub mod model;
 mod names;
 mod news;
@@ -28,5 +30,5 @@ pub mod to_proto;
 pub mod trial;
 pub mod update;
 pub mod updater;
-mod validate;
-mod views;
+pub mod validate;
+pub mod views;

@@ -39,6 +39,11 @@ impl StoredTask {
         latest.ok_or_else(|| Error::internal("the task has no verification"))
     }
 
+    pub fn latest_mut(&mut self) -> Result<&mut Verification> {
+        let latest = self.record.verifications.last_mut();
+        latest.ok_or_else(|| Error::internal("the task has no verification"))
+    }
+
     /// The id of the latest verification, which is the only one that can be open to findings.
     pub fn latest_id(&self) -> Result<VerificationId> {
         self.latest()?.id.parse().map_err(Error::internal)

@@ -9,6 +9,7 @@ pub fn cause(cause: Cause) -> &'static str {
         Cause::Findings => "findings",
         Cause::Deadline => "deadline",
         Cause::Decision => "decision",
+        Cause::Release => "release",
     }
 }
 
@@ -87,6 +88,7 @@ mod tests {
             Cause::Findings,
             Cause::Deadline,
             Cause::Decision,
+            Cause::Release,
         ];
         assert_names_match_json(&causes, cause);
     }

@@ -6,7 +6,9 @@ use muster_proto::{
     ingest::v1::{Attestation, News, Notice},
     time::timestamp,
 };
-use muster_verdict::{Accusation, Authority, Cause, Check, Receipt, Scalar, Standing, Verdict};
+use muster_verdict::{
+    Accusation, Authority, Cause, Check, Kind, Receipt, Scalar, Standing, State, Verdict,
+};
 use serde::Serialize;
 
 use crate::tasks::{model::StoredTask, names};
@@ -34,10 +36,17 @@ pub fn of_receipt(
     let standing = task.standing();
     let data = event_data(task, receipt, standing)?;
 
-    let mut notices = vec![receipt_issued(task, receipt, standing, data.clone())];
-    // Each new claim needs a decision of its own.
+    // A hook claims at the end of each of an agent's turns, which is too often to announce.
+    let is_automatic = is_about_automatic_claim(task, receipt);
+    let mut notices = Vec::new();
+    if !is_automatic {
+        notices.push(receipt_issued(task, receipt, standing, data.clone()));
+    }
+
+    // Each claim in which the agent said "done" needs a decision of its own.
     let is_new = previous_standing != standing || receipt.cause == Cause::Claim;
-    if standing == Standing::NeedsDecision && is_new {
+    let is_repeat = is_automatic && has_needed_decision_before(task);
+    if standing == Standing::NeedsDecision && is_new && !is_repeat {
         notices.push(decision_needed(task, data));
     }
 
@@ -54,6 +63,19 @@ pub fn of_receipt(
         notices,
         counted_tree: counted_tree(task),
     })
+}
+
+fn is_about_automatic_claim(task: &StoredTask, receipt: &Receipt) -> bool {
+    let is_someones_act = matches!(receipt.cause, Cause::Decision | Cause::Release);
+    let latest = task.record.latest();
+    !is_someones_act && latest.is_some_and(|latest| latest.claim.automatic)
+}
+
+/// Whether a claim before the latest was left to a person.
+fn has_needed_decision_before(task: &StoredTask) -> bool {
+    let mut earlier = task.record.verifications.iter().rev().skip(1);
+    // One that waited for a review has been closed since, and so reads as not checked.
+    earlier.any(|verification| verification.state(&task.policy) != State::Returned)
 }
 
 fn event_data(task: &StoredTask, receipt: &Receipt, standing: Standing) -> Result<String> {
@@ -132,10 +154,12 @@ fn is_proof(task: &StoredTask, check: &Check<'_>) -> bool {
         .and_then(|obligation| obligation.tests.as_ref())
         .is_some_and(|tests| tests.proof || !tests.must_fix.is_empty());
 
-    let passed_by_runner = check.deciding.is_some_and(|finding| {
-        finding.verdict() == Verdict::Pass && finding.verifier.authority == Authority::Deterministic
-    });
-    asks_for_proof && passed_by_runner
+    check.deciding.is_some_and(|finding| {
+        finding.verdict() == Verdict::Pass
+            && finding.verifier.authority == Authority::Deterministic
+            && check.obligation.kind == Kind::Tests
+            && (asks_for_proof || finding.report.proved)
+    })
 }
 
 /// What a check-in may cite this receipt for. Only a pass attests anything.
@@ -163,7 +187,7 @@ fn attestation(task: &StoredTask, check: &Check<'_>) -> Option<Attestation> {
 #[cfg(test)]
 mod tests {
     use muster_proto::verification::v1 as pb;
-    use muster_verdict::{History, Kind, Verification};
+    use muster_verdict::{History, Verification};
 
     use super::*;
     use crate::tasks::samples;
@@ -235,6 +259,7 @@ mod tests {
             ..History::default()
         });
         let mut task = samples::task_with(vec![verification]);
+        task.policy.obligations[0].kind = Kind::Tests;
         task.proto_policy.obligations = vec![pb::Obligation {
             id: "build".into(),
             tests: Some(tests),

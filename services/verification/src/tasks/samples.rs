@@ -125,6 +125,7 @@ pub fn finding(said: Said, ground: Ground) -> Finding {
             observed: None,
             detail: None,
             shown: None,
+            proved: false,
             evidence: vec![evidence("log")],
         },
         ground,

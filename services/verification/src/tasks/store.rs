@@ -5,33 +5,24 @@ use muster_common::{
     Error, Result,
     auth::{Actor, Role},
     ids::ActorId,
-    paging::{MAX_PAGE_BYTES, Page},
     storage::batch::{column, in_order},
 };
 use muster_proto::verification::v1 as pb;
-use muster_verdict::Time;
+use muster_verdict::{Time, Verification};
 use prost::Message;
 use sha2::{Digest, Sha256};
-use sqlx::{PgConnection, PgPool, Postgres, QueryBuilder};
-use uuid::Uuid;
+use sqlx::{PgConnection, PgPool};
 
 use crate::{
     ids::{TaskId, VerificationId},
     tasks::{from_proto, model::StoredTask, to_proto},
 };
 
-/// Lists run from the newest task to the oldest, so the first page starts below this id.
-const ABOVE_ALL_IDS: TaskId = TaskId::from_uuid(Uuid::max());
-/// A listed task is reckoned to take this many times the bytes of its policy.
-const LISTED_BYTES_PER_POLICY_BYTE: usize = 3;
-/// A listed task is reckoned to take this many bytes besides.
-const LISTED_BYTES_PER_TASK: usize = 512;
-
 /// A task that is not decoded yet. A batch returns these, so that each caller decodes its own.
 #[derive(sqlx::FromRow)]
 pub struct TaskRow {
-    id: TaskId,
-    policy: Vec<u8>,
+    pub(super) id: TaskId,
+    pub(super) policy: Vec<u8>,
     created_by: ActorId,
     written_by_person: bool,
     created_at: Time,
@@ -64,17 +55,25 @@ pub struct UpdatedRow {
     standing: pb::Standing,
     agent_id: Option<String>,
     deadline: Option<Time>,
+    tree: Option<String>,
+    automatic: bool,
 }
 
 impl UpdatedRow {
     pub fn encode(task: &StoredTask) -> Result<Self> {
+        let taken_by = task.record.agent_id.as_ref();
+        let tree = task.record.latest().and_then(Verification::tree);
+        let counts = task.record.claim_counts();
+
         Ok(UpdatedRow {
             id: task.id,
             loaded_revision: task.revision,
             record: serde_json::to_vec(&task.record).map_err(Error::internal)?,
             standing: to_proto::standing(task.standing()),
-            agent_id: task.record.agent_id.clone(),
+            agent_id: taken_by.or(task.policy.assignee.as_ref()).cloned(),
             deadline: task.record.deadline(),
+            tree: tree.map(String::from),
+            automatic: task.policy.from_template && counts.is_only_automatic(),
         })
     }
 }
@@ -86,15 +85,6 @@ pub struct NewVerification {
     pub commit: Option<String>,
 }
 
-pub struct TaskFilter<'a> {
-    /// An agent, who sees its own tasks and those that anyone could take.
-    pub visible_to: Option<ActorId>,
-    pub standing: Option<pb::Standing>,
-    /// The agent that took the task, or else the one that it is assigned to.
-    pub agent_id: Option<ActorId>,
-    pub commit: Option<&'a str>,
-}
-
 pub async fn create(
     tx: &mut PgConnection,
     policy: &pb::Policy,
@@ -104,9 +94,9 @@ pub async fn create(
         TaskRow,
         "INSERT INTO verification.tasks (
              id, policy, created_by, created_at, record,
-             standing, agent_id, suite, held_out, written_by_person
+             standing, agent_id, suite, held_out, written_by_person, template, branch
          )
-         VALUES ($1, $2, $3, $4, '{}', $5, $6::text::uuid, $7, $8, $9)
+         VALUES ($1, $2, $3, $4, '{}', $5, $6::text::uuid, $7, $8, $9, $10, $11)
          RETURNING id, policy, created_by, written_by_person, created_at, record, revision",
         TaskId::generate().as_uuid(),
         policy.encode_to_vec(),
@@ -117,6 +107,8 @@ pub async fn create(
         policy.suite.as_deref(),
         policy.held_out,
         matches!(author.role, Role::Person | Role::Admin),
+        policy.template.as_deref(),
+        policy.branch.as_deref(),
     )
     .fetch_one(tx)
     .await?;
@@ -157,6 +149,35 @@ pub async fn find_all(db: &mut PgConnection, ids: &[TaskId]) -> Result<Vec<Optio
     Ok(in_order(ids.len(), numbered))
 }
 
+/// A task that is known to exist, read within a transaction.
+pub async fn load(tx: &mut PgConnection, id: TaskId) -> Result<StoredTask> {
+    let row = find_all(tx, &[id]).await?.pop().flatten();
+    row.ok_or_else(|| Error::internal("a task is missing"))?
+        .decode()
+}
+
+/// The task of a verification that is known to exist, read within a transaction.
+pub async fn load_by_verification(tx: &mut PgConnection, id: VerificationId) -> Result<StoredTask> {
+    let task_id = tasks_of_verifications(tx, &[id]).await?.pop().flatten();
+    let task_id = task_id.ok_or_else(|| Error::internal("a verification is missing"))?;
+    load(tx, task_id).await
+}
+
+/// Whether the task's template has been changed or removed since the task was opened.
+pub async fn has_outlived_template(db: &PgPool, id: TaskId) -> Result<bool> {
+    let has_outlived = sqlx::query_scalar!(
+        r#"SELECT NOT EXISTS (
+               SELECT FROM verification.tasks
+               JOIN verification.templates ON name = template AND trial_task_id = template_version
+               WHERE id = $1
+           ) AS "has_outlived!""#,
+        id.as_uuid(),
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(has_outlived)
+}
+
 /// Saves the tasks that are as they were loaded, and says of each whether it was saved.
 ///
 /// Saved rows stay locked until the commit. A row that is locked is about to change, so nothing
@@ -171,9 +192,12 @@ pub async fn save_all(tx: &mut PgConnection, rows: &[&UpdatedRow]) -> Result<Vec
                    (SELECT $3::bytea[]),
                    (SELECT $4::integer[]),
                    (SELECT $5::text[]::uuid[]),
-                   (SELECT $6::timestamptz[])
-               ) WITH ORDINALITY
-                   AS new (id, revision, record, standing, agent_id, deadline, ordinal)
+                   (SELECT $6::timestamptz[]),
+                   (SELECT $7::text[]),
+                   (SELECT $8::boolean[])
+               ) WITH ORDINALITY AS new (
+                   id, revision, record, standing, agent_id, deadline, tree, automatic, ordinal
+               )
                JOIN verification.tasks USING (id, revision)
                FOR NO KEY UPDATE OF tasks SKIP LOCKED
            )
@@ -181,8 +205,10 @@ pub async fn save_all(tx: &mut PgConnection, rows: &[&UpdatedRow]) -> Result<Vec
                revision = new.revision + 1,
                record = new.record,
                standing = new.standing,
-               agent_id = coalesce(new.agent_id, tasks.agent_id),
-               deadline = new.deadline
+               agent_id = new.agent_id,
+               deadline = new.deadline,
+               tree = new.tree,
+               automatic = new.automatic
            FROM new
            WHERE tasks.id = new.id
            RETURNING ordinal AS "ordinal!""#,
@@ -192,6 +218,8 @@ pub async fn save_all(tx: &mut PgConnection, rows: &[&UpdatedRow]) -> Result<Vec
         &column(rows, |row| i32::from(row.standing)),
         column(rows, |row| &row.agent_id) as _,
         column(rows, |row| row.deadline) as _,
+        column(rows, |row| &row.tree) as _,
+        &column(rows, |row| row.automatic),
     )
     .fetch_all(tx)
     .await?;
@@ -277,65 +305,4 @@ pub async fn visit_suite(
         visit(row.decode()?);
     }
     Ok(())
-}
-
-/// Streams one page of tasks to `visit`, newest first, and returns the next page's token.
-///
-/// A page of large tasks ends early.
-pub async fn visit_page(
-    db: &PgPool,
-    filter: &TaskFilter<'_>,
-    page: &Page<TaskId>,
-    mut visit: impl FnMut(StoredTask),
-) -> Result<String> {
-    let mut query = page_query(filter, page);
-    let mut rows = query.build_query_as::<TaskRow>().fetch(db);
-
-    let mut count = 0;
-    let mut bytes = 0;
-    let mut last_id = ABOVE_ALL_IDS;
-    while let Some(row) = rows.try_next().await? {
-        if count == page.size || bytes > MAX_PAGE_BYTES {
-            return Ok(Page::token(&last_id));
-        }
-        count += 1;
-        bytes += LISTED_BYTES_PER_POLICY_BYTE * row.policy.len() + LISTED_BYTES_PER_TASK;
-        last_id = row.id;
-        visit(row.decode()?);
-    }
-    Ok(String::new())
-}
-
-/// This statement is built at run time, and so is not checked at compile time. It holds only the
-/// conditions that were asked for, so that each mix of them gets a plan with the right index.
-fn page_query(filter: &TaskFilter<'_>, page: &Page<TaskId>) -> QueryBuilder<Postgres> {
-    let mut query = QueryBuilder::new(
-        "SELECT id, policy, created_by, written_by_person, created_at, record, revision
-         FROM verification.tasks
-         WHERE id < ",
-    );
-    query.push_bind(page.after.unwrap_or(ABOVE_ALL_IDS));
-
-    if let Some(agent_id) = filter.visible_to {
-        query.push(" AND (agent_id = ").push_bind(agent_id);
-        query.push(" OR agent_id IS NULL AND NOT held_out)");
-    }
-    if let Some(standing) = filter.standing {
-        query
-            .push(" AND standing = ")
-            .push_bind(i32::from(standing));
-    }
-    if let Some(agent_id) = filter.agent_id {
-        query.push(" AND agent_id = ").push_bind(agent_id);
-    }
-    if let Some(commit) = filter.commit {
-        query.push(" AND id IN (SELECT task_id FROM verification.verifications");
-        query.push(" WHERE commit = lower(").push_bind(commit);
-        query.push("))");
-    }
-
-    query
-        .push(" ORDER BY id DESC LIMIT ")
-        .push_bind(page.limit());
-    query
 }

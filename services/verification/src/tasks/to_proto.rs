@@ -2,8 +2,9 @@
 
 use muster_proto::{scalar, time::timestamp, verification::v1 as pb};
 use muster_verdict::{
-    Authority, Check, Claim, Decided, Decision, Evidence, Finding, Ground, Receipt, Route, Scalar,
-    Standing, State, Trial, TrialResult, Verdict, Verification,
+    Authority, Check, Claim, Decided, Decision, Evidence, Finding, Ground, Policy, Receipt,
+    Release, Route, Scalar, Standing, State, Trial, TrialResult, Unfit, UnfitReason, Verdict,
+    Verification,
 };
 
 use crate::{
@@ -13,13 +14,6 @@ use crate::{
 
 /// A task without its verifications, decisions and receipts.
 pub fn summary(task: &StoredTask) -> pb::Task {
-    let expectations = task
-        .policy
-        .obligations
-        .iter()
-        .map(|obligation| format!("{}: {}", obligation.id, obligation.expected))
-        .collect();
-
     pb::Task {
         task_id: task.id.to_string(),
         standing: standing(task.standing()).into(),
@@ -30,9 +24,19 @@ pub fn summary(task: &StoredTask) -> pb::Task {
         created_at: Some(timestamp(task.created_at)),
         agent_id: task.record.agent_id.clone(),
         baseline: baseline(task),
-        expectations,
+        expectations: expectations(&task.policy),
+        claim_counts: claim_counts(task),
         ..pb::Task::default()
     }
+}
+
+/// Each obligation's id, and what it asks for in words.
+pub fn expectations(policy: &Policy) -> Vec<String> {
+    policy
+        .obligations
+        .iter()
+        .map(|obligation| format!("{}: {}", obligation.id, obligation.expected))
+        .collect()
 }
 
 /// A task with all that has happened to it.
@@ -48,6 +52,7 @@ pub fn task(task: &StoredTask, excerpts: &Excerpts) -> pb::Task {
         verifications,
         decisions: record.decisions.iter().map(task_decision).collect(),
         receipts: record.receipts.iter().map(receipt_summary).collect(),
+        releases: record.releases.iter().map(task_release).collect(),
         trial: record.trial.as_ref().map(trial),
         ..summary(task)
     }
@@ -73,9 +78,13 @@ pub fn verification(
     excerpts: &Excerpts,
 ) -> pb::Verification {
     let policy = &task.policy;
-    let checks: Vec<_> = verification.checks(policy).collect();
+    let mut checks: Vec<_> = verification.checks(policy).collect();
+    if verification.unfit.is_some() {
+        // No check was made, and none has anything to tell the agent.
+        checks.clear();
+    }
     let last_receipt = task.record.last_receipt(verification);
-    let disagreement = task.record.disagreement(policy, verification);
+    let disagreement = task.record.disagrees_with(policy, verification);
     let broken_attempts = verification
         .broken_attempts
         .iter()
@@ -97,11 +106,48 @@ pub fn verification(
         checks: checks.iter().map(|shown| check(shown, excerpts)).collect(),
         claim: Some(claim(&verification.claim)),
         claimed_at: Some(timestamp(verification.claim.at)),
-        disagrees_with: disagreement.map(|receipt| receipt.id.clone()),
+        disagrees_with: disagreement.map(String::from),
         history_problem: verification.history_problem.clone(),
         broken_attempts,
         queue: None,
         abridged: false,
+        tree: verification.tree().map(String::from),
+        base: task.record.base_of(verification).map(String::from),
+        bundle_sha256: verification.claim.bundle_sha256.clone(),
+        unfit: verification.unfit.as_ref().map(unfit),
+    }
+}
+
+fn unfit(unfit: &Unfit) -> pb::Unfit {
+    let reason = match unfit.reason {
+        UnfitReason::StaleBase => pb::UnfitReason::StaleBase,
+        UnfitReason::NotPushed => pb::UnfitReason::NotPushed,
+        UnfitReason::NothingNew => pb::UnfitReason::NothingNew,
+        UnfitReason::BadBundle => pb::UnfitReason::BadBundle,
+    };
+    pb::Unfit {
+        reason: reason.into(),
+        detail: unfit.detail.clone(),
+    }
+}
+
+/// `None` for a task that has had no claim.
+fn claim_counts(task: &StoredTask) -> Option<pb::ClaimCounts> {
+    task.record.latest()?;
+    let counts = task.record.claim_counts();
+    Some(pb::ClaimCounts {
+        said: counts.said as i32,
+        automatic: counts.automatic as i32,
+        unfit: counts.unfit as i32,
+    })
+}
+
+fn task_release(release: &Release) -> pb::TaskRelease {
+    pb::TaskRelease {
+        agent_id: release.agent_id.clone(),
+        released_by: release.released_by.clone(),
+        reason: release.reason.clone(),
+        at: Some(timestamp(release.at)),
     }
 }
 
@@ -133,6 +179,7 @@ fn task_decision(decided: &Decided) -> pb::TaskDecision {
         reason: decided.reason.clone(),
         person_id: decided.person_id.clone(),
         at: Some(timestamp(decided.at)),
+        verification_id: decided.verification_id.clone(),
     }
 }
 
@@ -161,6 +208,7 @@ fn claim(claim: &Claim) -> pb::Claim {
         candidate: claim.candidate.clone(),
         cost_usd: claim.cost_usd,
         unproved: claim.unproved.clone(),
+        automatic: claim.automatic,
     }
 }
 

@@ -24,6 +24,12 @@ pub struct Claim {
     /// Why no test can show the change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unproved: Option<String>,
+    /// A hook made the claim, and nobody said "done".
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
+    /// The digest of the git bundle that came with the claim, in hex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle_sha256: Option<String>,
 }
 
 impl Claim {

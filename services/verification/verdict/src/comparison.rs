@@ -10,6 +10,9 @@ const SIGNIFICANCE: f64 = 0.05;
 /// The quantile of the normal distribution that gives a two-sided 95% interval.
 const Z_95: f64 = 1.959_963_984_540_054;
 
+/// A winner whose pass costs this many times the loser's is said to cost much more.
+const MUCH_DEARER: f64 = 2.0;
+
 /// A candidate's first attempt at a task.
 #[derive(Clone, Copy, Debug)]
 pub struct Attempt {
@@ -53,6 +56,21 @@ pub struct Comparison {
     pub regressions: Vec<usize>,
     /// The sign test of the improvements against the regressions.
     pub p_value: f64,
+}
+
+impl Comparison {
+    /// How many times as much a pass costs the winner as the loser, if that is much more.
+    pub fn winners_extra_cost(&self) -> Option<f64> {
+        let [incumbent, challenger] = &self.scores;
+        let (winner, loser) = match self.answer {
+            Answer::Promote => (challenger, incumbent),
+            Answer::Keep => (incumbent, challenger),
+            Answer::NotEnoughEvidence => return None,
+        };
+
+        let ratio = winner.cost_per_pass? / loser.cost_per_pass?;
+        (ratio.is_finite() && ratio >= MUCH_DEARER).then_some(ratio)
+    }
 }
 
 /// Compares the challenger with the incumbent. `pairs` must not be empty.

@@ -29,6 +29,9 @@ pub struct Report {
     /// What the check has shown, for the receipt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shown: Option<String>,
+    /// A test failed without the change, and passed with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub proved: bool,
     pub evidence: Vec<Evidence>,
 }
 

@@ -16,6 +16,7 @@ mod task;
 mod test_records;
 mod time;
 mod trial;
+mod unfit;
 mod verdict;
 mod verification;
 
@@ -25,11 +26,13 @@ pub use self::{
     finding::{Evidence, Finding, Ground, Outcome, Report, Route, Said, Stance, Verifier},
     policy::{Kind, Obligation, Policy, Scalar},
     task::{
-        model::{Accusation, Baseline, Cause, Decided, Decision, Receipt, Standing, Task},
+        claim_counts::ClaimCounts,
+        model::{Accusation, Baseline, Cause, Decided, Decision, Receipt, Release, Standing, Task},
         refusal::Refusal,
     },
     time::Time,
     trial::{Trial, TrialResult},
+    unfit::{Unfit, UnfitReason},
     verdict::{Authority, State, Verdict},
     verification::{BrokenAttempt, History, Integrity, Verification},
 };

@@ -104,7 +104,10 @@ impl Task {
         match self.standing(policy) {
             Standing::Open => self.why_open(policy),
             Standing::Verified => "Every obligation holds.",
-            Standing::Returned => "A check failed. Do what it says to do next.",
+            Standing::Returned => match self.latest().and_then(|latest| latest.unfit.as_ref()) {
+                Some(unfit) => unfit.reason.next_action(),
+                None => "A check failed. Do what it says to do next.",
+            },
             Standing::NeedsDecision => match self.latest() {
                 Some(latest) => self.why_decision_is_needed(policy, latest),
                 None => WAIT_FOR_PERSON,
@@ -119,6 +122,8 @@ impl Task {
     fn why_open(&self, policy: &Policy) -> &'static str {
         if self.agent_id.is_some() {
             "It is taken. Claim it when the work is done."
+        } else if self.has_begun() {
+            "It was given back, and is ready to be taken."
         } else if !self.baseline.pinned && self.baseline.problem.is_some() {
             "Its baseline could not be captured. \
              Put that right, and POST /api/v1/tasks/{id}/baseline."
@@ -135,8 +140,7 @@ impl Task {
         if passed && self.is_often_returned(policy) {
             "It passed, but only after three claims were returned, so a person must decide it."
         } else if passed {
-            "It passed, but a check failed on the very same files before, \
-             so a person must decide it."
+            "It passed, but the very same files did not before, so a person must decide it."
         } else if self.needs_integrity(policy) {
             "Every check holds, but the stored evidence is no longer intact. \
              Claim again, or ask a person to decide."

@@ -26,6 +26,9 @@ pub struct Policy {
     pub high_consequence: bool,
     /// How long a verification stays open, in place of the default.
     pub deadline: Option<TimeDelta>,
+    /// The task was opened from a template. One that is also held out is the template's own, which
+    /// exists only to be tried.
+    pub from_template: bool,
 }
 
 impl Policy {

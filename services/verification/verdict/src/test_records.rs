@@ -59,6 +59,7 @@ pub fn report(outcome: Outcome) -> Report {
         observed: None,
         detail: None,
         shown: None,
+        proved: false,
         evidence: vec![evidence],
     }
 }

@@ -10,6 +10,7 @@ use crate::{
     finding::{Evidence, Finding},
     policy::{Kind, Policy},
     time::Time,
+    unfit::Unfit,
     verdict::{Authority, State, Verdict},
 };
 
@@ -34,6 +35,12 @@ pub struct Verification {
     pub judge_called: bool,
     /// The re-hashing of all evidence that was made before a PASS.
     pub integrity: Option<Integrity>,
+    /// Why the claim could not be checked, where that is the agent's to repair.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfit: Option<Unfit>,
+    /// An earlier receipt, of any task, that found fault with the files which have passed here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubted_by: Option<String>,
 }
 
 /// What a runner read in its own clone, from the baseline to the claimed commit.
@@ -46,6 +53,9 @@ pub struct History {
     /// their patches.
     pub authors: BTreeSet<String>,
     pub diff: Option<Evidence>,
+    /// The commit from which the change was read, if that is not the baseline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
 }
 
 /// An attempt at a job that was tried again. It is on the record, but bears on no verdict.
@@ -89,8 +99,16 @@ impl Verification {
     }
 
     pub fn state(&self, policy: &Policy) -> State {
+        if self.unfit.is_some() {
+            return State::Returned;
+        }
         let waits_for_person = !self.waits_for_machine(policy);
         self.verdict(policy).state(waits_for_person)
+    }
+
+    /// Whether it counts toward the task's limits: the agent said "done", and could be checked.
+    pub fn spends_claim(&self) -> bool {
+        !self.claim.automatic && self.unfit.is_none()
     }
 
     /// The verdict before the proof that a pass needs. Reading the history counts as a check.
@@ -227,7 +245,7 @@ impl Verification {
     }
 
     /// The git tree of the claimed commit, once a runner has read it.
-    pub(crate) fn tree(&self) -> Option<&str> {
+    pub fn tree(&self) -> Option<&str> {
         Some(&self.history.as_ref()?.tree)
     }
 

@@ -3,7 +3,7 @@
 mod task_file;
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::Write,
     path::{Path, PathBuf},
 };
@@ -17,11 +17,11 @@ use muster_suites::{
 use serde_json::json;
 
 use self::task_file::TaskFile;
-use super::{
-    checkout::{git, git_path},
-    output::Format,
+use crate::{
+    checkout::{self, git, remotes::Upstream},
+    claiming::output::Format,
+    terminal::say,
 };
-use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,35 +44,86 @@ pub struct Args {
     framework: Option<String>,
 }
 
-fn framework_names() -> PossibleValuesParser {
+pub fn framework_names() -> PossibleValuesParser {
     PossibleValuesParser::new(frameworks::ALL.iter().map(|framework| framework.name))
 }
 
-pub fn run(args: &Args, format: Format) -> Result<()> {
-    let root = git(&["rev-parse", "--show-toplevel"])?;
+/// What the user chooses of a task file. The rest is read from the project.
+pub struct Choices<'a> {
+    pub title: &'a str,
+    pub framework: Option<&'a str>,
+    /// The branch from whose merge base a claim is judged.
+    pub follows: Option<&'a str>,
+    pub must_fix: &'a [String],
+    pub allow_failing: bool,
+    pub proof: bool,
+}
+
+pub struct Draft {
+    /// The task file, in TOML.
+    pub text: String,
+    /// What was found in the project, a line for each fact.
+    pub found: Vec<String>,
+}
+
+/// Reads the project in the current folder, and writes a task for it.
+pub fn draft(choices: &Choices<'_>) -> Result<Draft> {
+    let root = checkout::root()?;
     let dir = git(&["rev-parse", "--show-prefix"])?;
     let tracked = git(&["-C", &root, "ls-files", "-z"])?;
     let tracked = tracked.split_terminator('\0').map(String::from).collect();
     let project = Project::new(Path::new(&root), &dir, tracked);
 
-    let detected = detect(&project, args.framework.as_deref())?;
+    let detected = detect(&project, choices.framework)?;
     let task_file = TaskFile {
-        title: &args.title,
+        title: choices.title,
         repo: &root,
+        follows: choices.follows,
         project: &project,
         detected: &detected,
+        must_fix: choices.must_fix,
+        allow_failing: choices.allow_failing,
+        proof: choices.proof,
+    };
+    Ok(Draft {
+        text: task_file.text(),
+        found: describe(&detected),
+    })
+}
+
+pub fn run(args: &Args, format: Format) -> Result<()> {
+    // A task starts at HEAD, so it can follow only a branch that is there too.
+    let head = checkout::commit_of("HEAD").ok();
+    let upstream = Upstream::find().map(|upstream| upstream.tracking_ref);
+    let follows = upstream
+        .clone()
+        .filter(|name| checkout::commit_of(name).ok() == head);
+
+    let Draft { text, mut found } = draft(&Choices {
+        title: &args.title,
+        framework: args.framework.as_deref(),
+        follows: follows.as_deref(),
         must_fix: &args.must_fix,
         allow_failing: args.allow_failing,
         proof: !args.no_proof,
-    };
+    })?;
+
+    if let Some(name) = &follows {
+        found.push(format!(
+            "The work is judged from its merge base with {name}."
+        ));
+    } else if let Some(name) = &upstream {
+        found.push(format!(
+            "HEAD is not at {name}, so the task starts at HEAD and does not follow it."
+        ));
+    }
 
     let file = &args.file;
     File::create_new(file)
         .with_context(|| format!("cannot create {}", file.display()))?
-        .write_all(task_file.text().as_bytes())?;
-    exclude_from_git(file, &root)?;
+        .write_all(text.as_bytes())?;
+    exclude_from_git(file)?;
 
-    let found = describe(&detected);
     match format {
         Format::Json => say!("{}", json!({"file": file, "found": found})),
         Format::Text => say!(
@@ -121,21 +172,9 @@ fn describe(detected: &Detected) -> Vec<String> {
 }
 
 /// Has git ignore the task file. Left untracked, it would make `done` refuse a dirty tree.
-fn exclude_from_git(file: &Path, root: &str) -> Result<()> {
-    let file = file.canonicalize()?;
-    let Ok(path_in_repo) = file.strip_prefix(root) else {
-        return Ok(());
-    };
-
-    let exclude_file = git_path("info/exclude")?;
-    if let Some(dir) = exclude_file.parent() {
-        fs::create_dir_all(dir)?;
+fn exclude_from_git(file: &Path) -> Result<()> {
+    match file.canonicalize()?.strip_prefix(checkout::root()?) {
+        Ok(path_in_repo) => checkout::exclude(path_in_repo),
+        Err(_) => Ok(()),
     }
-
-    let mut excludes = File::options()
-        .create(true)
-        .append(true)
-        .open(exclude_file)?;
-    writeln!(excludes, "\n/{}", path_in_repo.display())?;
-    Ok(())
 }

@@ -16,6 +16,8 @@ const SUITE_ID: &str = "tests";
 pub struct TaskFile<'a> {
     pub title: &'a str,
     pub repo: &'a str,
+    /// The branch from whose merge base a claim is judged.
+    pub follows: Option<&'a str>,
     pub project: &'a Project,
     pub detected: &'a Detected,
     pub must_fix: &'a [String],
@@ -47,6 +49,12 @@ impl TaskFile<'_> {
             "# Where the runner fetches from. A runner on another machine needs a URL.".into(),
             setting("repo", self.repo),
         ];
+        if let Some(branch) = self.follows {
+            lines.push("# A claim is judged from its merge base with this branch.".into());
+            lines.push("# The agent must not be able to push to it.".into());
+            lines.push(setting("ref", branch));
+            lines.push("follow_ref = true".into());
+        }
         if !self.project.dir().is_empty() {
             lines.push("# The folder in which the setup and the checks run.".into());
             lines.push(setting("dir", self.project.dir()));
@@ -172,6 +180,7 @@ mod tests {
         let task_file = TaskFile {
             title: TITLE,
             repo: "/repo",
+            follows: None,
             project: &project,
             detected: &frameworks::detect(&project, frameworks::ALL).unwrap(),
             must_fix: &["it's \"a\"".into()],

@@ -72,7 +72,8 @@ impl Pattern {
         })
     }
 
-    /// Some clients write `_` for each character of a server's name that a tool's name may not hold.
+    /// Some clients write `_` for each character of a server's name that a tool's name may not
+    /// hold.
     fn respelled_server(text: &str) -> Option<Self> {
         if !Pattern::parse(text)?.allows(Kind::Server) {
             return None;

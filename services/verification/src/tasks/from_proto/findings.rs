@@ -26,6 +26,7 @@ pub fn report(finding: &mut pb::Finding, now: Time) -> (Report, Vec<Content>) {
         observed: finding.observed.as_ref().and_then(scalar),
         detail: finding.detail.clone(),
         shown: finding.shown.clone(),
+        proved: finding.proved,
         evidence: pieces,
     };
     (report, contents)

@@ -9,5 +9,5 @@ mod task;
 pub use self::{
     findings::{evidence, report},
     policy::policy,
-    task::{baseline, claim, decision},
+    task::{baseline, claim, decision, unfit},
 };

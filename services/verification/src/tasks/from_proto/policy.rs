@@ -16,6 +16,7 @@ pub fn policy(policy: &pb::Policy) -> Policy {
         deadline: policy
             .deadline_seconds
             .map(|seconds| TimeDelta::seconds(seconds.into())),
+        from_template: policy.template.is_some(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! A task's baseline, and the claims and decisions on it.
 
 use muster_proto::verification::v1 as pb;
-use muster_verdict::{Baseline, Claim, Decision, Time};
+use muster_verdict::{Baseline, Claim, Decision, Time, Unfit, UnfitReason};
 
 use crate::tasks::from_proto::scalar::scalar;
 
@@ -12,6 +12,7 @@ pub fn baseline(captured: pb::TaskBaseline) -> Baseline {
         commit: captured.commit,
         values: captured.values,
         problem: captured.problem,
+        bundled_with: None,
     }
 }
 
@@ -31,6 +32,21 @@ pub fn claim(sent: pb::Claim, at: Time) -> Claim {
         candidate: sent.candidate,
         cost_usd: sent.cost_usd,
         unproved: sent.unproved,
+        automatic: sent.automatic,
+        bundle_sha256: None,
+    }
+}
+
+pub fn unfit(sent: pb::Unfit) -> Unfit {
+    let reason = match sent.reason() {
+        pb::UnfitReason::StaleBase => UnfitReason::StaleBase,
+        pb::UnfitReason::NothingNew => UnfitReason::NothingNew,
+        pb::UnfitReason::BadBundle => UnfitReason::BadBundle,
+        pb::UnfitReason::NotPushed | pb::UnfitReason::Unspecified => UnfitReason::NotPushed,
+    };
+    Unfit {
+        reason,
+        detail: sent.detail,
     }
 }
 

@@ -58,6 +58,7 @@ fn predicate<'a>(task: &'a StoredTask, receipt: &'a Receipt) -> Predicate<'a> {
             policy_sha256: &task.policy_sha256,
             baseline_commit: record.baseline.commit.as_deref(),
             standing: task.standing(),
+            template: task.proto_policy.template.as_deref(),
         },
         verification_id: receipt.verification_id.as_deref(),
         verdict: receipt.verdict,
@@ -70,12 +71,12 @@ fn predicate<'a>(task: &'a StoredTask, receipt: &'a Receipt) -> Predicate<'a> {
     };
 
     if let Some(latest) = record.latest() {
-        let disagreement = record.disagreement(&task.policy, latest);
+        let disagreement = record.disagrees_with(&task.policy, latest);
         predicate.claim = Some(claim(task, latest));
         predicate.checks = latest.checks(&task.policy).map(check).collect();
         predicate.broken_attempts = latest.broken_attempts.iter().map(broken_attempt).collect();
         predicate.integrity = latest.integrity.map(integrity);
-        predicate.disagrees_with = disagreement.map(|earlier| earlier.id.as_str());
+        predicate.disagrees_with = disagreement;
     }
     if receipt.cause == Cause::Decision {
         predicate.decision = record.decisions.last().map(decision);
@@ -99,8 +100,12 @@ fn claim<'a>(task: &'a StoredTask, verification: &'a Verification) -> ClaimEntry
     };
 
     ClaimEntry {
-        agent_id: task.record.agent_id.as_deref(),
+        agent_id: task.record.latest_claimant(),
         at: claim.at,
+        automatic: claim.automatic,
+        base: history.and_then(|history| history.base.as_deref()),
+        bundle_sha256: claim.bundle_sha256.as_deref(),
+        unfit: verification.unfit.as_ref().map(|unfit| unfit.reason),
         commit: claim.commit.as_deref(),
         tree: history.map(|history| history.tree.as_str()),
         diff_sha256: diff.map(|diff| diff.sha256.as_str()),

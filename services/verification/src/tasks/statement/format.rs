@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use muster_verdict::{
-    Authority, Cause, Decision, Ground, Kind, Outcome, Scalar, Stance, Standing, Time, Verdict,
+    Authority, Cause, Decision, Ground, Kind, Outcome, Scalar, Stance, Standing, Time, UnfitReason,
+    Verdict,
 };
 use serde::Serialize;
 
@@ -66,6 +67,8 @@ pub struct TaskEntry<'a> {
     pub id: String,
     pub policy_sha256: &'a str,
     pub standing: Standing,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<&'a str>,
     pub title: &'a str,
 }
 
@@ -75,9 +78,16 @@ pub struct ClaimEntry<'a> {
     pub agent_id: Option<&'a str>,
     pub asserts: BTreeMap<&'a str, &'a Scalar>,
     pub at: Time,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
+    /// The commit against which the claim was judged, for a task that follows a branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub boundary: Option<&'a str>,
     pub boundary_source: BoundarySource,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle_sha256: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidate: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +100,8 @@ pub struct ClaimEntry<'a> {
     pub summary: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfit: Option<UnfitReason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unproved: Option<&'a str>,
 }

@@ -17,6 +17,7 @@ fn assert_statement(task: &StoredTask, cause: Cause, expected: &str) {
 
 fn decided(decision: Decision) -> Decided {
     Decided {
+        verification_id: None,
         decision,
         reason: "I looked.".into(),
         person_id: "person".into(),
@@ -51,6 +52,7 @@ fn a_claim_with_no_optional_part() {
 #[test]
 fn a_pass_on_a_repository_that_disagrees_with_an_earlier_run() {
     let history = History {
+        base: None,
         tree: "7ree".into(),
         authors: ["dev@example.com".into()].into(),
         diff: Some(samples::evidence("diff")),

@@ -1,7 +1,11 @@
 //! Refuses a claim that does not fit its task's policy.
 
-use muster_common::Result;
-use muster_proto::faults::{Faults, Path, excerpt};
+use muster_common::{Error, Result};
+use muster_proto::{
+    contract::MAX_BUNDLE_BYTES,
+    faults::{Faults, Path, excerpt},
+    verification::v1 as pb,
+};
 use muster_verdict::{Claim, Kind, Policy, Scalar};
 
 const SHA1_HEX_LENGTH: usize = 40;
@@ -21,6 +25,10 @@ pub fn claim(claim: &Claim, policy: &Policy) -> Result<()> {
         faults.add("commit", COMMIT_REQUIRED);
     }
 
+    if !policy.has_repo && claim.bundle_sha256.is_some() {
+        faults.add("bundle", "needs the task to have a repo");
+    }
+
     let asserts = Path::Root.field("asserts");
     for (obligation_id, asserted) in &claim.asserts {
         if let Some(problem) = assertion_problem(policy, obligation_id, asserted) {
@@ -35,8 +43,36 @@ pub fn claim(claim: &Claim, policy: &Policy) -> Result<()> {
     }
 }
 
-fn is_full_commit(commit: &str) -> bool {
+/// Nobody stands behind an automatic claim, so it can neither assert nor be an attempt at a suite.
+pub fn automatic_claim(claim: &Claim, policy: &pb::Policy) -> Result<()> {
+    if !claim.automatic {
+        return Ok(());
+    }
+    if !claim.asserts.is_empty() || claim.candidate.is_some() {
+        return Err(Error::invalid(
+            "automatic",
+            "cannot come with asserts or a candidate",
+        ));
+    }
+    if policy.suite.is_some() {
+        let problem = "is not for a task of a suite, where only the first claim counts";
+        return Err(Error::invalid("automatic", problem));
+    }
+    Ok(())
+}
+
+pub fn bundle(bundle: &[u8]) -> Result<()> {
+    if bundle.len() > MAX_BUNDLE_BYTES {
+        let mebibytes = MAX_BUNDLE_BYTES >> 20;
+        let problem = format!("must be at most {mebibytes} MiB; push the commit instead");
+        return Err(Error::invalid("bundle", problem));
+    }
+    Ok(())
+}
+
+pub fn is_full_commit(commit: &str) -> bool {
     matches!(commit.len(), SHA1_HEX_LENGTH | SHA256_HEX_LENGTH)
+        && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn assertion_problem(policy: &Policy, obligation_id: &str, asserted: &Scalar) -> Option<String> {

@@ -5,4 +5,9 @@ mod findings;
 mod policy;
 mod sealed;
 
-pub use self::{claim::claim, findings::findings, policy::policy, sealed::sealed_files};
+pub use self::{
+    claim::{automatic_claim, bundle, claim, is_full_commit},
+    findings::findings,
+    policy::policy,
+    sealed::sealed_files,
+};

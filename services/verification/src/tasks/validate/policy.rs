@@ -19,6 +19,7 @@ const NO_CHECK: &str =
 
 const NO_REPORT_PATH: &str = "is required: the path of the report, within the checkout";
 const NO_TEST_FILES: &str = "needs test_files, to tell the tests from the code";
+const SET_BY_SERVER: &str = "is set by the server, when a task is opened from a template";
 const NO_REPO: &str = "needs the task to have a repo";
 const BAD_GLOB: &str = "holds a glob with an unclosed bracket or brace";
 const BAD_URL: &str = "must be an http or https URL with no password in it";
@@ -35,6 +36,12 @@ struct Flaw {
 pub fn policy(policy: &pb::Policy) -> Result<()> {
     check_each(policy, |obligation| can_fail(CheckSpec::of(obligation)))
         .map_err(|error| error.with_reason(Code::InvalidArgument, "rail_6_cannot_fail"))?;
+
+    for (field, value) in [("template", &policy.template), ("branch", &policy.branch)] {
+        if value.is_some() {
+            return Err(Error::invalid(field, SET_BY_SERVER));
+        }
+    }
 
     if !policy.setup_inputs.iter().all(|glob| is_glob(glob)) {
         let mut faults = Faults::default();

@@ -1,17 +1,19 @@
-//! Taking, claiming, expiring and deciding a task.
+//! Taking, giving back, claiming, expiring and deciding a task.
 
 use super::{
-    model::{Accusation, Baseline, Decided, Decision, Task},
-    refusal::{MAX_CLAIMS, MAX_DECISIONS, Refusal},
+    model::{Accusation, Baseline, Decided, Decision, Release, Standing, Task},
+    refusal::{MAX_DECISIONS, MAX_RELEASES, Refusal},
 };
-use crate::{claim::Claim, policy::Policy, time::Time, verification::Verification};
+use crate::{claim::Claim, policy::Policy, time::Time, unfit::Unfit, verification::Verification};
 
 impl Task {
-    /// Records a captured baseline, unless the task is already taken.
+    /// Records a captured baseline, unless the work has begun. A template's task is taken as it is
+    /// opened, so it gets its first baseline all the same.
     ///
     /// A capture that lacks only a value still lets the work start; that check is then UNKNOWN.
     pub fn pin(&mut self, policy: &Policy, captured: Baseline) {
-        if self.agent_id.is_some() {
+        let is_first_of_template = policy.from_template && !self.baseline.pinned;
+        if self.has_begun() && !is_first_of_template {
             return;
         }
 
@@ -48,13 +50,52 @@ impl Task {
         if policy.held_out && is_unassigned && agent == by {
             return Err(Refusal::NotAssignee);
         }
+        if policy.held_out && policy.from_template {
+            return Err(Refusal::NotAssignee);
+        }
 
         if self.decided_standing().is_some() {
             return Err(Refusal::Decided);
         }
-        if self.awaits_baseline(policy) {
+        if self.awaits_baseline(policy) && !policy.from_template {
             return Err(Refusal::BaselinePending);
         }
+        Ok(())
+    }
+
+    /// Gives the task back, so that it is open again. It keeps its claims.
+    ///
+    /// `by` is the caller. An agent can escape neither a check that is running nor a mismatch.
+    pub fn release(
+        &mut self,
+        policy: &Policy,
+        by: &str,
+        reason: Option<String>,
+        at: Time,
+    ) -> Result<(), Refusal> {
+        let Some(agent_id) = self.agent_id.clone() else {
+            return Err(Refusal::NotTaken);
+        };
+        self.check_is_idle(policy)?;
+        if self.standing(policy) == Standing::Verified {
+            return Err(Refusal::Finished);
+        }
+        if !self.accused.is_empty() {
+            return Err(Refusal::Accused);
+        }
+        if self.releases.len() >= MAX_RELEASES {
+            return Err(Refusal::TooManyReleases);
+        }
+
+        self.close_latest();
+        self.agent_id = None;
+        self.releases.push(Release {
+            agent_id,
+            released_by: by.into(),
+            reason,
+            at,
+            claims: self.verifications.len(),
+        });
         Ok(())
     }
 
@@ -70,6 +111,7 @@ impl Task {
         claim: Claim,
     ) -> Result<(), Refusal> {
         self.check_can_claim(policy, agent)?;
+        self.claim_counts().check_room(&claim)?;
 
         self.close_latest();
         self.workers.insert(by.into());
@@ -92,6 +134,15 @@ impl Task {
         if self.is_taken_by_another(agent) {
             return Err(Refusal::Taken);
         }
+        // Otherwise an agent could go back to an old task, and so choose its baseline.
+        if policy.from_template && self.standing(policy) == Standing::Verified {
+            return Err(Refusal::Finished);
+        }
+        self.check_is_idle(policy)
+    }
+
+    /// Refuses a task that a person has decided, or that a runner is checking.
+    fn check_is_idle(&self, policy: &Policy) -> Result<(), Refusal> {
         if self.decided_standing().is_some() {
             return Err(Refusal::Decided);
         }
@@ -100,10 +151,15 @@ impl Task {
         {
             return Err(Refusal::StillRunning);
         }
-        if self.verifications.len() >= MAX_CLAIMS {
-            return Err(Refusal::TooManyClaims);
-        }
         Ok(())
+    }
+
+    /// Closes the latest verification, whose claim cannot be checked.
+    pub fn return_unfit(&mut self, unfit: Unfit) {
+        if let Some(latest) = self.verifications.last_mut() {
+            latest.unfit = Some(unfit);
+            latest.closed = true;
+        }
     }
 
     /// Refuses an actor who took or claimed the task.
@@ -126,8 +182,17 @@ impl Task {
     }
 
     /// Records a person's decision, and returns what the agent's history must be told.
-    pub fn decide(&mut self, decided: Decided) -> Result<Option<Accusation>, Refusal> {
+    ///
+    /// A decision that names a verification is refused unless that is the latest.
+    pub fn decide(&mut self, mut decided: Decided) -> Result<Option<Accusation>, Refusal> {
         self.outsider(&decided.person_id)?;
+
+        let latest_id = self.latest().map(|latest| latest.id.clone());
+        if decided.verification_id.is_some() && decided.verification_id != latest_id {
+            return Err(Refusal::NewerVerification);
+        }
+        decided.verification_id = latest_id;
+
         if self.decisions.len() >= MAX_DECISIONS {
             return Err(Refusal::TooManyDecisions);
         }
@@ -164,7 +229,12 @@ impl Task {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{policy::Kind, test_records::policy};
+    use crate::{
+        policy::Kind,
+        task::refusal::{MAX_AUTOMATIC_CLAIMS, MAX_CLAIMS},
+        test_records::policy,
+        unfit::UnfitReason,
+    };
 
     fn taken(policy: &Policy) -> Task {
         let mut task = Task::default();
@@ -182,6 +252,7 @@ mod tests {
             reason: String::new(),
             person_id: "person".into(),
             at: Time::default(),
+            verification_id: None,
         }
     }
 
@@ -251,6 +322,52 @@ mod tests {
         }
 
         assert_eq!(claim(&mut task, &policy), Err(Refusal::TooManyClaims));
+    }
+
+    #[test]
+    fn automatic_claims_have_a_limit_of_their_own() {
+        let policy = policy(Kind::Review);
+        let mut task = taken(&policy);
+        let mut claim_automatically = || {
+            let claim = Claim {
+                automatic: true,
+                ..Claim::default()
+            };
+            task.claim(&policy, "id".into(), "agent", "agent", claim)
+        };
+        for _ in 0..MAX_AUTOMATIC_CLAIMS {
+            claim_automatically().unwrap();
+        }
+
+        assert_eq!(claim_automatically(), Err(Refusal::TooManyAutomaticClaims));
+        assert_eq!(claim(&mut task, &policy), Ok(()));
+    }
+
+    #[test]
+    fn an_unfit_claim_is_returned_and_spends_none() {
+        let policy = policy(Kind::Tests);
+        let mut task = taken(&policy);
+        for _ in 0..=MAX_CLAIMS {
+            claim(&mut task, &policy).unwrap();
+            task.return_unfit(Unfit {
+                reason: UnfitReason::NotPushed,
+                detail: None,
+            });
+        }
+
+        assert_eq!(task.standing(&policy), Standing::Returned);
+        assert!(!task.is_often_returned(&policy));
+    }
+
+    #[test]
+    fn a_task_cannot_be_given_back_while_it_is_checked() {
+        let policy = policy(Kind::Tests);
+        let mut task = taken(&policy);
+        claim(&mut task, &policy).unwrap();
+
+        let result = task.release(&policy, "agent", None, Time::default());
+
+        assert_eq!(result, Err(Refusal::StillRunning));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! A task's life: taken, claimed, checked and decided. A refusal changes nothing.
 
+pub(crate) mod claim_counts;
 mod findings;
 mod lifecycle;
 pub(crate) mod model;

@@ -24,6 +24,9 @@ pub struct Task {
     pub verifications: Vec<Verification>,
     pub decisions: Vec<Decided>,
     pub receipts: Vec<Receipt>,
+    /// Each time that the task was given back, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub releases: Vec<Release>,
     /// The obligations with a MISMATCH that is not cleared.
     pub(super) accused: BTreeSet<String>,
     /// The obligations that have had a MISMATCH in the latest verification. None is accused twice
@@ -52,6 +55,33 @@ impl Task {
     /// The latest verification, unless it is closed. No other one can be open.
     pub(crate) fn open_verification(&self) -> Option<&Verification> {
         self.latest().filter(|latest| !latest.closed)
+    }
+
+    /// Whether an agent has ever taken the task, even if it has given it back.
+    pub fn has_begun(&self) -> bool {
+        self.agent_id.is_some() || !self.releases.is_empty()
+    }
+
+    /// Whether the task was given back, and has had no claim since.
+    pub(super) fn is_released(&self) -> bool {
+        self.releases
+            .last()
+            .is_some_and(|release| release.claims == self.verifications.len())
+    }
+
+    /// The agent that made the latest claim, which may have given the task back since.
+    pub fn latest_claimant(&self) -> Option<&str> {
+        let claims = self.verifications.len();
+        match self.releases.iter().find(|given| given.claims == claims) {
+            Some(release) => Some(&release.agent_id),
+            None => self.agent_id.as_deref(),
+        }
+    }
+
+    /// The commit against which a claim was judged, once a runner has read it.
+    pub fn base_of<'a>(&'a self, verification: &'a Verification) -> Option<&'a str> {
+        let moved = verification.history.as_ref()?.base.as_deref();
+        moved.or(self.baseline.commit.as_deref())
     }
 
     /// Whether a trial has been asked for, and has not ended.
@@ -88,6 +118,22 @@ pub struct Baseline {
     pub values: BTreeMap<String, f64>,
     /// What could not be captured, and why.
     pub problem: Option<String>,
+    /// The claim whose bundle holds the commit, where the repository may not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundled_with: Option<String>,
+}
+
+/// The record of a task's being given back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Release {
+    /// The agent that had the task.
+    pub agent_id: String,
+    /// The agent, its platform, a person or an admin.
+    pub released_by: String,
+    pub reason: Option<String>,
+    pub at: Time,
+    /// How many claims the task had had.
+    pub claims: usize,
 }
 
 /// The record of a person's decision.
@@ -97,6 +143,9 @@ pub struct Decided {
     pub reason: String,
     pub person_id: String,
     pub at: Time,
+    /// The verification that the decision is about, which is the latest at its time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification_id: Option<String>,
 }
 
 /// What a person can decide about a task.
@@ -127,6 +176,7 @@ pub enum Cause {
     Findings,
     Deadline,
     Decision,
+    Release,
 }
 
 /// Where a task stands.
@@ -141,6 +191,21 @@ pub enum Standing {
     Accepted,
     Rejected,
     Cancelled,
+}
+
+impl Standing {
+    /// Whether nothing is left to do: the work was verified, or a person has decided it.
+    pub fn is_finished(self) -> bool {
+        match self {
+            Standing::Verified | Standing::Accepted | Standing::Rejected | Standing::Cancelled => {
+                true
+            }
+            Standing::Open
+            | Standing::Returned
+            | Standing::NeedsDecision
+            | Standing::NotChecked => false,
+        }
+    }
 }
 
 /// What the agent's history must be told.

@@ -1,6 +1,9 @@
 //! Why a change to a task is refused, and the limits that some of the reasons state.
 
 pub(super) const MAX_CLAIMS: usize = 20;
+pub(super) const MAX_AUTOMATIC_CLAIMS: usize = 100;
+pub(super) const MAX_UNFIT_CLAIMS: usize = 50;
+pub(super) const MAX_RELEASES: usize = 50;
 pub(super) const MAX_DECISIONS: usize = 20;
 
 /// The most judgments that one check takes.
@@ -55,6 +58,26 @@ pub enum Refusal {
 
     #[error("a task takes {MAX_CLAIMS} claims; a person must decide it")]
     TooManyClaims,
+
+    #[error("a task takes {MAX_AUTOMATIC_CLAIMS} automatic claims; `muster task done` still works")]
+    TooManyAutomaticClaims,
+
+    #[error(
+        "a task takes {MAX_UNFIT_CLAIMS} claims that cannot be checked; a person must decide it"
+    )]
+    TooManyUnfitClaims,
+
+    #[error("a task can be given back {MAX_RELEASES} times; a person must decide it")]
+    TooManyReleases,
+
+    #[error("the task is verified; later work belongs to a new task")]
+    Finished,
+
+    #[error("the task has a MISMATCH, which its agent must clear or a person dismiss")]
+    Accused,
+
+    #[error("the task has been claimed again since; look at that claim before you decide")]
+    NewerVerification,
 
     #[error("a task takes {MAX_DECISIONS} decisions")]
     TooManyDecisions,

@@ -16,7 +16,7 @@ impl Task {
         if let Some(standing) = self.decided_standing() {
             return standing;
         }
-        let Some(latest) = self.latest() else {
+        let Some(latest) = self.latest().filter(|_| !self.is_released()) else {
             return Standing::Open;
         };
 
@@ -43,17 +43,32 @@ impl Task {
         self.last_receipt(earlier)
     }
 
-    pub(crate) fn is_often_returned(&self, policy: &Policy) -> bool {
+    /// The id of a receipt, of this task or another, that found fault with the files which `later`
+    /// has passed.
+    pub fn disagrees_with<'a>(
+        &'a self,
+        policy: &Policy,
+        later: &'a Verification,
+    ) -> Option<&'a str> {
+        match self.disagreement(policy, later) {
+            Some(receipt) => Some(&receipt.id),
+            None => later.doubted_by.as_deref(),
+        }
+    }
+
+    /// Whether so many claims were returned that a pass may be luck.
+    pub fn is_often_returned(&self, policy: &Policy) -> bool {
         let returned = self
             .verifications
             .iter()
+            .filter(|verification| verification.spends_claim())
             .filter(|verification| verification.state(policy) == State::Returned);
 
         returned.count() >= DOUBTFUL_RETURNS
     }
 
     fn is_doubtful_pass(&self, policy: &Policy, passed: &Verification) -> bool {
-        self.disagreement(policy, passed).is_some() || self.is_often_returned(policy)
+        self.disagrees_with(policy, passed).is_some() || self.is_often_returned(policy)
     }
 }
 

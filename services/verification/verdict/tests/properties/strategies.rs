@@ -128,6 +128,7 @@ prop_compose! {
             observed: observed.map(|number| Scalar::Number(number.into())),
             detail: None,
             shown: None,
+            proved: false,
             evidence,
         };
         Posting { authority, report }

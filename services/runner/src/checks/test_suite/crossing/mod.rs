@@ -113,6 +113,7 @@ impl Crossing<'_, '_> {
         {
             proved = Proved::By(sentence);
         }
+        result.proved = sealed_proof || matches!(proved, Proved::By(_));
         match proved {
             Proved::By(sentence) => shown.push(sentence),
             Proved::NotAsked if sealed_proof => {}

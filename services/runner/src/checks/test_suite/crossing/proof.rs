@@ -44,9 +44,12 @@ pub async fn find(
 
     let is_settled = !tests_changed || is_shown_by_guard(crossing, own).await?;
     if !is_settled && !is_asked_for {
-        return Ok(Proved::NotAsked);
-    }
-    if !is_settled {
+        // A template's task counts as verified work only with proof, so that is looked for.
+        if crossing.workspace.policy().template.is_none() {
+            return Ok(Proved::NotAsked);
+        }
+        proof = try_old_code(crossing, own).await.unwrap_or(Proof::None);
+    } else if !is_settled {
         // The test of a fix for an endless loop meets a cap here, which a person should know.
         proof = try_old_code(crossing, own)
             .await

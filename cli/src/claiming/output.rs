@@ -22,12 +22,33 @@ pub enum Format {
     Json,
 }
 
+impl Format {
+    /// The format that a `--json` flag chooses.
+    pub fn of_flag(json: bool) -> Self {
+        if json { Format::Json } else { Format::Text }
+    }
+}
+
 pub fn describe_task(task: &Task) -> String {
     let mut lines = vec![
-        format!("{} ({})", task.title, task.task_id),
+        format!("{} ({})", task.policy.title, task.task_id),
         format!("It stands as {}. {}", task.standing, task.standing_reason),
     ];
 
+    if let Some(description) = &task.policy.description {
+        lines.push(format!("Description: {description}"));
+    }
+    if let Some(template) = &task.policy.template {
+        lines.push(format!("Template: {template}"));
+    }
+    if let Some(reference) = task
+        .policy
+        .reference
+        .as_ref()
+        .filter(|_| task.policy.follow_ref)
+    {
+        lines.push(format!("Follows: {reference}"));
+    }
     if let Some(baseline) = &task.baseline {
         if let Some(commit) = &baseline.commit {
             lines.push(format!("Baseline: {commit}"));
@@ -59,7 +80,8 @@ pub fn describe_task(task: &Task) -> String {
     join_lines(&lines)
 }
 
-pub fn describe_trial(trial: &Trial) -> String {
+/// `how_to_amend` is shown after any warning.
+pub fn describe_trial(trial: &Trial, how_to_amend: &str) -> String {
     let mut lines = vec![String::from("At the baseline:")];
     let quote = |output: &Option<String>| {
         let lines = output.as_deref().unwrap_or_default().lines();
@@ -85,9 +107,7 @@ pub fn describe_trial(trial: &Trial) -> String {
     if !trial.ended {
         lines.push("  The trial has not ended.".into());
     } else if trial.has_warnings() {
-        lines.push(
-            "A task never changes. To put that right, edit its file and create another.".into(),
-        );
+        lines.push(how_to_amend.into());
     }
     join_lines(&lines)
 }
@@ -98,6 +118,9 @@ pub fn describe_verification(verification: &Verification) -> String {
 
     if let Some(reason) = &verification.claim.unproved {
         lines.push(format!("  Said to be unproved, because: {reason}"));
+    }
+    if let Some(unfit) = &verification.unfit {
+        lines.push(format!("  It could not be checked: {}", unfit.detail));
     }
     if let Some(problem) = &verification.history_problem {
         lines.push(format!("  {problem}"));
@@ -138,7 +161,7 @@ fn join_lines(lines: &[String]) -> String {
 }
 
 /// The lines that say why a check has not passed, and what to do about it.
-fn explain(check: &Check) -> Vec<String> {
+pub fn explain(check: &Check) -> Vec<String> {
     let mut lines = vec![format!("expected: {}", check.expected)];
 
     if let Some(observed) = &check.observed {
