@@ -47,7 +47,7 @@ def types_are_plain(schema: dict[str, Any]) -> bool:
 
 async def check_tool_list(client: Client) -> None:
     tools = (await client.list_tools()).tools
-    assert len(tools) == 13, [tool.name for tool in tools]
+    assert len(tools) == 18, [tool.name for tool in tools]
 
     for tool in tools:
         assert types_are_plain(tool.input_schema), tool.name
