@@ -90,6 +90,15 @@ pub struct Task {
 }
 
 impl Task {
+    /// A task of a template ends when it is verified, and any other only when it is decided.
+    pub fn takes_no_more_claims(&self) -> bool {
+        if self.policy.template.is_some() {
+            self.standing.is_finished()
+        } else {
+            self.standing.is_closed()
+        }
+    }
+
     pub fn baseline_commit(&self) -> Option<&str> {
         self.baseline.as_ref()?.commit.as_deref()
     }

@@ -84,8 +84,7 @@ impl Submission<'_> {
         if task.standing == Standing::Open || !self.is_about(earlier, &task.policy) {
             return false;
         }
-        let takes_no_claim = task.policy.template.is_some() && task.standing == Standing::Verified;
-        if takes_no_claim || task.standing.is_closed() {
+        if task.takes_no_more_claims() {
             return true;
         }
         if self.claim.automatic {
@@ -132,12 +131,8 @@ impl Submission<'_> {
             if self.is_answered_by(earlier, &current) {
                 return Ok(earlier.verification_id.clone());
             }
-            if self
-                .wait_for_verdict(&earlier.verification_id)
-                .await?
-                .body
-                .running
-            {
+            let waited = self.wait_for_verdict(&earlier.verification_id).await?;
+            if waited.body.running {
                 return Err(refusal);
             }
         }

@@ -109,7 +109,7 @@ pub async fn run(server: &ServerArgs, args: Args, format: Format) -> Result<Outc
         Some(latest) => submission.is_about(latest, &task.policy),
         None => work.is_none(),
     };
-    if takes_no_more_claims(task) && !is_same_work {
+    if task.takes_no_more_claims() && !is_same_work {
         report::no_claim("other_files", OTHER_FILES, format);
         return Ok(Outcome::NotChecked);
     }
@@ -119,14 +119,6 @@ pub async fn run(server: &ServerArgs, args: Args, format: Format) -> Result<Outc
 
     let answer = submission.run(task).await?;
     Ok(report::verdict(&client, &answer, format).await)
-}
-
-fn takes_no_more_claims(task: &Task) -> bool {
-    if task.policy.template.is_some() {
-        task.standing.is_finished()
-    } else {
-        task.standing.is_closed()
-    }
 }
 
 fn report_decision(task: &Reply<Task>, format: Format) -> Outcome {

@@ -55,9 +55,13 @@ fn has_known_hash(lower: &str) -> bool {
 
 fn is_word_boundary(name: &str, at: usize) -> bool {
     let (before, after) = name.as_bytes().split_at(at);
-    let (Some(before), Some(after)) = (before.last(), after.first()) else {
+    let Some(before) = before.last() else {
         return true;
     };
+    let Some(after) = after.first() else {
+        return true;
+    };
+
     let is_camel_hump = before.is_ascii_lowercase() && after.is_ascii_uppercase();
     is_camel_hump || !before.is_ascii_alphabetic() || !after.is_ascii_alphabetic()
 }

@@ -93,7 +93,7 @@ impl<'a> Origin<'a> {
                 let candidates = Candidates {
                     commit: claimed.commit,
                     tip: &tip,
-                    pinned: usable_pin(&mirror, pinned).await.unwrap_or(&tip),
+                    pinned: usable_pin(&mirror, pinned, &tip).await.unwrap_or(&tip),
                     may_be_behind,
                 };
                 let Some(baseline) = base::choose(&mirror.git, &candidates).await? else {
@@ -137,9 +137,13 @@ impl<'a> Origin<'a> {
 }
 
 /// The task's baseline, unless the branch has been rewritten and no longer holds it.
-async fn usable_pin<'p>(mirror: &Mirror<'_>, pinned: Option<&'p str>) -> Option<&'p str> {
+async fn usable_pin<'p>(
+    mirror: &Mirror<'_>,
+    pinned: Option<&'p str>,
+    tip: &str,
+) -> Option<&'p str> {
     let pinned = pinned?;
-    let args = ["merge-base", "--is-ancestor", pinned, "refs/muster/pinned"];
+    let args = ["merge-base", "--is-ancestor", pinned, tip];
     mirror.git.run(&args).await.is_ok().then_some(pinned)
 }
 
