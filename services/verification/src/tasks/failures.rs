@@ -35,10 +35,7 @@ pub fn of_task(task: &StoredTask, receipt_id: ReceiptId) -> Vec<Failure> {
         )
     });
 
-    let is_lucky = has_passed(task) && task.record.is_often_returned(&task.policy);
-    if task.standing() == Standing::Rejected || is_lucky {
-        failed.extend(whole_work(task));
-    }
+    failed.extend(whole_work(task).filter(|_| is_doubted(task)));
 
     let failure = |checked| Failure {
         checked,
@@ -51,9 +48,8 @@ pub fn of_task(task: &StoredTask, receipt_id: ReceiptId) -> Vec<Failure> {
 /// A receipt that found fault with the same files, where the task's latest claim has found none.
 pub async fn find_earlier(db: &PgPool, task: &StoredTask) -> Result<Option<String>> {
     let mut passed = checks_where(task, |finding| finding.ground == Ground::Holds);
-    if has_passed(task) {
-        passed.extend(whole_work(task));
-    }
+    passed.extend(whole_work(task).filter(|_| has_passed(task)));
+
     let Some(first) = passed.first() else {
         return Ok(None);
     };
@@ -89,6 +85,12 @@ pub async fn save(tx: &mut PgConnection, failures: &[&Failure]) -> Result<()> {
     .execute(tx)
     .await?;
     Ok(())
+}
+
+/// Whether a person rejected the work, or it passed only after many returns.
+fn is_doubted(task: &StoredTask) -> bool {
+    let is_lucky = has_passed(task) && task.record.is_often_returned(&task.policy);
+    is_lucky || task.standing() == Standing::Rejected
 }
 
 fn has_passed(task: &StoredTask) -> bool {
