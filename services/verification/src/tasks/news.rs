@@ -73,9 +73,20 @@ fn is_about_automatic_claim(task: &StoredTask, receipt: &Receipt) -> bool {
 
 /// Whether a claim before the latest was left to a person.
 fn has_needed_decision_before(task: &StoredTask) -> bool {
+    let mut obligations = task.policy.obligations.iter();
+    let has_review = obligations.any(|obligation| obligation.kind.needs_person());
+
     let mut earlier = task.record.verifications.iter().rev().skip(1);
-    // One that waited for a review has been closed since, and so reads as not checked.
-    earlier.any(|verification| verification.state(&task.policy) != State::Returned)
+    earlier.any(|verification| match verification.state(&task.policy) {
+        State::NeedsDecision => true,
+        State::Returned => false,
+        State::Verified => task
+            .record
+            .disagrees_with(&task.policy, verification)
+            .is_some(),
+        // One that waited for a review has been closed since, and so reads as not checked.
+        State::NotChecked => has_review,
+    })
 }
 
 fn event_data(task: &StoredTask, receipt: &Receipt, standing: Standing) -> Result<String> {
@@ -187,7 +198,7 @@ fn attestation(task: &StoredTask, check: &Check<'_>) -> Option<Attestation> {
 #[cfg(test)]
 mod tests {
     use muster_proto::verification::v1 as pb;
-    use muster_verdict::{History, Verification};
+    use muster_verdict::{Ground, History, Outcome, Said, Verification};
 
     use super::*;
     use crate::tasks::samples;
@@ -237,6 +248,32 @@ mod tests {
         assert!(asks(Cause::Findings, Standing::NotChecked));
         assert!(asks(Cause::Claim, Standing::NeedsDecision));
         assert!(!asks(Cause::Findings, Standing::NeedsDecision));
+    }
+
+    #[test]
+    fn a_hooks_claims_ask_for_a_decision_once_and_only_when_none_was_asked_for() {
+        let doubtful = || {
+            let finding =
+                samples::finding(Said::Outcome(Outcome::NeedsPerson), Ground::NeedsPerson);
+            let mut verification = samples::claimed();
+            verification.claim.automatic = true;
+            verification.findings.push(finding);
+            verification
+        };
+        let never_checked = Verification {
+            closed: true,
+            ..samples::claimed()
+        };
+        let notices_after = |earlier| {
+            let task = samples::task_with(vec![earlier, doubtful()]);
+            news(&task, Cause::Findings, Standing::NotChecked)
+                .notices
+                .len()
+        };
+
+        assert_eq!(notices_after(doubtful()), 0);
+        assert_eq!(notices_after(never_checked), 1);
+        assert_eq!(notices_after(samples::passed()), 1);
     }
 
     #[test]
