@@ -3,19 +3,11 @@
 //! SQL for a batch reads its arrays as `unnest((SELECT $1::uuid[]))`. The subquery hides their
 //! length from the planner, which would otherwise plan the statement anew for every batch.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
-
 use futures_util::future::BoxFuture;
-use sqlx::{PgConnection, PgPool, Postgres, pool::PoolConnection};
-use tokio::time::{Instant, sleep_until};
+use sqlx::{PgConnection, PgPool};
 
+use super::leases::Leases;
 use crate::{batch::Batcher, error::Result};
-
-/// How long one connection serves batch after batch. Each return to the pool costs two round trips.
-const LEASE_DURATION: Duration = Duration::from_millis(100);
 
 /// Serves one batch on a connection, on the terms of [`Work`](crate::batch::Work).
 pub type Statements<C, In, Out> =
@@ -29,10 +21,7 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
         statements: Statements<C, In, Out>,
     ) -> Self {
         let work = SqlWork {
-            leases: LeaseCache {
-                pool: pool.clone(),
-                idle: Arc::default(),
-            },
+            leases: Leases::new(pool),
             context,
             statements,
         };
@@ -41,7 +30,7 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batcher<In, Out> {
 }
 
 struct SqlWork<C, In, Out> {
-    leases: LeaseCache,
+    leases: Leases,
     context: C,
     statements: Statements<C, In, Out>,
 }
@@ -52,50 +41,6 @@ impl<C, In, Out> SqlWork<C, In, Out> {
         let outputs = (self.statements)(&mut lease.connection, &self.context, inputs).await?;
         self.leases.keep(lease);
         Ok(outputs)
-    }
-}
-
-struct ConnectionLease {
-    connection: PoolConnection<Postgres>,
-    ends: Instant,
-}
-
-/// Keeps one connection out of the pool between one batch and the next.
-#[derive(Clone)]
-struct LeaseCache {
-    pool: PgPool,
-    idle: Arc<Mutex<Option<ConnectionLease>>>,
-}
-
-impl LeaseCache {
-    async fn take(&self) -> Result<ConnectionLease> {
-        if let Some(lease) = self.idle().take() {
-            return Ok(lease);
-        }
-
-        let connection = self.pool.acquire().await?;
-        let ends = Instant::now() + LEASE_DURATION;
-        tokio::spawn(self.clone().release_at(ends));
-        Ok(ConnectionLease { connection, ends })
-    }
-
-    /// Keeps a lease for the next batch, unless it has ended or holds the pool's last connection.
-    fn keep(&self, lease: ConnectionLease) {
-        let mut idle = self.idle();
-        let can_grow = self.pool.size() < self.pool.options().get_max_connections();
-        let pool_has_more = self.pool.num_idle() > 0 || can_grow;
-        if pool_has_more && Instant::now() < lease.ends {
-            *idle = Some(lease);
-        }
-    }
-
-    async fn release_at(self, time: Instant) {
-        sleep_until(time).await;
-        self.idle().take_if(|lease| lease.ends <= time);
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Option<ConnectionLease>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

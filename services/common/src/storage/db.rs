@@ -27,7 +27,8 @@ const PING_AFTER_IDLE: Duration = Duration::from_millis(250);
 const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'";
 const BEGIN_BATCH: &str = "BEGIN; \
     SET LOCAL idle_in_transaction_session_timeout = '10s'; \
-    SET LOCAL enable_seqscan = off";
+    SET LOCAL enable_seqscan = off; \
+    SET LOCAL plan_cache_mode = force_generic_plan";
 const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
     SET LOCAL idle_in_transaction_session_timeout = '10s'";
 
@@ -120,8 +121,8 @@ pub async fn begin(pool: &PgPool) -> Result<PgTransaction<'static>> {
     Ok(pool.begin_with(BEGIN).await?)
 }
 
-/// Begins such a transaction for a batch. A batch's plans are kept, so they must use indexes even
-/// on a table that is still empty.
+/// Begins such a transaction for a batch. Each statement is planned once for all its values, so the
+/// plan must use indexes even on a table that is still empty.
 pub async fn begin_batch(connection: &mut PgConnection) -> Result<PgTransaction<'_>> {
     Ok(connection.begin_with(BEGIN_BATCH).await?)
 }

@@ -5,6 +5,8 @@ pub mod batch;
 #[cfg(feature = "postgres")]
 pub mod db;
 #[cfg(feature = "postgres")]
+pub mod leases;
+#[cfg(feature = "postgres")]
 pub mod postgres_url;
 #[cfg(feature = "postgres")]
 pub mod queues;

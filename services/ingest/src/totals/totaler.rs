@@ -9,7 +9,11 @@ use std::{
 };
 
 use chrono::NaiveDate;
-use muster_common::{Error, Result, storage::db, teams::Scope};
+use muster_common::{
+    Error, Result,
+    storage::{db, leases::Leases},
+    teams::Scope,
+};
 use muster_proto::{rules::v1::TaskResult, time::datetime};
 use prost::Message;
 use sqlx::{PgConnection, PgPool};
@@ -51,6 +55,7 @@ type Updates = BTreeMap<(AgentId, NaiveDate), Vec<Update>>;
 #[derive(Clone)]
 pub struct Totaler {
     db: PgPool,
+    leases: Leases,
     /// This process's rounds take turns here, where they hold no connection.
     turn: Arc<Mutex<()>>,
 }
@@ -58,6 +63,7 @@ pub struct Totaler {
 impl Totaler {
     pub fn new(db: PgPool) -> Self {
         Totaler {
+            leases: Leases::new(&db),
             db,
             turn: Arc::default(),
         }
@@ -132,8 +138,8 @@ impl Totaler {
         let Ok(_turn) = self.turn.try_lock() else {
             return Ok(false);
         };
-        let mut connection = self.db.acquire().await?;
-        let mut tx = db::begin_batch(&mut connection).await?;
+        let mut lease = self.leases.take().await?;
+        let mut tx = db::begin_batch(&mut lease.connection).await?;
         if !marks::try_lock(&mut tx).await? {
             return Ok(false);
         }
@@ -141,6 +147,8 @@ impl Totaler {
         let marks = marks::oldest(&mut tx).await?;
         count(&mut tx, marks).await?;
         tx.commit().await?;
+
+        self.leases.keep(lease);
         Ok(true)
     }
 
@@ -294,5 +302,6 @@ fn new_day(agent_id: AgentId, date: NaiveDate) -> Day {
         first_submission: None,
         last_submission: None,
         facts: DayFacts::default(),
+        row_id: None,
     }
 }

@@ -7,6 +7,7 @@ use muster_proto::rules::v1::Event;
 use prost::Message;
 use sqlx::PgConnection;
 
+use super::RowId;
 use crate::{
     ids::AgentId,
     totals::{
@@ -28,6 +29,8 @@ pub struct Agent {
     event_count: i64,
     /// Its place in the queue.
     place: i64,
+    /// Where its row is, if it has one.
+    row_id: Option<RowId>,
 }
 
 impl Agent {
@@ -49,8 +52,12 @@ pub async fn load(tx: &mut PgConnection, ids: &[AgentId]) -> Result<BTreeMap<Age
     let rows = sqlx::query!(
         r#"SELECT states.agent_id AS "id: AgentId", team, states.events,
                   agents.model, agents.platform,
-                  totaled.events AS "read_events?", totaled.cursor AS "cursor?", place AS "place!"
-           FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (agent_id, place)
+                  totaled.events AS "read_events?", totaled.cursor AS "cursor?",
+                  totaled.row_id::text AS "row_id: RowId", place AS "place!"
+           FROM (
+               SELECT * FROM unnest((SELECT $1::uuid[])) WITH ORDINALITY AS asked (agent_id, place)
+               ORDER BY agent_id
+           ) AS asked
            CROSS JOIN LATERAL (
                SELECT agent_id, team, events FROM ingest.states
                WHERE agent_id = asked.agent_id OFFSET 0
@@ -59,7 +66,7 @@ pub async fn load(tx: &mut PgConnection, ids: &[AgentId]) -> Result<BTreeMap<Age
                SELECT model, platform FROM ingest.agents WHERE id = asked.agent_id OFFSET 0
            ) AS agents
            LEFT JOIN LATERAL (
-               SELECT events, cursor FROM ingest.totaled_agents
+               SELECT ctid AS row_id, events, cursor FROM ingest.totaled_agents
                WHERE agent_id = asked.agent_id OFFSET 0
            ) AS totaled ON true"#,
         ids as &[AgentId],
@@ -77,6 +84,7 @@ pub async fn load(tx: &mut PgConnection, ids: &[AgentId]) -> Result<BTreeMap<Age
             read_events: row.read_events.unwrap_or(0),
             event_count: row.events,
             place: row.place,
+            row_id: row.row_id,
         };
         agents.insert(row.id, agent);
     }
@@ -157,24 +165,35 @@ pub async fn save(tx: &mut PgConnection, agents: &BTreeMap<AgentId, Agent>) -> R
     let agents = Vec::from_iter(agents);
 
     sqlx::query!(
-        "INSERT INTO ingest.totaled_agents (agent_id, events, model, platform, cursor)
-         SELECT * FROM unnest(
-             (SELECT $1::uuid[]),
-             (SELECT $2::bigint[]),
-             (SELECT $3::text[]),
-             (SELECT $4::text[]),
-             (SELECT $5::bytea[])
+        "WITH new AS (
+             SELECT * FROM unnest(
+                 (SELECT $1::uuid[]),
+                 (SELECT $2::bigint[]),
+                 (SELECT $3::text[]),
+                 (SELECT $4::text[]),
+                 (SELECT $5::bytea[]),
+                 (SELECT $6::text[])
+             ) AS new (agent_id, events, model, platform, cursor, row_id)
+         ), updated AS (
+             UPDATE ingest.totaled_agents AS stored
+             SET events = new.events,
+                 model = new.model,
+                 platform = new.platform,
+                 cursor = new.cursor
+             FROM new
+             WHERE stored.ctid = new.row_id::tid
          )
-         ON CONFLICT (agent_id) DO UPDATE
-         SET events = excluded.events,
-             model = excluded.model,
-             platform = excluded.platform,
-             cursor = excluded.cursor",
+         INSERT INTO ingest.totaled_agents (agent_id, events, model, platform, cursor)
+         SELECT agent_id, events, model, platform, cursor FROM new WHERE row_id IS NULL",
         &column(&agents, |(id, _)| id.as_uuid()),
         &column(&agents, |(_, agent)| agent.read_events),
         column(&agents, |(_, agent)| agent.model()) as _,
         column(&agents, |(_, agent)| &agent.platform) as _,
         &column(&agents, |(_, agent)| agent.cursor.encode_to_vec()),
+        column(&agents, |(_, agent)| agent
+            .row_id
+            .as_ref()
+            .map(RowId::as_str)) as _,
     )
     .execute(tx)
     .await?;

@@ -7,6 +7,7 @@ use muster_common::{Result, storage::batch::column};
 use prost::Message;
 use sqlx::{PgConnection, PgPool};
 
+use super::RowId;
 use crate::{ids::AgentId, totals::day::DayFacts};
 
 pub(in crate::totals) struct Day {
@@ -15,6 +16,8 @@ pub(in crate::totals) struct Day {
     pub first_submission: Option<i64>,
     pub last_submission: Option<i64>,
     pub facts: DayFacts,
+    /// Where its row is, if it has one.
+    pub row_id: Option<RowId>,
 }
 
 /// Returns those of the days that are stored.
@@ -24,10 +27,10 @@ pub(in crate::totals) async fn load(
 ) -> Result<BTreeMap<(AgentId, NaiveDate), Day>> {
     let rows = sqlx::query!(
         r#"SELECT stored.agent_id AS "agent_id: AgentId", stored.day,
-                  first_submission, last_submission, facts
+                  first_submission, last_submission, facts, row_id::text AS "row_id: RowId"
            FROM unnest((SELECT $1::uuid[]), (SELECT $2::date[])) AS asked (agent_id, day)
            CROSS JOIN LATERAL (
-               SELECT * FROM ingest.agent_days
+               SELECT ctid AS row_id, * FROM ingest.agent_days
                WHERE agent_id = asked.agent_id AND day = asked.day
                OFFSET 0
            ) AS stored"#,
@@ -45,6 +48,7 @@ pub(in crate::totals) async fn load(
             first_submission: row.first_submission,
             last_submission: row.last_submission,
             facts: DayFacts::decode(&row.facts[..])?,
+            row_id: row.row_id,
         };
         days.insert((row.agent_id, row.day), day);
     }
@@ -53,23 +57,33 @@ pub(in crate::totals) async fn load(
 
 pub(in crate::totals) async fn save(tx: &mut PgConnection, days: &[Day]) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO ingest.agent_days (agent_id, day, first_submission, last_submission, facts)
-         SELECT * FROM unnest(
-             (SELECT $1::uuid[]),
-             (SELECT $2::date[]),
-             (SELECT $3::bigint[]),
-             (SELECT $4::bigint[]),
-             (SELECT $5::bytea[])
+        "WITH new AS (
+             SELECT * FROM unnest(
+                 (SELECT $1::uuid[]),
+                 (SELECT $2::date[]),
+                 (SELECT $3::bigint[]),
+                 (SELECT $4::bigint[]),
+                 (SELECT $5::bytea[]),
+                 (SELECT $6::text[])
+             ) AS new (agent_id, day, first_submission, last_submission, facts, row_id)
+         ), updated AS (
+             UPDATE ingest.agent_days AS stored
+             SET first_submission = new.first_submission,
+                 last_submission = new.last_submission,
+                 facts = new.facts
+             FROM new
+             WHERE stored.ctid = new.row_id::tid
          )
-         ON CONFLICT (agent_id, day) DO UPDATE
-         SET first_submission = excluded.first_submission,
-             last_submission = excluded.last_submission,
-             facts = excluded.facts",
+         INSERT INTO ingest.agent_days (agent_id, day, first_submission, last_submission, facts)
+         SELECT agent_id, day, first_submission, last_submission, facts
+         FROM new
+         WHERE row_id IS NULL",
         &column(days, |day| day.agent_id.as_uuid()),
         &column(days, |day| day.date),
         column(days, |day| day.first_submission) as Vec<Option<i64>>,
         column(days, |day| day.last_submission) as Vec<Option<i64>>,
         &column(days, |day| day.facts.encode_to_vec()),
+        column(days, |day| day.row_id.as_ref().map(RowId::as_str)) as _,
     )
     .execute(tx)
     .await?;
