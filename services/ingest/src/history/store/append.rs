@@ -17,39 +17,51 @@ use crate::{
     ids::AgentId,
 };
 
-/// Locks the states, and passes over those that someone else has locked.
+const WITH: &str = "WITH";
+
+/// Finds the rows that [`VERDICTS`] will update, and locks those that nobody else has locked.
+const LOCK_ITEM_CHOICES: &str = "
+    choices AS (
+        SELECT number, verdict, doubted, row_id,
+               EXISTS (
+                   SELECT FROM ingest.item_choices
+                   WHERE ctid = row_id
+                   FOR NO KEY UPDATE SKIP LOCKED
+               ) AS is_ours
+        FROM unnest((SELECT $27), (SELECT $28), (SELECT $29), (SELECT $30))
+            AS changed (number, item_id, verdict, doubted)
+        CROSS JOIN LATERAL (
+            SELECT ctid AS row_id
+            FROM ingest.item_choices
+            WHERE agent_id = $1[changed.number] AND item_id = changed.item_id
+            OFFSET 0
+        ) AS found
+    ),";
+
+/// Locks the states that are as their writers expect, and passes over those that are locked.
 ///
 /// So the statement waits for no row: one agent cannot hold up its batch, nor two batches deadlock.
 const LOCK_STATES: &str = "
-    WITH locked AS (
-        SELECT id, number::integer
+    locked AS (
+        SELECT number::integer, row_id
         FROM unnest((SELECT $1)) WITH ORDINALITY AS agent (id, number)
-        WHERE EXISTS (
-            SELECT FROM ingest.states
+        CROSS JOIN LATERAL (
+            SELECT ctid AS row_id
+            FROM ingest.states
             WHERE agent_id = agent.id
+              AND events = $2[number]
+              AND assessed_at IS NOT DISTINCT FROM $3[number]
             FOR NO KEY UPDATE SKIP LOCKED
-        )";
+        ) AS state";
 
-/// Continues [`LOCK_STATES`], and does the same for the rows that [`VERDICTS`] will update.
+/// Continues [`LOCK_STATES`], and passes over an agent that has an item which someone has locked.
+const WITHOUT_LOCKED_ITEMS: &str = "
+        WHERE number <> ALL(ARRAY(SELECT number FROM choices WHERE NOT is_ours))";
+
+/// Updates the locked states, and inserts their events.
 ///
-/// A row is looked up again only if its lock was not taken, to tell whether it exists.
-const LOCK_ITEM_CHOICES: &str = "
-        AND number <> ALL(ARRAY(
-            SELECT changed.number
-            FROM unnest((SELECT $27), (SELECT $28)) AS changed (number, item_id)
-            WHERE CASE
-                WHEN NOT EXISTS (
-                    SELECT FROM ingest.item_choices
-                    WHERE agent_id = $1[changed.number] AND item_id = changed.item_id
-                    FOR NO KEY UPDATE SKIP LOCKED
-                ) THEN (
-                    SELECT true FROM ingest.item_choices
-                    WHERE agent_id = $1[changed.number] AND item_id = changed.item_id
-                )
-            END
-        ))";
-
-/// Updates the locked states that are as their writers expect, and inserts the events of those.
+/// A row is found again by its `ctid`, which spares a second search of the index. A state that has
+/// changed since the statement began is not found, so its writer starts again.
 const STATES_AND_EVENTS: &str = "
     ), written AS (
         UPDATE ingest.states SET
@@ -75,10 +87,8 @@ const STATES_AND_EVENTS: &str = "
             reassess_at = new.reassess_at,
             claimed_until = NULL
         FROM (
-            SELECT id,
+            SELECT row_id,
                    number,
-                   $2[number] AS expected_event_count,
-                   $3[number] AS expected_assessed_at,
                    $4[number] AS event_count,
                    $5[number] AS ledger,
                    $6[number] AS last_check_in_at,
@@ -97,9 +107,7 @@ const STATES_AND_EVENTS: &str = "
                    $19[number] AS attention_degree
             FROM locked
         ) AS new
-        WHERE states.agent_id = new.id
-          AND states.events = new.expected_event_count
-          AND states.assessed_at IS NOT DISTINCT FROM new.expected_assessed_at
+        WHERE states.ctid = new.row_id
         RETURNING new.number, states.agent_id, states.team
     ), untotaled AS (
         INSERT INTO ingest.untotaled (agent_id) SELECT agent_id FROM written
@@ -125,21 +133,22 @@ const REPLIES: &str = ", replies AS (
 /// Saves the verdicts that have changed.
 const VERDICTS: &str = ", verdicts AS (
         UPDATE ingest.item_choices
-        SET verdict = changed.verdict, doubted = changed.doubted
+        SET verdict = choices.verdict, doubted = choices.doubted
         FROM written
-        JOIN unnest((SELECT $27), (SELECT $28), (SELECT $29), (SELECT $30))
-            AS changed (number, item_id, verdict, doubted) USING (number)
-        WHERE item_choices.agent_id = written.agent_id
-          AND item_choices.item_id = changed.item_id
+        JOIN choices USING (number)
+        WHERE item_choices.ctid = choices.row_id
     )";
 
 /// Adds what people are told of to the feed.
-const FEED: &str = ", feed AS (
+const FEED: &str = ", named AS MATERIALIZED (
+        SELECT number, agent_id, team, (SELECT name FROM ingest.actors WHERE id = agent_id)
+        FROM written
+        WHERE number = ANY((SELECT $31)::integer[])
+    ), feed AS (
         INSERT INTO ingest.new_fleet_events
             (type, agent_id, name, team, subject, old_value, new_value, text)
-        SELECT type, agent_id, (SELECT name FROM ingest.actors WHERE id = agent_id), team,
-               subject, old_value, new_value, text
-        FROM written
+        SELECT type, agent_id, name, team, subject, old_value, new_value, text
+        FROM named
         JOIN unnest(
             (SELECT $31), (SELECT $32), (SELECT $33), (SELECT $34), (SELECT $35), (SELECT $36)
         ) WITH ORDINALITY AS told (number, type, subject, old_value, new_value, text, place)
@@ -201,9 +210,11 @@ pub async fn append_all(connection: &mut PgConnection, appends: &[Append]) -> Re
     let verdicts = verdict_rows(appends);
     let feed = feed_rows(appends);
 
-    let mut parts = vec![LOCK_STATES];
-    if !verdicts.is_empty() {
-        parts.push(LOCK_ITEM_CHOICES);
+    let mut parts = vec![WITH];
+    if verdicts.is_empty() {
+        parts.push(LOCK_STATES);
+    } else {
+        parts.extend([LOCK_ITEM_CHOICES, LOCK_STATES, WITHOUT_LOCKED_ITEMS]);
     }
     parts.push(STATES_AND_EVENTS);
     if appends.iter().any(|append| append.reply.is_some()) {
