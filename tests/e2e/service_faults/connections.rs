@@ -13,7 +13,12 @@ const SOON: Duration = Duration::from_secs(5);
 
 #[tokio::test]
 async fn every_connection_goes_back_to_the_pool_soon_after_the_last_check_in() {
-    let muster = Muster::up_with(&[("MUSTER_DATABASE_CONNECTIONS", "16")]).await;
+    let settings = [
+        ("MUSTER_DATABASE_CONNECTIONS", "16"),
+        ("MUSTER_OPS", "127.0.0.1:0"),
+        ("MUSTER_LOG_FORMAT", "json"),
+    ];
+    let muster = Muster::up_with(&settings).await;
     let agent = muster.agent().await;
     for _ in 0..5 {
         agent.check_in(json!({"notes": "steady"})).await;
